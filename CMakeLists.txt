@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.25)
+project(femto VERSION 0.1.0 DESCRIPTION "Fast kernels for particle and nuclear physics" LANGUAGES C CXX)
+
+set(FEMTO_BACKENDS "all" CACHE STRING "Plug-ins to build: all, native (what this machine would pick), or a list")
+option(FEMTO_TESTS "Build the tests and benchmarks" ON)
+option(FEMTO_WERROR "Treat warnings as errors" OFF)
+option(FEMTO_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+include(GNUInstallDirs)
+include(BuildSettings)
+include(Dependencies)
+include(Embed)
+include(Plugins)
+
+add_subdirectory(src)
+if(FEMTO_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,10 @@
+# One program for each *_bench.cpp file. The scripts beside them compare the command with other programs.
+find_package(benchmark REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS *_bench.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE femto fmt::fmt benchmark::benchmark)
+  add_dependencies(${name} femto_plugins)
+endforeach()

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# Installing and building, shared by the other scripts. Everything here speaks on standard error.
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+environments=${FEMTO_ENV_DIR:-$root/.env}
+
+say() { echo "femto: $*" >&2; }
+
+conda_program() { command -v micromamba || command -v mamba || command -v conda; }
+
+# conda_environment NAME FILE: makes the environment, or makes it again if FILE has changed.
+conda_environment() {
+  local prefix=$environments/$1 conda
+  cmp -s "$2" "$prefix/made-from.yml" && return
+  conda=$(conda_program) || return 1
+  say "installing the packages of $2 from conda-forge into $prefix"
+  rm -rf "$prefix"
+  "$conda" env create --yes --quiet --prefix "$prefix" --file "$2" >&2 && cp "$2" "$prefix/made-from.yml"
+}
+
+use_conda_toolchain() {
+  if ! conda_environment femto "$root/environment.yml"; then
+    say "cannot install what is missing. Install the Debian packages of scripts/packages.txt as root,"
+    say "or put micromamba or conda on the PATH."
+    exit 1
+  fi
+  export CONDA_PREFIX=$environments/femto
+  export PATH=$CONDA_PREFIX/bin:$PATH CMAKE_PREFIX_PATH=$CONDA_PREFIX
+  set +u
+  for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do source "$script" >&2; done
+  set -u
+}
+
+# install_packages STEP...: with apt where that is possible, and otherwise (or if FEMTO_USE_CONDA is set) with conda.
+install_packages() {
+  if [[ -n ${FEMTO_USE_CONDA:-} || -e $environments/femto/made-from.yml ]] || ! command -v apt-get >/dev/null; then
+    use_conda_toolchain
+    return
+  fi
+  local wanted missing sudo=()
+  wanted=$(awk -v steps=" $* " 'index(steps, " " $1 " ") { print $2 }' "$root/scripts/packages.txt" | sort)
+  mapfile -t missing < <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort |
+    comm -13 - <(echo "$wanted"))
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    sudo=(sudo)
+    if ! sudo -n true 2>/dev/null && { conda_program >/dev/null || ! sudo -v; }; then
+      use_conda_toolchain
+      return
+    fi
+  fi
+  say "installing with apt: ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Other physics programs check femto's results; their tests report themselves skipped without them.
+install_judges() {
+  conda_environment judges "$root/tests/judges/environment.yml" ||
+    say "no Pythia, HepMC3 or LHAPDF (they come through micromamba or conda): tests that use them are skipped"
+}

@@ -1,0 +1,54 @@
+"""Runs clang-tidy on the files given, once each, and skips those that passed as they now stand."""
+
+import hashlib
+import json
+import os
+import shlex
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "femto-tidy"
+GCC_ONLY = ("-Wno-restrict", "-fno-semantic-interposition", "-Werror")
+
+
+def compile_flags() -> dict[Path, list[str]]:
+    """The flags of each file; for a kernel file, those of the last CPU plug-in."""
+    flags = {}
+    for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        if "-o" in words and entry["file"].endswith(".cpp"):
+            flags[Path(entry["file"])] = [
+                word for word in words[1 : words.index("-o")] if word not in GCC_ONLY
+            ]
+    return flags
+
+
+def passes(file: Path, flags: list[str]) -> bool:
+    expanded = subprocess.run(["c++", "-E", "-P", "-C", *flags, file], capture_output=True, check=True).stdout
+    digest = hashlib.sha256(expanded.replace(bytes(ROOT), b"") + (ROOT / ".clang-tidy").read_bytes())
+    stamp = PASSED / digest.hexdigest()
+    if stamp.exists():
+        return True
+    done = subprocess.run(["clang-tidy-19", "--quiet", file, "--", *flags], capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout or done.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def main() -> int:
+    PASSED.mkdir(parents=True, exist_ok=True)
+    flags = compile_flags()
+    files = [file for file in (ROOT / name for name in sys.argv[1:]) if file in flags]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda file: passes(file, flags[file]), files))
+    print(f"clang-tidy: {results.count(False)} of {len(files)} files have findings")
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,172 @@
+#include "cli/command.hpp"
+
+#include <cstdio>
+#include <limits>
+#include <map>
+#include <new>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "cli/config_file.hpp"
+#include "cli/session.hpp"
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+#include "femto/core/version.hpp"
+
+namespace femto::cli {
+namespace {
+
+template <class T>
+void assign(T& target, const std::string& flag, const std::string& text) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    target = text;
+  } else if constexpr (std::is_floating_point_v<T>) {
+    const auto value = parse_number(text);
+    if (!value) throw InputError(fmt::format("{} needs a number, not {}", flag, quote(text)));
+    target = *value;
+  } else if constexpr (std::is_integral_v<T>) {
+    const auto value = parse_integer(text);
+    if (!value || !std::in_range<T>(*value))
+      throw InputError(fmt::format("{} needs a whole number, not {}", flag, quote(text)));
+    target = static_cast<T>(*value);
+  } else {
+    assign(target.emplace(), flag, text);
+  }
+}
+
+std::vector<std::string> known_words(const CLI::App& app) {
+  std::vector<std::string> words;
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
+  }
+  for (const CLI::App* command : app.get_subcommands({})) words.push_back(command->get_name());
+  return words;
+}
+
+CLI::App& chosen_command(CLI::App& app) {
+  const std::vector<std::string> extra = app.remaining();
+  if (!extra.empty()) {
+    const std::string word = extra.front().substr(0, extra.front().find('='));
+    throw InputError("unknown argument " + quote(word) + suggest(word, known_words(app)));
+  }
+  return app.get_subcommands().empty() ? app : chosen_command(*app.get_subcommands().front());
+}
+
+void apply_config(CLI::App& command, const std::string& file) {
+  std::vector<std::string> path;
+  for (const CLI::App* app = &command; app->get_parent() != nullptr; app = app->get_parent()) {
+    path.insert(path.begin(), app->get_name());
+  }
+  for (const ConfigEntry& entry : read_config(file, path)) {
+    const std::string flag = "--" + entry.name;
+    CLI::Option* option = command.get_option_no_throw(flag);
+    if (option == nullptr) option = command.get_option_no_throw(entry.name);
+    try {
+      if (option == nullptr)
+        throw InputError("unknown flag " + quote(entry.name) + suggest(flag, known_words(command)));
+      // The file's values go first, so that the command line wins, also among repeated `--set` flags.
+      const std::vector<std::string> given = option->results();
+      if (!given.empty() && option->get_positional()) continue;
+      option->clear();
+      option->add_result(entry.values);
+      option->add_result(given);
+      option->run_callback();
+    } catch (const std::runtime_error& error) {
+      throw InputError(file, entry.line, error.what());
+    }
+  }
+}
+
+int report(const char* cause, int status) {
+  fmt::print(stderr, "femto: error: {}\n", cause);
+  return status;
+}
+
+}  // namespace
+
+struct Command::Registry {
+  CommonFlags common;
+  std::string config_file;
+  std::map<const CLI::App*, std::function<void(Session&)>> actions;
+  std::multimap<const CLI::App*, const CLI::Option*> required;  // checked late: a settings file may give them
+
+  void run(CLI::App& command) {
+    const auto action = actions.find(&command);
+    if (action == actions.end()) throw InputError("a command is needed\n\n" + command.help());
+    if (!config_file.empty()) apply_config(command, config_file);
+    for (const auto& [owner, option] : required) {
+      if (owner == &command && option->empty()) throw InputError(option->get_name() + " is required");
+    }
+    Session session(common);
+    action->second(session);
+    session.finish();
+  }
+};
+
+int Command::main(int argc, char** argv, const std::function<void(Command)>& add_commands) {
+  CLI::App app("Fast kernels for particle and nuclear physics", "femto");
+  Registry registry;
+  try {
+    app.set_version_flag("--version", fmt::format("femto {}", version()));
+    app.allow_extras()->require_subcommand(0, 1);
+    add_commands(Command(&app, &registry));
+    app.parse(argc, argv);
+    registry.run(chosen_command(app));
+    return 0;
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    return report(error.what(), 2);
+  } catch (const InputError& error) {
+    return report(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return report("out of memory", 1);
+  } catch (const std::exception& error) {
+    return report(error.what(), 1);
+  }
+}
+
+Command Command::subcommand(const std::string& name, const std::string& help) {
+  return {app_->add_subcommand(name, help), registry_};
+}
+
+template <class T>
+void Command::option(const std::string& name, T& value, const std::string& help, Need need) {
+  CLI::Option* option = nullptr;
+  if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+    option = app_->add_option(name, value, help)->allow_extra_args(!name.starts_with('-'));
+  } else {
+    option = app_->add_option_function<std::string>(
+        name, [&value, name](const std::string& text) { assign(value, name, text); }, help);
+    if (name.starts_with('-')) option->take_last();
+    if (!std::is_same_v<T, std::string>) option->type_name("NUMBER");
+  }
+  if (need == Need::required) registry_->required.emplace(app_, option);
+}
+
+template void Command::option(const std::string&, std::string&, const std::string&, Need);
+template void Command::option(const std::string&, std::vector<std::string>&, const std::string&, Need);
+template void Command::option(const std::string&, double&, const std::string&, Need);
+template void Command::option(const std::string&, int&, const std::string&, Need);
+template void Command::option(const std::string&, std::int64_t&, const std::string&, Need);
+template void Command::option(const std::string&, std::optional<double>&, const std::string&, Need);
+template void Command::option(const std::string&, std::optional<std::int64_t>&, const std::string&, Need);
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_->add_flag(name, value, help)->take_last();
+}
+
+void Command::action(std::function<void(Session&)> run) {
+  CommonFlags& common = registry_->common;
+  option("--device", common.device,
+         "auto (default), cpu, baseline, avx2, avx512, cuda[:N], hip[:N] or sycl[:N]");
+  option("--threads", common.threads, "Host threads (default: the cores that this process may use)");
+  option("--config", registry_->config_file, "A TOML file with any of the flags; the command line wins");
+  flag("--json", common.json, "Print one summary object, and nothing else, on standard output");
+  option("--repeat", common.repeat, "Do the computation this many times and report the median time");
+  flag("-q,--quiet", common.quiet, "Show no progress or notes");
+  registry_->actions[app_] = std::move(run);
+}
+
+}  // namespace femto::cli

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace femto::cli {
+
+class Session;
+
+/// A command under construction. It wraps CLI11, whose header is then compiled once and not for every
+/// command. A name that starts with dashes is a flag (`-o,--output`); any other is a positional argument.
+class Command {
+ public:
+  enum class Need { optional, required };
+
+  /// Parses the arguments, runs the chosen command, reports any failure, and returns the exit status.
+  static int main(int argc, char** argv, const std::function<void(Command)>& add_commands);
+
+  Command subcommand(const std::string& name, const std::string& help);
+
+  /// `T` is a string, a vector of strings, `double`, `int`, `std::int64_t`, or an optional number. The
+  /// variable must live as long as the action does, so let the action own it.
+  template <class T>
+  void option(const std::string& name, T& value, const std::string& help, Need need = Need::optional);
+  void flag(const std::string& name, bool& value, const std::string& help);
+
+  /// Makes this a command that runs, and gives it the common flags.
+  void action(std::function<void(Session&)> run);
+
+ private:
+  struct Registry;
+  Command(CLI::App* app, Registry* registry) : app_(app), registry_(registry) {}
+
+  CLI::App* app_;
+  Registry* registry_;
+};
+
+}  // namespace femto::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command.hpp"
+
+namespace femto::cli {
+
+// Each is in the file of its name.
+void add_devices(Command femto);
+
+}  // namespace femto::cli

@@ -1,0 +1,6 @@
+#include "cli/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace femto::cli;
+  return Command::main(argc, argv, [](Command femto) { add_devices(femto); });
+}

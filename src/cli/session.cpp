@@ -1,0 +1,61 @@
+#include "cli/session.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+#include <vector>
+
+#include "femto/core/error.hpp"
+
+namespace femto::cli {
+
+Session::Session(CommonFlags flags) : flags_(std::move(flags)), terminal_(flags_.quiet) {
+  if (flags_.repeat < 1) throw InputError("--repeat must be at least 1");
+  if (flags_.threads && (*flags_.threads < 1 || *flags_.threads > ThreadPool::max_threads)) {
+    throw InputError("--threads must be between 1 and " + std::to_string(ThreadPool::max_threads));
+  }
+}
+
+const Device& Session::device() {
+  if (!device_)
+    device_.emplace(flags_.device,
+                    compute::DeviceOptions{.threads = static_cast<int>(flags_.threads.value_or(0))});
+  return *device_;
+}
+
+void Session::measure(const std::function<Timing(bool)>& computation) {
+  device();
+  std::vector<std::pair<double, StageTimes>> runs;
+  for (int run = 1; run <= flags_.repeat; ++run) {
+    Terminal::stop_if_interrupted();
+    const Stopwatch watch;
+    Timing timing = computation(run == flags_.repeat);
+    runs.emplace_back(watch.seconds() - timing.io_seconds, std::move(timing.stages));
+  }
+  std::ranges::sort(runs, {}, [](const auto& run) { return run.first; });
+  std::tie(compute_seconds_, stages_) = runs[(runs.size() - 1) / 2];
+  Terminal::stop_if_interrupted();
+}
+
+void Session::print(std::string_view text) {
+  terminal_.clear_bar();
+  if (!flags_.json) std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+void Session::finish() {
+  terminal_.clear_bar();
+  if (flags_.json) {
+    summary_["device"] = device().name();
+    summary_["threads"] = device().threads().size();
+    summary_["compute_seconds"] = compute_seconds_;
+    summary_["stages"] = nlohmann::ordered_json::object();
+    for (const auto& [stage, seconds] : stages_.entries()) summary_["stages"][stage] = seconds;
+    std::puts(summary_.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace).c_str());
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw Error(std::string("cannot write to standard output: ") + std::strerror(errno));
+  }
+}
+
+}  // namespace femto::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/terminal.hpp"
+#include "femto/compute/device.hpp"
+#include "femto/core/timing.hpp"
+
+namespace femto::cli {
+
+struct CommonFlags {
+  std::string device = "auto";
+  std::optional<std::int64_t> threads;
+  bool json = false;
+  int repeat = 1;
+  bool quiet = false;
+};
+
+/// What one run of a computation tells the session.
+struct Timing {
+  StageTimes stages;
+  double io_seconds = 0;  ///< spent on files within the run, and so not counted
+};
+
+/// What every command has while it runs: its device, its progress display, and its two kinds of result.
+class Session {
+ public:
+  explicit Session(CommonFlags flags);
+
+  const Device& device();
+  Progress& progress() { return terminal_; }
+
+  /// Runs the computation `--repeat` times, and keeps the times of the median run. `is_last` tells the run
+  /// whose results are to be written.
+  void measure(const std::function<Timing(bool is_last)>& computation);
+  double compute_seconds() const { return compute_seconds_; }
+
+  /// Writes to standard output, unless `--json` is given.
+  void print(std::string_view text);
+  /// The object that `--json` prints.
+  nlohmann::ordered_json& summary() { return summary_; }
+  bool wants_json() const { return flags_.json; }
+
+  void finish();
+
+ private:
+  CommonFlags flags_;
+  Terminal terminal_;
+  std::optional<Device> device_;
+  nlohmann::ordered_json summary_ = nlohmann::ordered_json::object();
+  double compute_seconds_ = 0;
+  StageTimes stages_;
+};
+
+}  // namespace femto::cli

@@ -1,0 +1,92 @@
+#include "femto/compute/allocator.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/core.h>
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, bytes) static_cast<void>(0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, bytes) static_cast<void>(0)
+#endif
+
+#include "femto/compute/backend.hpp"
+#include "femto/core/error.hpp"
+
+namespace femto::compute {
+namespace {
+
+// Four sizes to each power of two: at most a fifth is wasted, and similar requests share blocks.
+std::size_t size_class(std::size_t bytes) {
+  const std::size_t step = std::max(std::bit_floor(bytes) / 4, 2 * Backend::alignment);
+  return (bytes + step - 1) / step * step;
+}
+
+}  // namespace
+
+void ReturnToCache::operator()(std::byte* memory) const noexcept {
+  if (cache->backend_->info().is_cpu) ASAN_POISON_MEMORY_REGION(memory, capacity);
+  const std::lock_guard lock(cache->mutex_);
+  cache->idle_[capacity].push_back(memory);
+  cache->idle_bytes_ += capacity;
+  cache->live_bytes_ -= capacity;
+}
+
+CachingAllocator::CachingAllocator(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
+
+CachingAllocator::~CachingAllocator() { trim(); }
+
+std::byte* CachingAllocator::take_cached(std::size_t capacity) {
+  std::vector<std::byte*>& blocks = idle_[capacity];
+  if (blocks.empty()) return nullptr;
+  std::byte* memory = blocks.back();
+  blocks.pop_back();
+  idle_bytes_ -= capacity;
+  return memory;
+}
+
+Allocation CachingAllocator::allocate(std::size_t bytes) {
+  if (bytes == 0) return {};
+  const DeviceInfo& device = backend_->info();
+  const auto too_much = [&] {
+    return OutOfMemory(fmt::format("{} has too little memory for {:.1f} MB more", device.name,
+                                   static_cast<double>(bytes) / 1e6));
+  };
+  if (bytes > device.memory_bytes) throw too_much();
+  const std::size_t capacity = size_class(bytes);
+
+  std::unique_lock lock(mutex_);
+  std::byte* memory = take_cached(capacity);
+  if (memory == nullptr) {
+    // Requests of ever new sizes must not let the cache outgrow the job.
+    constexpr std::size_t always_kept = std::size_t{64} << 20;
+    const bool hoarding = idle_bytes_ > always_kept + peak_live_bytes_;
+    lock.unlock();
+    if (!hoarding) memory = static_cast<std::byte*>(backend_->allocate(capacity));
+    if (memory == nullptr) {
+      trim();
+      memory = static_cast<std::byte*>(backend_->allocate(capacity));
+    }
+    if (memory == nullptr) throw too_much();
+    lock.lock();
+  }
+  live_bytes_ += capacity;
+  peak_live_bytes_ = std::max(peak_live_bytes_, live_bytes_);
+  if (device.is_cpu) {
+    ASAN_POISON_MEMORY_REGION(memory, capacity);
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+  }
+  return {memory, ReturnToCache{shared_from_this(), capacity}};
+}
+
+void CachingAllocator::trim() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [capacity, blocks] : idle_) {
+    for (std::byte* memory : blocks) backend_->release(memory);
+  }
+  idle_.clear();
+  idle_bytes_ = 0;
+}
+
+}  // namespace femto::compute

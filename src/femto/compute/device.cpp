@@ -1,0 +1,116 @@
+#include "femto/compute/device.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include "femto/compute/plugin_loader.hpp"
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+
+namespace femto::compute {
+namespace {
+
+using SharedThreads = std::shared_ptr<const ThreadPool>;
+
+std::shared_ptr<Backend> open(const BackendKind& kind, int index, const DeviceOptions& options,
+                              const SharedThreads& threads) {
+  const Plugin& plugin = load_plugin(kind, options.plugin_folder);
+  const int count = plugin.device_count();
+  if (index >= count) throw Error(count == 0 ? "no device found" : fmt::format("only {} found", count));
+  return plugin.open(index, threads);
+}
+
+std::shared_ptr<Backend> open_best(bool cpu_only, const DeviceOptions& options,
+                                   const SharedThreads& threads) {
+  std::string last_reason;
+  for (const BackendKind& kind : backend_kinds()) {
+    if (cpu_only && !kind.is_cpu) continue;
+    try {
+      return open(kind, 0, options, threads);
+    } catch (const Error& error) {
+      last_reason = fmt::format("{}: {}", kind.name, error.what());
+    }
+  }
+  throw Error("no back end can be used; " + last_reason);
+}
+
+std::shared_ptr<Backend> open_named(const std::string& name, const DeviceOptions& options,
+                                    const SharedThreads& threads) {
+  if (name == "auto" || name == "cpu") return open_best(name == "cpu", options, threads);
+  const std::size_t colon = name.find(':');
+  const auto index = colon == std::string::npos ? 0 : parse_integer(name.substr(colon + 1));
+  std::vector<std::string> known = {"auto", "cpu"};
+  for (const BackendKind& kind : backend_kinds()) {
+    known.emplace_back(kind.name);
+    if (kind.name != name.substr(0, colon) || !index || *index < 0 || *index > 1024) continue;
+    try {
+      return open(kind, static_cast<int>(*index), options, threads);
+    } catch (const Error& error) {
+      throw InputError(fmt::format("device {} cannot be used: {}", quote(name), error.what()));
+    }
+  }
+  throw InputError("unknown device " + quote(name) + suggest(name, known));
+}
+
+}  // namespace
+
+std::vector<DeviceStatus> list_devices(const DeviceOptions& options) {
+  const auto threads = std::make_shared<const ThreadPool>(1);
+  std::vector<DeviceStatus> devices;
+  for (const BackendKind& kind : backend_kinds()) {
+    try {
+      const int count = std::max(1, load_plugin(kind, options.plugin_folder).device_count());
+      for (int index = 0; index < count; ++index) {
+        const DeviceInfo info = open(kind, index, options, threads)->info();
+        devices.push_back({info.name, true, info.description});
+      }
+    } catch (const Error& error) {
+      devices.push_back({std::string(kind.name), false, error.what()});
+    }
+  }
+  return devices;
+}
+
+struct Device::State {
+  SharedThreads threads;
+  std::shared_ptr<Backend> backend;
+  std::mutex mutex;
+  std::vector<Queue> idle_queues;  // kept for their warm caches of memory
+
+  Queue borrow_queue() {
+    const std::lock_guard lock(mutex);
+    if (idle_queues.empty()) return {backend, Spread::calling_thread};
+    Queue queue = std::move(idle_queues.back());
+    idle_queues.pop_back();
+    return queue;
+  }
+
+  void return_queue(Queue queue) {
+    const std::lock_guard lock(mutex);
+    idle_queues.push_back(std::move(queue));
+  }
+};
+
+Device::Device(std::string_view name, const DeviceOptions& options) : state_(std::make_shared<State>()) {
+  state_->threads = std::make_shared<const ThreadPool>(options.threads);
+  state_->backend = open_named(to_lower(trim(name)), options, state_->threads);
+}
+
+const DeviceInfo& Device::info() const { return state_->backend->info(); }
+
+const ThreadPool& Device::threads() const { return *state_->threads; }
+
+Queue Device::queue() const { return {state_->backend, Spread::all_threads}; }
+
+void Device::for_each(std::size_t count, const std::function<void(Queue&, std::size_t)>& work) const {
+  threads().for_each(count, [&](std::size_t i) {
+    Queue queue = state_->borrow_queue();
+    work(queue, i);
+    queue.wait();
+    state_->return_queue(std::move(queue));
+  });
+}
+
+}  // namespace femto::compute

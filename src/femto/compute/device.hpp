@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "femto/compute/queue.hpp"
+#include "femto/core/thread_pool.hpp"
+
+namespace femto::compute {
+
+struct DeviceOptions {
+  int threads = 0;                      ///< host threads; 0 for every core that the process may use
+  std::filesystem::path plugin_folder;  ///< by default, `femto/` beside the library
+};
+
+struct DeviceStatus {
+  std::string name;
+  bool usable = false;
+  std::string detail;  ///< what the device is, or why it cannot be used
+};
+
+/// Every back end that femto knows, best first, with each of its devices.
+std::vector<DeviceStatus> list_devices(const DeviceOptions& options = {});
+
+/// A processor that runs kernels, with the host threads that feed it. Copies share both.
+class Device {
+ public:
+  /// `name` is `auto`, `cpu`, a back end, or `backend:index`. Throws `InputError` if that cannot be used.
+  explicit Device(std::string_view name = "auto", const DeviceOptions& options = {});
+
+  const DeviceInfo& info() const;
+  const std::string& name() const { return info().name; }
+  const ThreadPool& threads() const;
+
+  /// A new queue whose launches each use the whole device.
+  Queue queue() const;
+
+  /// Calls `work(queue, i)` for each i in [0, count) on the host threads, each call with a queue to itself,
+  /// and waits for the queues. On a CPU a task's kernels stay on its thread, so that its data stay in that
+  /// cache.
+  void for_each(std::size_t count, const std::function<void(Queue&, std::size_t)>& work) const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace femto::compute
+
+namespace femto {
+using compute::Device;
+}

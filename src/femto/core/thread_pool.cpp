@@ -1,0 +1,109 @@
+#include "femto/core/thread_pool.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/resource.h>
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#include <unistd.h>
+
+#include "femto/core/error.hpp"
+
+namespace femto {
+namespace {
+
+// The folders whose limits bind this process: its own cgroup and that group's ancestors, in both versions.
+std::vector<std::filesystem::path> cgroup_folders(const std::string& controller) {
+  std::vector<std::filesystem::path> folders;
+  std::ifstream membership("/proc/self/cgroup");
+  for (std::string line; std::getline(membership, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(controller) == std::string::npos) continue;
+    std::filesystem::path folder = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/" + controller;
+    folders.push_back(folder);
+    const std::filesystem::path group = line.substr(line.rfind(':') + 1);
+    for (const auto& part : group.relative_path()) folders.push_back(folder /= part);
+  }
+  return folders;
+}
+
+}  // namespace
+
+int available_cores() {
+  int cores = tbb::info::default_concurrency();
+  for (const auto& folder : cgroup_folders("cpu")) {
+    double quota = 0;
+    double period = 0;
+    if (!(std::ifstream(folder / "cpu.max") >> quota >> period)) {
+      std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
+      std::ifstream(folder / "cpu.cfs_period_us") >> period;
+    }
+    if (quota > 0 && period > 0) cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+  }
+  return cores;
+}
+
+std::size_t available_memory() {
+  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));
+  for (const auto& folder : cgroup_folders("memory")) {
+    for (const char* file : {"memory.max", "memory.limit_in_bytes"}) {
+      if (std::size_t limit = 0; std::ifstream(folder / file) >> limit) bytes = std::min(bytes, limit);
+    }
+  }
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0) bytes = std::min<std::size_t>(bytes, limit.rlim_cur);
+  return bytes;
+}
+
+struct ThreadPool::Arena {
+  std::optional<tbb::global_control> oversubscription;
+  tbb::task_arena arena;
+};
+
+ThreadPool::ThreadPool(int threads)
+    : size_(threads == 0 ? available_cores() : threads), arena_(std::make_unique<Arena>()) {
+  if (size_ < 1 || size_ > max_threads) {
+    throw InputError("the number of threads must be between 1 and " + std::to_string(max_threads));
+  }
+  if (size_ > tbb::info::default_concurrency()) {
+    arena_->oversubscription.emplace(tbb::global_control::max_allowed_parallelism, size_);
+  }
+  if (size_ > 1) arena_->arena.initialize(size_);
+}
+
+ThreadPool::~ThreadPool() = default;
+
+void ThreadPool::for_ranges(std::size_t count, std::size_t grain,
+                            const std::function<void(std::size_t, std::size_t)>& work) const {
+  if (count == 0) return;
+  if (size_ == 1 || count <= grain) return work(0, count);
+  // Isolation keeps a waiting thread from starting an unrelated task on top of this one.
+  arena_->arena.execute([&] {
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, std::max<std::size_t>(grain, 1)),
+                        [&](const auto& range) { work(range.begin(), range.end()); });
+    });
+  });
+}
+
+void ThreadPool::for_each(std::size_t count, const std::function<void(std::size_t)>& work) const {
+  std::atomic<std::size_t> next = 0;
+  for_ranges(std::min<std::size_t>(count, size_), 1, [&](std::size_t, std::size_t) {
+    try {
+      for (std::size_t i = next++; i < count; i = next++) work(i);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  });
+}
+
+}  // namespace femto

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "femto/io/codec.hpp"
+
+namespace femto::io {
+
+/// A file that appears whole, at `commit`, or not at all; until then any older file of its name stays as it
+/// is. The name's ending picks the compression. A pipe or a device is written directly.
+class OutputFile {
+ public:
+  /// Throws `InputError` if the file cannot be made, so open it before long work.
+  explicit OutputFile(std::filesystem::path path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  Codec codec() const { return codec_; }
+
+  void write(std::string_view text);
+  /// Appends what `compress(codec(), text)` returned, which other threads may have worked out.
+  void write_frame(std::string_view frame);
+
+  /// Puts everything on the disk. With several outputs, sync all before committing any.
+  void sync();
+  void commit();
+
+ private:
+  void flush();
+  void write_bytes(std::string_view bytes);
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;     // the path, past any symbolic link; empty when writing directly
+  std::filesystem::path temporary_;  // empty while the file has no name
+  Codec codec_;
+  int descriptor_ = -1;
+  std::string pending_;
+  bool empty_ = true;
+};
+
+}  // namespace femto::io

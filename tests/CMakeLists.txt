@@ -1,0 +1,41 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Kernels that exist only to test the compute layer.
+file(GLOB test_kernels CONFIGURE_DEPENDS compute/kernels/*.cpp)
+set(test_plugin_folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+femto_add_plugins(test_plugins ${test_plugin_folder} ${test_kernels})
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC femto fmt::fmt GTest::gmock GTest::gmock_main)
+target_compile_definitions(test_support PUBLIC FEMTO_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data"
+                                               FEMTO_TEST_PLUGINS="${test_plugin_folder}")
+# The tests' own code needs little optimising, and compiles in half the time without it.
+target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
+
+# One program for each folder of *_test.cpp files.
+file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    add_executable(${folder}_test ${sources})
+    set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${folder}_test PRIVATE test_support)
+    add_dependencies(${folder}_test femto_plugins test_plugins)
+    gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                         DISCOVERY_TIMEOUT 120)
+  endif()
+endforeach()
+
+# The command is tested from outside, with pytest. Those in judges/ also need other physics programs.
+file(GLOB scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py judges/test_*.py)
+foreach(script IN LISTS scripts)
+  add_test(NAME ${script} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${script}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES ENVIRONMENT FEMTO=$<TARGET_FILE:femto_cli>)
+  if(script MATCHES "^judges/")
+    set_tests_properties(${script} PROPERTIES LABELS external)
+  endif()
+endforeach()

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <random>
+
+#include "compute/kernels/probes.hpp"
+#include "femto/compute/table.hpp"
+#include "support/support.hpp"
+
+namespace femto::test {
+namespace {
+
+class Kernels : public testing::TestWithParam<std::string> {
+ protected:
+  template <class T>
+  std::vector<T> apply(Function function, const std::vector<T>& x, const std::vector<T>& y) {
+    const auto out = queue.allocate<T>(x.size());
+    queue.launch(x.size(), Apply<T>{function, queue.upload(x), queue.upload(y), out});
+    return queue.download(out);
+  }
+
+  template <class T>
+  void check_mathematics() {
+    std::uniform_real_distribution<T> uniform(-9, 9);
+    std::vector<T> x(5003), y(5003);
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] = uniform(random), y[i] = uniform(random) / 4;
+    constexpr T infinity = std::numeric_limits<T>::infinity();
+    std::ranges::copy(std::vector<T>{0, -1, infinity, -infinity, std::nanf(""), 1e4, -1e4}, x.begin());
+
+    const auto check = [&](Function function, std::size_t first, double ulps, T (*expected)(T, T)) {
+      const std::vector<T> got = apply(function, x, y);
+      for (std::size_t i = first; i < x.size(); ++i) {
+        const T want = expected(x[i], y[i]);
+        const double tolerance = ulps * std::numeric_limits<T>::epsilon() * std::abs(want);
+        const bool agrees = std::isfinite(want) ? std::abs(got[i] - want) <= tolerance
+                                                : got[i] == want || (std::isnan(got[i]) && std::isnan(want));
+        ASSERT_TRUE(agrees) << static_cast<int>(function) << " of " << x[i] << ": " << got[i] << ", not "
+                            << want;
+      }
+    };
+    check(Function::log, 0, 4, [](T a, T) { return std::log(a); });
+    check(Function::exp, 0, 4, [](T a, T) { return std::exp(a); });
+    check(Function::sin, 0, 8, [](T a, T) { return std::sin(a); });
+    check(Function::cos, 0, 8, [](T a, T) { return std::cos(a); });
+    check(Function::atan, 0, 4, [](T a, T) { return std::atan(a); });
+    check(Function::atan2, 5, 8, [](T a, T b) { return std::atan2(a, b); });
+    check(Function::pow, 7, 64, [](T a, T b) { return std::pow(std::abs(a), b); });
+    check(Function::sqrt, 0, 0, [](T a, T) { return std::sqrt(a); });
+    check(Function::arithmetic, 0, 0, [](T a, T b) { return a < b ? a * b + a / b : a * a - std::floor(b); });
+  }
+
+  template <class T>
+  void check_look_up(std::size_t count) {
+    const std::vector<T> knots = {0, 1, 3, 3, 4, 8, 9};
+    std::vector<T> x(count);
+    for (T& value : x) value = static_cast<T>(random() % 24) / 2 - 1;
+    const auto interval = queue.allocate<std::uint32_t>(count);
+    const auto is_exact = queue.allocate<std::uint32_t>(count);
+    const auto shifted = queue.upload(std::vector<T>(count + 1, -5));
+    queue.launch({.count = count, .scratch_bytes = 3 * sizeof(T)},
+                 LookUp<T>{queue.upload(knots), queue.upload(x), interval, is_exact, shifted});
+    std::vector<std::uint32_t> want_interval, want_exact;
+    std::vector<T> want_shifted;
+    for (std::size_t i = 0; i < count; ++i) {
+      want_interval.push_back(std::max<long>(std::ranges::upper_bound(knots, x[i]) - knots.begin() - 1, 0));
+      want_exact.push_back(knots[want_interval[i]] == x[i]);
+      want_shifted.push_back(knots[want_interval[i]] + static_cast<T>(i));
+    }
+    want_shifted.push_back(-5);  // nothing is stored past the last row
+    EXPECT_EQ(queue.download(interval), want_interval);
+    EXPECT_EQ(queue.download(is_exact), want_exact);
+    EXPECT_EQ(queue.download(shifted), want_shifted);
+  }
+
+  std::mt19937 random{1};
+  Device device{GetParam(), {.threads = 4, .plugin_folder = FEMTO_TEST_PLUGINS}};
+  compute::Queue queue = device.queue();
+};
+FEMTO_ON_EVERY_DEVICE(Kernels);
+
+TEST_P(Kernels, LaneMathematicsAgreesWithTheStandardLibrary) {
+  check_mathematics<double>();
+  check_mathematics<float>();
+}
+
+TEST_P(Kernels, LanesGatherAndStoreForEveryTailLength) {
+  for (std::size_t count = 0; count < 35; ++count) {
+    check_look_up<double>(count);
+    check_look_up<float>(count);
+  }
+  check_look_up<double>(10007);
+}
+
+TEST_P(Kernels, AtomicsLoseNoUpdate) {
+  std::vector<std::uint32_t> values(50000);
+  for (auto& value : values) value = 5 + random() % 60000;
+  const auto totals = queue.upload(std::vector<std::uint32_t>{0, ~0U, 0, 0});
+  queue.launch(values.size(), Contend{queue.upload(values), totals});
+  EXPECT_THAT(queue.download(totals),
+              testing::ElementsAre(std::accumulate(values.begin(), values.end(), 0U),
+                                   std::ranges::min(values), std::ranges::max(values), 50000));
+}
+
+TEST_P(Kernels, GroupsKeepStateBetweenPhases) {
+  constexpr std::size_t groups = 37, length = 301;
+  const compute::Matrix<std::uint32_t> values(queue, length, groups);
+  std::vector<std::vector<std::uint32_t>> original(groups, std::vector<std::uint32_t>(length));
+  for (std::size_t g = 0; g < groups; ++g) {
+    std::ranges::generate(original[g], [&] { return random() % 1000; });
+    queue.upload(original[g], values[g]);
+  }
+  const auto sums = queue.allocate<std::uint32_t>(groups);
+  queue.launch({.count = groups, .scratch_bytes = 16 + 4 * length}, Reverse{values, sums});
+  for (std::size_t g = 0; g < groups; ++g) {
+    EXPECT_EQ(queue.download(values[g]), std::vector(original[g].rbegin(), original[g].rend()));
+    EXPECT_EQ(queue.download(sums)[g], std::accumulate(original[g].begin(), original[g].end(), 0U));
+  }
+}
+
+}  // namespace
+}  // namespace femto::test

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "femto/compute/view.hpp"
+
+namespace femto::test {
+
+using compute::Columns;
+using compute::Span;
+
+enum class Function { log, exp, sin, cos, atan, atan2, pow, sqrt, arithmetic };
+
+template <class T>
+struct Apply {
+  Function function;
+  Span<const T> x;
+  Span<const T> y;
+  Span<T> out;
+  FEMTO_DEVICE void operator()(compute::Rows<T> rows) const;
+};
+
+/// Finds each x among the knots, and passes the knot through scratch memory.
+template <class T>
+struct LookUp {
+  Span<const T> knots;
+  Span<const T> x;
+  Span<std::uint32_t> interval;
+  Span<std::uint32_t> is_exact;
+  Span<T> knot_plus_row;
+  FEMTO_DEVICE void operator()(compute::Rows<T> rows) const;
+};
+
+/// totals: the sum, the least and the greatest of the values, and the count by compare-and-exchange.
+struct Contend {
+  Span<const std::uint32_t> values;
+  Span<std::uint32_t> totals;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// Each group reverses its own column through scratch memory, and sums it.
+struct Reverse {
+  Columns<std::uint32_t> values;
+  Span<std::uint32_t> sums;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+}  // namespace femto::test

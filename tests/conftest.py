@@ -1,0 +1,45 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class Femto:
+    """Runs the command in a test's own folder."""
+
+    program = os.environ.get("FEMTO", str(ROOT / "build/bin/femto"))
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *args, status=0, **options):
+        done = subprocess.run(
+            [self.program, *map(str, args)], cwd=self.folder, capture_output=True, text=True, **options
+        )
+        assert done.returncode == status, done.stderr
+        return done
+
+    def json(self, *args, **options):
+        return json.loads(self(*args, "--json", **options).stdout)
+
+    def error(self, *args, status=2, **options):
+        """The message of a run that must fail and leave no new file."""
+        before = set(self.folder.iterdir())
+        done = self(*args, status=status, **options)
+        assert set(self.folder.iterdir()) == before
+        assert done.stdout == ""
+        return done.stderr
+
+
+@pytest.fixture
+def femto(tmp_path):
+    return Femto(tmp_path)
+
+
+@pytest.fixture
+def root():
+    return ROOT
