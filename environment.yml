@@ -9,9 +9,11 @@ dependencies:
   - cmake >=3.25
   - cxx-compiler
   - eigen
+  - fast_float
   - fmt
   - gmock
   - gtest
+  - hdf5 * nompi*
   - libdeflate
   - libhwy
   - liblzma-devel

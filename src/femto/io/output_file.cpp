@@ -25,7 +25,7 @@ fs::path hidden_name_beside(const fs::path& file) {
 
 }  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)), codec_(codec_for_name(path_)) {
+OutputFile::OutputFile(fs::path path, Writer writer) : path_(std::move(path)), codec_(codec_for_name(path_)) {
   std::error_code ignored;
   if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
@@ -35,7 +35,7 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)), codec_(codec_for
     target_ = fs::weakly_canonical(fs::absolute(path_), ignored);
     // A file with no name leaves nothing behind even if the process is killed. Not every file system has
     // them.
-    if (fs::exists("/proc/self/fd", ignored)) {
+    if (writer == Writer::self && fs::exists("/proc/self/fd", ignored)) {
       descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     }
     if (descriptor_ < 0) {

@@ -12,13 +12,18 @@ namespace femto::io {
 /// is. The name's ending picks the compression. A pipe or a device is written directly.
 class OutputFile {
  public:
+  /// Who writes: this class, or a library that opens `draft_path()` itself.
+  enum class Writer { self, library };
+
   /// Throws `InputError` if the file cannot be made, so open it before long work.
-  explicit OutputFile(std::filesystem::path path);
+  explicit OutputFile(std::filesystem::path path, Writer writer = Writer::self);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
   Codec codec() const { return codec_; }
+  /// Empty for a pipe or a device.
+  const std::filesystem::path& draft_path() const { return temporary_; }
 
   void write(std::string_view text);
   /// Appends what `compress(codec(), text)` returned, which other threads may have worked out.

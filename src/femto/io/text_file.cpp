@@ -1,10 +1,7 @@
 #include "femto/io/text_file.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <memory>
+#include <cstdint>
 #include <vector>
 
 #include <fmt/core.h>
@@ -12,7 +9,7 @@
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
-#include "femto/io/codec.hpp"
+#include "femto/io/input_file.hpp"
 
 namespace femto::io {
 namespace {
@@ -47,29 +44,13 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
 }  // namespace
 
 std::string read_bytes(const std::filesystem::path& file, std::size_t max_bytes) {
-  const auto close = [](std::FILE* stream) { std::fclose(stream); };
-  const std::unique_ptr<std::FILE, decltype(close)> stream(std::fopen(file.c_str(), "rbe"), close);
+  InputFile input(file);
   std::string contents;
-  try {
-    if (!stream) throw Error(std::strerror(errno));
-    std::vector<char> input(1 << 16);
-    std::vector<char> output(1 << 18);
-    std::unique_ptr<Decoder> decoder;
-    std::string_view unread;
-    while (true) {
-      if (unread.empty()) unread = {input.data(), std::fread(input.data(), 1, input.size(), stream.get())};
-      if (std::ferror(stream.get()) != 0) throw Error(std::strerror(errno));
-      if (!decoder) decoder = Decoder::make(codec_for_contents(unread));
-      const bool exhausted = unread.empty();
-      const std::size_t size = decoder->decode(unread, output);
-      if (exhausted && size == 0) break;
-      if (contents.size() + size > max_bytes)
-        throw Error(fmt::format("it is over the limit of {} MiB", max_bytes >> 20));
-      contents.append(output.data(), size);
-    }
-    if (!decoder->between_frames()) throw Error("the compressed data are cut off");
-  } catch (const Error& error) {
-    throw InputError(fmt::format("cannot read {}: {}", file.string(), error.what()));
+  std::vector<char> piece(1 << 18);
+  while (const std::size_t size = input.read(piece)) {
+    if (contents.size() + size > max_bytes)
+      input.fail(fmt::format("it is over the limit of {} MiB", max_bytes >> 20));
+    contents.append(piece.data(), size);
   }
   return contents;
 }

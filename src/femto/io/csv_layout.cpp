@@ -1,0 +1,166 @@
+#include "femto/io/csv_layout.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "femto/core/text.hpp"
+#include "femto/io/table_format.hpp"
+
+namespace femto::io {
+namespace {
+
+constexpr std::size_t sample_lines = 200;
+
+struct Line {
+  std::string_view text;  // with its line end
+  std::size_t number;
+};
+
+// Without the empty fields at the end.
+std::vector<std::string_view> fields_of(std::string_view line, char separator) {
+  std::vector<std::string_view> fields;
+  while (const auto field = take_csv_field(line, separator)) {
+    fields.push_back(*field);
+    if (line[0] == '\n') break;
+    line.remove_prefix(1);
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return fields;
+}
+
+bool looks_numeric(std::string_view field) {
+  std::string text = to_lower(field);
+  if (text == "nan" || text == "inf" || text == "-inf") return true;
+  if (text.ends_with(',')) return false;
+  std::ranges::replace(text, ',', '.');
+  return parse_number(text).has_value();
+}
+
+std::size_t count_numbers(const Line& line, char separator) {
+  return is_csv_comment(line.text) ? 0
+                                   : std::ranges::count_if(fields_of(line.text, separator), looks_numeric);
+}
+
+// The one that uncovers the most numbers or, in a table without rows, the most names.
+char find_separator(const std::vector<Line>& lines) {
+  char best = ',';
+  std::pair<std::size_t, std::size_t> best_score{0, 0};
+  for (const char separator : {'\t', ';', ',', '|', ' '}) {
+    std::pair<std::size_t, std::size_t> score{0, 0};
+    for (const Line& line : lines) {
+      const std::size_t numbers = count_numbers(line, separator);
+      score.first += numbers > 1 || separator != ' ' ? numbers : 0;
+    }
+    const std::size_t fields = fields_of(lines.back().text, separator).size();
+    score.second = fields < 2 ? 0 : separator == ' ' ? 1 : separator == ',' && score.first > 0 ? 2 : fields;
+    if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
+  }
+  return best;
+}
+
+// The first line that has as many numbers as most lines with numbers have.
+auto find_typical_row(const std::vector<Line>& lines, char separator) {
+  std::map<std::size_t, std::size_t> lines_with;
+  std::size_t typical = 0;
+  for (const Line& line : lines) {
+    const std::size_t numbers = count_numbers(line, separator);
+    if (numbers > 0 && ++lines_with[numbers] >= lines_with[typical]) typical = numbers;
+  }
+  return std::ranges::find_if(
+      lines, [&](const Line& line) { return typical > 0 && count_numbers(line, separator) == typical; });
+}
+
+}  // namespace
+
+std::optional<std::string_view> take_csv_field(std::string_view& text, char separator) {
+  const auto is_blank = [separator](char c) { return c == ' ' || (c == '\t' && separator != '\t'); };
+  std::size_t begin = 0;
+  while (is_blank(text[begin])) ++begin;
+  const char mark = text[begin];
+  std::size_t end = begin;
+  if (mark == '"') {
+    do {  // a doubled quote is text
+      end = text.find('"', end + 1);
+      if (end++ == std::string_view::npos) return std::nullopt;
+    } while (text[end] == '"');
+  }
+  while (text[end] != separator && text[end] != '\n' && !(separator == ' ' && text[end] == '\t')) ++end;
+  std::string_view field = trim(text.substr(begin, end - begin));
+  if (field.size() > 1 && (mark == '"' || mark == '\'') && field.back() == mark)
+    field = trim(field.substr(1, field.size() - 2));
+  text.remove_prefix(end);
+  return field;
+}
+
+std::vector<std::string> csv_names(std::string_view line, char separator) {
+  // NumPy writes its header as a comment, while `#` alone may name a column of row numbers.
+  if (is_csv_comment(line)) line.remove_prefix(line.find('#') + 1);
+  std::vector<std::string> names;
+  for (const std::string_view field : fields_of(line, separator)) names.push_back(plain_name(field));
+  return names;
+}
+
+bool is_csv_comment(std::string_view line) {
+  line = trim(line);
+  if (!line.starts_with('#')) return false;
+  const std::string_view first = line.substr(0, line.find_first_of(",;\t"));
+  const bool error_value =
+      first == "#N/A" || first == "#NV" ||
+      (first.find(' ') == std::string_view::npos && first.find_first_of("!?") != std::string_view::npos) ||
+      (first.size() > 2 && first.size() < line.size() &&
+       first.find_first_not_of('#') == std::string_view::npos);
+  return !error_value;
+}
+
+bool may_group_thousands(std::string_view number, char mark) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t at = number.find(mark);
+  return at >= 1 && at <= 3 && number[0] != '0' && number.size() == at + 4 &&
+         number.find_first_not_of("0123456789", at + 1) == std::string_view::npos;
+}
+
+CsvLayout find_csv_layout(std::string_view text) {
+  std::vector<Line> lines;
+  std::size_t uncommented = 0;
+  for (std::size_t begin = 0, number = 1; begin < text.size() && uncommented < sample_lines; ++number) {
+    const std::string_view line = text.substr(begin, text.find('\n', begin) + 1 - begin);
+    begin += line.size();
+    if (line.find_first_not_of(" \t,;|\"\n") == std::string_view::npos) continue;
+    lines.push_back({line, number});
+    uncommented += is_csv_comment(line) ? 0 : 1;
+  }
+  CsvLayout layout;
+  if (lines.empty()) return layout;
+  const char separator = layout.separator = find_separator(lines);
+  const auto first_row = find_typical_row(lines, separator);
+  const std::size_t width = first_row == lines.end() ? 0 : fields_of(first_row->text, separator).size();
+  layout.header_line = lines[0].number;
+
+  // Above that row there may be titles, comments and damaged rows. The header is the most like a list of
+  // names.
+  std::tuple<bool, std::size_t, bool, std::size_t> best_score{};
+  for (auto line = lines.begin(); line != first_row; ++line) {
+    std::vector<std::string> names = csv_names(line->text, separator);
+    const auto is_word = [](const std::string& name) { return !name.empty() && !looks_numeric(name); };
+    const std::size_t words = std::ranges::count_if(names, is_word);
+    const bool fits = width == 0 || names.size() == width;
+    const std::size_t spaces = std::ranges::count(line->text, ' ');
+    const decltype(best_score) score{fits, separator == ' ' ? words > 0 : words, !is_csv_comment(line->text),
+                                     separator == ' ' ? line->number : spaces < names.size()};
+    if (words == 0 || score <= best_score) continue;
+    best_score = score;
+    layout.names = std::move(names);
+    layout.header_line = line->number;
+    layout.data_offset = line->text.data() + line->text.size() - text.data();
+  }
+  for (auto line = first_row; line != lines.end(); ++line) {
+    for (const std::string_view field : fields_of(line->text, separator)) {
+      layout.has_decimal_commas |= field.find(',') != std::string_view::npos && looks_numeric(field) &&
+                                   !may_group_thousands(field, ',');
+    }
+  }
+  return layout;
+}
+
+}  // namespace femto::io

@@ -1,0 +1,88 @@
+#pragma once
+
+// What a file format gives `TableReader` and `TableWriter`.
+
+#include <cmath>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "femto/io/column.hpp"
+
+namespace femto {
+class ThreadPool;
+}
+
+namespace femto::io {
+
+class OutputFile;
+
+struct Binding {
+  std::size_t column;
+  AnyColumnType<VectorPointer> values;
+};
+
+class TableSource {
+ public:
+  virtual ~TableSource() = default;
+
+  /// Appends up to `rows` rows to the vectors, and returns how many: fewer only at the end.
+  virtual std::size_t append(const std::vector<Binding>& bindings, std::size_t rows) = 0;
+  /// The file's name and a row's place in it, to start a message.
+  virtual std::string place(std::size_t row) const = 0;
+  virtual double fraction_read() const = 0;
+
+  std::vector<std::string> names;  ///< as `plain_name` gives them
+  std::string header_place;
+  bool keeps_column_order = true;
+};
+
+class TableSink {
+ public:
+  virtual ~TableSink() = default;
+
+  /// Every call has the same names and types.
+  virtual void append(const std::vector<Column>& columns) = 0;
+  virtual void close() {}
+};
+
+std::unique_ptr<TableSource> read_csv(const std::filesystem::path& file);
+std::unique_ptr<TableSource> read_hdf5(const std::filesystem::path& file);
+std::unique_ptr<TableSink> write_csv(OutputFile& file, char separator, const ThreadPool* threads);
+std::unique_ptr<TableSink> write_hdf5(const std::filesystem::path& draft, std::string name);
+
+/// Lower case, with `_` for each run of spaces and hyphens.
+std::string plain_name(std::string_view name);
+
+/// Converts a number from a file, unless a `T` cannot hold it.
+template <class T, class Number>
+bool convert(Number from, T& to) {
+  if constexpr (std::is_floating_point_v<T>) {
+    to = static_cast<T>(from);
+    return std::isfinite(to);
+  } else if constexpr (std::is_floating_point_v<Number>) {
+    return std::abs(from) <= 0x1p53 && from == std::floor(from) &&
+           convert(static_cast<std::int64_t>(from), to);
+  } else {
+    to = static_cast<T>(from);
+    return std::in_range<T>(from);
+  }
+}
+
+/// What `convert` accepts, for a message.
+template <class T>
+std::string acceptable_values() {
+  if constexpr (std::is_floating_point_v<T>) {
+    return sizeof(T) == 4 ? "a finite number in single precision" : "a finite number";
+  } else if constexpr (sizeof(T) == 8) {
+    return "a whole number";
+  } else {
+    return "a whole number from " + std::to_string(std::numeric_limits<T>::min()) + " to " +
+           std::to_string(std::numeric_limits<T>::max());
+  }
+}
+
+}  // namespace femto::io

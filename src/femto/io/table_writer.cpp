@@ -1,0 +1,76 @@
+#include "femto/io/table_writer.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "femto/core/error.hpp"
+#include "femto/io/table_format.hpp"
+
+namespace femto::io {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool names_hdf5(const fs::path& file) {
+  const std::string ending = format_ending(file);
+  const bool hdf5 = ending == ".h5" || ending == ".hdf5";
+  if (hdf5 ? codec_for_name(file) != Codec::none
+           : !ending.empty() && ending != ".csv" && ending != ".tsv" && ending != ".txt") {
+    throw InputError("cannot write " + file.string() +
+                     ": a table's name ends in .h5, or in .csv or .tsv and perhaps .gz, .xz or .zst");
+  }
+  return hdf5;
+}
+
+}  // namespace
+
+TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads)
+    : file_(file, names_hdf5(file) ? OutputFile::Writer::library : OutputFile::Writer::self) {
+  if (!names_hdf5(file)) {
+    sink_ = write_csv(file_, format_ending(file) == ".tsv" ? '\t' : ',', threads);
+  } else if (file_.draft_path().empty()) {
+    throw InputError("cannot write " + file.string() + ": HDF5 needs a regular file");
+  } else {
+    sink_ = write_hdf5(file_.draft_path(), file.string());
+  }
+}
+
+TableWriter::~TableWriter() = default;
+
+void TableWriter::write(const std::vector<Column>& columns) {
+  decltype(names_and_types_) given;
+  for (const Column& column : columns) {
+    if (column.size() != columns[0].size()) throw std::invalid_argument("columns differ in length");
+    given.emplace_back(column.name, column.values.index());
+  }
+  if (names_and_types_.empty()) names_and_types_ = given;
+  if (given.empty() || given != names_and_types_)
+    throw std::invalid_argument("every write to a table needs the same columns");
+  sink_->append(columns);
+}
+
+void TableWriter::commit_all(std::initializer_list<TableWriter*> writers) {
+  for (TableWriter* writer : writers) {
+    if (writer == nullptr) continue;
+    if (writer->names_and_types_.empty()) throw std::logic_error("a table was given no columns");
+    writer->sink_->close();
+    writer->file_.sync();
+  }
+  for (TableWriter* writer : writers) {
+    if (writer != nullptr) writer->file_.commit();
+  }
+}
+
+void require_distinct_files(std::initializer_list<fs::path> files) {
+  std::vector<fs::path> seen;
+  for (const fs::path& file : files) {
+    std::error_code ignored;
+    if (file.empty() || fs::is_other(file, ignored)) continue;
+    fs::path real = fs::weakly_canonical(fs::absolute(file), ignored);
+    if (!real.empty() && std::ranges::count(seen, real) > 0)
+      throw InputError(file.string() + " is named twice; each output needs a file of its own");
+    seen.push_back(std::move(real));
+  }
+}
+
+}  // namespace femto::io

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "femto/core/thread_pool.hpp"
+#include "femto/io/column.hpp"
+#include "femto/io/output_file.hpp"
+
+namespace femto::io {
+
+class TableSink;
+
+/// Writes named columns as CSV or HDF5, by the name's ending. The file appears at `commit`, or not at all.
+///
+///     TableWriter writer("clusters.h5");
+///     writer.write({{"event", event}, {"energy", energy}});
+///     writer.commit();
+class TableWriter {
+ public:
+  /// Throws `InputError` if the file cannot be made, so open it before long work. The threads, if given,
+  /// format and compress text; the bytes do not depend on them.
+  explicit TableWriter(const std::filesystem::path& file, const ThreadPool* threads = nullptr);
+  ~TableWriter();
+
+  /// Appends rows. The first call fixes the names and types, so make one even if there are no rows.
+  void write(const std::vector<Column>& columns);
+
+  void commit() { commit_all({this}); }
+  /// Finishes every file before any appears. Null pointers are skipped.
+  static void commit_all(std::initializer_list<TableWriter*> writers);
+
+ private:
+  OutputFile file_;
+  std::unique_ptr<TableSink> sink_;
+  std::vector<std::pair<std::string, std::size_t>> names_and_types_;
+};
+
+/// Throws `InputError` if two of a command's files are one, so that an output would replace an input or
+/// another output. Empty names are skipped.
+void require_distinct_files(std::initializer_list<std::filesystem::path> files);
+
+}  // namespace femto::io
