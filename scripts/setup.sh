@@ -30,12 +30,9 @@ use_conda_toolchain() {
   set -u
 }
 
-# install_packages STEP...: with apt where that is possible, and otherwise (or if FEMTO_USE_CONDA is set) with conda.
-install_packages() {
-  if [[ -n ${FEMTO_USE_CONDA:-} || -e $environments/femto/made-from.yml ]] || ! command -v apt-get >/dev/null; then
-    use_conda_toolchain
-    return
-  fi
+# apt_install STEP...: fails if a package is missing and apt cannot be used. Asks for a password only without conda.
+apt_install() {
+  command -v apt-get >/dev/null || return 1
   local wanted missing sudo=()
   wanted=$(awk -v steps=" $* " 'index(steps, " " $1 " ") { print $2 }' "$root/scripts/packages.txt" | sort)
   mapfile -t missing < <(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p' | sort |
@@ -43,14 +40,19 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
   if ((EUID != 0)); then
     sudo=(sudo)
-    if ! sudo -n true 2>/dev/null && { conda_program >/dev/null || ! sudo -v; }; then
-      use_conda_toolchain
-      return
-    fi
+    if ! sudo -n true 2>/dev/null && { conda_program >/dev/null || ! sudo -v; }; then return 1; fi
   fi
   say "installing with apt: ${missing[*]}"
-  "${sudo[@]}" apt-get update -qq >&2
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  "${sudo[@]}" apt-get update -qq >&2 &&
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+    exit
+}
+
+# install_packages STEP...: with apt where that is possible, and otherwise (or if FEMTO_USE_CONDA is set) with conda.
+install_packages() {
+  if [[ -n ${FEMTO_USE_CONDA:-} || -e $environments/femto/made-from.yml ]] || ! apt_install "$@"; then
+    use_conda_toolchain
+  fi
 }
 
 # Other physics programs check femto's results; their tests report themselves skipped without them.

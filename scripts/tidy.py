@@ -12,6 +12,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "femto-tidy"
 GCC_ONLY = ("-Wno-restrict", "-fno-semantic-interposition", "-Werror")
+# Between them these include every header of the GPU back ends.
+GPU_FILES = {
+    "src/femto/compute/cuda/plugin.cpp": "hip",
+    "src/femto/compute/sycl/plugin.cpp": "sycl",
+    "tests/compute/kernels/probes.cpp": "hip",
+}
 
 
 def compile_flags() -> dict[Path, list[str]]:
@@ -26,8 +32,17 @@ def compile_flags() -> dict[Path, list[str]]:
     return flags
 
 
+def gpu_jobs() -> list[tuple[Path, list[str]]]:
+    """The GPU files with their flags, for the back ends that the build has."""
+    lists = {ROOT / name: ROOT / f"build/gpu/{backend}.flags" for name, backend in GPU_FILES.items()}
+    return [(file, flags.read_text().splitlines()) for file, flags in lists.items() if flags.exists()]
+
+
 def passes(file: Path, flags: list[str]) -> bool:
-    expanded = subprocess.run(["c++", "-E", "-P", "-C", *flags, file], capture_output=True, check=True).stdout
+    compiler = "clang++-19" if "-DFEMTO_GPU_BUILD" in flags else "c++"
+    expanded = subprocess.run(
+        [compiler, "-E", "-P", "-C", *flags, file], capture_output=True, check=True
+    ).stdout
     digest = hashlib.sha256(expanded.replace(bytes(ROOT), b"") + (ROOT / ".clang-tidy").read_bytes())
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
@@ -42,11 +57,11 @@ def passes(file: Path, flags: list[str]) -> bool:
 
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
-    flags = compile_flags()
-    files = [file for file in (ROOT / name for name in sys.argv[1:]) if file in flags]
+    files = {ROOT / name for name in sys.argv[1:]}
+    jobs = [job for job in [*gpu_jobs(), *compile_flags().items()] if job[0] in files]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda file: passes(file, flags[file]), files))
-    print(f"clang-tidy: {results.count(False)} of {len(files)} files have findings")
+        results = list(pool.map(lambda job: passes(*job), jobs))
+    print(f"clang-tidy: {results.count(False)} of {len(jobs)} files have findings")
     return 0 if all(results) else 1
 
 

@@ -48,6 +48,14 @@ TEST_P(Algorithms, ScanInPlace) {
   }
 }
 
+TEST_P(Algorithms, ScanOfMillionsWrapsAround) {
+  std::vector<std::uint32_t> values(4300000, 1001);
+  const auto scanned = queue.allocate<std::uint32_t>(values.size());
+  exclusive_scan(queue, queue.upload(values), scanned);
+  std::exclusive_scan(values.begin(), values.end(), values.begin(), 0U);
+  EXPECT_TRUE(queue.download(scanned) == values);
+}
+
 TEST_P(Algorithms, SortIsStable) {
   for (const std::size_t count : sizes) {
     for (const int bits : {1, 11, 13, 32}) check_sort<std::uint32_t>(count, bits);

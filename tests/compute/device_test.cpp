@@ -60,6 +60,15 @@ TEST_P(Memory, QueuesHandOverWorkByEvents) {
   EXPECT_EQ(second.traffic().bytes_to_host, 400000);
 }
 
+TEST_P(Memory, EventsWorkBetweenDevices) {
+  Queue queue = device.queue();
+  Queue other = Device("cpu").queue();
+  const auto zeros = queue.zeros<int>(1000);
+  other.wait_for(queue.record());
+  queue.wait_for(other.record());
+  EXPECT_THAT(queue.download(zeros), testing::Each(0));
+}
+
 TEST_P(Memory, TasksRunOnceEachAndPassOnErrors) {
   std::atomic<int> total = 0;
   device.for_each(100, [&](Queue& queue, std::size_t i) {
@@ -68,6 +77,8 @@ TEST_P(Memory, TasksRunOnceEachAndPassOnErrors) {
   EXPECT_EQ(total, 4950);
   EXPECT_THROW(device.for_each(9, [](Queue&, std::size_t) { throw InputError("bad"); }), InputError);
 }
+
+TEST(Device, AutoNeverPicksAStandIn) { EXPECT_FALSE(Device("auto").info().is_stand_in); }
 
 TEST(Device, NamesWhatIsWrong) {
   EXPECT_THAT(input_error([] { Device("avx521"); }), HasSubstr("did you mean 'avx512'"));

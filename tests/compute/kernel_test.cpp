@@ -73,6 +73,33 @@ class Kernels : public testing::TestWithParam<std::string> {
     EXPECT_EQ(queue.download(shifted), want_shifted);
   }
 
+  template <class T>
+  void check_atomics(T lowest, T scale) {
+    std::vector<T> values(50000);
+    for (T& value : values) value = (lowest + static_cast<T>(random() % 60000)) * scale;
+    const auto totals = queue.upload(std::vector<T>{0, std::numeric_limits<T>::max(), 0, 0});
+    queue.launch(values.size(), Contend<T>{queue.upload(values), totals});
+    EXPECT_THAT(queue.download(totals),
+                testing::ElementsAre(std::accumulate(values.begin(), values.end(), T{0}),
+                                     std::ranges::min(values), std::ranges::max(values), 50000));
+  }
+
+  void check_groups(std::size_t groups, std::size_t length, std::size_t group_size) {
+    const compute::Matrix<std::uint32_t> values(queue, length, groups);
+    std::vector<std::vector<std::uint32_t>> original(groups, std::vector<std::uint32_t>(length));
+    for (std::size_t g = 0; g < groups; ++g) {
+      std::ranges::generate(original[g], [&] { return random() % 1000; });
+      queue.upload(original[g], values[g]);
+    }
+    const auto sums = queue.allocate<std::uint32_t>(groups);
+    queue.launch({.count = groups, .scratch_bytes = 16 + 4 * length, .group_size = group_size},
+                 Reverse{values, sums});
+    for (std::size_t g = 0; g < groups; ++g) {
+      EXPECT_EQ(queue.download(values[g]), std::vector(original[g].rbegin(), original[g].rend()));
+      EXPECT_EQ(queue.download(sums)[g], std::accumulate(original[g].begin(), original[g].end(), 0U));
+    }
+  }
+
   std::mt19937 random{1};
   Device device{GetParam(), {.threads = 4, .plugin_folder = FEMTO_TEST_PLUGINS}};
   compute::Queue queue = device.queue();
@@ -92,31 +119,27 @@ TEST_P(Kernels, LanesGatherAndStoreForEveryTailLength) {
   check_look_up<double>(10007);
 }
 
+TEST_P(Kernels, EachRowHasItsOwnScratch) {
+  for (const auto& [count, length] : {std::pair(20011, 7), std::pair(150, 140000)}) {
+    const auto sums = queue.allocate<double>(count);
+    queue.launch({.count = sums.size(), .scratch_bytes = length * sizeof(double)},
+                 FillScratch{static_cast<std::size_t>(length), sums});
+    std::vector<double> expected(count);
+    for (int row = 0; row < count; ++row) expected[row] = length * (row + (length - 1) / 2.0);
+    EXPECT_EQ(queue.download(sums), expected);
+  }
+}
+
 TEST_P(Kernels, AtomicsLoseNoUpdate) {
-  std::vector<std::uint32_t> values(50000);
-  for (auto& value : values) value = 5 + random() % 60000;
-  const auto totals = queue.upload(std::vector<std::uint32_t>{0, ~0U, 0, 0});
-  queue.launch(values.size(), Contend{queue.upload(values), totals});
-  EXPECT_THAT(queue.download(totals),
-              testing::ElementsAre(std::accumulate(values.begin(), values.end(), 0U),
-                                   std::ranges::min(values), std::ranges::max(values), 50000));
+  check_atomics<std::uint32_t>(5, 1);
+  check_atomics<std::int64_t>(-30000, 1 << 24);
 }
 
 TEST_P(Kernels, GroupsKeepStateBetweenPhases) {
-  constexpr std::size_t groups = 37, length = 301;
-  const compute::Matrix<std::uint32_t> values(queue, length, groups);
-  std::vector<std::vector<std::uint32_t>> original(groups, std::vector<std::uint32_t>(length));
-  for (std::size_t g = 0; g < groups; ++g) {
-    std::ranges::generate(original[g], [&] { return random() % 1000; });
-    queue.upload(original[g], values[g]);
-  }
-  const auto sums = queue.allocate<std::uint32_t>(groups);
-  queue.launch({.count = groups, .scratch_bytes = 16 + 4 * length}, Reverse{values, sums});
-  for (std::size_t g = 0; g < groups; ++g) {
-    EXPECT_EQ(queue.download(values[g]), std::vector(original[g].rbegin(), original[g].rend()));
-    EXPECT_EQ(queue.download(sums)[g], std::accumulate(original[g].begin(), original[g].end(), 0U));
-  }
+  for (const std::size_t group_size : {1, 100, 1024}) check_groups(37, 301, group_size);
 }
+
+TEST_P(Kernels, GroupsMayAskForMoreScratchThanAnyChipHas) { check_groups(9, 100003, 128); }
 
 }  // namespace
 }  // namespace femto::test

@@ -20,10 +20,15 @@ namespace {
 // Four sizes to each power of two: at most a fifth is wasted, and similar requests share blocks.
 std::size_t size_class(std::size_t bytes) {
   const std::size_t step = std::max(std::bit_floor(bytes) / 4, 2 * Backend::alignment);
-  return (bytes + step - 1) / step * step;
+  return round_up(bytes, step);
 }
 
 }  // namespace
+
+OutOfMemory too_little_memory(const DeviceInfo& device, std::size_t bytes) {
+  return OutOfMemory(fmt::format("{} has too little memory for {:.1f} MB more", device.name,
+                                 static_cast<double>(bytes) / 1e6));
+}
 
 void ReturnToCache::operator()(std::byte* memory) const noexcept {
   if (cache->backend_->info().is_cpu) ASAN_POISON_MEMORY_REGION(memory, capacity);
@@ -33,9 +38,16 @@ void ReturnToCache::operator()(std::byte* memory) const noexcept {
   cache->live_bytes_ -= capacity;
 }
 
-CachingAllocator::CachingAllocator(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
+CachingAllocator::CachingAllocator(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {
+  const std::lock_guard lock(backend_->caches_mutex_);
+  backend_->caches_.push_back(this);
+}
 
-CachingAllocator::~CachingAllocator() { trim(); }
+CachingAllocator::~CachingAllocator() {
+  trim();
+  const std::lock_guard lock(backend_->caches_mutex_);
+  std::erase(backend_->caches_, this);
+}
 
 std::byte* CachingAllocator::take_cached(std::size_t capacity) {
   std::vector<std::byte*>& blocks = idle_[capacity];
@@ -49,11 +61,7 @@ std::byte* CachingAllocator::take_cached(std::size_t capacity) {
 Allocation CachingAllocator::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   const DeviceInfo& device = backend_->info();
-  const auto too_much = [&] {
-    return OutOfMemory(fmt::format("{} has too little memory for {:.1f} MB more", device.name,
-                                   static_cast<double>(bytes) / 1e6));
-  };
-  if (bytes > device.memory_bytes) throw too_much();
+  if (bytes > device.memory_bytes) throw too_little_memory(device, bytes);
   const std::size_t capacity = size_class(bytes);
 
   std::unique_lock lock(mutex_);
@@ -63,12 +71,13 @@ Allocation CachingAllocator::allocate(std::size_t bytes) {
     constexpr std::size_t always_kept = std::size_t{64} << 20;
     const bool hoarding = idle_bytes_ > always_kept + peak_live_bytes_;
     lock.unlock();
-    if (!hoarding) memory = static_cast<std::byte*>(backend_->allocate(capacity));
+    if (hoarding) trim();
+    memory = static_cast<std::byte*>(backend_->allocate(capacity));
     if (memory == nullptr) {
-      trim();
+      trim_all();
       memory = static_cast<std::byte*>(backend_->allocate(capacity));
     }
-    if (memory == nullptr) throw too_much();
+    if (memory == nullptr) throw too_little_memory(device, bytes);
     lock.lock();
   }
   live_bytes_ += capacity;
@@ -78,6 +87,11 @@ Allocation CachingAllocator::allocate(std::size_t bytes) {
     ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
   }
   return {memory, ReturnToCache{shared_from_this(), capacity}};
+}
+
+void CachingAllocator::trim_all() {
+  const std::lock_guard lock(backend_->caches_mutex_);
+  for (CachingAllocator* cache : backend_->caches_) cache->trim();
 }
 
 void CachingAllocator::trim() {

@@ -6,10 +6,15 @@
 #include <mutex>
 #include <vector>
 
+#include "femto/core/error.hpp"
+
 namespace femto::compute {
 
 class Backend;
 class CachingAllocator;
+struct DeviceInfo;
+
+OutOfMemory too_little_memory(const DeviceInfo& device, std::size_t bytes);
 
 struct ReturnToCache {
   std::shared_ptr<CachingAllocator> cache;
@@ -27,7 +32,7 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
   explicit CachingAllocator(std::shared_ptr<Backend> backend);
   ~CachingAllocator();
 
-  /// Throws `OutOfMemory` if the device has too little even with the cache emptied.
+  /// Throws `OutOfMemory` if the device has too little even with every queue's cache emptied.
   Allocation allocate(std::size_t bytes);
 
   /// Gives the cached memory back to the device.
@@ -36,6 +41,7 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
  private:
   friend ReturnToCache;
   std::byte* take_cached(std::size_t capacity);
+  void trim_all();
 
   std::shared_ptr<Backend> backend_;
   std::mutex mutex_;

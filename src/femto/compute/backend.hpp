@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ enum class Spread { all_threads, calling_thread };
 class BackendEvent {
  public:
   virtual ~BackendEvent() = default;
+  /// Returns when the event has happened. On a CPU it always has.
+  virtual void wait() const {}
 };
 
 /// Work runs in the order given. A copy has finished with its host memory when the call returns.
@@ -52,10 +55,21 @@ class BackendQueue {
 struct DeviceInfo {
   std::string name;  ///< as `--device` takes it
   std::string description;
-  bool is_cpu = true;
+  bool is_cpu = true;  ///< one of the SIMD back ends, whose kernels run on the host's threads
   std::size_t memory_bytes = 0;
   std::size_t lane_bytes = sizeof(double);  ///< of a `Lanes<double>`
+
+  // For the GPU back ends.
+  bool is_stand_in = false;    ///< a CPU that runs GPU code, slowly, to test it
+  std::size_t warp_width = 1;  ///< threads that run in step
+  std::size_t resident_threads =
+      0;  ///< the most that run at once; a launch with fewer leaves part of the device idle
+  std::size_t shared_bytes = 0;  ///< a group's scratch memory is on the chip if it asks for no more
 };
+
+inline std::string device_name(const std::string& backend, int index) {
+  return index == 0 ? backend : backend + ":" + std::to_string(index);
+}
 
 class Backend {
  public:
@@ -67,16 +81,21 @@ class Backend {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual std::unique_ptr<BackendQueue> make_queue(Spread spread) = 0;
+
+ private:
+  friend CachingAllocator;
+  std::mutex caches_mutex_;
+  std::vector<CachingAllocator*> caches_;  // of every queue, to be emptied when memory runs short
 };
 
 /// What a plug-in's only symbol, `femto_plugin`, returns.
 struct Plugin {
-  static constexpr int current_interface = 1;
+  static constexpr int current_interface = 2;
 
   int interface_version;
   /// Throws `Error` with the reason if the driver is missing.
   int (*device_count)();
-  std::unique_ptr<Backend> (*open)(int index, std::shared_ptr<const ThreadPool> threads);
+  std::unique_ptr<Backend> (*open)(int index, const std::shared_ptr<const ThreadPool>& threads);
 };
 
 }  // namespace femto::compute

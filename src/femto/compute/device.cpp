@@ -1,6 +1,5 @@
 #include "femto/compute/device.hpp"
 
-#include <algorithm>
 #include <mutex>
 
 #include <fmt/core.h>
@@ -26,9 +25,10 @@ std::shared_ptr<Backend> open_best(bool cpu_only, const DeviceOptions& options,
                                    const SharedThreads& threads) {
   std::string last_reason;
   for (const BackendKind& kind : backend_kinds()) {
-    if (cpu_only && !kind.is_cpu) continue;
+    if ((cpu_only && !kind.is_cpu) || !kind.has_hardware()) continue;
     try {
-      return open(kind, 0, options, threads);
+      auto backend = open(kind, 0, options, threads);
+      if (!backend->info().is_stand_in) return backend;
     } catch (const Error& error) {
       last_reason = fmt::format("{}: {}", kind.name, error.what());
     }
@@ -60,14 +60,16 @@ std::vector<DeviceStatus> list_devices(const DeviceOptions& options) {
   const auto threads = std::make_shared<const ThreadPool>(1);
   std::vector<DeviceStatus> devices;
   for (const BackendKind& kind : backend_kinds()) {
-    try {
-      const int count = std::max(1, load_plugin(kind, options.plugin_folder).device_count());
-      for (int index = 0; index < count; ++index) {
-        const DeviceInfo info = open(kind, index, options, threads)->info();
-        devices.push_back({info.name, true, info.description});
+    for (int index = 0, count = 1; index < count; ++index) {
+      DeviceStatus& device = devices.emplace_back(DeviceStatus{device_name(std::string(kind.name), index)});
+      try {
+        if (kind.absence != nullptr && !kind.has_hardware()) throw Error(kind.absence);
+        count = load_plugin(kind, options.plugin_folder).device_count();
+        device.detail = open(kind, index, options, threads)->info().description;
+        device.usable = true;
+      } catch (const Error& error) {
+        device.detail = error.what();
       }
-    } catch (const Error& error) {
-      devices.push_back({std::string(kind.name), false, error.what()});
     }
   }
   return devices;

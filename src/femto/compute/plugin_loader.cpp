@@ -1,9 +1,11 @@
 #include "femto/compute/plugin_loader.hpp"
 
 #include <array>
+#include <fstream>
 #include <string>
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "femto/core/error.hpp"
 
@@ -28,10 +30,33 @@ bool has_avx2() { return false; }
 bool has_avx512() { return false; }
 #endif
 
+bool exists(const char* path) { return access(path, F_OK) == 0; }
+
+// Under Windows, every vendor's GPU is behind this one node.
+bool has_wsl_gpu() { return exists("/dev/dxg"); }
+
+bool has_nvidia_gpu() {
+  return exists("/dev/nvidiactl") || exists("/proc/driver/nvidia") || exists("/dev/nvmap") || has_wsl_gpu();
+}
+bool has_amd_gpu() { return exists("/dev/kfd") || has_wsl_gpu(); }
+bool has_intel_gpu() {
+  std::error_code absent;
+  for (const auto& node : std::filesystem::directory_iterator("/dev/dri", absent)) {
+    std::string vendor;
+    std::ifstream("/sys/class/drm" / node.path().filename() / "device/vendor") >> vendor;
+    if (vendor == "0x8086") return true;
+  }
+  return has_wsl_gpu();
+}
+
+constexpr const char* old_cpu = "this CPU lacks the instructions";
 constexpr std::array kinds = {
-    BackendKind{"cuda", false, always},  BackendKind{"hip", false, always},
-    BackendKind{"sycl", false, always},  BackendKind{"avx512", true, has_avx512},
-    BackendKind{"avx2", true, has_avx2}, BackendKind{"baseline", true, always},
+    BackendKind{"cuda", false, has_nvidia_gpu, "no NVIDIA GPU with a driver"},
+    BackendKind{"hip", false, has_amd_gpu, "no AMD GPU with a driver"},
+    BackendKind{"sycl", false, has_intel_gpu, nullptr},
+    BackendKind{"avx512", true, has_avx512, old_cpu},
+    BackendKind{"avx2", true, has_avx2, old_cpu},
+    BackendKind{"baseline", true, always, nullptr},
 };
 
 std::filesystem::path installed_plugin_folder() {
@@ -46,7 +71,7 @@ std::span<const BackendKind> backend_kinds() { return kinds; }
 
 const Plugin& load_plugin(const BackendKind& kind, const std::filesystem::path& folder) {
   // Loading runs the plug-in's initialisers, so the instruction set is checked first.
-  if (!kind.host_can_load()) throw Error("this CPU lacks the instructions");
+  if (kind.is_cpu && !kind.has_hardware()) throw Error(kind.absence);
   const auto file = (folder.empty() ? installed_plugin_folder() : folder) / (std::string(kind.name) + ".so");
   if (!std::filesystem::exists(file)) throw Error("its plug-in was not built");
   void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);

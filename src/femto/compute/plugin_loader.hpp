@@ -11,7 +11,10 @@ namespace femto::compute {
 struct BackendKind {
   std::string_view name;
   bool is_cpu;
-  bool (*host_can_load)();
+  /// Costs microseconds, where loading a GPU's runtime to ask it costs tens of milliseconds.
+  bool (*has_hardware)();
+  /// Why the back end is unusable without that hardware; null if it may still offer a stand-in.
+  const char* absence;
 };
 
 /// Best first.

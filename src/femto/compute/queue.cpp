@@ -11,6 +11,15 @@ Queue::Queue(const std::shared_ptr<Backend>& backend, Spread spread)
       allocator_(std::make_shared<CachingAllocator>(backend)),
       queue_(backend->make_queue(spread)) {}
 
+// In the reverse order of the members, since the old queue needs its back end until it has gone.
+Queue& Queue::operator=(Queue&& other) noexcept {
+  traffic_ = other.traffic_;
+  queue_ = std::move(other.queue_);
+  allocator_ = std::move(other.allocator_);
+  backend_ = std::move(other.backend_);
+  return *this;
+}
+
 Allocation Queue::allocate_bytes(std::size_t count, std::size_t element_bytes) {
   std::size_t bytes = 0;
   if (__builtin_mul_overflow(count, element_bytes, &bytes)) throw OutOfMemory("an array's size overflows");

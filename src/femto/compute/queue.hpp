@@ -49,6 +49,8 @@ struct Traffic {
 class Queue {
  public:
   Queue(const std::shared_ptr<Backend>& backend, Spread spread);
+  Queue(Queue&&) = default;
+  Queue& operator=(Queue&& other) noexcept;
 
   /// Uninitialised memory.
   template <class T>

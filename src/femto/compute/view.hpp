@@ -11,6 +11,13 @@
 
 namespace femto::compute {
 
+FEMTO_INLINE constexpr std::size_t divide_up(std::size_t count, std::size_t step) {
+  return (count + step - 1) / step;
+}
+FEMTO_INLINE constexpr std::size_t round_up(std::size_t count, std::size_t step) {
+  return divide_up(count, step) * step;
+}
+
 /// A view of device memory. Only kernels can read or write through it.
 template <class T>
 class Span {

@@ -37,17 +37,28 @@ FEMTO_DEVICE void LookUp<T>::operator()(compute::Rows<T> rows) const {
 FEMTO_KERNEL(LookUp<double>);
 FEMTO_KERNEL(LookUp<float>);
 
-FEMTO_DEVICE void Contend::operator()(compute::Item item) const {
+FEMTO_DEVICE void FillScratch::operator()(compute::Rows<double> rows) const {
+  compute::LanePointer<double> next = rows.scratch();
+  for (std::size_t i = 0; i < length; ++i, ++next) *next = to_real(rows.index()) + static_cast<double>(i);
+  Lanes<double> sum = 0;
+  for (std::size_t i = 0; i < length; ++i) sum += rows.scratch()[i];
+  rows.store(sums, sum);
+}
+FEMTO_KERNEL(FillScratch);
+
+template <class T>
+FEMTO_DEVICE void Contend<T>::operator()(compute::Item item) const {
   compute::atomic_add(totals[0], values[item.index]);
   compute::atomic_min(totals[1], values[item.index]);
   compute::atomic_max(totals[2], values[item.index]);
-  for (std::uint32_t seen = compute::atomic_load(totals[3]);;) {
-    const std::uint32_t before = compute::atomic_compare_exchange(totals[3], seen, seen + 1);
+  for (T seen = compute::atomic_load(totals[3]);;) {
+    const T before = compute::atomic_compare_exchange(totals[3], seen, seen + 1);
     if (before == seen) break;
     seen = before;
   }
 }
-FEMTO_KERNEL(Contend);
+FEMTO_KERNEL(Contend<std::uint32_t>);
+FEMTO_KERNEL(Contend<std::int64_t>);
 
 FEMTO_DEVICE void Reverse::operator()(compute::Group group) const {
   const Span<std::uint32_t> column = values[group.index()];

@@ -29,10 +29,18 @@ struct LookUp {
   FEMTO_DEVICE void operator()(compute::Rows<T> rows) const;
 };
 
+/// Fills `length` values of each row's scratch memory from the row's index, and then sums them.
+struct FillScratch {
+  std::size_t length;
+  Span<double> sums;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 /// totals: the sum, the least and the greatest of the values, and the count by compare-and-exchange.
+template <class T>
 struct Contend {
-  Span<const std::uint32_t> values;
-  Span<std::uint32_t> totals;
+  Span<const T> values;
+  Span<T> totals;
   FEMTO_DEVICE void operator()(compute::Item item) const;
 };
 

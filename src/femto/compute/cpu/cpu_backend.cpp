@@ -17,7 +17,7 @@
 namespace femto::compute {
 namespace {
 
-// Work is done by the time a call returns, so events and waits have nothing to do.
+// Work is done by the time a call returns, so there is nothing of its own to wait for.
 class CpuQueue final : public BackendQueue {
  public:
   CpuQueue(const CpuKernels& kernels, std::shared_ptr<const ThreadPool> threads)
@@ -68,7 +68,7 @@ class CpuQueue final : public BackendQueue {
   }
 
   std::shared_ptr<BackendEvent> record() override { return std::make_shared<BackendEvent>(); }
-  void wait_for(const BackendEvent& /*event*/) override {}
+  void wait_for(const BackendEvent& event) override { event.wait(); }
   void wait() override {}
 
  private:

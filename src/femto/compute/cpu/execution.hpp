@@ -12,7 +12,7 @@
 
 namespace femto::compute {
 
-/// Points into a lane kernel's scratch memory. It has `[]` and `+` on every back end.
+/// Points into a lane kernel's scratch memory. It has `*`, `[]`, `+`, `+=` and `++p` on every back end.
 template <class T>
 using LanePointer = Lanes<T>*;
 

@@ -12,9 +12,8 @@ extern "C" __attribute__((visibility("default"))) const Plugin* femto_plugin() {
       .interface_version = Plugin::current_interface,
       .device_count = [] { return 1; },
       .open =
-          [](int /*index*/, std::shared_ptr<const ThreadPool> threads) {
-            return make_cpu_backend(FEMTO_BACKEND_NAME, sizeof(Lanes<double>), plugin_kernels(),
-                                    std::move(threads));
+          [](int /*index*/, const std::shared_ptr<const ThreadPool>& threads) {
+            return make_cpu_backend(FEMTO_BACKEND_NAME, sizeof(Lanes<double>), plugin_kernels(), threads);
           },
   };
   return &plugin;

@@ -1,0 +1,87 @@
+#pragma once
+
+// What a GPU plug-in supplies: a thin, checked wrapper of its vendor's runtime. Everything that vendors have
+// in common (the shape of a launch, scratch memory, staged transfers) is built on it in the library.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <unordered_map>
+
+#include "femto/compute/backend.hpp"
+
+namespace femto::compute {
+
+/// This many consecutive threads interleave their lane scratch, value by value. A warp of any width up to it
+/// reads one run of memory, and the distance between a thread's values is a constant for the compiler.
+inline constexpr std::size_t scratch_tile = 64;
+
+/// Larger groups would leave each thread fewer than all the registers that it can name.
+inline constexpr std::size_t max_group_size = 256;
+
+enum class KernelKind { item, lane, group };
+
+struct GpuKernel {
+  KernelKind kind;
+  const void* entry;  ///< means something only to the plug-in's own driver
+};
+
+using GpuKernels = std::unordered_map<std::string_view, GpuKernel>;
+
+/// The kernels of this plug-in.
+GpuKernels& plugin_gpu_kernels();
+
+/// What the threads of a launch are told. They loop until `count` items, rows or groups are done.
+struct GpuWork {
+  std::size_t count = 0;
+  std::size_t scratch_bytes = 0;  ///< for each resident row or group
+  std::byte* scratch = nullptr;   ///< null if groups keep theirs in shared memory
+};
+
+struct GpuGrid {
+  std::size_t groups = 0;
+  std::size_t group_size = 0;
+  std::size_t shared_bytes = 0;
+};
+
+/// Calls only queue their work, and throw `Error` if that fails. Any thread may call `wait`.
+class GpuStream {
+ public:
+  virtual ~GpuStream() = default;
+
+  virtual void launch(const GpuKernel& kernel, const void* arguments, const GpuGrid& grid,
+                      const GpuWork& work) = 0;
+  /// Host memory is pinned, and stays in use until the stream has done the copy.
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void zero(void* memory, std::size_t bytes) = 0;
+  virtual void exclusive_scan(Span<const std::uint32_t> in, Span<std::uint32_t> out,
+                              CachingAllocator& temporaries) = 0;
+  virtual void sort_by_key(Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits,
+                           CachingAllocator& temporaries) = 0;
+  virtual void sort_by_key(Span<std::uint64_t> keys, Span<std::uint32_t> values, int key_bits,
+                           CachingAllocator& temporaries) = 0;
+  virtual std::shared_ptr<BackendEvent> record() = 0;
+  virtual void wait_for(const BackendEvent& event) = 0;
+  virtual void wait() = 0;
+};
+
+enum class Residence { device, pinned_host };
+
+class GpuDriver {
+ public:
+  virtual ~GpuDriver() = default;
+
+  virtual const DeviceInfo& info() const = 0;
+  /// Memory aligned to `Backend::alignment`, or null if there is too little.
+  virtual void* allocate(std::size_t bytes, Residence residence) = 0;
+  /// No stream may still have work on the memory.
+  virtual void release(void* memory, Residence residence) noexcept = 0;
+  virtual std::unique_ptr<GpuStream> make_stream() = 0;
+  /// How many groups of this size the device can run at once.
+  virtual std::size_t resident_groups(const GpuKernel& kernel, std::size_t group_size) = 0;
+};
+
+std::unique_ptr<Backend> make_gpu_backend(std::unique_ptr<GpuDriver> driver, const GpuKernels& kernels);
+
+}  // namespace femto::compute

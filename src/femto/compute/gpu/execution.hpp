@@ -1,0 +1,159 @@
+#pragma once
+
+// How the three kinds of kernel run on a GPU. cpu/execution.hpp documents the interface, which is the same.
+
+#include <concepts>
+#include <typeinfo>
+
+#include "femto/compute/gpu/driver.hpp"
+#include "femto/compute/gpu/lanes.hpp"
+
+namespace femto::compute {
+
+/// Steps over the values of the other threads in the tile.
+template <class T>
+class LanePointer {
+ public:
+  LanePointer() = default;
+  FEMTO_INLINE explicit LanePointer(Lanes<T>* first) : first_(first) {}
+
+  FEMTO_INLINE Lanes<T>& operator*() const { return *first_; }
+  FEMTO_INLINE Lanes<T>& operator[](std::ptrdiff_t i) const { return first_[i * stride]; }
+  FEMTO_INLINE LanePointer operator+(std::ptrdiff_t count) const { return LanePointer(&(*this)[count]); }
+  FEMTO_INLINE LanePointer& operator+=(std::ptrdiff_t count) { return *this = *this + count; }
+  FEMTO_INLINE LanePointer& operator++() { return *this += 1; }
+
+ private:
+  static constexpr std::ptrdiff_t stride = scratch_tile;
+  Lanes<T>* first_;
+};
+
+template <class T>
+class Rows {
+ public:
+  static constexpr std::size_t width = 1;
+
+  FEMTO_INLINE Rows(std::size_t row, LanePointer<T> scratch) : row_(row), scratch_(scratch) {}
+
+  FEMTO_INLINE Lanes<Index<T>> index() const { return static_cast<Index<T>>(row_); }
+
+  template <class U>
+  FEMTO_INLINE Lanes<std::remove_const_t<U>> load(Span<U> column) const {
+    static_assert(sizeof(U) == sizeof(T));
+    return column[row_];
+  }
+  template <class U>
+  FEMTO_INLINE void store(Span<U> column, std::type_identity_t<Lanes<U>> values) const {
+    static_assert(sizeof(U) == sizeof(T));
+    column[row_] = values.raw;
+  }
+
+  FEMTO_INLINE Lanes<T> load_whole(Span<const std::uint32_t> column) const {
+    return static_cast<T>(static_cast<std::int32_t>(column[row_]));
+  }
+  FEMTO_INLINE void store_whole(Span<std::uint32_t> column, Lanes<T> values) const {
+    column[row_] = static_cast<std::int32_t>(values.raw);
+  }
+  FEMTO_INLINE void store_flag(Span<std::uint32_t> column, Mask<T> flag) const { column[row_] = flag.raw; }
+
+  FEMTO_INLINE LanePointer<T> scratch() const { return scratch_; }
+
+ private:
+  std::size_t row_;
+  LanePointer<T> scratch_;
+};
+
+class Group {
+ public:
+  FEMTO_INLINE Group(std::size_t index, std::byte* scratch, const target::Thread& thread)
+      : index_(index), scratch_(scratch), thread_(thread) {}
+
+  FEMTO_INLINE std::size_t index() const { return index_; }
+
+  // The first barrier lets every thread finish what it read since the last phase, or for the last index.
+  template <class Work>
+  FEMTO_INLINE void for_each(std::size_t count, Work work) {
+    thread_.barrier();
+    for (std::size_t i = thread_.rank(); i < count; i += thread_.group_size()) work(i);
+    thread_.barrier();
+  }
+  template <class Work>
+  FEMTO_INLINE void once(Work work) {
+    thread_.barrier();
+    if (thread_.rank() == 0) work();
+    thread_.barrier();
+  }
+
+  template <class T>
+  FEMTO_INLINE Span<T> scratch(std::size_t count) {
+    static_assert(alignof(T) <= 8);
+    const Span<T> values(reinterpret_cast<T*>(scratch_), count);
+    scratch_ += round_up(count * sizeof(T), 8);
+    return values;
+  }
+
+ private:
+  std::size_t index_;
+  std::byte* scratch_;
+  target::Thread thread_;
+};
+
+/// What each thread of a launch does, for the kind of kernel whose call operator takes `Parameter`.
+template <class Parameter>
+struct ThreadLoop;
+
+template <>
+struct ThreadLoop<Item> {
+  static constexpr KernelKind kind = KernelKind::item;
+
+  template <class Kernel>
+  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
+    const std::size_t size = thread.group_size();
+    for (std::size_t i = thread.group() * size + thread.rank(); i < work.count; i += thread.groups() * size) {
+      kernel(Item{i});
+    }
+  }
+};
+
+template <class T>
+struct ThreadLoop<Rows<T>> {
+  static constexpr KernelKind kind = KernelKind::lane;
+
+  template <class Kernel>
+  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
+    const std::size_t size = thread.group_size();
+    const std::size_t first = thread.group() * size + thread.rank();
+    const std::size_t place = first % scratch_tile;
+    auto* const tile = reinterpret_cast<Lanes<T>*>(work.scratch + (first - place) * work.scratch_bytes);
+    for (std::size_t i = first; i < work.count; i += thread.groups() * size) {
+      kernel(Rows<T>(i, LanePointer<T>(tile + place)));
+    }
+  }
+};
+
+template <>
+struct ThreadLoop<Group> {
+  static constexpr KernelKind kind = KernelKind::group;
+
+  template <class Kernel>
+  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
+    std::byte* const scratch =
+        work.scratch != nullptr ? work.scratch + thread.group() * work.scratch_bytes : thread.shared_memory();
+    for (std::size_t i = thread.group(); i < work.count; i += thread.groups()) {
+      kernel(Group(i, scratch, thread));
+    }
+  }
+};
+
+template <class Kernel, class Parameter>
+GpuKernel describe(void (Kernel::* /*call*/)(Parameter) const) {
+  static_assert(sizeof(Kernel) <= 2000, "Intel's GPUs take 2 kB of arguments; pass the rest in a buffer");
+  return {.kind = ThreadLoop<Parameter>::kind, .entry = target::entry<Kernel, ThreadLoop<Parameter>>()};
+}
+
+template <class Kernel>
+bool register_kernel() noexcept {
+  return plugin_gpu_kernels().emplace(typeid(Kernel).name(), describe(&Kernel::operator())).second;
+}
+
+}  // namespace femto::compute

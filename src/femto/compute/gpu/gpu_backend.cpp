@@ -1,0 +1,178 @@
+// The part of the GPU back ends that no vendor changes. It is compiled once, into the library.
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "femto/compute/allocator.hpp"
+#include "femto/compute/gpu/driver.hpp"
+#include "femto/compute/gpu/staging.hpp"
+#include "femto/core/error.hpp"
+
+namespace femto::compute {
+namespace {
+
+// A stream with its pinned memory. Both are slow to make, so a new queue takes over an old queue's.
+struct Channel {
+  explicit Channel(GpuDriver& driver) : stream(driver.make_stream()), staging(driver, *stream) {}
+
+  // For clean-up, which cannot throw. A failed device has no work left, and fails its next call again.
+  bool settle() const noexcept {
+    try {
+      stream->wait();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  std::unique_ptr<GpuStream> stream;
+  Staging staging;
+  bool taken = false;
+};
+
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(std::unique_ptr<GpuDriver> driver, const GpuKernels& kernels)
+      : driver_(std::move(driver)), kernels_(kernels) {}
+
+  const DeviceInfo& info() const override { return driver_->info(); }
+  void* allocate(std::size_t bytes) override { return driver_->allocate(bytes, Residence::device); }
+  void release(void* memory) noexcept override {
+    const std::lock_guard lock(mutex_);
+    for (const auto& channel : channels_) channel->settle();
+    driver_->release(memory, Residence::device);
+  }
+  std::unique_ptr<BackendQueue> make_queue(Spread spread) override;
+
+  GpuDriver& driver() { return *driver_; }
+
+  const GpuKernel& kernel(const char* name) const {
+    const auto found = kernels_.find(name);
+    if (found == kernels_.end()) throw Error(fmt::format("the plug-in has no kernel {}; rebuild it", name));
+    return found->second;
+  }
+
+  Channel& take_channel() {
+    const std::lock_guard lock(mutex_);
+    const auto idle = std::ranges::find(channels_, false, &Channel::taken);
+    Channel& channel =
+        idle != channels_.end() ? **idle : *channels_.emplace_back(std::make_unique<Channel>(*driver_));
+    channel.taken = true;
+    return channel;
+  }
+  void return_channel(Channel& channel) noexcept {
+    channel.settle();
+    const std::lock_guard lock(mutex_);
+    channel.taken = false;
+  }
+
+ private:
+  std::unique_ptr<GpuDriver> driver_;
+  const GpuKernels& kernels_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Channel>> channels_;
+};
+
+class GpuQueue final : public BackendQueue {
+ public:
+  explicit GpuQueue(GpuBackend& backend)
+      : backend_(backend), channel_(backend.take_channel()), stream_(*channel_.stream) {}
+  GpuQueue(const GpuQueue&) = delete;
+  GpuQueue& operator=(const GpuQueue&) = delete;
+  ~GpuQueue() override { backend_.return_channel(channel_); }
+
+  void launch(const char* name, const void* arguments, const Launch& launch,
+              CachingAllocator& temporaries) override {
+    const GpuKernel& kernel = backend_.kernel(name);
+    const DeviceInfo& device = backend_.info();
+    if (launch.scratch_bytes > device.memory_bytes) throw too_little_memory(device, launch.scratch_bytes);
+    const bool is_group = kernel.kind == KernelKind::group;
+    GpuWork work{.count = launch.count,
+                 .scratch_bytes = kernel.kind == KernelKind::item ? 0 : round_up(launch.scratch_bytes, 8)};
+    GpuGrid grid = full_grid(kernel.kind, launch);
+    Allocation scratch;
+    if (is_group && work.scratch_bytes <= device.shared_bytes) {
+      grid.shared_bytes = work.scratch_bytes;
+    } else if (work.scratch_bytes > 0) {
+      scratch = fit_scratch(kernel, work.scratch_bytes * (is_group ? 1 : grid.group_size), grid, temporaries);
+      work.scratch = scratch.get();
+    }
+    stream_.launch(kernel, arguments, grid, work);
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
+    auto* const target = static_cast<std::byte*>(to);
+    const auto* const source = static_cast<const std::byte*>(from);
+    if (direction == Direction::to_device) return channel_.staging.upload(target, source, bytes);
+    if (direction == Direction::to_host) return channel_.staging.download(target, source, bytes);
+    stream_.copy(to, from, bytes);
+  }
+  void zero(void* memory, std::size_t bytes) override { stream_.zero(memory, bytes); }
+
+  void exclusive_scan(Span<const std::uint32_t> in, Span<std::uint32_t> out,
+                      CachingAllocator& temporaries) override {
+    stream_.exclusive_scan(in, out, temporaries);
+  }
+  void sort_by_key(Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits,
+                   CachingAllocator& temporaries) override {
+    stream_.sort_by_key(keys, values, key_bits, temporaries);
+  }
+  void sort_by_key(Span<std::uint64_t> keys, Span<std::uint32_t> values, int key_bits,
+                   CachingAllocator& temporaries) override {
+    stream_.sort_by_key(keys, values, key_bits, temporaries);
+  }
+
+  std::shared_ptr<BackendEvent> record() override { return stream_.record(); }
+  void wait_for(const BackendEvent& event) override { stream_.wait_for(event); }
+  void wait() override { stream_.wait(); }
+
+ private:
+  // A thread for each item or row, or a group for each group, up to what every runtime can index.
+  GpuGrid full_grid(KernelKind kind, const Launch& launch) const {
+    constexpr std::size_t max_threads = std::size_t{1} << 30;
+    if (kind == KernelKind::group) {
+      const std::size_t wanted = std::clamp<std::size_t>(launch.group_size, 1, max_group_size);
+      const std::size_t size = round_up(wanted, backend_.info().warp_width);
+      return {.groups = std::min(launch.count, max_threads / size), .group_size = size};
+    }
+    // Where scratch memory limits the threads, small groups spread them over more of the processors.
+    const std::size_t size = launch.scratch_bytes > 0 ? scratch_tile : 2 * scratch_tile;
+    return {.groups = divide_up(std::min(launch.count, max_threads), size), .group_size = size};
+  }
+
+  // Only groups that run at the same time need scratch memory, so the grid shrinks to those, and further if
+  // they would take over a quarter of the device's memory or more than is free.
+  Allocation fit_scratch(const GpuKernel& kernel, std::size_t group_bytes, GpuGrid& grid,
+                         CachingAllocator& temporaries) {
+    const std::size_t resident = backend_.driver().resident_groups(kernel, grid.group_size);
+    const std::size_t affordable = backend_.info().memory_bytes / 4 / group_bytes;
+    for (grid.groups = std::clamp<std::size_t>(std::min(resident, affordable), 1, grid.groups);;
+         grid.groups /= 2) {
+      try {
+        return temporaries.allocate(grid.groups * group_bytes);
+      } catch (const OutOfMemory&) {
+        if (grid.groups == 1) throw;
+      }
+    }
+  }
+
+  GpuBackend& backend_;
+  Channel& channel_;
+  GpuStream& stream_;
+};
+
+std::unique_ptr<BackendQueue> GpuBackend::make_queue(Spread /*spread*/) {
+  return std::make_unique<GpuQueue>(*this);
+}
+
+}  // namespace
+
+std::unique_ptr<Backend> make_gpu_backend(std::unique_ptr<GpuDriver> driver, const GpuKernels& kernels) {
+  return std::make_unique<GpuBackend>(std::move(driver), kernels);
+}
+
+}  // namespace femto::compute
