@@ -29,7 +29,8 @@ FEMTO_DEVICE void LookUp<T>::operator()(compute::Rows<T> rows) const {
   const auto found = find_interval(knots, knots.size(), value);
   rows.store_whole(interval, to_real(found));
   const compute::LanePointer<T> scratch = rows.scratch();
-  scratch[0] = to_real(rows.index());
+  const auto first = static_cast<T>(rows.first());
+  scratch[0] = clamp(to_real(rows.index()), first, first + static_cast<T>(rows.count() - 1));
   (scratch + 1)[1] = gather(knots, to_index(rows.load_whole(interval) + T{0.5}));
   rows.store_flag(is_exact, scratch[2] == value);
   rows.store(knot_plus_row, scratch[2] + scratch[0]);

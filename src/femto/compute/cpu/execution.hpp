@@ -26,6 +26,10 @@ class Rows {
   FEMTO_INLINE Rows(std::size_t first, std::size_t count, void* scratch)
       : first_(first), count_(count), scratch_(scratch) {}
 
+  /// The rows are [first(), first() + count()). On a GPU the count is one.
+  FEMTO_INLINE std::size_t first() const { return first_; }
+  FEMTO_INLINE std::size_t count() const { return count_; }
+
   FEMTO_INLINE Lanes<Index<T>> index() const {
     const Lanes<Index<T>> lane(simd::Iota(lane_tag<Index<T>>, 0));
     return min(lane, static_cast<Index<T>>(count_ - 1)) + static_cast<Index<T>>(first_);

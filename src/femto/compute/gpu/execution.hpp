@@ -35,6 +35,8 @@ class Rows {
 
   FEMTO_INLINE Rows(std::size_t row, LanePointer<T> scratch) : row_(row), scratch_(scratch) {}
 
+  FEMTO_INLINE std::size_t first() const { return row_; }
+  FEMTO_INLINE std::size_t count() const { return 1; }
   FEMTO_INLINE Lanes<Index<T>> index() const { return static_cast<Index<T>>(row_); }
 
   template <class U>
