@@ -5,6 +5,7 @@
 namespace femto::cli {
 
 // Each is in the file of its name.
+void add_amplitude(Command femto);
 void add_devices(Command femto);
 
 }  // namespace femto::cli

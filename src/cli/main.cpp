@@ -2,5 +2,8 @@
 
 int main(int argc, char** argv) {
   using namespace femto::cli;
-  return Command::main(argc, argv, [](Command femto) { add_devices(femto); });
+  return Command::main(argc, argv, [](Command femto) {
+    add_amplitude(femto);
+    add_devices(femto);
+  });
 }

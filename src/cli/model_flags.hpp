@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+
+namespace femto::cli {
+
+/// The flags that `amplitude` and `generate` share.
+struct ModelFlags {
+  std::vector<std::string> settings;
+  std::string param_card;
+
+  void add_to(Command& command) {
+    command.option("--set", settings,
+                   "name=value, such as mt=172.5; may be repeated, and wins over the cards");
+    command.option("--param-card", param_card, "Masses, widths and couplings in SLHA form");
+  }
+
+  std::vector<std::pair<std::string, std::string>> assignments() const {
+    std::vector<std::pair<std::string, std::string>> pairs;
+    for (const std::string_view setting : settings) {
+      const std::size_t equals = setting.find('=');
+      if (equals == std::string_view::npos) throw InputError("--set needs name=value, not " + quote(setting));
+      pairs.emplace_back(trim(setting.substr(0, equals)), trim(setting.substr(equals + 1)));
+    }
+    return pairs;
+  }
+};
+
+}  // namespace femto::cli

@@ -1,0 +1,106 @@
+#include "femto/generate/amplitude.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+#include "femto/generate/amplitude/device_program.hpp"
+#include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/phase_space/kernels/rambo.hpp"
+#include "femto/generate/phase_space/uniforms.hpp"
+
+namespace femto::generate {
+
+struct Amplitude::State {
+  Device device;
+  std::vector<Particle> particles;
+  double diagram_count;
+  double alpha_s;
+  DeviceProgram program;
+};
+
+Amplitude::Amplitude(const Device& device, const AmplitudeConfig& config, Progress& progress) {
+  const Model model = standard_model(with_widths_worked_out(config.parameters, device, progress));
+  const std::vector<Subprocess> subprocesses = expand(parse_process(config.process, model), model, progress);
+  try {
+    if (subprocesses.size() > 1) {
+      throw InputError(fmt::format(
+          "an amplitude needs single particles, and this stands for {} subprocesses, such as '{}'",
+          subprocesses.size(), subprocesses[0].name(model)));
+    }
+    const Diagrams diagrams(subprocesses[0], model);
+    std::vector<Particle> particles(diagrams.legs.size());
+    std::ranges::transform(diagrams.legs, particles.begin(), [&](ParticleId leg) { return model[leg]; });
+    compute::Queue queue = device.queue();
+    DeviceProgram program(queue,
+                          compile(diagrams, model, {.normalisation = subprocesses[0].normalisation(model)}));
+    state_ = std::make_shared<const State>(
+        State{device, particles, diagrams.count(), config.parameters.alpha_s, std::move(program)});
+  } catch (const InputError& error) {
+    throw InputError("process " + quote(config.process) + ": " + error.what());
+  }
+}
+
+const std::vector<Particle>& Amplitude::particles() const { return state_->particles; }
+
+double Amplitude::diagram_count() const { return state_->diagram_count; }
+
+std::size_t Amplitude::points_per_batch() const {
+  const std::size_t workers = state_->device.info().is_cpu ? state_->device.threads().size() : 256;
+  return workers * 8 *
+         std::clamp<std::size_t>(static_cast<std::size_t>(1e8 / state_->program.operations()), 1, 256);
+}
+
+std::vector<double> Amplitude::operator()(std::span<const double> points, Progress& progress) const {
+  const std::size_t columns = 4 * particles().size();
+  if (points.size() % columns != 0) throw InputError(fmt::format("each point needs {} numbers", columns));
+  std::vector<double> squared(points.size() / columns);
+  compute::Queue queue = state_->device.queue();
+  for (std::size_t first = 0; first < squared.size(); first += points_per_batch()) {
+    progress.update("amplitudes", static_cast<double>(first) / static_cast<double>(squared.size()));
+    const std::size_t rows = std::min(points_per_batch(), squared.size() - first);
+    std::vector<double> transposed(rows * columns);
+    for (std::size_t i = 0; i < transposed.size(); ++i)
+      transposed[i % columns * rows + i / columns] = points[first * columns + i];
+    const auto momenta = queue.upload(transposed);
+    const auto result = queue.allocate<double>(rows);
+    (*this)(queue, {momenta.view().address(), columns, rows, rows}, result);
+    queue.download(result.view(), std::span(squared).subspan(first, rows));
+  }
+  return squared;
+}
+
+void Amplitude::operator()(compute::Queue& queue, Columns<const double> momenta, Span<double> squared) const {
+  if (momenta.count() != 4 * particles().size() || momenta.rows() != squared.size()) {
+    throw std::invalid_argument("the momenta need four columns for each particle and a row for each result");
+  }
+  state_->program.run(queue, momenta, {}, squared, state_->alpha_s);
+}
+
+compute::Matrix<double> Amplitude::random_points(compute::Queue& queue, double energy, std::uint64_t seed,
+                                                 std::uint64_t first, std::size_t count) const {
+  Rambo rambo{.energy = energy, .legs = static_cast<int>(particles().size())};
+  double outgoing_mass = 0;
+  for (int leg = 0; leg < rambo.legs; ++leg) {
+    rambo.masses[leg] = particles()[leg].mass;
+    if (leg >= 2) outgoing_mass += rambo.masses[leg];
+  }
+  if (rambo.legs == 3) rambo.energy = outgoing_mass;
+  const double threshold = std::max(rambo.masses[0] + rambo.masses[1], rambo.legs == 3 ? 0 : outgoing_mass);
+  if (!(rambo.energy > threshold))
+    throw InputError(
+        fmt::format("the energy, {} GeV, is below the threshold of {:.6g} GeV", rambo.energy, threshold));
+
+  const auto uniforms =
+      draw_uniforms(queue, {.seed = seed, .first = first}, count, 0, 4 * (particles().size() - 2));
+  compute::Matrix<double> momenta(queue, count, 4 * particles().size());
+  rambo.uniforms = uniforms;
+  rambo.momenta = momenta;
+  queue.launch(count, rambo);
+  return momenta;
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <vector>
+
+#include "femto/generate/amplitude/currents.hpp"
+#include "femto/generate/amplitude/kernels/program.hpp"
+
+namespace femto::generate {
+
+/// A current for one setting of the helicities of its massless fermions. Settings that vanish do not appear.
+struct ChiralCurrent {
+  struct Input {
+    int current = -1;
+    Form form = Form::scalar;  ///< for a massive fermion, the half that is used
+    int slot = 0;
+  };
+
+  /// A vertex term in the shape of one of the kernel's operations.
+  struct Term {
+    Operation operation = Operation::scale;
+    std::vector<Input> inputs;
+    double factor = 1;
+    Form result = Form::scalar;
+    const Fusion* fusion = nullptr;
+    const ColourTable* colour_table = nullptr;
+  };
+
+  const Current* current = nullptr;
+  LegSet right_handed = 0;  ///< among its massless fermions
+  Form source_form = Form::scalar;
+  Form form = Form::scalar;  ///< after the propagator
+  double width = 0;
+  std::vector<Term> terms;
+};
+
+struct ChiralOptions {
+  bool real_polarisations = true;
+  bool spacelike_widths = true;
+  LegSet left_handed_only = 0;
+};
+
+struct ChiralCurrents {
+  ChiralCurrents(const Currents& currents, const Model& model, const ChiralOptions& options);
+
+  /// The sign from sorting the external fermions of `first` followed by those of `second`.
+  double fermion_sign(LegSet first, LegSet second) const;
+
+  std::vector<ChiralCurrent> all;
+  std::vector<std::vector<int>> of_current;
+  LegSet fermions = 0;
+};
+
+}  // namespace femto::generate

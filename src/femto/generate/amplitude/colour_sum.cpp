@@ -1,0 +1,259 @@
+#include "femto/generate/amplitude/colour_sum.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include <Eigen/Core>
+
+namespace femto::generate {
+namespace {
+
+using Matrix = Eigen::MatrixXd;
+
+struct Image {
+  std::size_t index;
+  double sign;
+};
+/// A map of the basis onto itself, up to signs, that leaves the colour matrix as it is.
+using Symmetry = std::vector<Image>;
+
+std::optional<Symmetry> as_symmetry(std::span<const ColourTensor> basis,
+                                    std::span<const ColourTensor> images) {
+  std::map<Flow, std::size_t> by_pivot;
+  for (std::size_t k = 0; k < basis.size(); ++k) by_pivot[basis[k].front().first] = k;
+  Symmetry symmetry;
+  for (const ColourTensor& image : images) {
+    const auto found = by_pivot.find(image.front().first);
+    const double sign = image.front().second > 0 ? 1 : -1;
+    const auto same = [sign](const auto& a, const auto& b) {
+      return a.first == b.first && std::abs(a.second - sign * b.second) < 1e-9;
+    };
+    if (found == by_pivot.end() || !std::ranges::equal(image, basis[found->second], same))
+      return std::nullopt;
+    symmetry.push_back({found->second, sign});
+  }
+  return symmetry;
+}
+
+// Reverses every trace and chain, and swaps the first quark with the first antiquark, and so on.
+ColourTensor charge_conjugate(ColourTensor tensor, std::span<const Colour> legs) {
+  for (auto& [flow, coefficient] : tensor) {
+    Flow reversed;
+    for (int leg = 0; leg < std::ssize(legs); ++leg) reversed.link(leg, flow.previous(leg));
+    flow = reversed;
+  }
+  auto antiquark = legs.begin();
+  for (int leg = 0; leg < std::ssize(legs); ++leg) {
+    if (legs[leg] != Colour::triplet) continue;
+    antiquark = std::find(antiquark, legs.end(), Colour::antitriplet);
+    tensor = with_labels_swapped(tensor, leg, static_cast<int>(antiquark++ - legs.begin()));
+  }
+  return simplified(std::move(tensor));
+}
+
+bool commute(const Symmetry& a, const Symmetry& b) {
+  for (std::size_t k = 0; k < a.size(); ++k) {
+    const Image ab = a[b[k].index];
+    const Image ba = b[a[k].index];
+    if (ab.index != ba.index || ab.sign * b[k].sign != ba.sign * a[k].sign) return false;
+  }
+  return true;
+}
+
+std::vector<Symmetry> commuting_symmetries(std::span<const ColourTensor> basis,
+                                           std::span<const Colour> legs) {
+  std::vector<Symmetry> symmetries;
+  const auto consider = [&](const auto& transform) {
+    std::vector<ColourTensor> images(basis.size());
+    std::ranges::transform(basis, images.begin(), transform);
+    const std::optional<Symmetry> candidate = as_symmetry(basis, images);
+    if (candidate &&
+        std::ranges::all_of(symmetries, [&](const Symmetry& known) { return commute(known, *candidate); })) {
+      symmetries.push_back(*candidate);
+    }
+  };
+  for (int first = 0; first < std::ssize(legs); ++first) {
+    for (int second = first + 1; second < std::ssize(legs); ++second) {
+      if (legs[first] != legs[second] || legs[first] == Colour::singlet) continue;
+      consider([=](const ColourTensor& tensor) { return with_labels_swapped(tensor, first, second); });
+    }
+  }
+  consider([&](const ColourTensor& tensor) { return charge_conjugate(tensor, legs); });
+  return symmetries;
+}
+
+// Removes each gluon's U(1) part, after which colour lines can be summed as if there were nine gluons.
+ColourTensor without_traces(ColourTensor tensor, std::span<const Colour> legs) {
+  for (int gluon = 0; gluon < std::ssize(legs); ++gluon) {
+    if (legs[gluon] != Colour::octet) continue;
+    for (auto [flow, coefficient] : ColourTensor(tensor)) {
+      const bool is_loop = flow.next(gluon) == gluon;
+      flow.link(flow.previous(gluon), flow.next(gluon));
+      flow.link(gluon, gluon);
+      tensor.emplace_back(flow, is_loop ? -coefficient : -coefficient / 3);
+    }
+    tensor = simplified(std::move(tensor));
+  }
+  return tensor;
+}
+
+// A factor of three for each closed line that a flow makes with the conjugate of another.
+class Overlap {
+ public:
+  Overlap(Flow flow, int legs) {
+    for (int leg = 0; leg < legs; ++leg) {
+      if (flow.next(leg) == Flow::none) continue;
+      before_[flow.next(leg)] = leg;
+      starts_ |= single_leg(leg);
+    }
+  }
+
+  double with(Flow other) const {
+    double product = 1;
+    for (LegSet left = starts_; left != 0; product *= 3) {
+      for (int leg = lowest_leg(left); has_leg(left, leg); leg = before_[other.next(leg)])
+        left ^= single_leg(leg);
+    }
+    return product;
+  }
+
+ private:
+  std::array<int, max_legs> before_{};
+  LegSet starts_ = 0;
+};
+
+Matrix colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour> legs,
+                     const std::vector<Symmetry>& symmetries) {
+  ColourTensor flows;
+  for (const ColourTensor& vector : basis) {
+    for (const auto& [flow, coefficient] : vector) flows.emplace_back(flow, 1);
+  }
+  flows = simplified(std::move(flows));
+
+  const auto size = std::ssize(basis);
+  Matrix matrix(size, size);
+  std::vector<bool> known(basis.size());
+  for (std::size_t k = 0; k < basis.size(); ++k) {
+    if (known[k]) continue;
+    for (auto& term : flows) term.second = 0;
+    for (const auto& [flow, coefficient] : without_traces(basis[k], legs)) {
+      const Overlap overlap(flow, static_cast<int>(legs.size()));
+      for (auto& [other, sum] : flows) sum += coefficient * overlap.with(other);
+    }
+    for (std::size_t row = 0; row < basis.size(); ++row) {
+      matrix(row, k) = 0;
+      for (const auto& [flow, coefficient] : basis[row]) {
+        matrix(row, k) +=
+            coefficient * std::ranges::lower_bound(flows, flow, {}, &ColourTensor::value_type::first)->second;
+      }
+    }
+    // The columns of its images follow by symmetry.
+    std::vector<std::size_t> orbit = {k};
+    known[k] = true;
+    for (const Symmetry& symmetry : symmetries) {
+      for (const std::size_t from : std::vector(orbit)) {
+        const auto [to, sign] = symmetry[from];
+        if (known[to]) continue;
+        for (std::size_t row = 0; row < basis.size(); ++row)
+          matrix(symmetry[row].index, to) = sign * symmetry[row].sign * matrix(row, from);
+        known[to] = true;
+        orbit.push_back(to);
+      }
+    }
+  }
+  return matrix;
+}
+
+// Changes the basis to joint eigenvectors of the symmetries, and returns each new vector's eigenvalues as
+// bits.
+std::vector<unsigned> split_by_parity(Matrix& matrix, const std::vector<Symmetry>& symmetries,
+                                      std::vector<Butterfly>& butterflies) {
+  const auto size = static_cast<std::size_t>(matrix.rows());
+  using Combination = std::map<std::size_t, double>;  // of the first basis, with coefficients of +1 and -1
+  std::vector<Combination> vectors(size);
+  for (std::size_t k = 0; k < size; ++k) vectors[k] = {{k, 1}};
+  std::vector<unsigned> parities(size);
+
+  for (const Symmetry& symmetry : symmetries) {
+    std::map<Combination, std::size_t> index_of;
+    for (std::size_t k = 0; k < size; ++k) index_of[vectors[k]] = k;
+    std::vector<Image> images;
+    for (const Combination& vector : vectors) {
+      Combination image;
+      for (const auto& [k, coefficient] : vector) image[symmetry[k].index] = coefficient * symmetry[k].sign;
+      const double sign = index_of.contains(image) ? 1 : -1;
+      for (auto& term : image) term.second *= sign;
+      images.push_back({index_of.at(image), sign});
+    }
+    for (std::size_t i = 0; i < size; ++i) {
+      const auto [j, sign] = images[i];
+      parities[i] = 2 * parities[i] + ((sign < 0) != (j < i) ? 1 : 0);
+      if (j <= i) continue;
+      // a u + b v = (a + b)(u + v)/2 + (a - b)(u - v)/2
+      butterflies.push_back({static_cast<std::uint32_t>(i), static_cast<std::uint32_t>(j)});
+      const Combination second = std::exchange(vectors[j], vectors[i]);
+      for (const auto& [k, coefficient] : second) vectors[i][k] = coefficient, vectors[j][k] = -coefficient;
+    }
+  }
+  for (int side = 0; side < 2; ++side) {
+    for (const auto [i, j] : butterflies) {
+      matrix.col(i) = (matrix.col(i) + matrix.col(j)) / 2;
+      matrix.col(j) = matrix.col(i) - matrix.col(j);
+    }
+    matrix.transposeInPlace();
+  }
+  return parities;
+}
+
+// Cholesky factorisation that skips vanishing pivots and keeps the order, so that the rows stay triangular.
+void add_panels(Matrix block, std::size_t first_column, ColourSum& sum) {
+  const Eigen::Index size = block.rows();
+  const Eigen::VectorXd norms = block.diagonal();
+  Eigen::Index row_in_panel = Panel::rows;
+  for (Eigen::Index k = 0; k < size; ++k) {
+    if (block(k, k) <= 1e-11 * norms(k)) continue;
+    const Eigen::VectorXd row = block.col(k).tail(size - k) / std::sqrt(block(k, k));
+    block.bottomRightCorner(size - k, size - k).noalias() -= row * row.transpose();
+    if (row_in_panel == Panel::rows) {
+      sum.panels.push_back(
+          {static_cast<std::uint32_t>(first_column + k), static_cast<std::uint32_t>(size - k)});
+      sum.factors.resize(sum.factors.size() + Panel::rows * (size - k));
+      row_in_panel = 0;
+    }
+    for (Eigen::Index column = k; column < size; ++column) {
+      sum.factors[sum.factors.size() - Panel::rows * (size - column) + row_in_panel] = row(column - k);
+    }
+    ++row_in_panel;
+  }
+}
+
+}  // namespace
+
+ColourSum::ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs)
+    : place(basis.size()) {
+  std::vector<Symmetry> symmetries = commuting_symmetries(basis, legs);
+  Matrix matrix = colour_matrix(basis, legs, symmetries);
+  // Blocks smaller than a panel would save nothing.
+  while (!symmetries.empty() && (basis.size() >> symmetries.size()) < Panel::rows) symmetries.pop_back();
+  const std::vector<unsigned> parities = split_by_parity(matrix, symmetries, butterflies);
+
+  std::vector<Eigen::Index> order(basis.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Eigen::Index k) { return parities[k]; });
+  for (std::size_t i = 0; i < order.size(); ++i) place[order[i]] = static_cast<std::uint32_t>(i);
+  for (auto& [first, second] : butterflies) first = place[first], second = place[second];
+
+  for (auto begin = order.begin(); begin != order.end();) {
+    const auto end =
+        std::find_if(begin, order.end(), [&](Eigen::Index k) { return parities[k] != parities[*begin]; });
+    const std::vector<Eigen::Index> members(begin, end);
+    add_panels(matrix(members, members), begin - order.begin(), *this);
+    begin = end;
+  }
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,220 @@
+#include "femto/generate/amplitude/currents.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "femto/core/error.hpp"
+
+namespace femto::generate {
+namespace {
+
+using Ending = Current::Ending;
+
+// Turns the diagrams, which all lead to the first leg, into currents that lead to the middle.
+class Recentring {
+ public:
+  Recentring(const Diagrams& diagrams, const Model& model, Currents& result)
+      : diagrams_(diagrams), model_(model), result_(result) {
+    for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
+      const ParticleId particle = diagrams.legs[leg];
+      result.currents.push_back(
+          {.legs = single_leg(leg), .particle = leg < diagrams.incoming ? particle : model[particle].anti});
+    }
+  }
+
+  void add_root(int root) {
+    root_ = root;
+    outward_.clear();
+    parents_.assign(diagrams_.edges.size(), {});
+    std::map<int, std::vector<Fusion>>
+        around;  // the central vertices, by the current of their largest branch
+    for (int edge = root; edge >= 0; --edge) {
+      if (edge != root && parents_[edge].empty()) continue;
+      for (const Branching& branching : diagrams_.edges[edge].branchings) {
+        for (const int child : branching.edges()) parents_[child].push_back({edge, &branching});
+        if (const auto cut = central_cut({edge, &branching}))
+          around[current_along({edge, &branching}, *cut)].push_back(fusion({edge, &branching}, *cut));
+      }
+    }
+    for (auto& [largest, fusions] : around) {
+      const Current& branch = result_.currents[largest];
+      const int rest = intern({diagrams_.all_legs() ^ branch.legs, model_[branch.particle].anti,
+                               Ending::amputated, false, std::move(fusions)});
+      result_.closures.push_back({largest, rest, diagrams_.edges[root].orders});
+    }
+  }
+
+ private:
+  /// A vertex of the diagrams. Each of its branches is named by its edge: a child, or `parent` itself.
+  struct Junction {
+    int parent;
+    const Branching* branching;
+  };
+
+  LegSet legs_along(const Junction& junction, int edge) const {
+    return diagrams_.edges[edge].legs ^ (edge == junction.parent ? diagrams_.all_legs() : 0);
+  }
+
+  std::optional<int> central_cut(const Junction& junction) const {
+    const auto rank = [](LegSet legs) { return std::pair(leg_count(legs), legs); };
+    int largest = junction.parent;
+    for (const int child : junction.branching->edges()) {
+      if (rank(legs_along(junction, child)) > rank(legs_along(junction, largest))) largest = child;
+    }
+    const LegSet legs = legs_along(junction, largest);
+    const LegSet rest = diagrams_.all_legs() ^ legs;
+    // A line with half of the legs on each side has two central vertices; this picks one.
+    const bool central =
+        leg_count(legs) < leg_count(rest) || (leg_count(legs) == leg_count(rest) && legs > rest);
+    return central ? std::optional(largest) : std::nullopt;
+  }
+
+  int current_along(const Junction& junction, int edge) {
+    return edge == junction.parent ? outward(edge) : inward(edge);
+  }
+
+  Fusion fusion(const Junction& junction, int open_edge) {
+    const Model::Completion& seating = junction.branching->seating;
+    Fusion result{.vertex = seating.vertex};
+    const auto seat = [&](int edge, int slot) {
+      if (edge == open_edge) {
+        result.open_slot = slot;
+      } else {
+        result.inputs[slot] = current_along(junction, edge);
+      }
+    };
+    seat(junction.parent, seating.open_slot);
+    for (std::size_t i = 0; i < junction.branching->edges().size(); ++i)
+      seat(junction.branching->children[i], seating.slots[i]);
+    return result;
+  }
+
+  Current propagator(const Edge& edge, LegSet legs, ParticleId particle) const {
+    return {legs, particle, edge.vetoed_on_shell ? Ending::vetoed_propagator : Ending::propagator,
+            !diagrams_.is_s_channel(edge)};
+  }
+
+  // The current of an edge's own legs.
+  int inward(int index) {
+    const Edge& edge = diagrams_.edges[index];
+    if (edge.branchings.empty()) return lowest_leg(edge.legs);
+    if (const auto known = inward_.find(index); known != inward_.end()) return known->second;
+    Current current = propagator(edge, edge.legs, edge.particle);
+    for (const Branching& branching : edge.branchings)
+      current.fusions.push_back(fusion({index, &branching}, index));
+    return inward_[index] = intern(std::move(current));
+  }
+
+  // The current of all the other legs.
+  int outward(int index) {
+    if (index == root_) return 0;
+    if (const auto known = outward_.find(index); known != outward_.end()) return known->second;
+    const Edge& edge = diagrams_.edges[index];
+    Current current = propagator(edge, diagrams_.all_legs() ^ edge.legs, model_[edge.particle].anti);
+    for (const Junction& junction : parents_[index]) current.fusions.push_back(fusion(junction, index));
+    return outward_[index] = intern(std::move(current));
+  }
+
+  int intern(Current current) {
+    std::ranges::sort(current.fusions);
+    const auto [known, is_new] =
+        interned_.try_emplace({current.ending, current.fusions}, result_.currents.size());
+    if (is_new) result_.currents.push_back(std::move(current));
+    return known->second;
+  }
+
+  const Diagrams& diagrams_;
+  const Model& model_;
+  Currents& result_;
+  int root_ = 0;
+  std::vector<std::vector<Junction>> parents_;
+  std::map<int, int> inward_;
+  std::map<int, int> outward_;
+  std::map<std::pair<Ending, std::vector<Fusion>>, int> interned_;
+};
+
+std::vector<ColourTensor> contract_each(const Current& input, const std::vector<ColourTensor>& tensors,
+                                        int label, ColourAccuracy accuracy) {
+  std::vector<ColourTensor> products;
+  for (const ColourTensor& component : input.colours.vectors()) {
+    for (const ColourTensor& tensor : tensors)
+      products.push_back(contract(component, tensor, label, accuracy));
+  }
+  return products;
+}
+
+ColourTable table_of(const std::vector<ColourTensor>& products, const ColourBasis& basis) {
+  ColourTable table(products.size());
+  std::ranges::transform(products, table.begin(),
+                         [&](const ColourTensor& product) { return basis.coordinates(product); });
+  return table;
+}
+
+void add_colour(Current& current, const std::vector<Current>& currents, const Model& model,
+                ColourAccuracy accuracy) {
+  if (current.ending == Ending::external)
+    current.colours.include(external_colour(lowest_leg(current.legs), model[current.particle].colour));
+  std::vector<std::vector<std::vector<ColourTensor>>> by_fusion;
+  for (const Fusion& fusion : current.fusions) {
+    const Vertex& vertex = model.vertex(fusion.vertex);
+    auto& by_term = by_fusion.emplace_back();
+    for (const VertexTerm& term : vertex.terms) {
+      std::vector<ColourTensor> products = {vertex_colour(term, vertex, model)};
+      for (int slot = 0; slot < 4; ++slot) {
+        if (fusion.inputs[slot] >= 0)
+          products = contract_each(currents[fusion.inputs[slot]], products, Flow::slot(slot), accuracy);
+      }
+      for (ColourTensor& product : products) {
+        product = with_labels_swapped(product, Flow::slot(fusion.open_slot), Flow::open);
+        current.colours.include(product);
+      }
+      by_term.push_back(std::move(products));
+    }
+  }
+  for (const auto& by_term : by_fusion) {
+    auto& tables = current.colour_tables.emplace_back();
+    for (const auto& products : by_term) tables.push_back(table_of(products, current.colours));
+  }
+}
+
+[[noreturn]] void refuse_colours() {
+  throw InputError(
+      fmt::format("it is too large for memory: it has over {} colour structures", max_colour_structures));
+}
+
+}  // namespace
+
+Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy) {
+  // With n colour lines there are about (n - 1)! structures, so the hopeless cases can be refused at once.
+  const auto line_ends = [&](Colour colour) {
+    return std::ranges::count(diagrams.legs, colour, [&](ParticleId p) { return model[p].colour; });
+  };
+  const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2;
+  if (line_ends(Colour::octet) + quark_lines > (quark_lines > 1 ? 7 : 8)) refuse_colours();
+
+  Recentring recentring(diagrams, model, *this);
+  for (const int root : diagrams.roots) recentring.add_root(root);
+  for (Current& current : currents) add_colour(current, currents, model, accuracy);
+
+  std::vector<std::vector<ColourTensor>> by_closure;
+  for (const Closure& closure : closures) {
+    const std::span<const ColourTensor> first = currents[closure.propagated].colours.vectors();
+    by_closure.push_back(
+        contract_each(currents[closure.amputated], {first.begin(), first.end()}, Flow::open, accuracy));
+    for (const ColourTensor& product : by_closure.back()) {
+      if (accuracy == ColourAccuracy::exact) {
+        colours.include(product);
+      } else {
+        for (const auto& [flow, coefficient] : product) colours.include({{flow, 1}});
+      }
+    }
+    if (colours.size() > max_colour_structures) refuse_colours();
+  }
+  for (std::size_t i = 0; i < closures.size(); ++i)
+    closures[i].colour_table = table_of(by_closure[i], colours);
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <compare>
+#include <vector>
+
+#include "femto/generate/amplitude/colour_tensor.hpp"
+#include "femto/generate/process/diagrams.hpp"
+
+namespace femto::generate {
+
+/// A vertex with a current in every slot but one.
+struct Fusion {
+  int vertex = 0;
+  int open_slot = 0;
+  std::array<int, 4> inputs = {-1, -1, -1, -1};  ///< by slot
+
+  auto operator<=>(const Fusion&) const = default;
+};
+
+/// What each combination of some currents' colour components adds to the components of another. The first
+/// current's component varies fastest.
+using ColourTable = std::vector<ColourBasis::Coordinates>;
+
+/// The sum of all subdiagrams between some external particles and one off-shell line (Berends and Giele).
+struct Current {
+  enum class Ending { external, propagator, vetoed_propagator, amputated };
+
+  LegSet legs = 0;
+  ParticleId particle = 0;  ///< as it enters the next vertex
+  Ending ending = Ending::external;
+  bool spacelike = false;
+  std::vector<Fusion> fusions;
+
+  ColourBasis colours;
+  std::vector<std::vector<ColourTable>> colour_tables;  ///< by fusion and vertex term
+};
+
+/// Two currents that together have every leg.
+struct Closure {
+  int propagated = 0;
+  int amputated = 0;
+  Orders orders{};
+  ColourTable colour_table;
+};
+
+/// The amplitude as a sum of closures. Every diagram is cut next to its most central vertex, on the largest
+/// branch, so that no propagated current holds more than half of the legs.
+struct Currents {
+  /// With leading accuracy the final basis is the colour flows themselves.
+  Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy);
+
+  std::vector<Current> currents;  ///< each after those that it uses; the external ones first, in order
+  std::vector<Closure> closures;
+  ColourBasis colours;
+};
+
+/// The most independent colour structures in an amplitude.
+inline constexpr std::size_t max_colour_structures = 5040;
+
+}  // namespace femto::generate

@@ -1,0 +1,159 @@
+#include "femto/generate/amplitude/kernels/amplitude.hpp"
+
+#include <numbers>
+
+#include "femto/generate/amplitude/kernels/nodes.hpp"
+#include "femto/generate/amplitude/kernels/wave_functions.hpp"
+
+namespace femto::generate {
+namespace {
+
+FEMTO_INLINE void prepare_currents(const ProgramView& program, Scratch memory, Rows rows,
+                                   Columns<const double> momenta) {
+  for (std::size_t leg = 0; leg < program.externals.size(); ++leg) {
+    const External& external = program.externals[leg];
+    const Vector entering = Real(external.incoming ? 1.0 : -1.0) * load_momentum(rows, momenta, leg);
+    put_vector(memory + 4 * leg, entering);
+    put_wave_functions(memory + external.offset, external, entering);
+  }
+  for (const MomentumSum& sum : program.momenta)
+    put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
+  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
+}
+
+template <class A, class B>
+FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, const Closing& closing,
+                                 std::uint32_t state) {
+  constexpr std::uint32_t a_size = sizeof(A) / sizeof(Real), b_size = sizeof(B) / sizeof(Real);
+  const Scratch first =
+      memory + (closing.a.offset + program.state_maps[closing.a.state_map + state] * closing.a.stride);
+  const Scratch second =
+      memory + (closing.b.offset + program.state_maps[closing.b.state_map + state] * closing.b.stride);
+  const Scratch amplitudes = memory + program.layout.amplitudes;
+  const Real order_factor = memory[program.layout.order_factors + closing.order];
+  const Span<const Target> targets = program.targets;
+  const std::uint32_t a_components = closing.a_components, b_components = closing.b_components;
+  const Span<const Range> ranges =
+      program.target_ranges.slice(closing.target_ranges, a_components * b_components);
+  for (std::uint32_t i = 0; i < a_components; ++i) {
+    const A a = A::load(first + i * a_size);
+    for (std::uint32_t j = 0; j < b_components; ++j) {
+      const auto product = order_factor * contract(a, B::load(second + j * b_size));
+      const Components<std::remove_const_t<decltype(product)>, 1> value = {{product}};
+      const Range range = ranges[i * b_components + j];
+      for (std::uint32_t t = range.begin; t < range.end; ++t)
+        value.add_to(amplitudes + targets[t].offset, targets[t].factor);
+    }
+  }
+}
+
+// The colour amplitudes of one setting of all helicities. They are few, and stay in the nearest cache.
+FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, Range sector,
+                                    std::uint32_t state) {
+  const Scratch amplitudes = memory + program.layout.amplitudes;
+  for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
+    amplitudes[2 * k] = amplitudes[2 * k + 1] = 0;
+  for (const Closing& closing : program.closings.slice(sector.begin, sector.end - sector.begin)) {
+    const Form a = closing.a.form;
+    if (a == Form::dirac) {
+      close_currents<DiracSpinor, DiracSpinor>(program, memory, closing, state);
+    } else if (closing.b.form == Form::real_vector) {
+      close_currents<RealVector, RealVector>(program, memory, closing, state);
+    } else if (a == Form::real_vector) {
+      close_currents<RealVector, ComplexVector>(program, memory, closing, state);
+    } else if (a == Form::vector) {
+      close_currents<ComplexVector, ComplexVector>(program, memory, closing, state);
+    } else if (a == Form::scalar) {
+      close_currents<Scalar, Scalar>(program, memory, closing, state);
+    } else {
+      close_currents<Spinor, Spinor>(program, memory, closing, state);
+    }
+  }
+}
+
+FEMTO_INLINE Real add_norm(Complex value, Real sum) {
+  return fma(value.re, value.re, fma(value.im, value.im, sum));
+}
+
+FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
+  for (const Butterfly butterfly : program.butterflies) {
+    const Scratch first = amplitudes + 2 * butterfly.first, second = amplitudes + 2 * butterfly.second;
+    const Complex a = Scalar::load(first)[0], b = Scalar::load(second)[0];
+    Scalar{{a + b}}.store(first);
+    Scalar{{a - b}}.store(second);
+  }
+  Real total = 0;
+  std::size_t next_factor = 0;
+  for (const Panel panel : program.panels) {
+    Complex rows[Panel::rows];
+    for (Complex& row : rows) row = {0, 0};
+    for (std::uint32_t column = 0; column < panel.columns; ++column) {
+      const Complex amplitude = Scalar::load(amplitudes + 2 * (panel.first_column + column))[0];
+      for (Complex& row : rows) row = fma(Real(program.colour_factors[next_factor++]), amplitude, row);
+    }
+    Real sum = 0;
+    for (const Complex& row : rows) sum = add_norm(row, sum);
+    total += sum;
+  }
+  return total;
+}
+
+// The sum over helicities and colours for one pass; also fills the outcomes' weights.
+FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
+  const Layout& layout = program.layout;
+  const Scratch amplitudes = memory + layout.amplitudes;
+  const Scratch weights = memory + layout.weights;
+  for (std::uint32_t k = 0; k < layout.outcomes; ++k) weights[k] = 0;
+  Real total = 0;
+  std::uint32_t helicity = 0;
+  for (const Range sector : program.sectors) {
+    for (std::uint32_t state = 0; state < layout.states; ++state) {
+      colour_amplitudes(program, memory, sector, state);
+      if (layout.outcome == Outcome::flow) {
+        for (std::uint32_t k = 0; k < layout.colours; ++k)
+          weights[k] = add_norm(Scalar::load(amplitudes + 2 * k)[0], weights[k]);
+        continue;
+      }
+      const Real squared = sum_over_colours(program, amplitudes);
+      if (layout.outcome == Outcome::helicity) weights[helicity++] = squared;
+      total += squared;
+    }
+  }
+  return total;
+}
+
+FEMTO_INLINE Real draw_outcome(Scratch weights, std::uint32_t count, Real uniform) {
+  Real total = 0;
+  for (std::uint32_t k = 0; k < count; ++k) weights[k] = total += weights[k];
+  Real outcome = 0;
+  for (std::uint32_t k = 0; k + 1 < count; ++k)
+    outcome += select(weights[k] < uniform * total, Real(1), Real(0));
+  return outcome;
+}
+
+}  // namespace
+
+FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
+  const Scratch memory = rows.scratch();
+  const Layout& layout = program.layout;
+  prepare_currents(program, memory, rows, momenta);
+
+  const Real strong_coupling =
+      sqrt(4 * std::numbers::pi * (alpha_s.empty() ? Real(fixed_alpha_s) : rows.load(alpha_s)));
+  const std::size_t orders = program.strong_powers.size();
+  Real total = 0;
+  for (std::size_t pass = 0; pass < program.passes.size(); pass += 1 + orders) {
+    for (std::size_t order = 0; order < orders; ++order) {
+      Real factor = program.passes[pass + 1 + order];
+      for (std::uint32_t power = 0; power < program.strong_powers[order]; ++power) factor *= strong_coupling;
+      memory[layout.order_factors + order] = factor;
+    }
+    total += program.passes[pass] * sum_over_states(program, memory);
+  }
+  const bool draws = layout.outcome != Outcome::none;
+  rows.store(result, draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result))
+                           : layout.normalisation * total);
+}
+FEMTO_KERNEL(RunProgram);
+
+}  // namespace femto::generate

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "femto/compute/view.hpp"
+#include "femto/generate/amplitude/kernels/program.hpp"
+
+namespace femto::generate {
+
+using compute::Columns;
+using compute::Span;
+
+struct ProgramView {
+  Layout layout;
+  Span<const External> externals;
+  Span<const MomentumSum> momenta;
+  Span<const Node> nodes;
+  Span<const Instruction> instructions;
+  Span<const Closing> closings;
+  Span<const Range> sectors;
+  Span<const Range> target_ranges;
+  Span<const Target> targets;
+  Span<const std::uint32_t> state_maps;
+  Span<const Butterfly> butterflies;
+  Span<const Panel> panels;
+  Span<const double> colour_factors;
+  Span<const std::uint32_t> strong_powers;
+  Span<const double> passes;
+};
+
+/// Runs a program on each row. `result` gets |M|^2; or, if the program has outcomes, it brings a uniform
+/// random number and gets the outcome that this draws.
+struct RunProgram {
+  ProgramView program;
+  Columns<const double> momenta;  ///< E, px, py, pz of each particle in turn
+  Span<const double> alpha_s;     ///< if empty, `fixed_alpha_s`
+  double fixed_alpha_s;
+  Span<double> result;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+}  // namespace femto::generate

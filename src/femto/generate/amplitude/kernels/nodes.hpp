@@ -1,0 +1,224 @@
+#pragma once
+
+// Works out one current: its vertices for every state of its legs, then its propagator.
+
+#include "femto/generate/amplitude/kernels/algebra.hpp"
+#include "femto/generate/amplitude/kernels/amplitude.hpp"
+
+namespace femto::generate {
+
+class NodeRunner {
+ public:
+  FEMTO_INLINE NodeRunner(const ProgramView& program, Scratch memory, const Node& node)
+      : program_(program),
+        memory_(memory),
+        node_(node),
+        result_(memory + node.offset),
+        stride_(node.stride) {}
+
+  FEMTO_INLINE void run() const {
+    for (std::uint32_t i = 0, size = node_.entries * form_size(node_.form); i < size; i += 2)
+      result_[i] = result_[i + 1] = 0;
+    for (std::uint32_t i = node_.instructions.begin; i < node_.instructions.end; ++i)
+      execute(program_.instructions[i]);
+    if (!node_.amputated) propagate();
+  }
+
+ private:
+  FEMTO_INLINE void execute(const Instruction& instruction) const {
+    const Form a = instruction.a.form;
+    const Form b = instruction.b.form;
+    switch (instruction.operation) {
+      case Operation::slash:
+        return b == Form::real_vector ? slash<Real>(instruction) : slash<Complex>(instruction);
+      case Operation::spinor_current:
+        return join_spinors(instruction);
+      case Operation::triple_vector:
+        if (b == Form::real_vector) return triple_vector<Real, Real>(instruction);
+        return a == Form::real_vector ? triple_vector<Real, Complex>(instruction)
+                                      : triple_vector<Complex, Complex>(instruction);
+      case Operation::contraction:
+        return contraction(instruction);
+      case Operation::scale:
+      case Operation::scale_by_pair:
+        if (a == Form::real_vector && b == a && instruction.c.form == a)
+          return scale<RealVector, Real>(instruction);
+        if (a == Form::real_vector) return scale<RealVector, Complex>(instruction);
+        if (a == Form::vector) return scale<ComplexVector, Complex>(instruction);
+        return a == Form::scalar ? scale<Scalar, Complex>(instruction) : scale<Spinor, Complex>(instruction);
+    }
+  }
+
+  FEMTO_INLINE Scratch entry(const Operand& operand, std::uint32_t state) const {
+    return memory_ + (operand.offset + state * operand.stride);
+  }
+  FEMTO_INLINE std::uint32_t result_state(const Operand& operand, std::uint32_t state) const {
+    return program_.state_maps[operand.state_map + state];
+  }
+
+  /// For each state of `a`, adds `make(its value)` to every target, in the state that it forms with `others`.
+  template <class Value, class Make>
+  FEMTO_INLINE void for_states_of_a(const Instruction& instruction, std::uint32_t others, Make make) const {
+    const Operand a = instruction.a;
+    const Span<const Target> targets = program_.targets.slice(
+        instruction.targets.begin, instruction.targets.end - instruction.targets.begin);
+    const Span<const std::uint32_t> states = program_.state_maps.slice(a.state_map, a.states);
+    const Scratch from = memory_ + a.offset;
+    const Scratch to = result_ + others * stride_;
+    const std::uint32_t stride = stride_;
+    for (std::uint32_t i = 0; i < a.states; ++i) {
+      const auto value = make(Value::load(from + i * a.stride));
+      const Scratch state = to + states[i] * stride;
+      for (const Target& target : targets) value.add_to(state + target.offset, target.factor);
+    }
+  }
+
+  template <class Number>
+  FEMTO_DEVICE void slash(const Instruction& instruction) const {
+    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+      const Slashed<Number> slashed(Components<Number, 4>::load(entry(instruction.b, j)),
+                                    instruction.a.form == Form::left);
+      for_states_of_a<Spinor>(instruction, result_state(instruction.b, j), slashed);
+    }
+  }
+
+  FEMTO_DEVICE void join_spinors(const Instruction& instruction) const {
+    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+      const Spinor right = Spinor::load(entry(instruction.b, j));
+      for_states_of_a<Spinor>(instruction, result_state(instruction.b, j),
+                              [&](const Spinor& left) { return spinor_current(left, right); });
+    }
+  }
+
+  // (a.b)(p - q) + ((p + 2q).a) b - ((2p + q).b) a, where a brings the momentum p and b brings q.
+  template <class A, class B>
+  FEMTO_DEVICE void triple_vector(const Instruction& instruction) const {
+    const RealVector p = RealVector::load(memory_ + instruction.a.momentum);
+    const RealVector q = RealVector::load(memory_ + instruction.b.momentum);
+    RealVector difference, for_a, for_b;
+    for (int i = 0; i < 4; ++i)
+      difference[i] = p[i] - q[i], for_a[i] = fma(Real(2), q[i], p[i]), for_b[i] = fma(Real(2), p[i], q[i]);
+    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+      const auto b = Components<B, 4>::load(entry(instruction.b, j));
+      const B along_a = contract(for_b, b);
+      for_states_of_a<Components<A, 4>>(
+          instruction, result_state(instruction.b, j), [&](const Components<A, 4>& a) {
+            const B both = contract(a, b);
+            const A along_b = contract(for_a, a);
+            Components<B, 4> sum;
+            for (int i = 0; i < 4; ++i)
+              sum[i] = fnma(a[i], along_a, fma(along_b, b[i], difference[i] * both));
+            return sum;
+          });
+    }
+  }
+
+  FEMTO_INLINE Complex contracted(const Operand& first, std::uint32_t i, const Operand& second,
+                                  std::uint32_t j) const {
+    const bool swap = second.form == Form::real_vector;
+    const Scratch a = swap ? entry(second, j) : entry(first, i);
+    const Scratch b = swap ? entry(first, i) : entry(second, j);
+    if (first.form == Form::real_vector && swap)
+      return {contract(RealVector::load(a), RealVector::load(b)), 0};
+    if (first.form == Form::real_vector || swap) return contract(RealVector::load(a), ComplexVector::load(b));
+    if (first.form == Form::vector) return contract(ComplexVector::load(a), ComplexVector::load(b));
+    if (first.form == Form::scalar) return contract(Scalar::load(a), Scalar::load(b));
+    return contract(Spinor::load(a), Spinor::load(b));
+  }
+
+  FEMTO_DEVICE void contraction(const Instruction& instruction) const {
+    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+      for (std::uint32_t i = 0; i < instruction.a.states; ++i) {
+        const Scalar value = {{contracted(instruction.a, i, instruction.b, j)}};
+        const Scratch state =
+            result_ + (result_state(instruction.a, i) + result_state(instruction.b, j)) * stride_;
+        for (std::uint32_t t = instruction.targets.begin; t < instruction.targets.end; ++t) {
+          value.add_to(state + program_.targets[t].offset, program_.targets[t].factor);
+        }
+      }
+    }
+  }
+
+  template <class Value, class Factor>
+  FEMTO_DEVICE void scale(const Instruction& instruction) const {
+    const bool by_pair = instruction.operation == Operation::scale_by_pair;
+    for (std::uint32_t k = 0; k < instruction.c.states; ++k) {
+      for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+        Factor factor;
+        if constexpr (std::is_same_v<Factor, Real>) {
+          factor =
+              contract(RealVector::load(entry(instruction.b, j)), RealVector::load(entry(instruction.c, k)));
+        } else {
+          factor = by_pair ? contracted(instruction.b, j, instruction.c, k)
+                           : Scalar::load(entry(instruction.b, j))[0];
+        }
+        const std::uint32_t others =
+            result_state(instruction.b, j) + (by_pair ? result_state(instruction.c, k) : 0);
+        for_states_of_a<Value>(instruction, others, [&](const Value& a) { return a.times(factor); });
+      }
+    }
+  }
+
+  // From the equations of motion: a vector is +source/D, a scalar -source/D, a fermion -(p + m) source/D.
+  FEMTO_DEVICE void propagate() const {
+    const RealVector p = RealVector::load(memory_ + node_.momentum);
+    const Real p2 = get_vector(memory_ + node_.momentum).mass2();
+    const Real distance = p2 - node_.mass * node_.mass;
+    Real kept = node_.form == Form::vector || node_.form == Form::real_vector ? 1.0 : -1.0;
+    if (node_.veto > 0) kept = select(abs(sqrt(abs(p2)) - node_.mass) < node_.veto, Real(0), kept);
+    if (node_.width == 0) return multiply(p, kept / distance);
+    const Real imaginary = node_.mass * node_.width;
+    const Real scale = kept / fma(distance, distance, imaginary * imaginary);
+    multiply(p, Complex{distance * scale, -imaginary * scale});
+  }
+
+  template <class Factor>
+  FEMTO_INLINE void multiply(const RealVector& p, Factor factor) const {
+    if (node_.form == Form::vector) return multiply_vectors<ComplexVector>(p, factor);
+    if constexpr (std::is_same_v<Factor, Real>) {
+      if (node_.form == Form::real_vector) return multiply_vectors<RealVector>(p, factor);
+    }
+    const Slashed<Real> on_left(p, true), on_right(p, false);
+    const Real mass = node_.mass;
+    for (std::uint32_t i = 0; i < node_.entries; ++i) {
+      const Scratch at = result_ + i * form_size(node_.form);
+      if (node_.form == Form::scalar) {
+        Scalar::load(at).times(factor).store(at);
+      } else if (node_.form == Form::dirac) {
+        const DiracSpinor source = DiracSpinor::load(at);
+        Spinor left = on_right(source.right), right = on_left(source.left);
+        for (int k = 0; k < 2; ++k)
+          left[k] = fma(mass, source.left[k], left[k]), right[k] = fma(mass, source.right[k], right[k]);
+        left.times(factor).store(at);
+        right.times(factor).store(at + 4);
+      } else {
+        (node_.form == Form::left ? on_left(Spinor::load(at)) : on_right(Spinor::load(at)))
+            .times(factor)
+            .store(at);
+      }
+    }
+  }
+
+  template <class Value, class Factor>
+  FEMTO_INLINE void multiply_vectors(const RealVector& p, Factor factor) const {
+    const bool massive = node_.mass > 0;
+    const RealVector p_per_mass2 = p.times(Real(massive ? 1 / (node_.mass * node_.mass) : 0));
+    for (std::uint32_t i = 0; i < node_.entries; ++i) {
+      const Scratch at = result_ + i * form_size(node_.form);
+      Value source = Value::load(at);
+      if (massive) {
+        const auto along = contract(p, source);
+        for (int k = 0; k < 4; ++k) source[k] = fnma(p_per_mass2[k], along, source[k]);
+      }
+      source.times(factor).store(at);
+    }
+  }
+
+  const ProgramView& program_;
+  Scratch memory_;
+  const Node& node_;
+  Scratch result_;
+  std::uint32_t stride_;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,119 @@
+#pragma once
+
+// The plan of an amplitude, as the flat tables that the kernel runs through.
+//
+// Offsets count values in a row's scratch memory. A current is stored as [state][colour component][value],
+// where a state is one setting of the helicities of its own legs. A value of K complex numbers is K real
+// parts followed by K imaginary ones; a real vector has only the first. All fermions are two-component
+// spinors, an antifermion by its charge conjugate, and a massive one is its left half followed by its right.
+
+#include <cstdint>
+
+namespace femto::generate {
+
+enum class Form : std::uint8_t { scalar, left, right, dirac, real_vector, vector };
+
+/// Values in one entry of a current.
+constexpr std::uint32_t form_size(Form form) {
+  return form == Form::scalar ? 2 : form == Form::dirac || form == Form::vector ? 8 : 4;
+}
+
+/// The wave functions of an external particle, in the order of helicity -1, +1, 0 as if it were incoming. For
+/// a massless fermion (`left`) these are a left and a right spinor.
+struct External {
+  std::uint32_t offset;
+  Form form;
+  bool incoming;
+  bool replaced_by_momentum;  ///< for the Ward identity
+  double mass;
+};
+
+struct MomentumSum {
+  std::uint32_t offset, first, second;
+};
+
+/// One colour component of a current.
+struct Operand {
+  std::uint32_t offset = 0;
+  std::uint32_t stride = 0;  ///< between states
+  std::uint32_t states = 1;
+  std::uint32_t state_map = 0;  ///< in `state_maps`: what each of its states adds to the result's state
+  std::uint32_t momentum = 0;
+  Form form = Form::scalar;
+};
+
+enum class Operation : std::uint8_t {
+  slash,           ///< the vector b slashed, on the spinor a
+  spinor_current,  ///< a^T epsilon sigma^mu b, for a left and a right spinor
+  triple_vector,
+  contraction,    ///< of two vectors, or two spinors of one hand
+  scale,          ///< a times the scalar b
+  scale_by_pair,  ///< a times the contraction of b and c
+};
+
+/// Where a result is added, and with what factor: the coupling, the fermion sign and the colour coefficient.
+struct Target {
+  std::uint32_t offset;
+  double factor;
+};
+
+struct Range {
+  std::uint32_t begin = 0, end = 0;
+};
+
+struct Instruction {
+  Operation operation;
+  Operand a, b, c;
+  Range targets;
+};
+
+/// A current: the sum of its instructions, then its propagator.
+struct Node {
+  std::uint32_t offset;
+  std::uint32_t stride;
+  std::uint32_t entries;  ///< states times colour components
+  std::uint32_t momentum;
+  Range instructions;
+  Form form;  ///< before the propagator, which changes a massless spinor's hand
+  bool amputated;
+  double mass;
+  double width;
+  double veto;  ///< the propagator vanishes within this distance of the pole
+};
+
+/// Contracts every colour component of one current with every one of another, into the colour amplitudes.
+struct Closing {
+  Operand a, b;  ///< their state maps go from the states of the amplitude to their own
+  std::uint32_t a_components, b_components;
+  std::uint32_t target_ranges;  ///< the first of a_components * b_components, with b varying fastest
+  std::uint32_t order;          ///< which factor of the strong coupling it takes
+};
+
+/// (first, second) becomes (first + second, first - second).
+struct Butterfly {
+  std::uint32_t first, second;
+};
+
+/// A few rows of the colour matrix's factor, stored by column.
+struct Panel {
+  static constexpr std::uint32_t rows = 4;
+  std::uint32_t first_column, columns;
+};
+
+/// What a program gives besides |M|^2: the weights from which an event's helicities or colour flow are drawn.
+enum class Outcome : std::uint8_t { none, helicity, flow };
+
+/// Where things are in scratch memory, which begins with the external momenta, all taken as incoming.
+struct Layout {
+  std::uint32_t states = 1;  ///< of the amplitude, in each sector
+  std::uint32_t colours = 0;
+  std::uint32_t amplitudes = 0;
+  std::uint32_t order_factors = 0;
+  std::uint32_t weights = 0;
+  std::uint32_t outcomes = 0;
+  std::uint32_t size = 0;
+  Outcome outcome = Outcome::none;
+  double normalisation = 1;
+};
+
+}  // namespace femto::generate

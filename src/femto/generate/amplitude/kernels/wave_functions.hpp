@@ -1,0 +1,80 @@
+#pragma once
+
+// External wave functions. A particle counts as incoming if the momentum `p` that it brings in has positive
+// energy, so crossing needs no other change.
+
+#include <numbers>
+
+#include "femto/generate/amplitude/kernels/algebra.hpp"
+#include "femto/generate/amplitude/kernels/program.hpp"
+
+namespace femto::generate {
+
+/// A physical momentum in polar form. At rest it points along z, and along z its azimuth is zero.
+struct Polar {
+  Real sign, energy, size, cos_theta, sin_theta, cos_phi, sin_phi;
+
+  FEMTO_INLINE explicit Polar(const Vector& p)
+      : sign(copysign(Real(1), p.e)), energy(abs(p.e)), size(sqrt(p.p2())) {
+    const Real pt = sqrt(p.pt2());
+    const Real per_size = select(size > 0, 1 / size, Real(0));
+    const Real per_pt = select(pt > 0, sign / pt, Real(0));
+    cos_theta = select(size > 0, sign * p.z * per_size, Real(1));
+    sin_theta = pt * per_size;
+    cos_phi = select(pt > 0, p.x * per_pt, Real(1));
+    sin_phi = p.y * per_pt;
+  }
+};
+
+FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k) {
+  // The smaller of cos(theta/2) and sin(theta/2) comes from the larger, which avoids a cancellation.
+  const Real larger = sqrt(0.5 + 0.5 * abs(k.cos_theta));
+  const Real smaller = 0.5 * k.sin_theta / larger;
+  const Real cosine = select(k.cos_theta >= 0, larger, smaller);
+  const Real sine = select(k.cos_theta >= 0, smaller, larger);
+  const Spinor down = {{{-sine * k.cos_phi, sine * k.sin_phi}, {cosine, 0}}};
+  const Spinor up = {{{cosine, 0}, {sine * k.cos_phi, sine * k.sin_phi}}};
+
+  const Real large = sqrt(k.energy + k.size);
+  down.times(large).store(to);
+  if (leg.form != Form::dirac) return up.times(large).store(to + 4);
+  const Real small = leg.mass / large;
+  down.times(k.sign * small).store(to + 4);
+  up.times(small).store(to + 8);
+  up.times(k.sign * large).store(to + 12);
+}
+
+// Transverse polarisations have no time component in the frame of the momenta.
+FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar& k) {
+  const RealVector along = {{1, k.sin_theta * k.cos_phi, k.sin_theta * k.sin_phi, k.cos_theta}};
+  RealVector linear[3] = {{{0, k.cos_theta * k.cos_phi, k.cos_theta * k.sin_phi, -k.sin_theta}},
+                          {{0, -k.sin_phi, k.cos_phi, 0}},
+                          along};
+  if (leg.replaced_by_momentum) linear[0] = linear[1] = along;
+  if (leg.mass > 0) {
+    linear[2] = along.times(k.energy / leg.mass);
+    linear[2][0] = k.size / leg.mass;
+  }
+  if (leg.form == Form::real_vector) {
+    linear[0].store(to);
+    linear[1].store(to + 4);
+    if (leg.mass > 0) linear[2].store(to + 8);
+    return;
+  }
+  const Real norm = 1 / std::numbers::sqrt2;
+  for (int i = 0; i < 4; ++i) {
+    to[i] = to[8 + i] = norm * linear[0][i];
+    to[4 + i] = -norm * linear[1][i];
+    to[12 + i] = norm * linear[1][i];
+    if (leg.mass > 0) to[16 + i] = linear[2][i], to[20 + i] = 0;
+  }
+}
+
+FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vector& p) {
+  if (leg.form == Form::scalar) return Scalar{{{1, 0}}}.store(to);
+  const Polar k(p);
+  if (leg.form == Form::vector || leg.form == Form::real_vector) return put_polarisations(to, leg, k);
+  put_spinors(to, leg, k);
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "femto/generate/amplitude/colour_tensor.hpp"
+#include "femto/generate/amplitude/kernels/program.hpp"
+#include "femto/generate/process/diagrams.hpp"
+
+namespace femto::generate {
+
+struct ProgramOptions {
+  Outcome outcome = Outcome::none;
+  double normalisation = 1;
+  bool spacelike_widths = true;
+  double veto_widths = 15;  ///< half the window that `$` takes out
+  int ward_leg = -1;        ///< a massless vector whose polarisation is replaced by its momentum
+};
+
+using Helicities = std::array<std::int8_t, max_legs>;
+
+struct Program {
+  Layout layout;
+  std::vector<External> externals;
+  std::vector<MomentumSum> momenta;
+  std::vector<Node> nodes;
+  std::vector<Instruction> instructions;
+  std::vector<Closing> closings;
+  std::vector<Range> sectors;  ///< of closings; a sector is one setting of the massless fermions' helicities
+  std::vector<Range> target_ranges;
+  std::vector<Target> targets;
+  std::vector<std::uint32_t> state_maps;
+  std::vector<Butterfly> butterflies;
+  std::vector<Panel> panels;
+  std::vector<double> colour_factors;
+
+  /// |M|^2 is a sum of passes, each a sign times |sum_o weight_o g_s^power_o A_o|^2: one pass of unit
+  /// weights, unless squared orders are limited. A pass is stored as its sign, then its weights.
+  std::vector<std::uint32_t> strong_powers;
+  std::vector<double> passes;
+
+  /// What each outcome stands for. If `mirrored`, each set of helicities also stands for its opposite.
+  std::vector<Helicities> helicities;
+  bool mirrored = false;
+  std::vector<Flow> flows;
+
+  /// Roughly, the multiplications and additions for one point.
+  double operations = 0;
+};
+
+/// Throws `InputError` if the amplitude is too large.
+Program compile(const Diagrams& diagrams, const Model& model, const ProgramOptions& options);
+
+}  // namespace femto::generate

@@ -1,0 +1,39 @@
+#pragma once
+
+// The types that the generator's kernels compute with.
+
+#include "femto/compute/kernel.hpp"
+#include "femto/core/four_vector.hpp"
+
+namespace femto::generate {
+
+using Real = compute::Lanes<double>;
+using Integer = compute::Lanes<std::int64_t>;
+using Flag = compute::Mask<double>;
+using Vector = FourVector<Real>;
+using Scratch = compute::LanePointer<double>;
+using Rows = compute::Rows<double>;
+
+FEMTO_INLINE Vector load_momentum(Rows rows, compute::Columns<const double> momenta, std::size_t leg) {
+  return {rows.load(momenta[4 * leg]), rows.load(momenta[4 * leg + 1]), rows.load(momenta[4 * leg + 2]),
+          rows.load(momenta[4 * leg + 3])};
+}
+
+FEMTO_INLINE void store_momentum(Rows rows, compute::Columns<double> momenta, std::size_t leg,
+                                 const Vector& p) {
+  rows.store(momenta[4 * leg], p.e);
+  rows.store(momenta[4 * leg + 1], p.x);
+  rows.store(momenta[4 * leg + 2], p.y);
+  rows.store(momenta[4 * leg + 3], p.z);
+}
+
+FEMTO_INLINE Vector get_vector(Scratch at) { return {at[0], at[1], at[2], at[3]}; }
+
+FEMTO_INLINE void put_vector(Scratch at, const Vector& p) {
+  at[0] = p.e;
+  at[1] = p.x;
+  at[2] = p.y;
+  at[3] = p.z;
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,173 @@
+// The covariant derivative is d + i [g_s T G + e Q A + (g/c)(T3 P_L - Q s^2) Z + (g/sqrt 2)(T+ W+ + T- W-)
+// P_L].
+
+#include <cmath>
+#include <numbers>
+
+#include "femto/core/text.hpp"
+#include "femto/generate/model/model.hpp"
+
+namespace femto::generate {
+namespace {
+
+using std::numbers::sqrt2;
+
+constexpr int gluon = 21, photon = 22, z_boson = 23, w_plus = 24, higgs = 25;
+
+struct Doublet {
+  int upper;  // its partner's code is one lower
+  const char* upper_name;
+  const char* lower_name;
+};
+constexpr std::array<Doublet, 6> doublets = {
+    {{2, "u", "d"}, {4, "c", "s"}, {6, "t", "b"}, {12, "ve", "e"}, {14, "vm", "mu"}, {16, "vt", "ta"}}};
+
+// factor * Tr([a, b][c, d]), which is -2 factor * f^{abe} f^{cde}.
+void add_commutators(std::vector<ColourWord>& words, double factor, int a, int b, int c, int d) {
+  words.insert(
+      words.end(),
+      {{factor, {a, b, c, d}}, {-factor, {b, a, c, d}}, {-factor, {a, b, d, c}}, {factor, {b, a, d, c}}});
+}
+
+class Builder {
+ public:
+  explicit Builder(const Parameters& parameters)
+      : parameters_(parameters),
+        cosine_(parameters.mass(w_plus) / parameters.mass(z_boson)),
+        sine_(std::sqrt(1 - cosine_ * cosine_)),
+        e_(std::sqrt(4 * std::numbers::pi / parameters.inverse_alpha)),
+        g_(e_ / sine_),
+        vev_(2 * parameters.mass(w_plus) / g_) {}
+
+  Model build() {
+    model_.alpha = 1 / parameters_.inverse_alpha;
+    model_.order_kinds = {{{"QCD", 1}, {"QED", 2}}};
+    add_particles();
+    add_labels();
+    for (const Doublet& doublet : doublets) add_fermion_vertices(doublet.upper);
+    add_gluon_vertices();
+    add_weak_vertices();
+    add_higgs_vertices();
+    return std::move(model_);
+  }
+
+ private:
+  void add_particle(int pdg, const std::string& name, const std::string& anti_name, Spin spin, Colour colour,
+                    int charge_thirds) {
+    const auto id = static_cast<ParticleId>(model_.particles.size());
+    const double mass = parameters_.mass(pdg);
+    const double width = mass > 0 ? parameters_.width(pdg) : 0;
+    model_.particles.push_back(
+        {name, pdg, anti_name.empty() ? id : id + 1, spin, colour, charge_thirds, mass, width});
+    if (anti_name.empty()) return;
+    const Colour anti_colour = colour == Colour::triplet ? Colour::antitriplet : colour;
+    model_.particles.push_back({anti_name, -pdg, id, spin, anti_colour, -charge_thirds, mass, width});
+  }
+
+  void add_particles() {
+    add_particle(gluon, "g", "", Spin::vector, Colour::octet, 0);
+    for (const auto& [upper, upper_name, lower_name] : doublets) {
+      const bool quarks = upper < 10;
+      const Colour colour = quarks ? Colour::triplet : Colour::singlet;
+      const std::string up = upper_name, down = lower_name;
+      add_particle(upper - 1, quarks ? down : down + "-", down + (quarks ? "~" : "+"), Spin::fermion, colour,
+                   quarks ? -1 : -3);
+      add_particle(upper, up, up + "~", Spin::fermion, colour, quarks ? 2 : 0);
+    }
+    add_particle(photon, "a", "", Spin::vector, Colour::singlet, 0);
+    add_particle(z_boson, "z", "", Spin::vector, Colour::singlet, 0);
+    add_particle(w_plus, "w+", "w-", Spin::vector, Colour::singlet, 3);
+    add_particle(higgs, "h", "", Spin::scalar, Colour::singlet, 0);
+  }
+
+  void add_labels() {
+    const auto label = [this](const char* name, const char* members) {
+      for (const std::string_view member : split(members))
+        model_.labels[name].push_back(*model_.find(member));
+    };
+    label("p", "g u c d s u~ c~ d~ s~");
+    label("j", "g u c d s u~ c~ d~ s~");
+    label("l+", "e+ mu+");
+    label("l-", "e- mu-");
+    label("vl", "ve vm vt");
+    label("vl~", "ve~ vm~ vt~");
+  }
+
+  void add_vertex(std::initializer_list<int> pdgs, Orders orders, std::vector<VertexTerm> terms) {
+    if (terms.front().coupling == 0) return;
+    Vertex vertex{.orders = orders, .terms = std::move(terms)};
+    for (const int pdg : pdgs) vertex.particles.push_back(*model_.find(pdg));
+    model_.add_vertex(std::move(vertex));
+  }
+
+  void add_fermion_vertices(int upper) {
+    const int lower = upper - 1;
+    const bool quarks = upper < 10;
+    const std::vector<ColourWord> delta = {{1, quarks ? std::vector{0, 1} : std::vector<int>{}}};
+    const auto current = [&](double coupling, double left, double right) {
+      return std::vector<VertexTerm>{{Lorentz::fermion_vector, coupling, delta, left, right}};
+    };
+    for (const int f : {upper, lower}) {
+      const double charge = model_[*model_.find(f)].charge_thirds / 3.0;
+      const double isospin = f == upper ? 0.5 : -0.5;
+      const double mixing = charge * sine_ * sine_;
+      if (quarks)
+        add_vertex({-f, f, gluon}, {1, 0}, {{Lorentz::fermion_vector, -1, {{1 / sqrt2, {0, 2, 1}}}}});
+      add_vertex({-f, f, photon}, {0, 1}, current(-e_ * charge, 1, 1));
+      add_vertex({-f, f, z_boson}, {0, 1}, current(-g_ / cosine_, isospin - mixing, -mixing));
+      add_vertex({-f, f, higgs}, {0, 1},
+                 {{Lorentz::fermion_scalar, -parameters_.yukawa_mass(f) / vev_, delta}});
+    }
+    add_vertex({-upper, lower, w_plus}, {0, 1}, current(-g_ / sqrt2, 1, 0));
+    add_vertex({-lower, upper, -w_plus}, {0, 1}, current(-g_ / sqrt2, 1, 0));
+  }
+
+  void add_gluon_vertices() {
+    add_vertex({gluon, gluon, gluon}, {1, 0},
+               {{Lorentz::triple_vector, 1, {{1 / sqrt2, {0, 1, 2}}, {-1 / sqrt2, {1, 0, 2}}}}});
+    // The metrics g_0a g_bc come with -(f^{0be} f^{ace} + f^{0ce} f^{abe}).
+    std::vector<VertexTerm> terms;
+    for (const auto& [a, b, c] : {std::array{1, 2, 3}, {2, 1, 3}, {3, 1, 2}}) {
+      VertexTerm& term = terms.emplace_back(VertexTerm{.coupling = 1, .colour = {}, .partner = a});
+      add_commutators(term.colour, 0.5, 0, b, a, c);
+      add_commutators(term.colour, 0.5, 0, c, a, b);
+    }
+    add_vertex({gluon, gluon, gluon, gluon}, {2, 0}, terms);
+  }
+
+  void add_weak_vertices() {
+    const auto quartic = [](double coupling) {
+      return std::vector<VertexTerm>{{.coupling = 2 * coupling, .partner = 1},
+                                     {.coupling = -coupling, .partner = 2},
+                                     {.coupling = -coupling, .partner = 3}};
+    };
+    const double to_z = g_ * cosine_;
+    add_vertex({w_plus, -w_plus, photon}, {0, 1}, {{Lorentz::triple_vector, e_}});
+    add_vertex({w_plus, -w_plus, z_boson}, {0, 1}, {{Lorentz::triple_vector, to_z}});
+    add_vertex({w_plus, -w_plus, photon, photon}, {0, 2}, quartic(-e_ * e_));
+    add_vertex({w_plus, -w_plus, photon, z_boson}, {0, 2}, quartic(-e_ * to_z));
+    add_vertex({w_plus, -w_plus, z_boson, z_boson}, {0, 2}, quartic(-to_z * to_z));
+    add_vertex({w_plus, w_plus, -w_plus, -w_plus}, {0, 2}, quartic(g_ * g_));
+  }
+
+  void add_higgs_vertices() {
+    for (const auto& [boson, anti] : {std::pair{w_plus, -w_plus}, {z_boson, z_boson}}) {
+      const double coupling = 2 * std::pow(parameters_.mass(boson), 2) / vev_;
+      add_vertex({boson, anti, higgs}, {0, 1}, {{.coupling = coupling}});
+      add_vertex({boson, anti, higgs, higgs}, {0, 2}, {{.coupling = coupling / vev_}});
+    }
+    const double self = -3 * std::pow(parameters_.mass(higgs), 2) / vev_;
+    add_vertex({higgs, higgs, higgs}, {0, 1}, {{.coupling = self}});
+    add_vertex({higgs, higgs, higgs, higgs}, {0, 2}, {{.coupling = self / vev_}});
+  }
+
+  const Parameters& parameters_;
+  double cosine_, sine_, e_, g_, vev_;
+  Model model_;
+};
+
+}  // namespace
+
+Model standard_model(const Parameters& parameters) { return Builder(parameters).build(); }
+
+}  // namespace femto::generate
