@@ -181,7 +181,7 @@ TEST_F(GpuBackend, LaneScratchIsBoundedByTheDeviceAndNotByTheLaunch) {
   const auto launch = [&](std::size_t bytes) {
     queue.launch({.count = 1000000, .scratch_bytes = bytes}, LaneKernel{});
     EXPECT_GE(simulation.device_memory.at(simulation.work.scratch).size(), threads() * bytes);
-    EXPECT_EQ(threads() % scratch_tile, 0);
+    EXPECT_EQ(threads() % lane_group_size, 0);
     return threads();
   };
   EXPECT_EQ(launch(100), 4096);

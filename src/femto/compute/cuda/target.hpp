@@ -28,6 +28,9 @@ namespace femto::compute::target {
 
 namespace math = std;
 
+/// The widest warp.
+inline constexpr std::size_t scratch_tile = 64;
+
 extern __shared__ double shared_words[];
 
 struct Thread {

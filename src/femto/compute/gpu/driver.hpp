@@ -13,9 +13,9 @@
 
 namespace femto::compute {
 
-/// This many consecutive threads interleave their lane scratch, value by value. A warp of any width up to it
-/// reads one run of memory, and the distance between a thread's values is a constant for the compiler.
-inline constexpr std::size_t scratch_tile = 64;
+/// Threads in a group of a lane kernel with scratch memory: a whole number of warps on every GPU, and small, so
+/// that few threads still spread over many of its processors.
+inline constexpr std::size_t lane_group_size = 64;
 
 /// Larger groups would leave each thread fewer than all the registers that it can name.
 inline constexpr std::size_t max_group_size = 256;

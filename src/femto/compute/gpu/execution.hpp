@@ -10,7 +10,10 @@
 
 namespace femto::compute {
 
-/// Steps over the values of the other threads in the tile.
+static_assert(lane_group_size % target::scratch_tile == 0);
+
+/// Consecutive threads interleave their scratch memory value by value, in tiles, so that a warp reads whole
+/// cache lines and the distance between one thread's values is a constant. This steps over the others'.
 template <class T>
 class LanePointer {
  public:
@@ -24,7 +27,7 @@ class LanePointer {
   FEMTO_INLINE LanePointer& operator++() { return *this += 1; }
 
  private:
-  static constexpr std::ptrdiff_t stride = scratch_tile;
+  static constexpr std::ptrdiff_t stride = target::scratch_tile;
   Lanes<T>* first_;
 };
 
@@ -125,7 +128,7 @@ struct ThreadLoop<Rows<T>> {
   FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
     const std::size_t size = thread.group_size();
     const std::size_t first = thread.group() * size + thread.rank();
-    const std::size_t place = first % scratch_tile;
+    const std::size_t place = first % target::scratch_tile;
     auto* const tile = reinterpret_cast<Lanes<T>*>(work.scratch + (first - place) * work.scratch_bytes);
     for (std::size_t i = first; i < work.count; i += thread.groups() * size) {
       kernel(Rows<T>(i, LanePointer<T>(tile + place)));

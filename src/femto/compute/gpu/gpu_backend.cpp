@@ -139,8 +139,7 @@ class GpuQueue final : public BackendQueue {
       const std::size_t size = round_up(wanted, backend_.info().warp_width);
       return {.groups = std::min(launch.count, max_threads / size), .group_size = size};
     }
-    // Where scratch memory limits the threads, small groups spread them over more of the processors.
-    const std::size_t size = launch.scratch_bytes > 0 ? scratch_tile : 2 * scratch_tile;
+    const std::size_t size = launch.scratch_bytes > 0 ? lane_group_size : 128;
     return {.groups = divide_up(std::min(launch.count, max_threads), size), .group_size = size};
   }
 

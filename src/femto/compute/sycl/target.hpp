@@ -14,6 +14,9 @@ namespace femto::compute::target {
 
 namespace math = sycl;
 
+/// A cache line of floats. Tiles of 64 crowd the cache sets of a stand-in, and halve its speed.
+inline constexpr std::size_t scratch_tile = 16;
+
 class Thread {
  public:
   Thread(const sycl::nd_item<1>& item, std::byte* shared) : item_(item), shared_(shared) {}
