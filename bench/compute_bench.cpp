@@ -64,7 +64,10 @@ int main(int argc, char** argv) {
         Queue queue = femto::Device(device.name).queue();
         measure(state, queue);
       };
-      benchmark::RegisterBenchmark((name + "/" + device.name).c_str(), run)->UseRealTime()->MinWarmUpTime(0.05)->MinTime(0.3);
+      benchmark::RegisterBenchmark((name + "/" + device.name).c_str(), run)
+          ->UseRealTime()
+          ->MinWarmUpTime(0.05)
+          ->MinTime(0.3);
     };
     add("launch_and_wait", launch_and_wait);
     add("round_trip", round_trip);

@@ -61,7 +61,7 @@ femto_architectures(architectures hip)
 list(JOIN architectures "," listed)
 list(TRANSFORM architectures PREPEND --offload-arch=)
 set(femto_hip_flags -x hip ${common} -DFEMTO_HIP ${host_device} "-DFEMTO_ARCHITECTURES=\"${listed}\""
-                    ${architectures} ${clang_style})
+                    ${architectures} ${clang_style} -Xarch_host -O0)
 set(femto_hip_probe "#include <hip/hip_runtime.h>\n#include <rocprim/rocprim_version.hpp>\n__global__ void probe() {}")
 
 # Each kernel is an image of its own, so that a run has the driver compile only those that it launches.

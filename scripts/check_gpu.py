@@ -79,9 +79,13 @@ def time_generator(build: Path, results: Path, device: str) -> Iterator[Row]:
             summary = femto(build, device, "amplitude", process, "--rambo", points * scale, "--repeat", 3)
             yield Row(process, device, f"{summary['events_per_second']:.3g} matrix elements/s")
         events = 1000 * scale
-        summary = femto(build, device, "generate", GENERATED, "--events", events, "-o", results / "events.lhe")
+        summary = femto(
+            build, device, "generate", GENERATED, "--events", events, "-o", results / "events.lhe"
+        )
         rate = f"{events} events in {summary['compute_seconds']:.3g} s"
-        yield Row(GENERATED, device, f"{rate}, {summary['cross_section_pb']:.4g} +- {summary['error_pb']:.2g} pb")
+        yield Row(
+            GENERATED, device, f"{rate}, {summary['cross_section_pb']:.4g} +- {summary['error_pb']:.2g} pb"
+        )
     except CommandFailed as error:
         yield Row("generator", device, str(error), passed=False)
 

@@ -22,6 +22,8 @@
 #define FEMTO_ON_DEVICE(...) __VA_ARGS__
 #else
 #define FEMTO_ON_DEVICE(...) __builtin_trap()
+#undef FEMTO_INLINE  // forced inlining would only slow that pass
+#define FEMTO_INLINE FEMTO_DEVICE inline
 #endif
 
 namespace femto::compute::target {
@@ -44,8 +46,9 @@ struct Thread {
   }
 };
 
+// Asking for only one resident group keeps the compiler from spilling registers to make room for more.
 template <class Kernel, class Loop>
-__global__ void __launch_bounds__(max_group_size)
+__global__ void __launch_bounds__(max_group_size, 1)
     run_kernel(const FEMTO_GRID_CONSTANT Kernel kernel, const GpuWork work) {
   Loop::run(kernel, work, Thread{});
 }

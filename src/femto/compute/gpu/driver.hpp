@@ -13,8 +13,8 @@
 
 namespace femto::compute {
 
-/// Threads in a group of a lane kernel with scratch memory: a whole number of warps on every GPU, and small, so
-/// that few threads still spread over many of its processors.
+/// Threads in a group of a lane kernel with scratch memory: a whole number of warps on every GPU, and small,
+/// so that few threads still spread over many of its processors.
 inline constexpr std::size_t lane_group_size = 64;
 
 /// Larger groups would leave each thread fewer than all the registers that it can name.
