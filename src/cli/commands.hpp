@@ -7,5 +7,6 @@ namespace femto::cli {
 // Each is in the file of its name.
 void add_amplitude(Command femto);
 void add_devices(Command femto);
+void add_generate(Command femto);
 
 }  // namespace femto::cli

@@ -5,5 +5,6 @@ int main(int argc, char** argv) {
   return Command::main(argc, argv, [](Command femto) {
     add_amplitude(femto);
     add_devices(femto);
+    add_generate(femto);
   });
 }

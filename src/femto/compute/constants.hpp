@@ -15,11 +15,15 @@ class Constants {
     memory_.push_back(queue.allocate_bytes(values.size(), sizeof(T)));
     const Span<T> table(reinterpret_cast<T*>(memory_.back().get()), values.size());
     queue.upload(values, table);
+    bytes_ += values.size() * sizeof(T);
     return table;
   }
 
+  std::size_t bytes() const { return bytes_; }
+
  private:
   std::vector<Allocation> memory_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace femto::compute

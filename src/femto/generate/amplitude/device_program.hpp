@@ -16,6 +16,7 @@ class DeviceProgram {
            Span<double> result, double fixed_alpha_s = 0) const;
 
   double operations() const { return operations_; }
+  std::size_t table_bytes() const { return tables_.bytes(); }
 
  private:
   compute::Constants tables_;

@@ -63,10 +63,10 @@ class Compiler {
     layout.outcome = options_.outcome;
     layout.outcomes = options_.outcome == Outcome::none   ? 0
                       : options_.outcome == Outcome::flow ? layout.colours
-                                                          : size_of(program_.helicities);
+                                                          : size_of(program_.outcomes.helicities);
     layout.weights = reserve(layout.outcomes);
-    program_.mirrored = mirror_ != 0;
-    layout.normalisation = options_.normalisation * (program_.mirrored ? 2 : 1);
+    program_.outcomes.mirrored = mirror_ != 0;
+    layout.normalisation = options_.normalisation * (program_.outcomes.mirrored ? 2 : 1);
     return std::move(program_);
   }
 
@@ -233,7 +233,7 @@ class Compiler {
     program_.layout.colours = static_cast<std::uint32_t>(basis.size());
     program_.layout.amplitudes = reserve(2 * basis.size());
     if (options_.outcome == Outcome::flow) {
-      for (const ColourTensor& vector : basis) program_.flows.push_back(vector.front().first);
+      for (const ColourTensor& vector : basis) program_.outcomes.flows.push_back(vector.front().first);
       colour_place_.resize(basis.size());
       std::iota(colour_place_.begin(), colour_place_.end(), 0);
       return;
@@ -333,7 +333,7 @@ class Compiler {
 
   void add_helicities(LegSet right_handed) {
     for (std::uint32_t state = 0; state < program_.layout.states; ++state) {
-      Helicities& helicities = program_.helicities.emplace_back();
+      Helicities& helicities = program_.outcomes.helicities.emplace_back();
       for (int leg = 0; leg < legs_; ++leg) {
         const std::uint32_t index = has_leg(right_handed, leg) ? 1 : digit(state, diagrams_.all_legs(), leg);
         const int as_incoming = leg_particle(leg).spin == Spin::scalar ? 0 : std::array{-1, 1, 0}[index];

@@ -20,6 +20,13 @@ struct ProgramOptions {
 
 using Helicities = std::array<std::int8_t, max_legs>;
 
+/// What each outcome of a program stands for.
+struct Outcomes {
+  std::vector<Helicities> helicities;
+  bool mirrored = false;  ///< each set of helicities also stands for its opposite
+  std::vector<Flow> flows;
+};
+
 struct Program {
   Layout layout;
   std::vector<External> externals;
@@ -40,10 +47,7 @@ struct Program {
   std::vector<std::uint32_t> strong_powers;
   std::vector<double> passes;
 
-  /// What each outcome stands for. If `mirrored`, each set of helicities also stands for its opposite.
-  std::vector<Helicities> helicities;
-  bool mirrored = false;
-  std::vector<Flow> flows;
+  Outcomes outcomes;
 
   /// Roughly, the multiplications and additions for one point.
   double operations = 0;

@@ -73,6 +73,14 @@ int particle_code(std::string_view word) {
   return static_cast<int>(std::abs(*code));
 }
 
+Block block_named(std::string_view name) {
+  if (name == "decay" || name == "width") return Block::width;
+  return name == "sminputs" ? Block::inputs
+         : name == "mass"   ? Block::mass
+         : name == "yukawa" ? Block::yukawa
+                            : Block::other;
+}
+
 // Tracks the block that an SLHA card is in.
 class CardReader {
  public:
@@ -99,10 +107,7 @@ class CardReader {
  private:
   void open_block(const std::vector<std::string_view>& words) {
     const std::string name = words.size() > 1 ? to_lower(words[1]) : "";
-    block_ = name == "sminputs" ? Block::inputs
-             : name == "mass"   ? Block::mass
-             : name == "yukawa" ? Block::yukawa
-                                : Block::other;
+    block_ = block_named(name);
     if (block_ == Block::other && name != "qnumbers" && name != "loop" && !name.ends_with("info")) {
       throw InputError(fmt::format(
           "block {} is not of the Standard Model with a unit CKM matrix, which is femto's model{}",
@@ -149,6 +154,12 @@ bool Parameters::set(std::string_view name, std::string_view value) {
     throw InputError(lower + ": " + error.what());
   }
   return true;
+}
+
+void Parameters::set_entry(std::string_view block, std::string_view code, std::string_view value) {
+  const Block known = block_named(to_lower(block));
+  if (known == Block::other) throw InputError("unknown block " + quote(block));
+  assign(*this, known, particle_code(code), value);
 }
 
 std::vector<std::string> Parameters::names() {

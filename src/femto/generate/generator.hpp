@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "femto/compute/device.hpp"
+#include "femto/core/timing.hpp"
+#include "femto/generate/config.hpp"
+#include "femto/generate/event.hpp"
+
+namespace femto::generate {
+
+/// What is known of a sample before its first event.
+struct RunInfo {
+  GeneratorConfig config;  ///< with the beams and automatic widths as they were settled
+  std::array<Beam, 2> beams;
+  CrossSection cross_section;
+  std::vector<std::pair<int, CrossSection>> processes;  ///< by tag
+  double mean_weight_size = 0;  ///< in pb; the cross section, unless some weights are negative
+  double maximum_weight = 0;
+  std::vector<Variation> variations;
+  std::size_t subprocesses = 0;
+  std::uint64_t warm_up_points = 0;
+};
+
+struct EventRequest {
+  static constexpr std::uint64_t max_events = std::uint64_t{1} << 40;
+
+  std::uint64_t events = 10000;
+  std::uint64_t seed = 1;
+  bool weighted = false;  ///< every point inside the cuts, with no rejection
+};
+
+struct EventSummary {
+  std::uint64_t events = 0;
+  std::uint64_t points_tried = 0;
+  /// The share of the cross section that lay above the maximum weight. Those events get the weight of the
+  /// rest.
+  double overweight_fraction = 0;
+  StageTimes times;  ///< summed over the threads
+  std::size_t bytes_to_host = 0;
+  std::size_t bytes_to_device = 0;
+};
+
+/// Leading-order events. Constructing one integrates the processes and freezes all that it has learnt; the
+/// events are then a function of their seed alone, and the first N do not depend on how many are asked for.
+class Generator {
+ public:
+  Generator(const Device& device, GeneratorConfig config, Progress& progress = Progress::silent());
+
+  /// Starts from a stored warm-up.
+  static Generator from_gridpack(const Device& device, const std::filesystem::path& file,
+                                 Progress& progress = Progress::silent());
+  /// The contents of such a file.
+  std::string gridpack() const;
+
+  const RunInfo& info() const;
+  const StageTimes& warm_up_times() const;
+
+  /// Hands `take` exactly the events asked for, in order and in pieces, on the calling thread. It may move
+  /// from them.
+  EventSummary generate(const EventRequest& request, const std::function<void(std::span<Event>)>& take,
+                        Progress& progress = Progress::silent()) const;
+
+ private:
+  struct State;
+  explicit Generator(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace femto::generate

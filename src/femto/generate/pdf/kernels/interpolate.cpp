@@ -1,0 +1,129 @@
+#include "femto/generate/pdf/kernels/interpolate.hpp"
+
+#include "femto/generate/kernels/lanes.hpp"
+
+namespace femto::generate {
+namespace {
+
+FEMTO_INLINE double lowest(const Axis& axis, int inwards = 0) { return axis.knots[1 + inwards]; }
+FEMTO_INLINE double highest(const Axis& axis, int inwards = 0) {
+  return axis.knots[axis.knots.size() - 2 - inwards];
+}
+
+/// A cubic Hermite polynomial whose slopes are means of secants is linear in four values. These are their
+/// weights.
+struct Stencil {
+  Integer first;
+  Real weights[4];
+
+  FEMTO_INLINE Stencil(const Axis& axis, Real inside) {
+    const std::size_t intervals = axis.knots.size() - 3;
+    first = find_interval(axis.knots.slice(1, intervals), intervals, inside);
+    const Real before = gather(axis.logs, first), low = gather(axis.logs, first + 1),
+               high = gather(axis.logs, first + 2), after = gather(axis.logs, first + 3);
+    const Real length = high - low;
+    const Real t = (log(inside) - low) / length;
+    const Real rise = t * t * (3 - 2 * t);
+    const Real low_slope = t * square(1 - t), high_slope = t * t * (t - 1);
+    const Real left = select(low > before, 0.5 * low_slope * length / (low - before), Real(0));
+    const Real right = select(after > high, 0.5 * high_slope * length / (after - high), Real(0));
+    const Real middle = rise + select(low > before, 0.5 * low_slope, low_slope) +
+                        select(after > high, 0.5 * high_slope, high_slope);
+    weights[0] = -left;
+    weights[1] = 1 - middle + left;
+    weights[2] = middle - right;
+    weights[3] = right;
+  }
+
+  FEMTO_INLINE Real apply(Span<const double> values, Integer start) const {
+    Real sum = weights[0] * gather(values, start);
+    for (int i = 1; i < 4; ++i) sum = fma(weights[i], gather(values, start + i), sum);
+    return sum;
+  }
+};
+
+struct GridPoint {
+  Stencil x, q;
+  Integer corner;
+
+  FEMTO_DEVICE GridPoint(const InterpolatePdf& grid, Real x_inside, Real q_inside)
+      : x(grid.x_axis, x_inside),
+        q(grid.q_axis, q_inside),
+        corner(to_index(to_real(x.first) * static_cast<double>(grid.q_axis.knots.size())) + q.first) {}
+
+  FEMTO_DEVICE Real value(const InterpolatePdf& grid, int flavour) const {
+    const std::size_t row = grid.q_axis.knots.size(), plane = row * grid.x_axis.knots.size();
+    const Span<const double> values = grid.values.slice(flavour * plane, plane);
+    Real sum = 0;
+    for (int i = 0; i < 4; ++i)
+      sum = fma(x.weights[i], q.apply(values, corner + static_cast<std::int64_t>(i * row)), sum);
+    return sum;
+  }
+};
+
+// The line in ln(position) through the values at the last two knots, for their logarithms if both are well
+// above zero.
+FEMTO_DEVICE Real continue_line(Real position, double edge, double inner, Real at_edge, Real at_inner) {
+  const Real t = log(position / edge) / log(Real(inner / edge));
+  return select((at_edge > 1e-3) & (at_inner > 1e-3), at_edge * pow(at_inner / at_edge, t),
+                at_edge + t * (at_inner - at_edge));
+}
+
+FEMTO_DEVICE Real beyond_high_q(const InterpolatePdf& grid, int flavour, Real x, Real q) {
+  const double edge = highest(grid.q_axis), inner = highest(grid.q_axis, 1);
+  const Real value = GridPoint(grid, x, min(q, edge)).value(grid, flavour);
+  if (!any(q > edge)) return value;
+  return select(q > edge,
+                continue_line(q, edge, inner, value, GridPoint(grid, x, inner).value(grid, flavour)), value);
+}
+
+FEMTO_DEVICE Real beyond_low_x(const InterpolatePdf& grid, int flavour, Real x, Real q) {
+  const double edge = lowest(grid.x_axis), inner = lowest(grid.x_axis, 1);
+  const Real value = beyond_high_q(grid, flavour, max(x, edge), q);
+  if (!any(x < edge)) return value;
+  return select(x < edge, continue_line(x, edge, inner, value, beyond_high_q(grid, flavour, inner, q)),
+                value);
+}
+
+FEMTO_DEVICE Real extrapolate(const InterpolatePdf& grid, int flavour, Real x, Real q) {
+  const double edge = lowest(grid.q_axis);
+  const Real value = beyond_low_x(grid, flavour, x, max(q, edge));
+  if (!any(q < edge)) return value;
+  const Real just_above = beyond_low_x(grid, flavour, x, edge * sqrt(Real(1.01)));
+  const Real anomalous = select(abs(value) >= 1e-5, max(100 * (just_above - value) / value, -2.5), Real(1));
+  const Real ratio = square(q / edge);
+  return select(q < edge, value * pow(ratio, anomalous * ratio + 1 - ratio), value);
+}
+
+}  // namespace
+
+FEMTO_DEVICE void InterpolatePdf::operator()(Rows rows) const {
+  constexpr double tiny = 1e-100;
+  const Real fraction = clamp(rows.load(x), tiny, highest(x_axis));
+  const Real scale = clamp(rows.load(q), tiny, 1 / tiny);
+  const GridPoint point(*this, max(fraction, lowest(x_axis)), clamp(scale, lowest(q_axis), highest(q_axis)));
+  const bool outside =
+      any((fraction < lowest(x_axis)) | (scale < lowest(q_axis)) | (scale > highest(q_axis)));
+  for (std::size_t column = 0; column < result.count(); ++column) {
+    const int flavour = flavours[column];
+    rows.store(result[column], flavour < 0 ? Real(0)
+                                           : max(outside ? extrapolate(*this, flavour, fraction, scale)
+                                                         : point.value(*this, flavour),
+                                                 floor));
+  }
+}
+FEMTO_KERNEL(InterpolatePdf);
+
+FEMTO_DEVICE void InterpolateCoupling::operator()(Rows rows) const {
+  const Real scale = rows.load(q);
+  const Stencil stencil(q_axis, clamp(scale, lowest(q_axis), highest(q_axis)));
+  Real value = stencil.apply(values, stencil.first);
+  if (const Flag below = scale < lowest(q_axis); any(below)) {
+    const Real power = log(Real(values[2] / values[1])) / (q_axis.logs[2] - q_axis.logs[1]);
+    value = select(below, values[1] * pow(scale / lowest(q_axis), power), value);
+  }
+  rows.store(result, value);
+}
+FEMTO_KERNEL(InterpolateCoupling);
+
+}  // namespace femto::generate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "femto/compute/view.hpp"
+
+namespace femto::generate {
+
+using compute::Columns;
+using compute::Span;
+
+/// Knots with the first and last repeated, so that every interval has a neighbour on each side, and one of
+/// zero length marks an edge, of the grid or of a subgrid alike. Tables of values are padded in the same way.
+struct Axis {
+  Span<const double> knots;
+  Span<const double> logs;
+};
+
+/// x f(x, Q) by LHAPDF's log-cubic interpolation and "continuation" extrapolation.
+struct InterpolatePdf {
+  static constexpr int max_flavours = 16;
+
+  Axis x_axis, q_axis;
+  Span<const double> values;  ///< [flavour][x][q]
+  double floor;
+  int flavours[max_flavours];  ///< for each column of the result, an index into the values, or -1 for zero
+  Span<const double> x, q;
+  Columns<double> result;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+struct InterpolateCoupling {
+  Axis q_axis;
+  Span<const double> values;
+  Span<const double> q;
+  Span<double> result;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+}  // namespace femto::generate

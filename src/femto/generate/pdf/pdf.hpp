@@ -1,0 +1,42 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "femto/compute/constants.hpp"
+#include "femto/generate/pdf/kernels/interpolate.hpp"
+#include "femto/generate/pdf/pdf_set.hpp"
+
+namespace femto::generate {
+
+/// alpha_s(Q) on a device: frozen above its table, and a power law below.
+class StrongCoupling {
+ public:
+  StrongCoupling(compute::Queue& queue, const CouplingTable& table);
+  void operator()(compute::Queue& queue, Span<const double> q, Span<double> result) const;
+
+ private:
+  compute::Constants tables_;
+  InterpolateCoupling kernel_;
+};
+
+/// x f(x, Q) on a device, with Q in GeV and x in (0, 1].
+class Pdf {
+ public:
+  Pdf(compute::Queue& queue, const PdfGrid& grid);
+
+  bool has(int pdg) const { return index_of(pdg) >= 0; }
+
+  /// A column for each PDG code; 0 means a gluon, and a flavour that the set lacks gives zeros.
+  void operator()(compute::Queue& queue, std::span<const int> pdgs, Span<const double> x,
+                  Span<const double> q, Columns<double> result) const;
+
+ private:
+  int index_of(int pdg) const;
+
+  std::vector<int> flavours_;
+  compute::Constants tables_;
+  InterpolatePdf kernel_;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace femto::generate {
+
+/// alpha_s at knots in Q. A repeated Q starts a new subgrid.
+struct CouplingTable {
+  std::vector<double> q;
+  std::vector<double> values;
+
+  /// Two-loop running from the Z mass, with five flavours above the b mass.
+  static CouplingTable two_loop(double alpha_s_at_mz);
+
+  bool operator==(const CouplingTable&) const = default;
+};
+
+/// One member of an LHAPDF6 set, as its files give it.
+struct PdfGrid {
+  std::vector<double> x;
+  std::vector<double> q;  ///< every subgrid's, so a threshold stands twice
+  std::vector<int> flavours;
+  std::vector<double> values;  ///< x f, as [flavour][x][q]
+  double floor;                ///< the least value returned (ForcePositive)
+  CouplingTable alpha_s;
+  double alpha_s_at_mz;  ///< as the set states it
+};
+
+class PdfSet {
+ public:
+  static constexpr const char* builtin_name = "NNPDF23_lo_as_0130_qed";
+
+  /// `NAME`, `NAME/MEMBER`, an LHAPDF id, or the path of a set's folder. Names and ids are looked up in
+  /// `LHAPDF_DATA_PATH`, then in the usual places, then among those built in.
+  explicit PdfSet(const std::string& wanted);
+
+  const std::string& name() const { return name_; }
+  int members() const { return members_; }
+  int chosen_member() const { return chosen_member_; }
+
+  /// What the constructor takes to find that member again.
+  std::string member_name(int member) const {
+    return (folder_.empty() ? name_ : folder_.string()) + "/" + std::to_string(member);
+  }
+  /// 0 if the set has no id.
+  int member_id(int member) const { return first_id_ > 0 ? first_id_ + member : 0; }
+
+  PdfGrid read(int member) const;
+
+ private:
+  std::string name_;
+  std::filesystem::path folder_;  // empty for the built-in set
+  int first_id_ = 0;
+  int members_ = 1;
+  int chosen_member_ = 0;
+};
+
+}  // namespace femto::generate

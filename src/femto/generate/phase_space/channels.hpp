@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "femto/generate/phase_space/cuts.hpp"
+#include "femto/generate/phase_space/kernels/channel.hpp"
+
+namespace femto::generate {
+
+/// Whether an s-channel line can reach its pole inside the cuts.
+bool can_resonate(const Edge& edge, const Model& model, const Cuts& cuts, const Collision& collision);
+
+/// Channels that follow the diagrams' resonances and singular propagators, the most promising first.
+std::vector<Channel> propose_channels(const Diagrams& diagrams, const Model& model, const Cuts& cuts,
+                                      const Collision& collision);
+
+}  // namespace femto::generate

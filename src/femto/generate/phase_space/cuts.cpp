@@ -1,0 +1,244 @@
+#include "femto/generate/phase_space/cuts.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace femto::generate {
+namespace {
+
+using enum Cut::Quantity;
+
+bool has_cuts(char letter) { return std::string_view("jbal").find(letter) != std::string_view::npos; }
+
+// The run card names a pair of classes in one order only.
+std::string pair_name(char first, char second) {
+  const std::string_view order = "abjl";
+  return order.find(first) < order.find(second) ? std::string{first, second} : std::string{second, first};
+}
+
+// A negative upper limit is no limit.
+double upper(double limit) { return limit < 0 ? HUGE_VAL : limit; }
+
+Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const std::string& least,
+           const std::string& most, int rank = 0) {
+  return {quantity, legs, least.empty() ? 0 : card.number(least),
+          most.empty() ? HUGE_VAL : upper(card.number(most)), rank};
+}
+
+}  // namespace
+
+Cuts::Cuts(const RunCard& card, const Diagrams& diagrams, const Model& model) {
+  classify(card, diagrams, model);
+  for (int leg = 2; leg < std::ssize(masses_); ++leg) add_single_cuts(card, leg);
+  for (int first = 2; first < std::ssize(masses_); ++first) {
+    for (int second = first + 1; second < std::ssize(masses_); ++second) add_pair_cuts(card, first, second);
+  }
+  add_event_cuts(card);
+  if (card.number("ptgmin") > 0) add_isolation(card);
+  if (card.number("ktdurham") > 0) add_merging_cut(card);
+  for (const Edge& edge : diagrams.edges) {
+    const Particle& particle = model[edge.particle];
+    const double reach = card.number("bwcutoff") * particle.width;
+    if (edge.is_decay) add({Cut::Quantity::mass, edge.legs, particle.mass - reach, particle.mass + reach});
+  }
+}
+
+void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& model) {
+  for (const Edge& edge : diagrams.edges) from_decays_ |= edge.is_decay ? edge.legs : 0;
+  for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
+    const Particle& particle = model[diagrams.legs[leg]];
+    const int code = std::abs(particle.pdg);
+    const bool is_lepton = particle.spin == Spin::fermion && particle.colour == Colour::singlet;
+    char letter = particle.mass > 20                                                        ? 'h'
+                  : particle.colour == Colour::octet || code <= card.number("maxjetflavor") ? 'j'
+                  : particle.colour != Colour::singlet                                      ? 'b'
+                  : is_lepton          ? (particle.charge_thirds != 0 ? 'l' : 'n')
+                  : particle.mass == 0 ? 'a'
+                                       : 'h';
+    if (letter == 'b' && code != 5) letter = '.';  // a quark that is too heavy for a jet, and no bottom
+    if (leg < 2 || (has_leg(from_decays_, leg) && !card.flag("cut_decays"))) letter = ' ';
+    classes_ += letter;
+    masses_.push_back(particle.mass);
+    pdgs_.push_back(particle.pdg);
+  }
+}
+
+LegSet Cuts::of_class(std::string_view letters) const {
+  LegSet legs = 0;
+  for (int leg = 0; leg < std::ssize(classes_); ++leg)
+    legs |= letters.find(classes_[leg]) != std::string_view::npos ? single_leg(leg) : 0;
+  return legs;
+}
+
+void Cuts::add(Cut cut) {
+  const bool restricts = cut.least > 0 || cut.most < HUGE_VAL || cut.quantity == tag_rapidity;
+  if (cut.legs != 0 && restricts && std::ranges::count(cuts_, cut) == 0) cuts_.push_back(cut);
+}
+
+void Cuts::add_single_cuts(const RunCard& card, int leg) {
+  const LegSet one = single_leg(leg);
+  const std::string x(1, classes_[leg]);
+  if (has_cuts(x[0])) {
+    add(window(card, pt, one, x == "a" && card.number("ptgmin") > 0 ? "ptgmin" : "pt" + x, "pt" + x + "max"));
+    add(window(card, rapidity, one, "eta" + x + "min", "eta" + x));
+    add(window(card, energy, one, "e" + x, "e" + x + "max"));
+  }
+  if (x == " ") return;
+  for (const auto& [quantity, name] : {std::pair{pt, "pt"}, {rapidity, "eta"}, {energy, "e"}}) {
+    add({quantity, one, card.entry(fmt::format("{}_min_pdg", name), pdgs_[leg], 0),
+         upper(card.entry(fmt::format("{}_max_pdg", name), pdgs_[leg], -1))});
+  }
+}
+
+void Cuts::add_pair_cuts(const RunCard& card, int first, int second) {
+  const LegSet both = single_leg(first) | single_leg(second);
+  const char a = classes_[first], b = classes_[second];
+  const bool conjugates = pdgs_[first] == -pdgs_[second];
+  if (has_cuts(a) && has_cuts(b)) {
+    const std::string xy = pair_name(a, b);
+    add(window(card, distance, both, xy == "aj" && card.number("ptgmin") > 0 ? "" : "dr" + xy,
+               "dr" + xy + "max"));
+    if (a == b && (a != 'l' || conjugates))
+      add(window(card, Cut::Quantity::mass, both, "mm" + xy, "mm" + xy + "max"));
+  }
+  // A lepton pair is one that a boson can give: opposite charges of one flavour, or with a neutrino.
+  if ((both & of_class("ln")) == both && (conjugates || a == 'n' || b == 'n'))
+    add(window(card, pt, both, "ptllmin", "ptllmax"));
+  if (a != ' ' && b != ' ' && std::abs(pdgs_[first]) == std::abs(pdgs_[second]) &&
+      (conjugates || card.entry("mxx_only_part_antipart", pdgs_[first], 0) == 0)) {
+    add({Cut::Quantity::mass, both, card.entry("mxx_min_pdg", pdgs_[first], 0), HUGE_VAL});
+  }
+}
+
+void Cuts::add_event_cuts(const RunCard& card) {
+  const LegSet jets = of_class("j");
+  add(window(card, Cut::Quantity::mass, outgoing(), "dsqrt_shat", "dsqrt_shatmax"));
+  add(window(card, pt, of_class("n"), "misset", "missetmax"));
+  if (leg_count(of_class("ln")) > 1)
+    add(window(card, Cut::Quantity::mass, of_class("ln"), "mmnl", "mmnlmax"));
+  LegSet heavy = 0;
+  for (int leg = 2; leg < std::ssize(masses_); ++leg)
+    heavy |= masses_[leg] > 10 && classes_[leg] != ' ' ? single_leg(leg) : 0;
+  add(window(card, nth_pt, heavy, "ptheavy", "", 1));
+  for (const std::string x : {"j", "b", "a", "l"}) add(window(card, nth_pt, of_class(x), "xpt" + x, "", 1));
+
+  for (int rank = 1; rank <= 4; ++rank) {
+    for (const std::string x : {"j", "l"}) {
+      Cut cut = window(card, nth_pt, of_class(x), fmt::format("pt{}{}min", x, rank),
+                       fmt::format("pt{}{}max", x, rank), rank);
+      cut.alternative = x == "j" && card.number("cutuse") == 1;
+      if (rank <= leg_count(cut.legs)) add(cut);
+    }
+    if (rank > 1 && rank <= leg_count(jets))
+      add(window(card, hardest_pt_sum, jets, fmt::format("ht{}min", rank), fmt::format("ht{}max", rank),
+                 rank));
+  }
+  add(window(card, hardest_pt_sum, jets, "htjmin", "htjmax", max_legs));
+  add(window(card, hardest_pt_sum, of_class("jb"), "ihtmin", "ihtmax", max_legs));
+  if (leg_count(jets) > 1 && (card.number("xetamin") > 0 || card.number("deltaeta") > 0)) {
+    add(window(card, tag_rapidity, jets, "xetamin", ""));
+    add(window(card, tag_gap, jets, "deltaeta", ""));
+  }
+}
+
+void Cuts::add_isolation(const RunCard& card) {
+  for (int leg = 2; leg < std::ssize(masses_); ++leg) {
+    if (classes_[leg] != 'a') continue;
+    for (const LegSet others : {of_class("j"), card.flag("isoem") ? of_class("al") ^ single_leg(leg) : 0}) {
+      add({isolation, others, 0, card.number("epsgamma"), leg, false, card.number("r0gamma"),
+           card.number("xn")});
+    }
+  }
+}
+
+void Cuts::add_merging_cut(const RunCard& card) {
+  const std::vector<double> codes = card.numbers("pdgs_for_merging_cut");
+  std::vector<int> partons;
+  for (int leg = 2; leg < std::ssize(masses_); ++leg) {
+    if (!has_leg(from_decays_, leg) && std::ranges::count(codes, std::abs(pdgs_[leg])) > 0)
+      partons.push_back(leg);
+  }
+  if (std::ranges::none_of(partons, [&](int leg) { return classes_[leg] == 'j'; })) return;
+  const double scale = card.number("ktdurham");
+  const bool leptonic = card.number("lpp1") == 0 && card.number("lpp2") == 0;
+  for (const int first : partons) {
+    if (!leptonic) add({pt, single_leg(first), scale, HUGE_VAL});
+    for (const int second : partons) {
+      if (first < second)
+        add({leptonic ? lepton_kt : kt, single_leg(first) | single_leg(second),
+             leptonic ? scale : scale * card.number("dparameter"), HUGE_VAL});
+    }
+  }
+}
+
+double Cuts::least(Cut::Quantity quantity, LegSet legs) const {
+  double limit = 0;
+  for (const Cut& cut : cuts_) {
+    if (cut.alternative) continue;
+    // A limit on the softest of some particles holds for each of them.
+    const bool softest = quantity == pt && cut.quantity == nth_pt && cut.rank == leg_count(cut.legs) &&
+                         leg_count(legs) == 1 && (cut.legs & legs) != 0;
+    if (softest || (cut.quantity == quantity && cut.legs == legs)) limit = std::max(limit, cut.least);
+  }
+  return limit;
+}
+
+double Cuts::most(Cut::Quantity quantity, LegSet legs) const {
+  double limit = HUGE_VAL;
+  for (const Cut& cut : cuts_) {
+    if (!cut.alternative && cut.quantity == quantity && cut.legs == legs) limit = std::min(limit, cut.most);
+  }
+  return limit;
+}
+
+double Cuts::least_mass(LegSet legs) const {
+  // m^2 = sum of m_i^2 + sum over pairs of 2 p_i.p_j, and 2 p_i.p_j >= 2 pT_i pT_j (1 - cos Delta R).
+  double mass2 = 0;
+  double transverse_energy = 0;
+  for (LegSet firsts = legs; firsts != 0; firsts &= firsts - 1) {
+    const int i = lowest_leg(firsts);
+    mass2 += masses_[i] * masses_[i];
+    transverse_energy += std::hypot(masses_[i], least(pt, single_leg(i)));
+    for (LegSet seconds = firsts & (firsts - 1); seconds != 0; seconds &= seconds - 1) {
+      const int j = lowest_leg(seconds);
+      const LegSet both = single_leg(i) | single_leg(j);
+      const double apart = 2 * least(pt, single_leg(i)) * least(pt, single_leg(j)) *
+                           (1 - std::cos(std::min(least(distance, both), std::numbers::pi)));
+      const double by_kt = std::pow(2 / std::numbers::pi * least(kt, both), 2);
+      const double by_mass =
+          std::pow(least(Cut::Quantity::mass, both), 2) - masses_[i] * masses_[i] - masses_[j] * masses_[j];
+      mass2 += std::max({2 * masses_[i] * masses_[j], apart, by_kt, by_mass});
+    }
+  }
+  double limit = std::max(std::sqrt(mass2), legs == outgoing() ? transverse_energy : 0);
+  for (const Cut& cut : cuts_) {
+    if (cut.quantity != Cut::Quantity::mass || (cut.legs & legs) != cut.legs) continue;
+    double others = 0;
+    for (LegSet rest = legs ^ cut.legs; rest != 0; rest &= rest - 1) others += masses_[lowest_leg(rest)];
+    limit = std::max(limit, cut.least + others);
+  }
+  return limit;
+}
+
+std::string Cuts::remedies(LegSet legs, bool with_beam) const {
+  std::set<std::string> names;
+  for (int first = 2; first < std::ssize(classes_); ++first) {
+    if (!has_leg(legs, first)) continue;
+    if (classes_[first] == ' ') names.insert("cut_decays");
+    if (!has_cuts(classes_[first])) continue;
+    if (least(pt, single_leg(first)) == 0) names.insert(std::string("pt") + classes_[first]);
+    for (int second = first + 1; second < std::ssize(classes_) && !with_beam; ++second) {
+      if (!has_leg(legs, second) || !has_cuts(classes_[second])) continue;
+      const std::string xy = pair_name(classes_[first], classes_[second]);
+      if (least(distance, single_leg(first) | single_leg(second)) == 0) names.insert("dr" + xy);
+      if (xy[0] == xy[1]) names.insert("mm" + xy);
+    }
+  }
+  return fmt::format("{}", fmt::join(names, ", "));
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "femto/generate/phase_space/kernels/cuts.hpp"
+#include "femto/generate/process/diagrams.hpp"
+#include "femto/generate/settings/run_card.hpp"
+
+namespace femto::generate {
+
+/// The run card's cuts on one subprocess, and the limits that follow from them.
+class Cuts {
+ public:
+  Cuts(const RunCard& card, const Diagrams& diagrams, const Model& model);
+
+  const std::vector<Cut>& list() const { return cuts_; }
+
+  /// The window that the cuts leave for a quantity of exactly these legs.
+  double least(Cut::Quantity quantity, LegSet legs) const;
+  double most(Cut::Quantity quantity, LegSet legs) const;
+
+  /// No point that passes has these outgoing legs at a lower invariant mass.
+  double least_mass(LegSet legs) const;
+  LegSet outgoing() const { return first_legs(static_cast<int>(masses_.size())) & ~first_legs(2); }
+  double mass(int leg) const { return masses_[leg]; }
+
+  /// The settings that could keep a propagator with these outgoing legs off its pole.
+  std::string remedies(LegSet legs, bool with_beam) const;
+
+ private:
+  void classify(const RunCard& card, const Diagrams& diagrams, const Model& model);
+  void add(Cut cut);
+  void add_single_cuts(const RunCard& card, int leg);
+  void add_pair_cuts(const RunCard& card, int first, int second);
+  void add_event_cuts(const RunCard& card);
+  void add_isolation(const RunCard& card);
+  void add_merging_cut(const RunCard& card);
+  LegSet of_class(std::string_view letters) const;
+
+  std::vector<double> masses_;
+  std::vector<int> pdgs_;
+  std::string classes_;  // of each leg: j, b, a, l, n for a neutrino, h for a heavy particle, or a blank
+  LegSet from_decays_ = 0;
+  std::vector<Cut> cuts_;
+};
+
+}  // namespace femto::generate

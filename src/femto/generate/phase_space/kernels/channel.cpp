@@ -1,0 +1,280 @@
+#include <numbers>
+
+#include "femto/generate/phase_space/kernels/variables.hpp"
+
+namespace femto::generate {
+namespace {
+
+constexpr double two_pi = 2 * std::numbers::pi;
+
+/// A direction in the transverse plane; along x where there is none beyond rounding.
+struct Azimuth {
+  Real cosine, sine;
+
+  FEMTO_INLINE explicit Azimuth(const Vector& p) {
+    const Flag defined = p.pt2() > 1e-18 * p.e * p.e;
+    const Real per_pt = 1 / sqrt(p.pt2());
+    cosine = select(defined, p.x * per_pt, Real(1));
+    sine = select(defined, p.y * per_pt, Real(0));
+  }
+  FEMTO_INLINE Vector to_own_plane(const Vector& p) const {
+    return {p.e, cosine * p.x + sine * p.y, cosine * p.y - sine * p.x, p.z};
+  }
+  FEMTO_INLINE Vector from_own_plane(const Vector& p) const {
+    return {p.e, cosine * p.x - sine * p.y, cosine * p.y + sine * p.x, p.z};
+  }
+};
+
+FEMTO_INLINE Real rapidity_of(const Vector& p, Real transverse_mass) {
+  return copysign(log((p.e + abs(p.z)) / transverse_mass), p.z);
+}
+
+/// One description of a channel, walked by `Drawing` to make a point and by `Retracing` to weigh one.
+template <class Variables>
+class Walk {
+ public:
+  /// `p` has a place for every node; to retrace, the outgoing particles are in theirs.
+  FEMTO_INLINE Walk(const Collision& collision, const Channel& channel, Variables& variables, Vector* p,
+                    Vector* beams)
+      : collision_(collision),
+        channel_(channel),
+        variables_(variables),
+        p_(p),
+        beams_(beams),
+        leaves_(collision.outgoing()) {}
+
+  FEMTO_INLINE void run() {
+    if constexpr (!making) {
+      for (int i = 0; i < channel_.cluster_count; ++i)
+        p_[leaves_ + i] = p_[channel_.clusters[i].first] + p_[channel_.clusters[i].second];
+    }
+    draw_masses();
+    produce();
+    for (int i = channel_.cluster_count - 1; i >= 0; --i) decay(i);
+  }
+
+ private:
+  static constexpr bool making = Variables::makes_momenta;
+
+  FEMTO_INLINE Real flat(Real low, Real high, Real known) {
+    return variables_.variable(Shape::Kind::flat, 0, 0, low, high, known);
+  }
+  FEMTO_INLINE Real shaped(const Shape& shape, Real low, Real high, Real known) {
+    return variables_.variable(shape.kind, shape.pole, shape.scale, low, high, known);
+  }
+  /// Evaluates `known` only when retracing.
+  template <class Known>
+  FEMTO_INLINE static Real given(Known known) {
+    if constexpr (making) {
+      return 0;
+    } else {
+      return known();
+    }
+  }
+
+  FEMTO_INLINE Real collision_energy() const {
+    return 2 * sqrt(Real(collision_.beam_energy[0] * collision_.beam_energy[1]));
+  }
+
+  // Until a cluster's mass is drawn, `mass_` holds the least that it can be. The most that it can be follows
+  // from its nearest ancestor that has been drawn, or else from the beams.
+  FEMTO_INLINE void draw_masses() {
+    int parent[Channel::max_nodes];
+    bool drawn[Channel::max_clusters];
+    for (int leaf = 0; leaf < leaves_; ++leaf) mass_[leaf] = collision_.masses[2 + leaf];
+    for (int node = 0; node < leaves_ + channel_.cluster_count; ++node) parent[node] = -1;
+    for (int i = 0; i < channel_.cluster_count; ++i)
+      parent[channel_.clusters[i].first] = parent[channel_.clusters[i].second] = i, drawn[i] = false;
+
+    const bool fixed_energy = !collision_.has_pdf[0] && !collision_.has_pdf[1];
+    const Real energy = collision_energy();
+    if (fixed_energy) mass_[channel_.core] = energy, drawn[channel_.core - leaves_] = true;
+    for (int step = 0; step < channel_.cluster_count; ++step) {
+      const int next = channel_.mass_order[step];
+      if (drawn[next]) continue;
+      for (int i = 0; i < channel_.cluster_count; ++i) {
+        const Cluster& cluster = channel_.clusters[i];
+        if (!drawn[i])
+          mass_[leaves_ + i] = max(mass_[cluster.first] + mass_[cluster.second], cluster.least_mass);
+      }
+      Real room = 0;
+      int node = leaves_ + next;
+      for (bool bounded = false; !bounded && parent[node] >= 0; node = leaves_ + parent[node]) {
+        const Cluster& above = channel_.clusters[parent[node]];
+        room -= mass_[above.first == node ? above.second : above.first];
+        bounded = drawn[parent[node]];
+      }
+      room += mass_[node];
+      if (!drawn[node - leaves_]) {
+        room += energy - mass_[channel_.core];
+        for (int i = 0; i < channel_.emission_count; ++i) room -= mass_[channel_.emissions[i].node];
+      }
+      const Cluster& cluster = channel_.clusters[next];
+      const Real known = given([&] { return p_[leaves_ + next].mass2(); });
+      mass_[leaves_ + next] = sqrt(shaped(cluster.mass2, square(mass_[leaves_ + next]),
+                                          square(clamp(room, 0, cluster.most_mass)), known));
+      variables_.measure(1 / two_pi);
+      drawn[next] = true;
+    }
+  }
+
+  // dx1 dx2 dPhi = (2 pi/s) dy_core, times pT dpT dy dphi / (2 (2 pi)^3) for each emission.
+  FEMTO_INLINE void produce() {
+    forward_ = 2 * collision_.beam_energy[0];
+    backward_ = 2 * collision_.beam_energy[1];
+    Vector emitted{0, 0, 0, 0};
+    for (int i = 0; i < channel_.emission_count; ++i)
+      emitted = emitted + emit(channel_.emissions[i], emitted);
+
+    Vector& core = p_[channel_.core];
+    if (collision_.has_pdf[0] || collision_.has_pdf[1])
+      variables_.measure(two_pi / square(collision_energy()));
+    if (collision_.has_pdf[0] && collision_.has_pdf[1]) {
+      place(core, -emitted.x, -emitted.y, mass_[channel_.core], 100);
+    } else if constexpr (making) {
+      if (collision_.has_pdf[0]) forward_ = square(mass_[channel_.core]) / backward_;
+      if (collision_.has_pdf[1]) backward_ = square(mass_[channel_.core]) / forward_;
+      core = {0.5 * (forward_ + backward_), 0, 0, 0.5 * (forward_ - backward_)};
+    }
+    if constexpr (making) set_incoming(core + emitted);
+  }
+
+  FEMTO_INLINE Vector emit(const Emission& emission, const Vector& earlier) {
+    Vector& p = p_[emission.node];
+    const Real pt = shaped(emission.pt, emission.least_pt, 0.5 * collision_energy(),
+                           given([&] { return sqrt(p.pt2()); }));
+    const Azimuth reference(earlier);
+    const Real phi = flat(-two_pi / 2, two_pi / 2, given([&] {
+      const Vector turned = reference.to_own_plane(p);
+      return atan2(turned.y, turned.x);
+    }));
+    if constexpr (making) p = reference.from_own_plane({0, pt * cos(phi), pt * sin(phi), 0});
+    variables_.measure(pt / (2 * two_pi * two_pi * two_pi));
+    place(p, p.x, p.y, mass_[emission.node], emission.most_rapidity);
+    return p;
+  }
+
+  // Draws a rapidity within what is left of the beams' light-cone momenta.
+  FEMTO_INLINE void place(Vector& p, Real x, Real y, Real mass, double limit) {
+    const Real transverse_mass = sqrt(x * x + y * y + mass * mass);
+    const Real rapidity =
+        flat(max(log(transverse_mass / backward_), -limit), min(log(forward_ / transverse_mass), limit),
+             given([&] { return rapidity_of(p, transverse_mass); }));
+    if constexpr (making) {
+      const Real growth = exp(rapidity);
+      p = {0.5 * transverse_mass * (growth + 1 / growth), x, y,
+           0.5 * transverse_mass * (growth - 1 / growth)};
+    }
+    forward_ -= p.e + p.z;
+    backward_ -= p.e - p.z;
+  }
+
+  FEMTO_INLINE void set_incoming(const Vector& total) {
+    const Real plus = total.e + total.z, minus = total.e - total.z, s = plus * minus;
+    const double first2 = collision_.masses[0] * collision_.masses[0],
+                 second2 = collision_.masses[1] * collision_.masses[1];
+    const Real root = sqrt(square(s - first2 - second2) - 4 * first2 * second2);
+    const Real first_plus = plus * (s + first2 - second2 + root) / (2 * s),
+               second_minus = minus * (s - first2 + second2 + root) / (2 * s);
+    beams_[0] = {0.5 * (first_plus + first2 / first_plus), 0, 0, 0.5 * (first_plus - first2 / first_plus)};
+    beams_[1] = {0.5 * (second2 / second_minus + second_minus), 0, 0,
+                 0.5 * (second2 / second_minus - second_minus)};
+  }
+
+  // dPhi_2 = k/(16 pi^2 M) dcos(theta) dphi, for the second child, about an axis in the plane of beam and
+  // parent.
+  FEMTO_INLINE void decay(int index) {
+    const Cluster& cluster = channel_.clusters[index];
+    const Real mass = mass_[leaves_ + index], first = mass_[cluster.first], second = mass_[cluster.second];
+    const Real k = sqrt(max((mass - first - second) * (mass + first + second) * (mass - first + second) *
+                                (mass + first - second),
+                            0)) /
+                   (2 * mass);
+    const Real energy = sqrt(k * k + second * second);
+    const Azimuth plane(p_[leaves_ + index]);
+    const Vector parent = plane.to_own_plane(p_[leaves_ + index]);
+    const Vector axis =
+        cluster.axis == Cluster::Axis::flight ? parent : boost_to_rest(beams_[1], parent, mass);
+    const Real length = sqrt(axis.x * axis.x + axis.z * axis.z);
+    const Real axis_x = axis.x / length, axis_z = axis.z / length;
+
+    Vector at_rest{0, 0, 0, 0};
+    if constexpr (!making) at_rest = boost_to_rest(plane.to_own_plane(p_[cluster.second]), parent, mass);
+    const Real known = given([&] { return 1 - (axis_x * at_rest.x + axis_z * at_rest.z) / k; });
+    Real opening;  // 1 - cos(theta)
+    if (cluster.axis == Cluster::Axis::exchange) {
+      const Real forward_virtuality = cluster.exchange_mass2 - square(Real(collision_.masses[1])) -
+                                      second * second + 2 * (axis.e * energy - length * k);
+      opening = variables_.variable(Shape::Kind::inverse, 0,
+                                    clamp(forward_virtuality / (2 * length * k), 1e-13, 100), 0, 2, known);
+    } else {
+      opening = flat(0, 2, known);
+    }
+    const Real phi = flat(-two_pi / 2, two_pi / 2,
+                          given([&] { return atan2(at_rest.y, axis_z * at_rest.x - axis_x * at_rest.z); }));
+    variables_.measure(k / (4 * two_pi * two_pi * mass));
+
+    if constexpr (making) {
+      const Real along = k * (1 - opening), across = k * sqrt(opening * (2 - opening)),
+                 in_plane = across * cos(phi);
+      at_rest = {energy, along * axis_x + in_plane * axis_z, across * sin(phi),
+                 along * axis_z - in_plane * axis_x};
+      p_[cluster.second] = plane.from_own_plane(boost_from_rest(at_rest, parent, mass));
+      p_[cluster.first] = plane.from_own_plane(boost_from_rest(
+          Vector{sqrt(k * k + first * first), -at_rest.x, -at_rest.y, -at_rest.z}, parent, mass));
+    }
+  }
+
+  const Collision& collision_;
+  const Channel& channel_;
+  Variables& variables_;
+  Vector* p_;
+  Vector* beams_;
+  int leaves_;
+  Real mass_[Channel::max_nodes];
+  Real forward_, backward_;
+};
+
+}  // namespace
+
+FEMTO_DEVICE void SampleChannel::operator()(Rows rows) const {
+  Vector p[Channel::max_nodes];
+  Vector beams[2];
+  Drawing drawing(rows, grids, uniforms);
+  Walk<Drawing>(collision, channel[0], drawing, p, beams).run();
+
+  Real energy = beams[0].e + beams[1].e;
+  for (int leaf = 0; leaf < collision.outgoing(); ++leaf) {
+    p[leaf].e = sqrt(p[leaf].p2() + collision.masses[2 + leaf] * collision.masses[2 + leaf]);
+    energy -= p[leaf].e;
+    store_momentum(rows, momenta, 2 + leaf, p[leaf]);
+  }
+  // This also drops NaN, and the extreme boosts that rounding has spoilt.
+  const Flag valid = drawing.valid & (abs(energy) < 1e-8 * (beams[0].e + beams[1].e));
+  beams[0].e = select(valid, beams[0].e, Real(0));
+  store_momentum(rows, momenta, 0, beams[0]);
+  store_momentum(rows, momenta, 1, beams[1]);
+}
+FEMTO_KERNEL(SampleChannel);
+
+FEMTO_DEVICE void MixtureDensity::operator()(Rows rows) const {
+  Vector p[Channel::max_nodes];
+  Vector beams[2] = {load_momentum(rows, momenta, 0), load_momentum(rows, momenta, 1)};
+  for (int leaf = 0; leaf < collision.outgoing(); ++leaf) p[leaf] = load_momentum(rows, momenta, 2 + leaf);
+
+  const std::size_t dimensions = collision.dimensions();
+  const bool training = parts.count() > 0;
+  Real total = 0;
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    Retracing retracing(rows, grids.slice(c * dimensions * GridShape::size, dimensions * GridShape::size),
+                        training ? positions.slice_columns(c * dimensions, dimensions) : positions);
+    Walk<Retracing>(collision, channels[c], retracing, p, beams).run();
+    const Real part = probabilities[c] * retracing.density();
+    if (training) rows.store(parts[c], part);
+    total += part;
+  }
+  rows.store(density, total);
+}
+FEMTO_KERNEL(MixtureDensity);
+
+}  // namespace femto::generate

@@ -1,0 +1,108 @@
+#pragma once
+
+// A channel is one way of turning random numbers into momenta. The outgoing particles are the leaves of a few
+// binary trees. With two hadron beams, all trees but one are emitted with their own pT, rapidity and azimuth,
+// and the last, the core, takes the recoil (as in Chili, arXiv:2302.10449); with other beams there is only
+// the core. Each inner node draws its mass and decays into two. Every channel covers all the phase space
+// inside the cuts.
+
+#include "femto/compute/view.hpp"
+#include "femto/generate/process/legs.hpp"
+
+namespace femto::generate {
+
+using compute::Columns;
+using compute::Span;
+
+/// A density for a variable v between two limits.
+struct Shape {
+  enum class Kind : std::uint8_t {
+    flat,
+    inverse,         ///< 1/(v - pole + scale)
+    inverse_square,  ///< 1/(v - pole + scale)^2
+    towards_limit,   ///< 1/(upper limit - v + scale)
+    breit_wigner,    ///< 1/((v - pole)^2 + scale^2)
+  };
+  Kind kind = Kind::flat;
+  double pole = 0;
+  double scale = 0;
+};
+
+/// The first nodes are the outgoing particles; each cluster follows its children.
+struct Cluster {
+  enum class Axis : std::uint8_t {
+    beam,
+    flight,
+    exchange,  ///< the beam, with the peak of a propagator between the second beam and the second child
+  };
+  int first = 0, second = 0;
+  Shape mass2;
+  double least_mass = 0, most_mass = 0;
+  Axis axis = Axis::beam;
+  double exchange_mass2 = 0;
+};
+
+struct Emission {
+  int node = 0;
+  Shape pt;
+  double least_pt = 0;
+  double most_rapidity = 0;
+};
+
+struct Channel {
+  static constexpr int max_clusters = max_legs - 3;
+  static constexpr int max_nodes = 2 * max_clusters + 1;
+
+  int cluster_count = 0;
+  int emission_count = 0;
+  int core = 0;
+  Cluster clusters[max_clusters];
+  Emission emissions[max_clusters];
+  int mass_order[max_clusters] = {};  ///< the clusters, in the order in which their masses are drawn
+};
+
+struct Collision {
+  double beam_energy[2];
+  bool has_pdf[2];
+  int legs;
+  double masses[max_legs];
+
+  FEMTO_INLINE int outgoing() const { return legs - 2; }
+  FEMTO_INLINE int dimensions() const { return 3 * outgoing() - 4 + int{has_pdf[0]} + int{has_pdf[1]}; }
+};
+
+/// The adaptive density of one random number (VEGAS), linear between knots rather than constant, which
+/// narrows the spread of weights in the tails. A grid is its knots, then the density at each, then the
+/// integral up to each.
+struct GridShape {
+  static constexpr std::size_t intervals = 32;
+  static constexpr std::size_t knots = intervals + 1;
+  static constexpr std::size_t size = 3 * knots;
+};
+
+/// Makes laboratory-frame momenta from uniform numbers. A point outside the phase space gets no incoming
+/// energy.
+struct SampleChannel {
+  Collision collision;
+  Span<const Channel> channel;  ///< one
+  Span<const double> grids;     ///< for each dimension
+  Columns<const double> uniforms;
+  Columns<double> momenta;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// The density with which a mixture of channels makes each point, per dx1 dx2 dPhi.
+struct MixtureDensity {
+  Collision collision;
+  Span<const Channel> channels;
+  Span<const double> probabilities;
+  Span<const double> grids;  ///< by channel and dimension
+  Columns<const double> momenta;
+  Span<double> density;
+  // For training, and otherwise without columns:
+  Columns<double> parts;      ///< each channel's term of the density
+  Columns<double> positions;  ///< in each grid, counted in intervals
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+}  // namespace femto::generate

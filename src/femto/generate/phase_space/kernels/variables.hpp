@@ -1,0 +1,141 @@
+#pragma once
+
+// One variable of a channel: from a uniform number through its grid and its shape to a value, and back.
+
+#include "femto/generate/kernels/lanes.hpp"
+#include "femto/generate/phase_space/kernels/channel.hpp"
+
+namespace femto::generate {
+
+/// A shape between its limits, as a map onto a coordinate in which it is flat.
+class Flattening {
+ public:
+  using Kind = Shape::Kind;
+
+  FEMTO_INLINE Flattening(Kind kind, Real pole, Real scale, Real low, Real high)
+      : kind_(kind),
+        origin_(kind == Kind::breit_wigner    ? pole
+                : kind == Kind::towards_limit ? high + scale
+                                              : pole - scale),
+        scale_(scale),
+        low_(low) {
+    if (kind == Kind::breit_wigner) {
+      start_ = atan((low - origin_) / scale);
+      length_ = atan((high - origin_) / scale) - start_;
+    } else if (kind == Kind::inverse_square) {
+      start_ = 1 / (low - origin_);
+      length_ = 1 / (high - origin_) - start_;
+    } else {
+      start_ = low - origin_;
+      length_ = kind == Kind::flat ? high - low : log((high - origin_) / start_);
+    }
+  }
+
+  FEMTO_INLINE Real value(Real unit) const {
+    const Real step = unit * length_;
+    if (kind_ == Kind::flat) return low_ + step;
+    if (kind_ == Kind::breit_wigner) return origin_ + scale_ * tan(start_ + step);
+    return origin_ + (kind_ == Kind::inverse_square ? 1 / (start_ + step) : start_ * exp(step));
+  }
+
+  FEMTO_INLINE Real unit(Real value) const {
+    const Real offset = value - origin_;
+    if (kind_ == Kind::flat) return (value - low_) / length_;
+    if (kind_ == Kind::breit_wigner) return (atan(offset / scale_) - start_) / length_;
+    return (kind_ == Kind::inverse_square ? 1 / offset - start_ : log(offset / start_)) / length_;
+  }
+
+  /// d value / d unit.
+  FEMTO_INLINE Real stretch(Real value) const {
+    const Real offset = value - origin_;
+    if (kind_ == Kind::flat) return length_;
+    if (kind_ == Kind::breit_wigner) return length_ * (offset * offset / scale_ + scale_);
+    return length_ * (kind_ == Kind::inverse_square ? -offset * offset : offset);
+  }
+
+ private:
+  Kind kind_;
+  Real origin_, scale_, low_, start_, length_;
+};
+
+/// One interval of a grid in each lane.
+struct GridInterval {
+  Real low, length, density, rise;
+
+  FEMTO_INLINE GridInterval(Span<const double> grid, Integer index)
+      : low(gather(grid, index)),
+        length(gather(grid, index + 1) - low),
+        density(gather(grid, index + GridShape::knots)),
+        rise(gather(grid, index + (GridShape::knots + 1)) - density) {}
+};
+
+/// Draws each variable in turn.
+class Drawing {
+ public:
+  static constexpr bool makes_momenta = true;
+
+  FEMTO_INLINE Drawing(Rows rows, Span<const double> grids, Columns<const double> uniforms)
+      : rows_(rows), grids_(grids), uniforms_(uniforms) {}
+
+  FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real /*known*/) {
+    const Span<const double> grid = grids_.slice(next_ * GridShape::size, GridShape::size);
+    const Span<const double> integrals = grid.slice(2 * GridShape::knots, GridShape::knots);
+    const Real uniform = rows_.load(uniforms_[next_++]);
+    const Integer index = find_interval(integrals, GridShape::intervals, uniform);
+    const GridInterval in(grid, index);
+    const Real area = (uniform - gather(integrals, index)) / in.length;
+    const Real fraction = 2 * area / (in.density + sqrt(max(square(in.density) + 2 * in.rise * area, 0)));
+    valid &= high > low;
+    return clamp(Flattening(kind, pole, scale, low, high).value(in.low + fraction * in.length), low, high);
+  }
+
+  FEMTO_INLINE void measure(Real /*factor*/) {}
+
+  Flag valid = Flag::filled(true);
+
+ private:
+  Rows rows_;
+  Span<const double> grids_;
+  Columns<const double> uniforms_;
+  std::size_t next_ = 0;
+};
+
+/// Takes each variable from a known point, and gathers the density with which it would have been drawn.
+class Retracing {
+ public:
+  static constexpr bool makes_momenta = false;
+
+  FEMTO_INLINE Retracing(Rows rows, Span<const double> grids, Columns<double> positions)
+      : rows_(rows), grids_(grids), positions_(positions) {}
+
+  FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real known) {
+    const Real value = clamp(known, low, high);
+    const Flattening shape(kind, pole, scale, low, high);
+    const Real unit = clamp(shape.unit(value), 0, 1);
+    const Span<const double> grid = grids_.slice(next_ * GridShape::size, GridShape::size);
+    const Integer index = find_interval(grid, GridShape::intervals, unit);
+    const GridInterval in(grid, index);
+    const Real fraction = (unit - in.low) / in.length;
+    if (positions_.count() > 0) rows_.store(positions_[next_], to_real(index) + fraction);
+    ++next_;
+    grid_density_ *= in.density + fraction * in.rise;
+    volume_ *= shape.stretch(value);
+    return value;
+  }
+
+  /// A factor of the phase-space element.
+  FEMTO_INLINE void measure(Real factor) { volume_ *= factor; }
+
+  /// Zero where rounding has put the point outside this channel's limits.
+  FEMTO_INLINE Real density() const { return select(volume_ > 0, grid_density_ / volume_, Real(0)); }
+
+ private:
+  Rows rows_;
+  Span<const double> grids_;
+  Columns<double> positions_;
+  std::size_t next_ = 0;
+  Real grid_density_ = 1;
+  Real volume_ = 1;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "femto/generate/sampling/kernels/weights.hpp"
+
+namespace femto::generate {
+
+/// Sums over the points of one subprocess group.
+struct Moments {
+  double nonzero = 0;
+  double weight = 0;
+  double weight2 = 0;
+  double magnitude = 0;
+  double magnitude2 = 0;
+  double magnitude3 = 0;
+  double on_pole = 0;           ///< the magnitudes of the points that lie on one
+  double heaviest_on_pole = 0;  ///< the largest of those, and its pole
+  double pole = 0;
+
+  FEMTO_INLINE void add(const Moments& other) {
+    nonzero += other.nonzero;
+    weight += other.weight;
+    weight2 += other.weight2;
+    magnitude += other.magnitude;
+    magnitude2 += other.magnitude2;
+    magnitude3 += other.magnitude3;
+    on_pole += other.on_pole;
+    if (other.heaviest_on_pole > heaviest_on_pole)
+      heaviest_on_pole = other.heaviest_on_pole, pole = other.pole;
+  }
+};
+
+/// One group, with scratch for `partials` moments.
+struct SumMoments {
+  static constexpr std::size_t partials = 64;
+  Weights weights;
+  Span<Moments> total;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// Counts the magnitudes from `unit` up, in bins of equal ratio. Counts, unlike sums, can be added in any
+/// order.
+struct CountLargeWeights {
+  static constexpr std::size_t per_octave = 32;
+  static constexpr std::size_t bins = 20 * per_octave;
+  Span<const double> magnitude;
+  double unit;
+  Span<std::uint32_t> counts;
+  FEMTO_DEVICE void operator()(compute::Item row) const;
+};
+
+/// Gives each channel its share of each point's magnitude, or of its square: the share of the density that it
+/// made.
+struct ShareAmongChannels {
+  Weights weights;
+  bool squared;
+  Columns<double> parts;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// An item for each channel and dimension: spreads the shares over that grid's knots, then adds their
+/// squares.
+struct SumOnKnots {
+  static constexpr std::size_t size = GridShape::knots + 1;
+  Columns<const double> shares;
+  Columns<const double> positions;
+  Span<double> sums;
+  FEMTO_DEVICE void operator()(compute::Item grid) const;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "femto/core/timing.hpp"
+#include "femto/generate/sampling/integrand.hpp"
+#include "femto/generate/sampling/kernels/statistics.hpp"
+#include "femto/generate/sampling/tuning.hpp"
+
+namespace femto::generate {
+
+/// What is wanted of a run of points. Point i of a stream is the same however the run is cut into batches.
+struct Pass {
+  enum class Goal { train_on_weights, train_on_squares, survey, events };
+
+  Goal goal = Goal::survey;
+  std::uint64_t seed = 0;
+  std::uint32_t stream = 0;
+  double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
+
+  bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
+};
+
+struct BatchResult {
+  std::uint64_t points = 0;
+  std::vector<Moments> moments;                ///< by group
+  std::vector<std::vector<double>> knot_sums;  ///< by group, when training
+  std::vector<std::uint64_t> large_weights;
+  std::vector<std::pair<std::uint64_t, Event>> events;  ///< with their points, in order
+  StageTimes times;
+  std::size_t bytes_to_host = 0;
+  std::size_t bytes_to_device = 0;
+
+  /// Adds all but the events.
+  void add(const BatchResult& other);
+};
+
+/// Takes batches of points through every stage on the device.
+class Sampler {
+ public:
+  Sampler(const Device& device, const Problem& problem, Progress& progress);
+
+  void use(const std::vector<Mixture>& mixtures);
+
+  /// Runs points 0, 1, 2, ... and hands `take` each batch's result, in order, on the calling thread. `wanted`
+  /// says how many points in all now seem needed; the run ends when it is met, or when `take` returns false.
+  void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
+           const std::function<bool(BatchResult&)>& take) const;
+
+  /// Of one amplitude.
+  double operations(std::size_t group) const { return integrands_[group]->operations(); }
+
+ private:
+  struct Strata {
+    double probability;
+    std::size_t first;
+    Span<const Channel> channels;
+    Span<const double> channel_probabilities;
+    Span<const double> grids;
+  };
+  class Batch;
+
+  Device device_;
+  const Problem& problem_;
+  std::optional<Environments> environments_;
+  std::vector<std::unique_ptr<const Integrand>> integrands_;
+  compute::Constants tables_;
+  std::vector<Strata> strata_;
+  Span<const double> cumulative_;
+  int dimensions_ = 0;
+  double mean_operations_ = 0;
+};
+
+}  // namespace femto::generate

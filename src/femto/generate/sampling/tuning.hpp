@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "femto/generate/event.hpp"
+#include "femto/generate/phase_space/kernels/channel.hpp"
+
+namespace femto::generate {
+
+/// How the points of one subprocess group are drawn.
+struct Mixture {
+  /// With flat grids and equal probabilities.
+  static Mixture untrained(std::vector<Channel> channels, int dimensions);
+
+  /// Moves the grids and the channels' probabilities towards the shares that `SumOnKnots` found for the
+  /// magnitudes, or for their squares.
+  void adapt(std::span<const double> sums, bool squared);
+
+  /// Drops the least used channels, down to `count`, and any that are hardly used at all.
+  void prune(std::size_t count);
+
+  std::size_t dimensions() const { return grids.size() / GridShape::size / channels.size(); }
+
+  double probability = 1;  ///< of the group
+  std::vector<Channel> channels;
+  std::vector<double> channel_probabilities;
+  std::vector<double> grids;
+};
+
+/// All that the warm-up finds. It is frozen before any event is kept.
+struct Tuning {
+  std::vector<Mixture> mixtures;
+  double maximum_weight = 0;
+  CrossSection total;
+  std::vector<CrossSection> by_process;
+  double mean_magnitude = 0;  ///< the cross section with negative parts counted as positive
+  double nonzero_fraction = 1;
+  std::uint64_t points = 0;
+};
+
+}  // namespace femto::generate

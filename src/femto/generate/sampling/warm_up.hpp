@@ -1,0 +1,11 @@
+#pragma once
+
+#include "femto/generate/sampling/sampler.hpp"
+
+namespace femto::generate {
+
+/// Adapts the channels, then surveys the frozen result for the cross section and the maximum weight. Leaves
+/// the sampler with the tuned mixtures. Throws `InputError` if the cross section vanishes or diverges.
+Tuning warm_up(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times);
+
+}  // namespace femto::generate
