@@ -193,6 +193,16 @@ TEST_F(GpuBackend, LaneScratchIsBoundedByTheDeviceAndNotByTheLaunch) {
   EXPECT_THROW(launch(~std::size_t{0}), OutOfMemory);
 }
 
+TEST_F(GpuBackend, QueuesTakeTurnsInLargeScratch) {
+  Queue first = make_queue();
+  Queue second = make_queue();
+  const Launch large = {.count = 1000000, .scratch_bytes = 16384};
+  first.launch(large, LaneKernel{});
+  second.launch(large, LaneKernel{});
+  EXPECT_EQ(simulation.device_memory.size(), 1);
+  EXPECT_EQ(simulation.pending, 1);  // the first has had to finish
+}
+
 TEST_F(GpuBackend, GroupScratchIsOnTheChipWhereItFits) {
   Queue queue = make_queue();
   queue.launch({.count = 500, .scratch_bytes = 1020, .group_size = 70}, GroupKernel{});

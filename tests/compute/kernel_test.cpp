@@ -119,15 +119,17 @@ TEST_P(Kernels, LanesGatherAndStoreForEveryTailLength) {
   check_look_up<double>(10007);
 }
 
-TEST_P(Kernels, EachRowHasItsOwnScratch) {
-  for (const auto& [count, length] : {std::pair(20011, 7), std::pair(150, 140000)}) {
-    const auto sums = queue.allocate<double>(count);
-    queue.launch({.count = sums.size(), .scratch_bytes = length * sizeof(double)},
-                 FillScratch{static_cast<std::size_t>(length), sums});
+TEST_P(Kernels, EachRowOfEachQueueHasItsOwnScratch) {
+  const std::vector<std::pair<std::size_t, std::size_t>> shapes = {{150, 140000}, {131, 130001}, {20011, 7}};
+  device.for_each(shapes.size(), [&](compute::Queue& own, std::size_t task) {
+    const auto [count, length] = shapes[task];
+    const auto sums = own.allocate<double>(count);
+    own.launch({.count = count, .scratch_bytes = length * sizeof(double)}, FillScratch{length, sums});
     std::vector<double> expected(count);
-    for (int row = 0; row < count; ++row) expected[row] = length * (row + (length - 1) / 2.0);
-    EXPECT_EQ(queue.download(sums), expected);
-  }
+    for (std::size_t row = 0; row < count; ++row)
+      expected[row] = 0.5 * static_cast<double>(length * (2 * row + length - 1));
+    EXPECT_EQ(own.download(sums), expected);
+  });
 }
 
 TEST_P(Kernels, AtomicsLoseNoUpdate) {

@@ -37,11 +37,12 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
 
   /// Gives the cached memory back to the device.
   void trim();
+  /// The same for every queue of the device.
+  void trim_all();
 
  private:
   friend ReturnToCache;
   std::byte* take_cached(std::size_t capacity);
-  void trim_all();
 
   std::shared_ptr<Backend> backend_;
   std::mutex mutex_;

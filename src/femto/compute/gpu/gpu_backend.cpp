@@ -38,9 +38,17 @@ class GpuBackend final : public Backend {
  public:
   GpuBackend(std::unique_ptr<GpuDriver> driver, const GpuKernels& kernels)
       : driver_(std::move(driver)), kernels_(kernels) {}
+  GpuBackend(const GpuBackend&) = delete;
+  GpuBackend& operator=(const GpuBackend&) = delete;
+  ~GpuBackend() override { drop_arena(); }
 
   const DeviceInfo& info() const override { return driver_->info(); }
-  void* allocate(std::size_t bytes) override { return driver_->allocate(bytes, Residence::device); }
+  void* allocate(std::size_t bytes) override {
+    if (void* const memory = driver_->allocate(bytes, Residence::device)) return memory;
+    const std::lock_guard lock(arena_mutex_);
+    drop_arena();
+    return driver_->allocate(bytes, Residence::device);
+  }
   void release(void* memory) noexcept override {
     const std::lock_guard lock(mutex_);
     for (const auto& channel : channels_) channel->settle();
@@ -70,11 +78,50 @@ class GpuBackend final : public Backend {
     channel.taken = false;
   }
 
+  /// Large scratch memory is one arena that the queues take turns in, since one for each would fill the
+  /// device. Calls `launch(memory, groups)` with room for as many of the groups as there is memory for.
+  template <class Launcher>
+  void in_arena(GpuStream& stream, std::size_t groups, std::size_t group_bytes, CachingAllocator& caches,
+                Launcher launch) {
+    const std::lock_guard lock(arena_mutex_);
+    while (!reserve_arena(groups * group_bytes, caches)) {
+      if (groups == 1) throw too_little_memory(info(), group_bytes);
+      groups /= 2;
+    }
+    if (arena_.vacated) stream.wait_for(*arena_.vacated);
+    launch(arena_.memory, groups);
+    arena_.vacated = stream.record();
+  }
+
  private:
+  struct Arena {
+    std::byte* memory = nullptr;
+    std::size_t bytes = 0;
+    std::shared_ptr<BackendEvent> vacated;
+  };
+
+  bool reserve_arena(std::size_t bytes, CachingAllocator& caches) {
+    if (bytes <= arena_.bytes) return true;
+    drop_arena();
+    void* memory = driver_->allocate(bytes, Residence::device);
+    if (memory == nullptr) {
+      caches.trim_all();
+      memory = driver_->allocate(bytes, Residence::device);
+    }
+    if (memory != nullptr) arena_ = {static_cast<std::byte*>(memory), bytes};
+    return memory != nullptr;
+  }
+  void drop_arena() noexcept {
+    if (arena_.memory != nullptr) release(arena_.memory);
+    arena_ = {};
+  }
+
   std::unique_ptr<GpuDriver> driver_;
   const GpuKernels& kernels_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Channel>> channels_;
+  std::mutex arena_mutex_;
+  Arena arena_;
 };
 
 class GpuQueue final : public BackendQueue {
@@ -94,14 +141,21 @@ class GpuQueue final : public BackendQueue {
     GpuWork work{.count = launch.count,
                  .scratch_bytes = kernel.kind == KernelKind::item ? 0 : round_up(launch.scratch_bytes, 8)};
     GpuGrid grid = full_grid(kernel.kind, launch);
-    Allocation scratch;
-    if (is_group && work.scratch_bytes <= device.shared_bytes) {
-      grid.shared_bytes = work.scratch_bytes;
-    } else if (work.scratch_bytes > 0) {
-      scratch = fit_scratch(kernel, work.scratch_bytes * (is_group ? 1 : grid.group_size), grid, temporaries);
-      work.scratch = scratch.get();
+    if (is_group && work.scratch_bytes <= device.shared_bytes) grid.shared_bytes = work.scratch_bytes;
+    if (work.scratch_bytes == grid.shared_bytes) return stream_.launch(kernel, arguments, grid, work);
+
+    const std::size_t group_bytes = work.scratch_bytes * (is_group ? 1 : grid.group_size);
+    const auto launch_with = [&](std::byte* scratch, std::size_t groups) {
+      work.scratch = scratch;
+      grid.groups = groups;
+      stream_.launch(kernel, arguments, grid, work);
+    };
+    const std::size_t groups = groups_with_scratch(kernel, grid, group_bytes);
+    if (groups * group_bytes > device.memory_bytes / 128) {
+      backend_.in_arena(stream_, groups, group_bytes, temporaries, launch_with);
+    } else {
+      launch_with(temporaries.allocate(groups * group_bytes).get(), groups);
     }
-    stream_.launch(kernel, arguments, grid, work);
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
@@ -143,20 +197,13 @@ class GpuQueue final : public BackendQueue {
     return {.groups = divide_up(std::min(launch.count, max_threads), size), .group_size = size};
   }
 
-  // Only groups that run at the same time need scratch memory, so the grid shrinks to those, and further if
-  // they would take over a quarter of the device's memory or more than is free.
-  Allocation fit_scratch(const GpuKernel& kernel, std::size_t group_bytes, GpuGrid& grid,
-                         CachingAllocator& temporaries) {
+  // Only groups that run at the same time need scratch memory, and they get a quarter of the device's at
+  // most.
+  std::size_t groups_with_scratch(const GpuKernel& kernel, const GpuGrid& grid,
+                                  std::size_t group_bytes) const {
     const std::size_t resident = backend_.driver().resident_groups(kernel, grid.group_size);
     const std::size_t affordable = backend_.info().memory_bytes / 4 / group_bytes;
-    for (grid.groups = std::clamp<std::size_t>(std::min(resident, affordable), 1, grid.groups);;
-         grid.groups /= 2) {
-      try {
-        return temporaries.allocate(grid.groups * group_bytes);
-      } catch (const OutOfMemory&) {
-        if (grid.groups == 1) throw;
-      }
-    }
+    return std::clamp<std::size_t>(std::min(resident, affordable), 1, grid.groups);
   }
 
   GpuBackend& backend_;
