@@ -3,6 +3,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,3 +44,21 @@ def femto(tmp_path):
 @pytest.fixture
 def root():
     return ROOT
+
+
+@pytest.fixture
+def reference():
+    if not os.environ.get("FEMTO_REFERENCE_DIR"):
+        pytest.skip("FEMTO_REFERENCE_DIR is not set")
+    return Path(os.environ["FEMTO_REFERENCE_DIR"])
+
+
+@pytest.fixture
+def table():
+    """Reads a CSV file as a structured array of doubles."""
+
+    def read(path):
+        header, *lines = Path(path).read_text().splitlines()
+        return np.loadtxt(lines, dtype=[(name, float) for name in header.split(",")], delimiter=",", ndmin=1)
+
+    return read

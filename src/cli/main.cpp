@@ -4,6 +4,7 @@ int main(int argc, char** argv) {
   using namespace femto::cli;
   return Command::main(argc, argv, [](Command femto) {
     add_amplitude(femto);
+    add_clue(femto);
     add_devices(femto);
     add_generate(femto);
   });

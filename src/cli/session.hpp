@@ -44,6 +44,10 @@ class Session {
 
   /// Writes to standard output, unless `--json` is given.
   void print(std::string_view text);
+  /// Prints a line, or makes it a note if the command's output file is standard output itself.
+  void print_beside(const std::string& output_file, const std::string& line) {
+    output_file == "/dev/stdout" ? terminal_.note(line) : print(line + "\n");
+  }
   /// The object that `--json` prints.
   nlohmann::ordered_json& summary() { return summary_; }
   bool wants_json() const { return flags_.json; }

@@ -20,6 +20,22 @@ class InputError : public Error {
       : Error(file + ":" + std::to_string(line) + ": " + cause) {}
 };
 
+/// A mistake in one row of a table in memory. Whoever read the table can say where in its file that row is.
+class RowError : public InputError {
+ public:
+  RowError(std::size_t row, const std::string& cause)
+      : InputError("row " + std::to_string(row) + ": " + cause), row_(row) {}
+
+  std::size_t row() const { return row_; }
+  std::string cause() const {
+    const std::string message = what();
+    return message.substr(message.find(':') + 2);
+  }
+
+ private:
+  std::size_t row_;
+};
+
 /// A device or the host could not supply the memory asked for.
 class OutOfMemory : public Error {
  public:

@@ -63,6 +63,15 @@ std::size_t available_memory() {
   return bytes;
 }
 
+// getrusage would also count the parent's memory from before the exec.
+std::size_t peak_memory() {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (std::size_t kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes << 10;
+  }
+  return 0;
+}
+
 struct ThreadPool::Arena {
   std::optional<tbb::global_control> oversubscription;
   tbb::task_arena arena;

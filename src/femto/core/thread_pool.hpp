@@ -12,6 +12,9 @@ int available_cores();
 /// The bytes of main memory that this process may use, by the machine's size, its cgroup and its ulimit.
 std::size_t available_memory();
 
+/// The most main memory that this program has held so far, in bytes; 0 where the system does not say.
+std::size_t peak_memory();
+
 class ThreadPool {
  public:
   static constexpr int max_threads = 4096;

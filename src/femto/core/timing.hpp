@@ -42,6 +42,21 @@ class StageTimes {
     for (const auto& [name, seconds] : other.entries_) add(name, seconds);
   }
 
+  double total() const {
+    double sum = 0;
+    for (const auto& [name, seconds] : entries_) sum += seconds;
+    return sum;
+  }
+
+  /// The same shares of another total: of the wall time, say, where threads ran stages side by side.
+  StageTimes scaled_to(double total_seconds) const {
+    const double sum = total();
+    StageTimes scaled;
+    for (const auto& [name, seconds] : entries_)
+      scaled.add(name, sum > 0 ? total_seconds * seconds / sum : 0);
+    return scaled;
+  }
+
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <stdexcept>
-#include <unordered_set>
 
 #include <fmt/core.h>
 
@@ -50,8 +50,9 @@ struct TableReader::State {
   std::vector<AnyColumnType<Vector>> held;
   std::size_t held_rows = 0;
   std::vector<std::int64_t> event_column;
+  std::vector<std::int64_t> run_column;
   std::vector<Event> events;
-  std::unordered_set<std::int64_t> events_seen;
+  std::set<std::pair<std::int64_t, std::int64_t>> events_seen;
 
   void begin_read() {
     started = true;
@@ -131,26 +132,30 @@ std::size_t TableReader::read_rows(std::size_t most) {
 std::size_t TableReader::read_events(std::size_t at_least) {
   State& state = *state_;
   state.events.clear();
-  if (!has("event")) {
+  if (!has("event") && !has("run")) {
     if (read_all() > 0) state.events.push_back({0, 0, state.rows});
     return state.rows;
   }
-  if (!state.started) bind("event", state.event_column);
+  if (!state.started) {
+    bind_if_present("event", state.event_column);
+    bind_if_present("run", state.run_column);
+  }
   state.begin_read();
   // Pieces grow with the request, so that little is read ahead and copied when events are small.
   const auto next_piece = [&] { return std::clamp<std::size_t>(state.rows / 4, 64, State::piece_rows); };
   for (std::size_t row = 0; row < state.rows || state.read_piece(next_piece()); ++row) {
-    const std::int64_t number = state.event_column[row];
-    if (row == 0 || number != state.events.back().number) {
+    const std::int64_t number = state.event_column.empty() ? 0 : state.event_column[row];
+    const std::int64_t run = state.run_column.empty() ? 0 : state.run_column[row];
+    if (row == 0 || number != state.events.back().number || run != state.events.back().run) {
       if (row > 0 && row >= at_least) {
         state.hold_rows_from(row);
         break;
       }
-      if (!state.events_seen.insert(number).second) {
+      if (!state.events_seen.emplace(run, number).second) {
         throw ScatteredEvent(fmt::format("{}: event {} comes back after other events; sort the rows by event",
                                          state.source->place(state.first_row + row), number));
       }
-      state.events.push_back({number, row, row});
+      state.events.push_back({number, row, row, run});
     }
     ++state.events.back().end;
   }

@@ -26,6 +26,12 @@ class TableWriter {
   explicit TableWriter(const std::filesystem::path& file, const ThreadPool* threads = nullptr);
   ~TableWriter();
 
+  /// For an optional output: null if the name is empty.
+  static std::unique_ptr<TableWriter> if_named(const std::filesystem::path& file,
+                                               const ThreadPool* threads = nullptr) {
+    return file.empty() ? nullptr : std::make_unique<TableWriter>(file, threads);
+  }
+
   /// Appends rows. The first call fixes the names and types, so make one even if there are no rows.
   void write(const std::vector<Column>& columns);
 

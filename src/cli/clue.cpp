@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/session.hpp"
+#include "femto/clue/point_file.hpp"
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+
+namespace femto::cli {
+namespace {
+
+struct ClueFlags {
+  std::string input;
+  std::string output;
+  std::string clusters;
+  clue::Config config;
+  std::string kernel = "flat:0.5";
+  std::string metric = "euclid";
+  std::string coordinates;
+  std::string weight;
+  std::string precision = "float";
+};
+
+clue::PointFile point_file(const ClueFlags& flags) {
+  const std::string precision = to_lower(flags.precision);
+  if (precision != "float" && precision != "single" && precision != "double")
+    throw InputError("--precision must be float or double, not " + quote(flags.precision));
+  clue::PointFile file{flags.input, {}, flags.weight, precision == "double"};
+  for (const std::string_view name : split(flags.coordinates, ",")) file.coordinates.emplace_back(name);
+  return file;
+}
+
+void run_clue(ClueFlags flags, Session& session) {
+  flags.config.kernel = clue::Kernel::parse(flags.kernel);
+  flags.config.metric = clue::Metric::parse(flags.metric);
+  const clue::PointFile file = point_file(flags);
+  clue::Clusterer clusterer(session.device(), flags.config);
+  io::require_distinct_files({flags.input, flags.output, flags.clusters});
+  const auto labels = io::TableWriter::if_named(flags.output, &session.device().threads());
+  const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());
+
+  clue::FileReport report;
+  session.measure([&](bool is_last) {
+    report = is_last ? cluster_file(clusterer, file, labels.get(), clusters.get(), session.progress())
+                     : cluster_file(clusterer, file, nullptr, nullptr);
+    return Timing{report.stages, report.io_seconds};
+  });
+  io::TableWriter::commit_all({labels.get(), clusters.get()});
+
+  session.print_beside(flags.output, fmt::format("{} points: {} clusters, {} outliers", report.points, report.clusters, report.outliers));
+  session.summary()["points"] = report.points;
+  session.summary()["clusters"] = report.clusters;
+  session.summary()["outliers"] = report.outliers;
+  session.summary()["peak_memory_bytes"] = peak_memory();
+}
+
+}  // namespace
+
+void add_clue(Command femto) {
+  constexpr auto required = Command::Need::required;
+  const auto flags = std::make_shared<ClueFlags>();
+  clue::Config& config = flags->config;
+  Command command = femto.subcommand("clue", "Cluster weighted points by their density");
+  command.option("file", flags->input, "A table of points (CSV or HDF5)", required);
+  command.option("-o,--output", flags->output, "A row for each point: rho, nearest_higher, is_seed, cluster");
+  command.option("--clusters", flags->clusters,
+                 "A row for each cluster: its seed, size, weight and centroid");
+  command.option("--density-radius", config.density_radius, "The reach of the density sum", required);
+  command.option("--min-density", config.min_density, "The density that a seed needs, times its sigma",
+                 required);
+  command.option("--outlier-distance", config.outlier_distance,
+                 "How far a point below that density looks for a denser one (default: the density radius)");
+  command.option("--seeding-distance", config.seeding_distance, "The same for the other points");
+  command.option("--kernel", flags->kernel, "flat:K (default flat:0.5), gauss:SIGMA:A or exp:LAMBDA:A");
+  command.option("--metric", flags->metric,
+                 "euclid (default), manhattan, chebyshev, mahalanobis, weighted:A0:A1..., "
+                 "weighted-chebyshev:A0:A1... or periodic:P0:P1...");
+  command.option("--coords", flags->coordinates,
+                 "The coordinates' columns, as x,y (default: those before the weight)");
+  command.option("--weight", flags->weight,
+                 "The weight's column, or none (default: weight, energy, or the last)");
+  command.option("--precision", flags->precision, "float (default) or double");
+  command.action([flags](Session& session) { run_clue(*flags, session); });
+}
+
+}  // namespace femto::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "femto/clue/config.hpp"
+#include "femto/clue/points.hpp"
+#include "femto/compute/device.hpp"
+
+namespace femto::clue {
+
+/// Clusters weighted points in host memory by CLUE, which docs/clue.md defines. `T` is float or double.
+/// It keeps device memory from call to call, and one thread calls it at a time.
+class Clusterer {
+ public:
+  /// Throws `InputError` for a setting outside its range.
+  Clusterer(Device device, Config config);
+
+  const Config& config() const { return config_; }
+
+  /// Throws `RowError` for a value that is not finite or is outside its range.
+  template <class T>
+  Clustering<T> operator()(const Points<T>& points) {
+    Clustering<T> result;
+    (*this)(points, result);
+    return result;
+  }
+  /// The same, reusing the result's memory.
+  template <class T>
+  void operator()(const Points<T>& points, Clustering<T>& result);
+
+ private:
+  Device device_;
+  Config config_;
+  compute::Queue queue_;
+};
+
+}  // namespace femto::clue

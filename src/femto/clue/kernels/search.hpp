@@ -1,0 +1,41 @@
+#pragma once
+
+#include "femto/clue/kernels/views.hpp"
+
+namespace femto::clue {
+
+/// `Plane` promises two coordinates and the plain Euclidean metric.
+template <class T, bool Plane>
+struct SumDensity {
+  CellIndex index;
+  Space<T> space;
+  Span<const T> weight;
+  T radius;
+  T largest_measure;  ///< within the radius
+  Kernel::Shape shape;
+  T amplitude;
+  T decay;  ///< the exponent's factor
+  Span<T> density;
+  FEMTO_DEVICE void operator()(compute::Rows<T> rows) const;
+};
+
+template <class T, bool Plane>
+struct FindNearestHigher {
+  CellIndex index;
+  Space<T> space;
+  Span<const T> density;
+  Span<const T> sigma;
+  Span<const Whole<T>> tag;
+  T min_density;
+  T seeding_distance;
+  T outlier_distance;
+  T first_radius;
+  Span<Whole<T>> parent;
+  FEMTO_DEVICE void operator()(compute::Rows<T> rows) const;
+};
+
+/// A point's parent is the sorted place of its nearest higher, or one of these.
+inline constexpr int seed_parent = -1;
+inline constexpr int outlier_parent = -2;
+
+}  // namespace femto::clue

@@ -1,0 +1,103 @@
+#include "femto/clue/keyed_sets.hpp"
+
+#include <deque>
+#include <map>
+
+#include "femto/clue/bounds.hpp"
+#include "femto/clue/summary.hpp"
+#include "femto/core/error.hpp"
+
+namespace femto::clue {
+namespace {
+
+using Key = std::pair<std::int64_t, std::int64_t>;
+
+Key key_of(const SetKeys& keys, std::size_t row) {
+  return {keys.event.empty() ? 0 : keys.event[row], keys.layer.empty() ? 0 : keys.layer[row]};
+}
+
+// The first row after `begin` with another key.
+std::size_t run_end(const SetKeys& keys, std::size_t begin, std::size_t count) {
+  if (keys.event.empty() && keys.layer.empty()) return count;
+  const std::int64_t* const first = (keys.event.empty() ? keys.layer : keys.event).data();
+  const std::int64_t* const second = (keys.layer.empty() ? keys.event : keys.layer).data();
+  std::size_t end = begin + 1;
+  while (end < count && first[end] == first[begin] && second[end] == second[begin]) ++end;
+  return end;
+}
+
+template <class U>
+std::vector<U> take(std::span<const U> column, const std::vector<std::uint32_t>& rows) {
+  std::vector<U> taken(column.size());
+  for (std::size_t i = 0; i < taken.size(); ++i) taken[i] = column[rows[i]];
+  return taken;
+}
+
+// Clusters a copy in which `rows` has brought each set together, and translates the result back.
+template <class T>
+void cluster_reordered(Clusterer& clusterer, Points<T> points, const std::vector<std::uint32_t>& rows,
+                       Clustering<T>& result) {
+  std::deque<std::vector<T>> copies;
+  const auto reorder = [&](std::span<const T>& column) { column = copies.emplace_back(take(column, rows)); };
+  for (auto& column : points.coordinates) reorder(column);
+  for (auto& column : points.uncertainties) reorder(column);
+  reorder(points.weight);
+  reorder(points.sigma);
+  const std::vector<std::uint32_t> tag = take(points.tag, rows);
+  points.tag = tag;
+  Clustering<T> reordered;
+  try {
+    clusterer(points, reordered);
+  } catch (const RowError& error) {
+    throw RowError(rows[error.row()], error.cause());
+  }
+  copies.clear();
+
+  result = reordered;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::int32_t higher = reordered.nearest_higher[i];
+    result.density[rows[i]] = reordered.density[i];
+    result.nearest_higher[rows[i]] = higher < 0 ? -1 : static_cast<std::int32_t>(rows[higher]);
+    result.cluster[rows[i]] = reordered.cluster[i];
+  }
+  std::vector<std::int32_t> new_number(result.seeds.size());
+  for (std::uint32_t row = 0, next = 0; row < rows.size(); ++row) {
+    if (!result.is_seed(row)) continue;
+    new_number[result.cluster[row]] = static_cast<std::int32_t>(next);
+    result.seeds[next++] = row;
+  }
+  for (std::int32_t& cluster : result.cluster) cluster = cluster < 0 ? -1 : new_number[cluster];
+}
+
+}  // namespace
+
+template <class T>
+void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clustering<T>& result) {
+  points.set_sizes = {};
+  check_shape(clusterer.config(), points);
+  const std::size_t count = points.size();
+  for (const auto& column : {keys.event, keys.layer}) {
+    if (!column.empty() && column.size() != count) throw InputError("the points' arrays differ in length");
+  }
+  std::map<Key, std::int32_t> numbers;
+  std::vector<std::size_t> sizes;
+  std::vector<std::int32_t> set;  // by row; stays empty while the sets are consecutive
+  for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
+    end = run_end(keys, begin, count);
+    const auto [entry, is_new] = numbers.try_emplace(key_of(keys, begin), sizes.size());
+    if (!is_new && set.empty()) {
+      for (std::int32_t number = 0; const std::size_t size : sizes) set.insert(set.end(), size, number++);
+    }
+    if (!set.empty()) set.resize(end, entry->second);
+    if (is_new) sizes.push_back(0);
+    sizes[entry->second] += end - begin;
+  }
+  points.set_sizes = sizes;
+  if (set.empty()) return clusterer(points, result);
+  cluster_reordered(clusterer, points, list_members(set, sizes.size()).rows, result);
+}
+
+template void cluster_by_keys(Clusterer&, Points<float>, SetKeys, Clustering<float>&);
+template void cluster_by_keys(Clusterer&, Points<double>, SetKeys, Clustering<double>&);
+
+}  // namespace femto::clue

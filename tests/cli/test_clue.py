@@ -1,0 +1,117 @@
+import csv
+
+import numpy as np
+import pytest
+
+BASIC = ("--density-radius", 1, "--min-density", 1.5)
+
+
+def write(path, header, rows):
+    path.write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]) + "\n")
+    return path
+
+
+def test_reference_cases(femto, tmp_path, reference, table):
+    cases = list(csv.DictReader((reference / "clue/cases.csv").read_text().splitlines()))
+    assert len(cases) == 12
+    for case in cases:
+        file = reference / "clue" / case["file"]
+        settings = [
+            "density_radius",
+            "min_density",
+            "outlier_distance",
+            "seeding_distance",
+            "kernel",
+            "metric",
+        ]
+        flags = [f"--{name.replace('_', '-')}={case[name]}" for name in settings]
+        summary = femto.json("clue", file, *flags, "-o", "out.csv")
+        got, want = table(tmp_path / "out.csv"), table(file.with_suffix(".out.csv"))
+        if case["file"].startswith("public"):
+            assert np.array_equal(got, want), file
+            assert all(summary[name] == int(case[name]) for name in ("points", "clusters", "outliers"))
+        else:
+            seeds = [
+                np.append(np.flatnonzero(t["is_seed"]), -1)[t["cluster"].astype(int)] for t in (got, want)
+            ]
+            assert np.mean(seeds[0] != seeds[1]) <= 0.003, file
+            np.testing.assert_allclose(got["rho"], want["rho"], rtol=1e-6)
+
+
+def test_every_output_column(femto, tmp_path):
+    rows = [(5, 2, 0, 0, 1), (5, 2, 1, 0, 3), (5, 2, 9, 9, 1), (5, 1, 0, 0, 2), (4, 1, 0, 1, 2)]
+    points = write(tmp_path / "p.csv", "event,layer,x,y,energy", rows)
+    done = femto("clue", points, *BASIC, "-o", "out.csv", "--clusters", "c.csv")
+    assert done.stdout == "5 points: 3 clusters, 1 outliers\n"
+    assert (tmp_path / "out.csv").read_text().split() == [
+        "rho,nearest_higher,is_seed,cluster",
+        "2.5,1,0,0",
+        "3.5,-1,1,0",
+        "1,-1,0,-1",
+        "2,-1,1,1",
+        "2,-1,1,2",
+    ]
+    assert (tmp_path / "c.csv").read_text().split() == [
+        "event,layer,cluster,seed,hits,energy,x,y",
+        "5,2,0,1,2,4,0.75,0",
+        "5,1,1,3,1,2,0,0",
+        "4,1,2,4,1,2,0,1",
+    ]
+
+
+def test_sets_need_not_be_consecutive(femto, tmp_path, table):
+    rows = np.random.default_rng(1).integers([0, 0, 0, 0, 1], [3, 4, 9, 9, 3], (900, 5))
+    order = np.lexsort((rows[:, 1], rows[:, 0]))
+    for name, data in (("mixed", rows), ("sorted", rows[order])):
+        points = write(tmp_path / "p.csv", "event,layer,x,y,weight", data)
+        femto("clue", points, *BASIC, "-o", f"{name}.csv", "--precision", "double")
+    mixed, in_order = table(tmp_path / "mixed.csv"), table(tmp_path / "sorted.csv")
+    assert np.array_equal(mixed["rho"][order], in_order["rho"])
+    higher = np.append(order, -1)[in_order["nearest_higher"].astype(int)]
+    assert np.array_equal(mixed["nearest_higher"][order], higher)
+    seeds = mixed["cluster"][mixed["is_seed"] == 1]
+    assert np.array_equal(seeds, np.arange(len(seeds)))
+    assert np.array_equal(mixed["cluster"][higher[higher >= 0]], mixed["cluster"][order][higher >= 0])
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "flags"),
+    [
+        ("a,b", [(0, 1), (1, 1), (7, 1)], []),
+        (",X,Weight,y", [(0, 0, 1, 0), (5, 1, 1, 5), (9, 7, 1, 9)], []),
+        ("weight,x", [(1, 0), (1, 1), (1, 7)], []),
+        ("q,z,x", [(1, 0, 0), (1, 5, 1), (1, 9, 7)], ["--coords", "X", "--weight", "q"]),
+        ("layer", [(0,), (1,), (7,)], ["--coords", "layer", "--weight", "none"]),
+        ("x,sigma_x,weight", [(0, 3, 1), (5, 4, 1), (12, 1, 1)], ["--metric", "mahalanobis"]),
+    ],
+)
+def test_columns_are_chosen(femto, tmp_path, table, header, rows, flags):
+    femto("clue", write(tmp_path / "p.csv", header, rows), *BASIC, *flags, "-o", "out.csv")
+    assert list(table(tmp_path / "out.csv")["cluster"]) == [0, 0, -1]
+
+
+def test_no_points_give_no_clusters(femto, tmp_path):
+    femto("clue", write(tmp_path / "p.csv", "x,weight", []), *BASIC, "-o", "out.csv", "--clusters", "c.csv")
+    assert (tmp_path / "out.csv").read_text() == "rho,nearest_higher,is_seed,cluster\n"
+    assert (tmp_path / "c.csv").read_text() == "cluster,seed,hits,energy,x\n"
+
+
+@pytest.mark.parametrize(
+    ("row", "flags", "message"),
+    [
+        (("nan", 1, 1), [], "p.csv:3: column 'x'"),
+        ((1, "inf", 1), [], "p.csv:3: column 'weight'"),
+        ((1, 3e38, 1), [], "p.csv:3: the weight must be between"),
+        ((1, 1, -1), [], "p.csv:3: the sigma must be between 0"),
+        ((9, 1, 1), ["--metric", "periodic:6.28"], "p.csv:3: 9 is more than one period"),
+        ((1, 1, 1), ["--coords", "z"], "p.csv:1: no column 'z'"),
+        ((1, 1, 1), ["--density-radius", 0], "density radius must be positive"),
+        ((1, 1, 1), ["--outlier-distance", -1], "outlier distance must be positive"),
+        ((1, 1, 1), ["--kernel", "gauss:1"], "gauss:SIGMA:A"),
+        ((1, 1, 1), ["--metric", "weighted:1:2"], "the metric has 2 numbers"),
+        ((1, 1, 1), ["--clusters", "p.csv"], "named twice"),
+    ],
+)
+def test_bad_input_is_named(femto, tmp_path, row, flags, message):
+    write(tmp_path / "p.csv", "x,weight,sigma", [(0, 1, 1), row])
+    assert message in femto.error("clue", "p.csv", *BASIC, "-o", "out.h5", *flags)
