@@ -47,7 +47,8 @@ void run_clue(ClueFlags flags, Session& session) {
   });
   io::TableWriter::commit_all({labels.get(), clusters.get()});
 
-  session.print_beside(flags.output, fmt::format("{} points: {} clusters, {} outliers", report.points, report.clusters, report.outliers));
+  session.print_beside(flags.output, fmt::format("{} points: {} clusters, {} outliers", report.points,
+                                                 report.clusters, report.outliers));
   session.summary()["points"] = report.points;
   session.summary()["clusters"] = report.clusters;
   session.summary()["outliers"] = report.outliers;

@@ -8,6 +8,7 @@ namespace femto::cli {
 void add_amplitude(Command femto);
 void add_clue(Command femto);
 void add_devices(Command femto);
+void add_hgcal(Command femto);
 void add_generate(Command femto);
 
 }  // namespace femto::cli

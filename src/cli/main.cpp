@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
     add_amplitude(femto);
     add_clue(femto);
     add_devices(femto);
+    add_hgcal(femto);
     add_generate(femto);
   });
 }

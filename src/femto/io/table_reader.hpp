@@ -62,8 +62,8 @@ class TableReader {
   /// Each read returns the number of rows, which is zero at the end. Use one kind of read on a table.
   std::size_t read_all();
   std::size_t read_rows(std::size_t most);
-  /// The fewest whole events that make `at_least` rows. Without a column `event`, all rows are event 0. With a
-  /// column `run`, each run numbers its own events.
+  /// The fewest whole events that make `at_least` rows. Without a column `event`, all rows are event 0. With
+  /// a column `run`, each run numbers its own events.
   std::size_t read_events(std::size_t at_least = 1);
 
   /// Those of the last `read_events`.

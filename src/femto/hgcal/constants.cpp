@@ -1,0 +1,261 @@
+#include "femto/hgcal/constants.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <variant>
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+#include "femto/io/table_reader.hpp"
+#include "femto/io/text_file.hpp"
+
+namespace femto::embedded {
+std::string_view hgcal_conditions();
+}
+
+namespace femto::hgcal {
+namespace {
+
+using C = Constants;
+constexpr std::int64_t format_version = 1;
+constexpr int most_layers = 31;  // in either section, by the bits of an identifier
+
+struct Key {
+  std::string_view name;
+  std::variant<double C::*, int C::*, C::BySensor C::*, C::ByLayer C::*> member;
+  double least = 1e-6;
+  double most = 1e5;
+  bool is_whole = false;
+
+  void check(double value) const {
+    if (value >= least && value <= most && (!is_whole || value == std::floor(value))) return;
+    throw InputError(fmt::format("{} needs {}numbers from {} to {}, not {}", name, is_whole ? "whole " : "",
+                                 least, most, value));
+  }
+};
+
+constexpr Key keys[] = {{"adc_step", &C::adc_step},
+                        {"tdc_step", &C::tdc_step},
+                        {"tdc_onset", &C::tdc_onset},
+                        {"charge_per_mip", &C::charge_per_mip, 1e-3},
+                        {"noise", &C::noise, 0},
+                        {"collection_efficiency", &C::collection_efficiency, 1e-3},
+                        {"correction_em", &C::correction_em, 1e-3},
+                        {"correction_hadronic", &C::correction_hadronic, 1e-3},
+                        {"toa_step_ns", &C::toa_step_ns},
+                        {"wafer_width", &C::wafer_width, 1},
+                        {"wafer_pitch", &C::wafer_pitch, 1},
+                        {"ring_radius", &C::ring_radius, 1},
+                        {"em_layers", &C::em_layers, 1, most_layers, true},
+                        {"dedx_mev", &C::dedx_mev},
+                        {"z_silicon", &C::z_silicon, 1},
+                        {"z_scintillator", &C::z_scintillator, 0},
+                        {"r_min", &C::r_min, 0},
+                        {"r_max", &C::r_max, 0},
+                        {"r_120", &C::r_120, 0},
+                        {"r_200", &C::r_200, 0},
+                        {"ring_first", &C::ring_first, 0, 255, true},
+                        {"ring_last", &C::ring_last, 0, 255, true}};
+
+double number(const Key& key, const toml::node& node) {
+  const auto value = node.is_number() ? node.value<double>() : std::nullopt;
+  if (!value) throw InputError(fmt::format("{} needs a number here", key.name));
+  key.check(*value);
+  return *value;
+}
+
+template <class T>
+void assign(const Key& key, const toml::node& node, T& target) {
+  if constexpr (std::is_arithmetic_v<T>) {
+    target = static_cast<T>(number(key, node));
+  } else {
+    const toml::array* const list = node.as_array();
+    if (list == nullptr) throw InputError(fmt::format("{} needs a list of numbers", key.name));
+    if constexpr (std::is_same_v<T, C::ByLayer>) target.resize(list->size());
+    if (list->size() != target.size())
+      throw InputError(
+          fmt::format("{} needs four numbers: for 120, 200 and 300 µm silicon, and scintillator", key.name));
+    for (std::size_t i = 0; i < target.size(); ++i) target[i] = number(key, (*list)[i]);
+  }
+}
+
+ChannelFactors read_channels(const std::filesystem::path& file) {
+  ChannelFactors factors;
+  io::TableReader reader(file);
+  reader.bind("detid", factors.detid);
+  if (!reader.bind_if_present("noise_factor", factors.noise) || reader.has("energy_factor"))
+    reader.bind("energy_factor", factors.energy);
+  const std::size_t rows = reader.read_all();
+  factors.energy.resize(rows, 1);
+  factors.noise.resize(rows, 1);
+  for (std::size_t row = 0; row < rows; ++row) {
+    const auto [least, most] = std::minmax(factors.energy[row], factors.noise[row]);
+    if (least < 0 || most > 1000) reader.fail(row, "a factor must be between 0 and 1000");
+  }
+  return factors;
+}
+
+class ConditionsFile {
+ public:
+  explicit ConditionsFile(const io::TextFile& text) : name_(text.name()) {
+    try {
+      root_ = toml::parse(text.text());
+    } catch (const toml::parse_error& error) {
+      throw InputError(name_, error.source().begin.line, std::string(error.description()));
+    }
+    if (const toml::node* format = root_.get("format");
+        format != nullptr && format->value<std::int64_t>() != format_version)
+      fail(*format, "this femto reads format 1 only");
+  }
+
+  Constants common(Constants base) const { return apply(root_, std::move(base), {"format", "interval"}); }
+
+  Intervals intervals() const {
+    const Constants base = common(Constants::built_in());
+    const toml::node* const tables = root_.get("interval");
+    if (tables == nullptr) return {name_, {{.constants = checked(root_, base)}}};
+    if (!tables->is_array_of_tables()) fail(*tables, "each interval starts with a line [[interval]]");
+    Intervals intervals{name_, {}};
+    for (const toml::node& node : *tables->as_array()) {
+      const toml::table& table = *node.as_table();
+      Intervals::Interval interval{.constants =
+                                       checked(table, apply(table, base, {"first_run", "last_run"}))};
+      read_run(table.get("first_run"), interval.first_run);
+      read_run(table.get("last_run"), interval.last_run);
+      if (interval.first_run > interval.last_run) fail(table, "first_run is above last_run");
+      for (const Intervals::Interval& other : intervals.list) {
+        if (interval.first_run <= other.last_run && other.first_run <= interval.last_run)
+          fail(table, "this interval shares runs with an earlier one");
+      }
+      intervals.list.push_back(std::move(interval));
+    }
+    return intervals;
+  }
+
+ private:
+  [[noreturn]] void fail(const toml::node& node, const std::string& cause) const {
+    throw InputError(name_, node.source().begin.line, cause);
+  }
+
+  void read_run(const toml::node* node, std::int64_t& run) const {
+    if (node != nullptr && !node->is_integer()) fail(*node, "a run is a whole number");
+    if (node != nullptr) run = node->as_integer()->get();
+  }
+
+  Constants checked(const toml::node& table, Constants constants) const {
+    try {
+      constants.check();
+    } catch (const InputError& error) {
+      fail(table, error.what());
+    }
+    return constants;
+  }
+
+  Constants apply(const toml::table& table, Constants constants, std::vector<std::string> known) const {
+    for (const auto& [name, node] : table) {
+      if (std::ranges::count(known, name.str()) > 0) continue;
+      const Key* const key = std::ranges::find(keys, name.str(), &Key::name);
+      const toml::node& value = node;
+      try {
+        if (key != std::end(keys)) {
+          std::visit([&](auto member) { assign(*key, value, constants.*member); }, key->member);
+        } else if (name == "channels") {
+          if (!node.is_string()) throw InputError("channels needs the name of a table file");
+          constants.channels =
+              read_channels(std::filesystem::path(name_).parent_path() / node.as_string()->get());
+        } else {
+          for (const Key& other : keys) known.emplace_back(other.name);
+          throw InputError("unknown key " + quote(name.str()) + suggest(name.str(), known));
+        }
+      } catch (const InputError& error) {
+        fail(node, error.what());
+      }
+    }
+    return constants;
+  }
+
+  std::string name_;
+  toml::table root_;
+};
+
+}  // namespace
+
+const Constants& Constants::built_in() {
+  static const Constants constants =
+      ConditionsFile({"built-in", std::string(embedded::hgcal_conditions())}).common({});
+  return constants;
+}
+
+void Constants::check() const {
+  for (const Key& key : keys) {
+    std::visit(
+        [&]<class T>(T C::* member) {
+          if constexpr (std::is_arithmetic_v<T>) {
+            key.check(this->*member);
+          } else {
+            const T& values = this->*member;
+            for (const double value : values) key.check(value);
+            if (std::is_same_v<T, ByLayer> && key.name != "ring_radius" && values.size() != dedx_mev.size())
+              throw InputError(
+                  fmt::format("{} has {} layers, but dedx_mev has {}", key.name, values.size(), layers()));
+          }
+        },
+        key.member);
+  }
+  if (layers() < em_layers || layers() > em_layers + most_layers)
+    throw InputError(fmt::format("{} layers do not fit em_layers = {}", layers(), em_layers));
+  if (wafer_width > wafer_pitch) throw InputError("wafer_width is above wafer_pitch");
+  if (std::ranges::adjacent_find(ring_radius, std::greater_equal{}) != ring_radius.end())
+    throw InputError("ring_radius must ascend");
+  for (int layer = 0; layer < layers(); ++layer) {
+    if (ring_first[layer] == 0 && ring_last[layer] == 0) continue;
+    if (layer < em_layers || z_scintillator[layer] == 0 || ring_first[layer] == 0 ||
+        ring_first[layer] > ring_last[layer] || ring_last[layer] > static_cast<double>(ring_radius.size())) {
+      throw InputError(
+          fmt::format("layer {} cannot have rings {} to {}: tiles need a hadronic layer, a z and their radii",
+                      layer + 1, ring_first[layer], ring_last[layer]));
+    }
+  }
+  const auto is_factor = [](float factor) { return factor >= 0 && factor <= 1000; };
+  if (channels.energy.size() != channels.detid.size() || channels.noise.size() != channels.detid.size() ||
+      !std::ranges::all_of(channels.energy, is_factor) || !std::ranges::all_of(channels.noise, is_factor)) {
+    throw InputError("each of the channels needs two factors between 0 and 1000");
+  }
+}
+
+double Constants::z(DetId id) const {
+  const double distance = (id.is_tile() ? z_scintillator : z_silicon).at(id.layer(em_layers, layers()));
+  return id.is_at_minus_z() ? -distance : distance;
+}
+
+double Constants::tdc_base(int sensor) const {
+  return (std::floor(tdc_onset[sensor] / adc_step[sensor]) + 1) * adc_step[sensor];
+}
+
+double Constants::gev_per_charge(int layer, int sensor) const {
+  return 0.001 * dedx_mev[layer] /
+         (charge_per_mip[sensor] * correction(layer, sensor) * collection_efficiency[sensor]);
+}
+
+double Constants::noise_gev(int layer, int sensor) const {
+  return 0.001 * noise[sensor] / charge_per_mip[sensor] * dedx_mev[layer] / correction(layer, sensor);
+}
+
+Intervals Intervals::read(const std::filesystem::path& file) {
+  return ConditionsFile(io::TextFile::read(file)).intervals();
+}
+
+const Constants& Intervals::find(std::optional<std::int64_t> run) const {
+  if (!run && list.size() == 1) return list[0].constants;
+  if (!run) throw InputError(name + " has several intervals; give a column 'run', or --run");
+  for (const Interval& interval : list) {
+    if (interval.first_run <= *run && *run <= interval.last_run) return interval.constants;
+  }
+  throw InputError(fmt::format("{} has no interval with run {}", name, *run));
+}
+
+}  // namespace femto::hgcal

@@ -1,0 +1,265 @@
+#include "femto/hgcal/reconstructor.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "femto/core/error.hpp"
+#include "femto/hgcal/stages.hpp"
+
+namespace femto::hgcal {
+namespace {
+
+/// The hits of one region, which one queue takes through all the stages.
+struct Part {
+  Region region;
+  std::span<const std::uint32_t> rows;  // in the event
+  Clusters clusters;
+  std::vector<std::int32_t> number_in_event;  // of each cluster
+  std::size_t selected_hits = 0;
+  std::optional<RowError> fault;
+  StageTimes stages;
+};
+
+void keep_first(std::optional<RowError>& first, const RowError& other) {
+  if (!first || other.row() < first->row()) first = other;
+}
+
+template <class T>
+Buffer<T> upload_rows(Queue& queue, std::span<const T> column, std::span<const std::uint32_t> rows) {
+  if (column.empty()) return {};
+  if (rows.back() - rows.front() == rows.size() - 1 && std::ranges::is_sorted(rows))
+    return queue.upload(column.subspan(rows.front(), rows.size()));
+  std::vector<T> values(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) values[i] = column[rows[i]];
+  return queue.upload(values);
+}
+
+class EventRun {
+ public:
+  EventRun(const Conditions& conditions, const Config& config, const RawHits& raw, Output output,
+           Event& event)
+      : conditions_(conditions),
+        config_(config),
+        raw_(raw),
+        wants_hits_(output == Output::clusters_and_hits),
+        event_(event) {}
+
+  std::vector<Part> parts;
+  std::optional<RowError> fault;
+
+  /// Orders the rows by subdetector and plane, and cuts them into parts of about `part_hits`.
+  void split(std::size_t part_hits) {
+    const Constants& constants = conditions_.constants();
+    const int planes = 2 * constants.layers();
+    const std::size_t count = raw_.detid.size();
+    std::vector<std::uint8_t> bucket(count);
+    std::vector<std::uint32_t> start(2 * planes + 2);
+    for (std::size_t row = 0; row < count; ++row) {
+      const DetId id{raw_.detid[row]};
+      const int plane = constants.plane(id);
+      if (!fault && (plane < 0 || raw_.tdc[row] > 1))
+        fault.emplace(row, plane < 0 ? describe_unknown(id) : "tdc must be 0 or 1");
+      bucket[row] = plane < 0 ? 2 * planes : plane + (id.is_tile() ? planes : 0);
+      ++start[bucket[row] + 1];
+    }
+    std::partial_sum(start.begin(), start.end(), start.begin());
+    order_.resize(count);
+    std::vector<std::uint32_t> next = start;
+    for (std::uint32_t row = 0; row < count; ++row) order_[next[bucket[row]]++] = row;
+
+    for (int first = 0, end = 1; first < 2 * planes; first = end++) {
+      if (start[first] == start[end]) continue;
+      while (end % planes != 0 && start[end + 1] - start[first] <= part_hits) ++end;
+      const Region region{first < planes ? Subdetector::silicon : Subdetector::scintillator, first % planes,
+                          end - first};
+      parts.push_back({region, std::span(order_).subspan(start[first], start[end] - start[first])});
+    }
+    if (!wants_hits_) return;
+    Hits& hits = event_.hits;
+    for (auto* column : {&hits.x, &hits.y, &hits.z, &hits.energy, &hits.sigma, &hits.time, &hits.density})
+      column->resize(count);
+    for (auto* column : {&hits.plane, &hits.nearest_higher, &hits.cluster}) column->resize(count, -1);
+  }
+
+  void reconstruct(Queue& queue, Part& part) const {
+    Stopwatch watch;
+    const auto lap = [&](std::string_view stage) {
+      queue.wait();
+      part.stages.add(stage, watch.lap());
+    };
+    const auto detid = upload_rows(queue, raw_.detid, part.rows);
+    const auto tdc = upload_rows(queue, raw_.tdc, part.rows);
+    const auto counts = upload_rows(queue, raw_.counts, part.rows);
+    const auto toa = upload_rows(queue, raw_.toa, part.rows);
+    const RawColumns raw{detid, tdc, counts, toa};
+    lap("transfer");
+    Table<CalibratedColumns> hits;
+    try {
+      hits = calibrate(queue, config_, conditions_, raw);
+    } catch (const RowError& error) {
+      part.fault.emplace(part.rows[error.row()], error.cause());
+      return;
+    }
+    lap("calibrate");
+    const Selection selection = select_hits(queue, conditions_, part.region, raw, *hits);
+    part.selected_hits = selection.rows.size();
+    lap("select");
+    const clue::Labels<float> labels = cluster_hits(queue, config_, conditions_, part.region, selection);
+    lap("cluster");
+    const auto clusters = measure_clusters(queue, config_, part.region.subdetector, *hits, selection, labels);
+    lap("measure");
+    download_clusters(queue, *clusters, part);
+    if (wants_hits_) download_hits(queue, *hits, selection, labels, part);
+    lap("transfer");
+  }
+
+  /// Interleaves the two subdetectors' clusters, which are each in order already.
+  void merge() {
+    struct Entry {
+      std::int32_t plane;
+      std::uint32_t seed;
+      std::uint32_t part;
+      std::uint32_t place;
+      auto operator<=>(const Entry&) const = default;
+    };
+    std::vector<Entry> entries;
+    std::size_t total = 0;
+    for (const Part& part : parts) total += part.clusters.seed.size();
+    entries.reserve(total);
+    std::size_t silicon = 0;
+    for (std::uint32_t p = 0; p < parts.size(); ++p) {
+      const Clusters& clusters = parts[p].clusters;
+      for (std::uint32_t c = 0; c < clusters.seed.size(); ++c)
+        entries.push_back({clusters.plane[c], clusters.seed[c], p, c});
+      if (parts[p].region.subdetector == Subdetector::silicon) silicon = entries.size();
+      parts[p].number_in_event.resize(wants_hits_ ? clusters.seed.size() : 0);
+      event_.selected_hits += parts[p].selected_hits;
+    }
+    std::ranges::inplace_merge(entries, entries.begin() + static_cast<std::ptrdiff_t>(silicon));
+    const auto collect = [&](auto... columns) {
+      ((event_.clusters.*columns).resize(total), ...);
+      for (std::size_t c = 0; c < total; ++c)
+        (((event_.clusters.*columns)[c] = (parts[entries[c].part].clusters.*columns)[entries[c].place]), ...);
+    };
+    collect(&Clusters::plane, &Clusters::seed, &Clusters::hits, &Clusters::energy, &Clusters::x, &Clusters::y,
+            &Clusters::z, &Clusters::time);
+    if (!wants_hits_) return;
+    for (std::int32_t number = 0; const Entry& entry : entries)
+      parts[entry.part].number_in_event[entry.place] = number++;
+    for (const Part& part : parts) {
+      for (const std::uint32_t row : part.rows) {
+        std::int32_t& cluster = event_.hits.cluster[row];
+        if (cluster >= 0) cluster = part.number_in_event[cluster];
+      }
+    }
+  }
+
+ private:
+  void download_clusters(Queue& queue, const ClusterColumns& from, Part& part) const {
+    Clusters& to = part.clusters;
+    to = {std::vector<std::int32_t>(from.seed.size()),
+          queue.download(from.seed),
+          queue.download(from.hits),
+          queue.download(from.energy),
+          queue.download(from.x),
+          queue.download(from.y),
+          std::vector<float>(from.seed.size()),
+          queue.download(from.time)};
+    for (std::size_t c = 0; c < to.seed.size(); ++c) {
+      to.seed[c] = part.rows[to.seed[c]];
+      place(to.seed[c], to.plane[c], to.z[c]);
+    }
+  }
+
+  // Parts have no rows in common, so they write side by side.
+  void download_hits(Queue& queue, const CalibratedColumns& from, const Selection& selection,
+                     const clue::Labels<float>& labels, const Part& part) const {
+    Hits& to = event_.hits;
+    const auto scatter = [&](auto device_column, auto& column, std::span<const std::uint32_t> rows) {
+      for (std::size_t i = 0; const auto value : queue.download(device_column)) column[rows[i++]] = value;
+    };
+    for (const auto& [source, target] : {std::pair(from.x, &to.x),
+                                         {from.y, &to.y},
+                                         {from.energy, &to.energy},
+                                         {from.sigma, &to.sigma},
+                                         {from.time, &to.time}})
+      scatter(source, *target, part.rows);
+    for (const std::uint32_t row : part.rows) place(row, to.plane[row], to.z[row]);
+    std::vector<std::uint32_t> selected = queue.download(selection.rows);
+    for (std::uint32_t& row : selected) row = part.rows[row];
+    scatter(labels.density.view(), to.density, selected);
+    scatter(labels.cluster.view(), to.cluster, selected);
+    for (std::size_t i = 0; const std::int32_t higher : queue.download(labels.nearest_higher))
+      to.nearest_higher[selected[i++]] = higher < 0 ? -1 : static_cast<std::int32_t>(selected[higher]);
+  }
+
+  void place(std::uint32_t row, std::int32_t& plane, float& z) const {
+    plane = conditions_.constants().plane({raw_.detid[row]});
+    z = static_cast<float>(conditions_.constants().z({raw_.detid[row]}));
+  }
+
+  const Conditions& conditions_;
+  const Config& config_;
+  const RawHits& raw_;
+  bool wants_hits_;
+  Event& event_;
+  std::vector<std::uint32_t> order_;
+};
+
+void check_shape(const RawHits& raw) {
+  const std::size_t count = raw.detid.size();
+  if (count > std::numeric_limits<std::int32_t>::max())
+    throw InputError("more than 2^31 - 1 hits in one event");
+  if (raw.tdc.size() != count || raw.counts.size() != count || (!raw.toa.empty() && raw.toa.size() != count))
+    throw InputError("the hits' arrays differ in length");
+}
+
+}  // namespace
+
+Reconstructor::Reconstructor(Device device, const Config& config)
+    : device_(std::move(device)), config_(config) {
+  config_.check();
+}
+
+Reconstruction Reconstructor::operator()(const Conditions& conditions, std::span<const RawHits> events,
+                                         Output output) const {
+  Stopwatch watch;
+  Reconstruction result{std::vector<Event>(events.size()), {}};
+  std::vector<EventRun> runs;
+  runs.reserve(events.size());
+  for (const RawHits& raw : events) {
+    check_shape(raw);
+    runs.emplace_back(conditions, config_, raw, output, result.events[runs.size()]);
+  }
+  // A CPU thread takes as many planes as stay in its cache, and a GPU queue a whole subdetector.
+  const std::size_t part_hits = device_.info().is_cpu ? 8192 : std::numeric_limits<std::size_t>::max();
+  device_.threads().for_each(runs.size(), [&](std::size_t i) { runs[i].split(part_hits); });
+  result.stages.add("split", watch.lap());
+
+  std::vector<std::pair<EventRun*, Part*>> tasks;
+  for (EventRun& run : runs) {
+    for (Part& part : run.parts) tasks.emplace_back(&run, &part);
+  }
+  device_.for_each(tasks.size(), [&](Queue& queue, std::size_t i) {
+    tasks[i].first->reconstruct(queue, *tasks[i].second);
+  });
+  StageTimes busy;
+  for (const auto& [run, part] : tasks) {
+    if (part->fault) keep_first(run->fault, *part->fault);
+    busy.add(part->stages);
+  }
+  result.stages.add(busy.scaled_to(watch.lap()));
+  for (std::size_t i = 0, first_row = 0; i < runs.size(); first_row += events[i++].detid.size()) {
+    if (runs[i].fault) throw RowError(first_row + runs[i].fault->row(), runs[i].fault->cause());
+  }
+
+  device_.threads().for_each(runs.size(), [&](std::size_t i) {
+    runs[i].merge();
+    runs[i].parts.clear();
+  });
+  result.stages.add("merge", watch.lap());
+  return result;
+}
+
+}  // namespace femto::hgcal

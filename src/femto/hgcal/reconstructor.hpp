@@ -1,0 +1,36 @@
+#pragma once
+
+#include "femto/compute/device.hpp"
+#include "femto/core/timing.hpp"
+#include "femto/hgcal/conditions.hpp"
+#include "femto/hgcal/config.hpp"
+#include "femto/hgcal/event.hpp"
+
+namespace femto::hgcal {
+
+enum class Output { clusters, clusters_and_hits };
+
+struct Reconstruction {
+  std::vector<Event> events;
+  StageTimes stages;
+};
+
+/// Turns raw hits into layer clusters, as docs/hgcal.md defines.
+class Reconstructor {
+ public:
+  /// Throws `InputError` for a setting outside its range.
+  explicit Reconstructor(Device device, const Config& config = {});
+
+  const Device& device() const { return device_; }
+
+  /// Works on all the events at once. The conditions must be on the same device. Throws `RowError` for an
+  /// unknown DetId, with its row counted through all the events.
+  Reconstruction operator()(const Conditions& conditions, std::span<const RawHits> events,
+                            Output output = Output::clusters) const;
+
+ private:
+  Device device_;
+  Config config_;
+};
+
+}  // namespace femto::hgcal
