@@ -79,13 +79,16 @@ SortedPoints<T> sort_points(Queue& queue, const Config& config, const Grids& gri
                             const DevicePoints<T>& points) {
   const std::size_t count = points.weight.size();
   const std::size_t sets = grids.axes.size() / grids.axes_per_set;
-  const int key_bits = grids.cell_bits + static_cast<int>(std::bit_width(std::max<std::size_t>(sets, 1) - 1));
+  const int key_bits =
+      grids.cell_bits + (points.set.empty() ? 0 : static_cast<int>(std::bit_width(sets - 1)));
+  const compute::Launch blocks{
+      .count = compute::divide_up(count, sorting_block), .grain = 2, .group_size = 256};
   SortedPoints<T> sorted;
   sorted.row = queue.allocate<std::uint32_t>(count);
   sorted.cell = queue.allocate<std::uint32_t>(count);
   const auto wide_keys = queue.allocate<std::uint64_t>(key_bits > 32 ? count : 0);
   const CellKeys keys{sorted.cell, wide_keys, grids.cell_bits};
-  queue.launch(count,
+  queue.launch(blocks,
                FindCells<T>{points.position, points.set, grids.axes, grids.axes_per_set, keys, sorted.row});
   if (key_bits > 32) {
     compute::sort_by_key(queue, keys.wide, sorted.row, key_bits);
@@ -98,8 +101,8 @@ SortedPoints<T> sort_points(Queue& queue, const Config& config, const Grids& gri
   sorted.weight = queue.allocate<T>(count);
   sorted.sigma = queue.allocate<T>(points.sigma.size());
   sorted.tag = queue.allocate<Whole<T>>(count);
-  queue.launch(count, GatherPoints<T>{points, keys, sorted.row, sorted.cell, sorted.set, sorted.position,
-                                      sorted.weight, sorted.sigma, sorted.tag});
+  queue.launch(blocks, GatherPoints<T>{points, keys, sorted.row, sorted.set, sorted.position, sorted.weight,
+                                       sorted.sigma, sorted.tag});
   sorted.set_start = compute::key_offsets(queue, sorted.set, sets);
   sorted.index = {grids.axes, grids.axes_per_set, sorted.cell, sorted.set, sorted.set_start};
   sorted.space = make_space<T>(config.metric, sorted.position, points.position.count());

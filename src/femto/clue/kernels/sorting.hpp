@@ -4,7 +4,12 @@
 
 namespace femto::clue {
 
-/// Each point's set and cell as one sort key. Only one of the two arrays is given.
+/// Both kernels take this many points to a group, and a column to a phase, which a CPU runs as one short
+/// loop.
+inline constexpr std::size_t sorting_block = 1024;
+
+/// Each point's set and cell as one sort key. The wide keys are empty unless 32 bits are too few.
+/// After `GatherPoints` the narrow ones are the sorted cells.
 struct CellKeys {
   Span<std::uint32_t> narrow;
   Span<std::uint64_t> wide;
@@ -19,7 +24,7 @@ struct FindCells {
   std::uint32_t axes_per_set;
   CellKeys keys;
   Span<std::uint32_t> row;
-  FEMTO_DEVICE void operator()(compute::Item point) const;
+  FEMTO_DEVICE void operator()(compute::Group block) const;
 };
 
 template <class T>
@@ -27,13 +32,12 @@ struct GatherPoints {
   DevicePoints<T> points;
   CellKeys keys;
   Span<const std::uint32_t> row;
-  Span<std::uint32_t> cell;  ///< may be the narrow keys
   Span<std::uint32_t> set;
   Columns<T> position;
   Span<T> weight;
   Span<T> sigma;
   Span<Whole<T>> tag;  ///< shifted, so that signed comparisons keep the order
-  FEMTO_DEVICE void operator()(compute::Item point) const;
+  FEMTO_DEVICE void operator()(compute::Group block) const;
 };
 
 }  // namespace femto::clue

@@ -17,14 +17,14 @@ using compute::Span;
 template <class T>
 using Whole = std::conditional_t<sizeof(T) == 8, std::int64_t, std::int32_t>;
 
-/// Points on a device, in any order. The optional columns may be empty.
+/// Points on a device. All but the first two columns may be empty.
 template <class T>
 struct DevicePoints {
   Columns<const T> position;
   Span<const T> weight;
   Span<const T> sigma;
   Span<const std::uint32_t> tag;
-  Span<const std::uint32_t> set;
+  Span<const std::uint32_t> set;  ///< the place of each point's grid; never decreases
   Columns<const T> uncertainty;
 };
 
