@@ -1,4 +1,4 @@
-"""Prints the registers, stack and spills of every CUDA kernel as a Markdown table, from nvcc's own report.
+"""Prints the registers, stack and spills of the larger CUDA kernels as a Markdown table, from nvcc's report.
 
 It compiles the kernels again with the flags of build/, which must have the cuda plug-in.
 """
@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
+SMALL = 64  # registers
 ENTRY = re.compile(
     r"Compiling entry function '(?P<symbol>\w+)' for '(?P<architecture>\w+)'.*?"
     r"(?P<stack>\d+) bytes stack frame, (?P<spills>\d+) bytes spill stores.*?"
@@ -55,10 +56,13 @@ def main() -> None:
     print(f"| kernel ({' / '.join(architectures)}) | registers | stack, bytes | spills, bytes |")
     print("|---|---|---|---|")
     for name, entries in sorted(kernels.items()):
+        if all(int(e["registers"]) < SMALL and e["stack"] == e["spills"] == "0" for e in entries.values()):
+            continue
         cells = [
             " / ".join(entries[a][field] for a in architectures) for field in ("registers", "stack", "spills")
         ]
         print(f"| `{name}` | {' | '.join(cells)} |")
+    print(f"| all others | under {SMALL} | 0 | 0 |")
 
 
 if __name__ == "__main__":
