@@ -35,6 +35,7 @@ void run_clue(ClueFlags flags, Session& session) {
   flags.config.metric = clue::Metric::parse(flags.metric);
   const clue::PointFile file = point_file(flags);
   clue::Clusterer clusterer(session.device(), flags.config);
+  session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.output, flags.clusters});
   const auto labels = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());

@@ -47,6 +47,7 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
   flags.config.two_by_two = flags.scintillator_rule == "2x2";
   const hgcal::Reconstructor reconstructor(session.device(), flags.config);
   const hgcal::HitFile file{flags.input, flags.conditions.read(), flags.conditions.run, !flags.ignore_truth};
+  session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.conditions.file, flags.output, flags.hits_output});
   const auto clusters = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto hits = io::TableWriter::if_named(flags.hits_output, &session.device().threads());

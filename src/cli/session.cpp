@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 #include <vector>
 
 #include "femto/core/error.hpp"
@@ -36,6 +37,12 @@ void Session::measure(const std::function<Timing(bool)>& computation) {
   std::ranges::sort(runs, {}, [](const auto& run) { return run.first; });
   std::tie(compute_seconds_, stages_) = runs[(runs.size() - 1) / 2];
   Terminal::stop_if_interrupted();
+}
+
+void Session::require_rereadable(const std::string& input_file) const {
+  std::error_code ignored;
+  if (flags_.repeat > 1 && std::filesystem::is_other(input_file, ignored))
+    throw InputError("--repeat reads " + input_file + " again, so it cannot be a pipe");
 }
 
 void Session::print(std::string_view text) {

@@ -40,6 +40,8 @@ class Session {
   /// Runs the computation `--repeat` times, and keeps the times of the median run. `is_last` tells the run
   /// whose results are to be written.
   void measure(const std::function<Timing(bool is_last)>& computation);
+  /// For a computation that reads its input itself.
+  void require_rereadable(const std::string& input_file) const;
   double compute_seconds() const { return compute_seconds_; }
 
   /// Writes to standard output, unless `--json` is given.

@@ -1,4 +1,5 @@
 import csv
+import subprocess
 
 import numpy as np
 import pytest
@@ -88,6 +89,15 @@ def test_sets_need_not_be_consecutive(femto, tmp_path, table):
 def test_columns_are_chosen(femto, tmp_path, table, header, rows, flags):
     femto("clue", write(tmp_path / "p.csv", header, rows), *BASIC, *flags, "-o", "out.csv")
     assert list(table(tmp_path / "out.csv")["cluster"]) == [0, 0, -1]
+
+
+def test_pipes_and_appending(femto, tmp_path):
+    command = ("clue", "/dev/stdin", *map(str, BASIC), "-o", "/dev/stdout")
+    log = write(tmp_path / "log", "kept", [])
+    with log.open("a") as output:
+        subprocess.run([femto.program, *command], input=b"x,weight\n0,2\n", stdout=output, check=True)
+    assert log.read_text() == "kept\nrho,nearest_higher,is_seed,cluster\n2,-1,1,0\n"
+    assert "cannot be a pipe" in femto.error(*command, "--repeat", 2, input="x,weight\n")
 
 
 def test_no_points_give_no_clusters(femto, tmp_path):

@@ -1,4 +1,5 @@
 import re
+import resource
 import shlex
 import tomllib
 
@@ -210,7 +211,8 @@ def test_other_designs_and_single_channels(reconstruct, tmp_path, root):
         ("", "noise = [1, 2]", "c.toml:1: noise needs four numbers"),
         ("", "wafer_width = nan", "c.toml:1: wafer_width needs numbers from"),
         ("", "dedx_mev = [1]", "z_silicon has 50 layers, but dedx_mev has 1"),
-        ("", "format = 2", "format 1 only"),
+        ("", "format = 2", "format must be the number 1"),
+        ("", "# nothing", "sets no conditions"),
         (
             "",
             "[[interval]]\nlast_run = 5\n[[interval]]\nfirst_run = 5",
@@ -220,10 +222,19 @@ def test_other_designs_and_single_channels(reconstruct, tmp_path, root):
 )
 def test_bad_input_is_named(femto, tmp_path, row, conditions, message):
     (tmp_path / "raw.csv").write_text(f"event,detid,tdc,counts\n0,{CELL},0,5\n{row}\n")
-    (tmp_path / "c.toml").write_text(conditions)
+    (tmp_path / "c.toml").write_text(conditions or "format = 1")
     assert message in femto.error(
         "hgcal", "reconstruct", "raw.csv", "--conditions", "c.toml", "-o", "out.csv"
     )
+
+
+@pytest.mark.parametrize("name", ["raw.csv", "raw.h5"])
+def test_a_full_disk_leaves_no_file(femto, name):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))
+
+    simulate = ("hgcal", "simulate", "--device", "cpu", "-o", name)
+    assert f"cannot write {name}" in femto.error(*simulate, status=1, preexec_fn=limit_files)
 
 
 def test_no_hits_give_no_clusters(femto, tmp_path):

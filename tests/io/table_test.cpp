@@ -171,6 +171,13 @@ TEST_F(Tables, Hdf5FaultsAreNamed) {
 
 TEST_F(Tables, VersionOneFilesStillOpen) { EXPECT_EQ(read_hits(test::data_file("table_v1.h5")), small); }
 
+// Written by h5py, with other types and byte orders, compression, and entries that are not numbers.
+TEST_F(Tables, OtherProgramsHdf5Opens) {
+  EXPECT_EQ(read_hits(test::data_file("table_h5py_columns.h5")), small);
+  EXPECT_EQ(read_hits(test::data_file("table_h5py_compound.h5")), small);
+  EXPECT_FALSE(TableReader(test::data_file("table_h5py_columns.h5")).keeps_column_order());
+}
+
 TEST_F(Tables, NothingAppearsWithoutCommit) {
   for (const std::string name : {"a.csv", "a.h5"}) TableWriter(folder.path() / name).write(small.columns());
   EXPECT_THAT(input_error([&] { save("a.root", small.columns()); }), HasSubstr("ends in .h5"));

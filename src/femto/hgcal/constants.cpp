@@ -107,9 +107,10 @@ class ConditionsFile {
     } catch (const toml::parse_error& error) {
       throw InputError(name_, error.source().begin.line, std::string(error.description()));
     }
+    if (root_.empty()) throw InputError(name_, 1, "the file sets no conditions");
     if (const toml::node* format = root_.get("format");
         format != nullptr && format->value<std::int64_t>() != format_version)
-      fail(*format, "this femto reads format 1 only");
+      fail(*format, "format must be the number 1, the only one that this femto reads");
   }
 
   Constants common(Constants base) const { return apply(root_, std::move(base), {"format", "interval"}); }

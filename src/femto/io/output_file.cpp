@@ -27,7 +27,10 @@ fs::path hidden_name_beside(const fs::path& file) {
 
 OutputFile::OutputFile(fs::path path, Writer writer) : path_(std::move(path)), codec_(codec_for_name(path_)) {
   std::error_code ignored;
-  if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
+  if (path_ == "/dev/stdout" || path_ == "/dev/stderr") {
+    // Where the shell has pointed it at a file, replacing that file would lose what `>>` was to keep.
+    descriptor_ = fcntl(path_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+  } else if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (!path_.has_filename() || path_.filename().native().size() > NAME_MAX) {
     errno = path_.has_filename() ? ENAMETOOLONG : ENOENT;
