@@ -164,4 +164,25 @@ FEMTO_INLINE Lanes<std::remove_const_t<T>> gather(Span<T> table, Lanes<Index<T>>
   return Lanes<Value>(simd::GatherIndex(lane_tag<Value>, table.address(), index.raw));
 }
 
+/// `gather` among the first `count` entries. Where they fill only a few registers, shuffles are several times
+/// faster.
+template <std::size_t count, class T>
+FEMTO_INLINE Lanes<T> gather_first(Span<const T> table, Lanes<Index<T>> index) {
+  constexpr std::size_t width = Lanes<T>::width;
+  if constexpr (count % width == 0 && count <= 4 * width) {
+    const auto within =
+        simd::IndicesFromVec(lane_tag<T>, simd::And(index.raw, Lanes<Index<T>>(width - 1).raw));
+    const auto from = [&](std::size_t first) {
+      return Lanes<T>(
+          simd::TableLookupLanes(simd::LoadU(lane_tag<T>, &table.slice(first, width)[0]), within));
+    };
+    Lanes<T> found = from(0);
+    for (std::size_t first = width; first < count; first += width)
+      found = select(index < static_cast<Index<T>>(first), found, from(first));
+    return found;
+  } else {
+    return gather(table, index);
+  }
+}
+
 }  // namespace femto::compute

@@ -104,4 +104,9 @@ FEMTO_INLINE Lanes<std::remove_const_t<T>> gather(Span<T> table, Lanes<Index<T>>
   return table[static_cast<std::size_t>(index.raw)];
 }
 
+template <std::size_t count, class T>
+FEMTO_INLINE Lanes<T> gather_first(Span<const T> table, Lanes<Index<T>> index) {
+  return gather(table, index);
+}
+
 }  // namespace femto::compute

@@ -102,6 +102,12 @@ ColourTensor with_labels_swapped(const ColourTensor& tensor, int first, int seco
   return swapped;
 }
 
+ColourBasis::ColourBasis(std::vector<ColourTensor> tensors) {
+  // Taking the shortest first keeps the vectors from filling in on the way.
+  std::ranges::stable_sort(tensors, {}, &ColourTensor::size);
+  for (const ColourTensor& tensor : tensors) include(tensor);
+}
+
 void ColourBasis::include(const ColourTensor& tensor) {
   ColourTensor rest = tensor;
   for (const auto& [index, coordinate] : coordinates(tensor))

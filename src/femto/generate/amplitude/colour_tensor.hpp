@@ -68,14 +68,18 @@ class ColourBasis {
  public:
   using Coordinates = std::vector<std::pair<std::uint32_t, double>>;
 
-  void include(const ColourTensor& tensor);
-  /// Of a tensor in the space, once every tensor has been included.
+  ColourBasis() = default;
+  explicit ColourBasis(std::vector<ColourTensor> tensors);
+
+  /// Of a tensor in the space.
   Coordinates coordinates(const ColourTensor& tensor) const;
 
   std::span<const ColourTensor> vectors() const { return vectors_; }
   std::size_t size() const { return vectors_.size(); }
 
  private:
+  void include(const ColourTensor& tensor);
+
   std::vector<ColourTensor> vectors_;
   std::unordered_map<Flow, std::uint32_t, Flow::Hash> pivots_;
 };

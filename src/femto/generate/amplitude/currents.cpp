@@ -155,8 +155,9 @@ ColourTable table_of(const std::vector<ColourTensor>& products, const ColourBasi
 
 void add_colour(Current& current, const std::vector<Current>& currents, const Model& model,
                 ColourAccuracy accuracy) {
+  std::vector<ColourTensor> all;
   if (current.ending == Ending::external)
-    current.colours.include(external_colour(lowest_leg(current.legs), model[current.particle].colour));
+    all = {external_colour(lowest_leg(current.legs), model[current.particle].colour)};
   std::vector<std::vector<std::vector<ColourTensor>>> by_fusion;
   for (const Fusion& fusion : current.fusions) {
     const Vertex& vertex = model.vertex(fusion.vertex);
@@ -169,11 +170,12 @@ void add_colour(Current& current, const std::vector<Current>& currents, const Mo
       }
       for (ColourTensor& product : products) {
         product = with_labels_swapped(product, Flow::slot(fusion.open_slot), Flow::open);
-        current.colours.include(product);
+        all.push_back(product);
       }
       by_term.push_back(std::move(products));
     }
   }
+  current.colours = ColourBasis(std::move(all));
   for (const auto& by_term : by_fusion) {
     auto& tables = current.colour_tables.emplace_back();
     for (const auto& products : by_term) tables.push_back(table_of(products, current.colours));
@@ -200,19 +202,21 @@ Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy 
   for (Current& current : currents) add_colour(current, currents, model, accuracy);
 
   std::vector<std::vector<ColourTensor>> by_closure;
+  std::vector<ColourTensor> all;
   for (const Closure& closure : closures) {
     const std::span<const ColourTensor> first = currents[closure.propagated].colours.vectors();
     by_closure.push_back(
         contract_each(currents[closure.amputated], {first.begin(), first.end()}, Flow::open, accuracy));
     for (const ColourTensor& product : by_closure.back()) {
       if (accuracy == ColourAccuracy::exact) {
-        colours.include(product);
+        all.push_back(product);
       } else {
-        for (const auto& [flow, coefficient] : product) colours.include({{flow, 1}});
+        for (const auto& [flow, coefficient] : product) all.push_back({{flow, 1}});
       }
     }
-    if (colours.size() > max_colour_structures) refuse_colours();
   }
+  colours = ColourBasis(std::move(all));
+  if (colours.size() > max_colour_structures) refuse_colours();
   for (std::size_t i = 0; i < closures.size(); ++i)
     closures[i].colour_table = table_of(by_closure[i], colours);
 }

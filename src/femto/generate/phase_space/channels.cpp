@@ -106,6 +106,13 @@ class Topologies {
   }
 
  private:
+  // Lower for the lines that matter more. A virtual photon matters as much as the Z beside it.
+  int cost_of(const Line& line, LegSet legs) {
+    if (line.width > 0 || (line.mass == 0 && lines_[legs].rbegin()->width > 0 && (legs & jet_like_) == 0))
+      return -4;
+    return line.mass == 0 ? 1 : 2;
+  }
+
   const std::vector<TreePointer>& trees(LegSet legs) {
     if (const auto known = trees_.find(legs); known != trees_.end()) return known->second;
     std::vector<TreePointer> all;
@@ -113,11 +120,11 @@ class Topologies {
     for (const Line& line : lines_[legs]) {
       if (line.width == 0 && std::exchange(has_smooth_line, true))
         continue;  // the lightest stands for the rest
-      const bool collinear = line.mass == 0 && (legs & jet_like_) == legs;
+
       for_each_split(legs, [&](LegSet first, LegSet second) {
         for (const TreePointer& a : trees(first)) {
           for (const TreePointer& b : trees(second))
-            all.push_back(join(a, b, false, line, line.width > 0 ? -4 : collinear ? 1 : 2));
+            all.push_back(join(a, b, false, line, cost_of(line, legs)));
         }
       });
     }
@@ -145,7 +152,8 @@ class Topologies {
     return leg_count(legs) == 1 ? first : join(first, plain_chain(legs & (legs - 1)), true, {1e3}, 0);
   }
 
-  // Jets leave the chain as emissions, but for the fewest that make a hard scattering, or one more.
+  // Jets leave the chain as emissions, but for the fewest that make a hard scattering, or one more. A lone
+  // boson may also be the emission, from a pair of jets.
   void add_with_emissions(TreePointer chain) {
     std::vector<std::pair<TreePointer, Line>> objects;
     for (; chain->is_link; chain = chain->second) objects.emplace_back(chain->first, chain->line);
@@ -156,15 +164,12 @@ class Topologies {
       if ((object.legs & jet_like_) == object.legs && object.cost >= 0) jets |= single_leg(i);
     }
     const bool only_jets = leg_count(jets) == std::ssize(objects);
-    const auto keep_in_core = [&](LegSet kept) {
-      if (leg_count(kept) > (only_jets ? 2 : 1) ||
-          (only_jets && leg_count(kept) < std::min(2, leg_count(jets))))
-        return;
-      Topology topology{.cost = only_jets ? 0 : 2 * leg_count(kept)};
+    const auto add_emitting = [&](LegSet emitted, int cost) {
+      Topology topology{.cost = cost};
       for (int i = static_cast<int>(objects.size()) - 1; i >= 0; --i) {
         const auto& [object, exchanged] = objects[i];
         topology.cost += object->cost;
-        if (has_leg(jets ^ kept, i)) {
+        if (has_leg(emitted, i)) {
           topology.emitted.push_back(object);
         } else {
           topology.core = topology.core ? join(object, topology.core, true, exchanged, 0) : object;
@@ -173,8 +178,12 @@ class Topologies {
       std::ranges::sort(topology.emitted, {}, [](const TreePointer& tree) { return tree->legs; });
       add(std::move(topology));
     };
-    keep_in_core(0);
-    for_each_subset(jets, keep_in_core);
+    const LegSet all = first_legs(static_cast<int>(objects.size()));
+    if (!only_jets || objects.size() == 1) add_emitting(only_jets ? 0 : jets, 0);
+    for_each_subset(jets, [&](LegSet kept) {
+      if (leg_count(kept) == (only_jets ? 2 : 1)) add_emitting(jets ^ kept, only_jets ? 0 : 2);
+      if (leg_count(kept) == 2 && leg_count(all ^ jets) == 1) add_emitting(all ^ kept, 1);
+    });
   }
 
   void add(Topology topology) {
@@ -200,6 +209,7 @@ class ChannelBuilder {
       : cuts_(cuts), collision_(collision), core_(topology.core.get()) {
     for (const TreePointer& tree : topology.emitted) add_emission(*tree);
     channel_.core = add_node(*core_);
+    channel_.most_core_rapidity = most_rapidity(core_->legs);
   }
 
   /// Resonances draw their masses first, from the outside in; then other lines, from the inside out; then
@@ -232,6 +242,14 @@ class ChannelBuilder {
     for (; legs != 0; legs &= legs - 1)
       largest = std::max(largest, cuts_.least(Cut::Quantity::pt, single_leg(lowest_leg(legs))));
     return largest;
+  }
+
+  // A sum's rapidity lies among those of its parts.
+  double most_rapidity(LegSet legs) const {
+    double most = 0;
+    for (; legs != 0; legs &= legs - 1)
+      most = std::max(most, cuts_.most(Cut::Quantity::rapidity, single_leg(lowest_leg(legs))));
+    return std::min(most, 100.0);
   }
 
   Shape mass_shape(const Tree& tree, const Tree* sibling, double least) const {
@@ -285,7 +303,7 @@ class ChannelBuilder {
         .pt = scale > 0 ? Shape{Shape::Kind::inverse_square, 0, 2 * scale}
                         : Shape{Shape::Kind::inverse, 0, no_cut},
         .least_pt = cuts_.least(Cut::Quantity::pt, tree.legs),
-        .most_rapidity = std::min(cuts_.most(Cut::Quantity::rapidity, tree.legs), 100.0)};
+        .most_rapidity = most_rapidity(tree.legs)};
   }
 
   const Cuts& cuts_;

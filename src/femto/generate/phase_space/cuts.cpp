@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "femto/core/error.hpp"
+
 namespace femto::generate {
 namespace {
 
@@ -25,8 +27,14 @@ double upper(double limit) { return limit < 0 ? HUGE_VAL : limit; }
 
 Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const std::string& least,
            const std::string& most, int rank = 0) {
-  return {quantity, legs, least.empty() ? 0 : card.number(least),
-          most.empty() ? HUGE_VAL : upper(card.number(most)), rank};
+  const Cut cut{quantity, legs, least.empty() ? 0 : card.number(least),
+                most.empty() ? HUGE_VAL : upper(card.number(most)), rank};
+  if (legs != 0 && cut.most <= std::max(cut.least, 0.0)) {
+    throw InputError(
+        fmt::format("no event can pass the cuts: {} = {} leaves no room above {} (-1 turns it off)", most,
+                    cut.most, least.empty() ? "zero" : least));
+  }
+  return cut;
 }
 
 }  // namespace
@@ -214,7 +222,14 @@ double Cuts::least_mass(LegSet legs) const {
       mass2 += std::max({2 * masses_[i] * masses_[j], apart, by_kt, by_mass});
     }
   }
-  double limit = std::max(std::sqrt(mass2), legs == outgoing() ? transverse_energy : 0);
+  double limit = std::sqrt(mass2);
+  for (int leg = 2; legs == outgoing() && leg < std::ssize(masses_); ++leg) {
+    // All the outgoing particles together have no pT, so the others must balance each one's.
+    const double least_pt = least(pt, single_leg(leg));
+    limit = std::max(
+        {limit, transverse_energy,
+         std::hypot(masses_[leg], least_pt) + std::hypot(least_mass(legs ^ single_leg(leg)), least_pt)});
+  }
   for (const Cut& cut : cuts_) {
     if (cut.quantity != Cut::Quantity::mass || (cut.legs & legs) != cut.legs) continue;
     double others = 0;

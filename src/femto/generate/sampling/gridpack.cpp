@@ -24,6 +24,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Emission, node, pt, least_pt, most_rapidity)
 
 void to_json(nlohmann::json& json, const Channel& channel) {
   json = {{"core", channel.core},
+          {"most_core_rapidity", channel.most_core_rapidity},
           {"clusters", std::vector(channel.clusters, channel.clusters + channel.cluster_count)},
           {"emissions", std::vector(channel.emissions, channel.emissions + channel.emission_count)},
           {"mass_order", std::vector(channel.mass_order, channel.mass_order + channel.cluster_count)}};
@@ -33,7 +34,7 @@ void from_json(const nlohmann::json& json, Channel& channel) {
   const nlohmann::json &clusters = json.at("clusters"), &emissions = json.at("emissions");
   if (clusters.size() + emissions.size() > Channel::max_clusters) throw InputError("a channel is too large");
   channel = {static_cast<int>(clusters.size()), static_cast<int>(emissions.size()),
-             json.at("core").get<int>()};
+             json.at("core").get<int>(), json.at("most_core_rapidity").get<double>()};
   for (int i = 0; i < channel.cluster_count; ++i)
     clusters.at(i).get_to(channel.clusters[i]), json.at("mass_order").at(i).get_to(channel.mass_order[i]);
   for (int i = 0; i < channel.emission_count; ++i) emissions.at(i).get_to(channel.emissions[i]);

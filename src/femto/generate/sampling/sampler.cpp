@@ -139,9 +139,10 @@ class Sampler::Batch {
     lap("amplitudes");
     integrand.weigh(queue_, *kinematics, strata.probability, pass_.trains(), *weights);
     if (pass_.trains()) {
-      const auto sums = queue_.allocate<double>(grids * SumOnKnots::size);
-      queue_.launch(rows, ShareAmongChannels{*weights, pass_.goal == Pass::Goal::train_on_squares, parts});
-      queue_.launch(grids, SumOnKnots{parts, positions, sums});
+      const auto sums = queue_.allocate<KnotSums>(grids);
+      queue_.launch(rows, ShareAmongChannels{*weights, parts});
+      queue_.launch(grids, SumOnKnots{weights->magnitude, pass_.goal == Pass::Goal::train_on_squares, parts,
+                                      positions, sums});
       result_.knot_sums[group] = queue_.download(sums);
     }
     return weights;
@@ -191,7 +192,7 @@ Sampler::Sampler(const Device& device, const Problem& problem, Progress& progres
     : device_(device), problem_(problem), integrands_(problem.groups.size()) {
   Queue queue = device.queue();
   environments_.emplace(queue, problem);
-  // The groups with the most coloured particles come first, so what is too large is refused early.
+
   const std::size_t step = device.threads().size();
   std::size_t bytes = 0;
   for (std::size_t first = 0; first < integrands_.size(); first += step) {

@@ -26,8 +26,8 @@ struct Pass {
 
 struct BatchResult {
   std::uint64_t points = 0;
-  std::vector<Moments> moments;                ///< by group
-  std::vector<std::vector<double>> knot_sums;  ///< by group, when training
+  std::vector<Moments> moments;                  ///< by group
+  std::vector<std::vector<KnotSums>> knot_sums;  ///< by group, when training
   std::vector<std::uint64_t> large_weights;
   std::vector<std::pair<std::uint64_t, Event>> events;  ///< with their points, in order
   StageTimes times;

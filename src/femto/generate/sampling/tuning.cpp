@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "femto/generate/sampling/kernels/statistics.hpp"
-
 namespace femto::generate {
 namespace {
 
@@ -26,9 +24,11 @@ void write_grid(std::span<double> grid, const AtKnots& position, const AtKnots& 
   for (std::size_t i = 0; i < intervals; ++i)
     integral[i + 1] = integral[i] + (position[i + 1] - position[i]) * (density[i] + density[i + 1]) / 2;
   for (std::size_t i = 0; i < knots; ++i) {
-    grid[i] = position[i];
-    grid[knots + i] = density[i] / integral.back();
-    grid[2 * knots + i] = integral[i] / integral.back();
+    const double slope = i < intervals ? (density[i + 1] - density[i]) / (position[i + 1] - position[i]) : 0;
+    grid[GridShape::position * knots + i] = position[i];
+    grid[GridShape::density * knots + i] = density[i] / integral.back();
+    grid[GridShape::slope * knots + i] = slope / integral.back();
+    grid[GridShape::integral * knots + i] = integral[i] / integral.back();
   }
 }
 
@@ -54,19 +54,31 @@ void smooth(AtKnots& values) {
     values[i] = ((i > 0 ? old[i - 1] : old[i]) + 2 * old[i] + (i < intervals ? old[i + 1] : old[i])) / 4;
 }
 
-void adapt_grid(std::span<double> grid, std::span<const double> sums, double exponent) {
-  const double total = std::accumulate(sums.begin(), sums.begin() + knots, 0.0);
-  const double effective_points = total * total / sums[knots];
+double sum_of(std::span<const double> values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+
+// Effort should go where the weight is. A point that fails the cuts takes only a fraction of the effort of
+// one that passes, so a region is not starved merely because many of its points fail.
+double effort(double drawn, double passed) { return std::lerp(passed, drawn, 0.2); }
+
+void adapt_grid(std::span<double> grid, const KnotSums& sums, double points, double exponent) {
+  const double total = sum_of(sums.weights);
+  const double effective_points = total * total / sums.weights2;
   if (!(effective_points > 0 && std::isfinite(effective_points))) return;
 
   AtKnots position, density, found, expected{};
-  for (std::size_t i = 0; i < knots; ++i)
-    position[i] = grid[i], density[i] = grid[knots + i], found[i] = sums[i] / total;
+  for (std::size_t i = 0; i < knots; ++i) {
+    position[i] = grid[GridShape::position * knots + i];
+    density[i] = grid[GridShape::density * knots + i];
+    found[i] = sums.weights[i] / total;
+  }
   for (std::size_t i = 0; i < intervals; ++i) {
     const double length = position[i + 1] - position[i];
     expected[i] += length * (2 * density[i] + density[i + 1]) / 6;
     expected[i + 1] += length * (density[i] + 2 * density[i + 1]) / 6;
   }
+  const double all_effort = effort(points, sum_of(sums.points));
+  for (std::size_t i = 0; i < knots; ++i)
+    expected[i] = effort(points * expected[i], sums.points[i]) / all_effort;
   // The fewer the points, the more they are smoothed, and the more a few imagined ones hold the grid where it
   // is.
   for (double enough = 20000; effective_points < enough && enough > 20; enough /= 4)
@@ -96,26 +108,27 @@ Mixture Mixture::untrained(std::vector<Channel> channels, int dimensions) {
 
 // For magnitudes this is a step of expectation maximisation; for squares, of Kleiss and Pittau's variance
 // reduction.
-void Mixture::adapt(std::span<const double> sums, bool squared) {
+void Mixture::adapt(std::span<const KnotSums> sums, double points, bool squared) {
   const double exponent = squared ? 0.5 : 1;
   const std::size_t per_channel = dimensions();
-  for (std::size_t grid = 0; grid < channels.size() * per_channel; ++grid) {
-    adapt_grid(std::span(grids).subspan(grid * GridShape::size), sums.subspan(grid * SumOnKnots::size),
-               exponent);
-  }
-  std::vector<double> shares;
+  std::vector<double> found, expected;
   double squares = 0;
   for (std::size_t c = 0; c < channels.size(); ++c) {
-    const auto first = sums.begin() + c * per_channel * SumOnKnots::size;
-    shares.push_back(std::accumulate(first, first + knots, 0.0));
-    squares += first[knots];
+    const double drawn = points * channel_probabilities[c];
+    for (std::size_t grid = c * per_channel; grid < (c + 1) * per_channel; ++grid) {
+      adapt_grid(std::span(grids).subspan(grid * GridShape::size), sums[grid], drawn, exponent);
+    }
+    const KnotSums& any = sums[c * per_channel];
+    found.push_back(sum_of(any.weights));
+    expected.push_back(effort(drawn, sum_of(any.points)));
+    squares += any.weights2;
   }
-  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  const double trust = 1 / (1 + 5 * squares / (total * total));
+  const double trust = 1 / (1 + 5 * squares / std::pow(sum_of(found), 2));
   if (!(trust > 0)) return;
+  normalise(found);
+  normalise(expected);
   for (std::size_t c = 0; c < channels.size(); ++c) {
-    channel_probabilities[c] *=
-        std::pow(std::clamp(shares[c] / total / channel_probabilities[c], 0.05, 20.0), exponent * trust);
+    channel_probabilities[c] *= std::pow(std::clamp(found[c] / expected[c], 0.05, 20.0), exponent * trust);
   }
   normalise(channel_probabilities);
 }
@@ -124,7 +137,7 @@ void Mixture::prune(std::size_t count) {
   std::vector<std::size_t> order(channels.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t c) { return channel_probabilities[c]; });
-  order.resize(std::min(order.size(), count));
+  order.resize(std::clamp<std::size_t>(count, 1, order.size()));
   std::erase_if(order, [&](std::size_t c) { return channel_probabilities[c] < 1e-4; });
 
   Mixture kept{probability};

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "femto/generate/event.hpp"
-#include "femto/generate/phase_space/kernels/channel.hpp"
+#include "femto/generate/sampling/kernels/statistics.hpp"
 
 namespace femto::generate {
 
@@ -16,7 +16,7 @@ struct Mixture {
 
   /// Moves the grids and the channels' probabilities towards the shares that `SumOnKnots` found for the
   /// magnitudes, or for their squares.
-  void adapt(std::span<const double> sums, bool squared);
+  void adapt(std::span<const KnotSums> sums, double points, bool squared);
 
   /// Drops the least used channels, down to `count`, and any that are hardly used at all.
   void prune(std::size_t count);

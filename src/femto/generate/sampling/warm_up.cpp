@@ -16,7 +16,7 @@ constexpr int steps_on_weights = 4;  // squares are too noisy to learn from at f
 constexpr int least_steps = 7;
 constexpr int most_steps = 30;
 constexpr double survey_operations = 2e12;  // a few minutes of one core, at the default accuracy
-constexpr double most_points_without_a_hit = 2e7;
+constexpr double most_points_without_a_hit = 5e6;
 
 // The lowest weight above which lies at most `share` of the sum of all magnitudes.
 double weight_with_excess(const BatchResult& sample, double unit, double sum, double share) {
@@ -93,7 +93,8 @@ class WarmUp {
 
   double weight_unit() const { return mean_magnitude_ / 4; }
 
-  // Training spreads its points more evenly than the final mixture, so that the lesser groups learn too.
+  // An exponent below one favours the lesser groups: in training so that they learn too, and afterwards
+  // because their tails are the least well known.
   void share_among_groups(double exponent, double even_share) {
     double total = 0;
     for (const double importance : importance_) total += std::pow(importance, exponent);
@@ -150,13 +151,17 @@ class WarmUp {
       const double size = std::cbrt(found.moments[g].magnitude3 * std::pow(mixture.probability, 2) / points);
       importance_[g] = step < steps_on_weights ? size : std::lerp(importance_[g], size, 0.6);
       if (found.knot_sums[g].empty()) continue;
-      mixture.adapt(found.knot_sums[g], squared);
+      mixture.adapt(found.knot_sums[g], points * mixture.probability, squared);
       // Every channel's density is worked out for every point, so they should cost about as much as the
       // amplitude.
-      const double affordable = sampler_.operations(g) / (400.0 * static_cast<double>(mixture.dimensions()));
+      const double affordable = sampler_.operations(g) / (1500.0 * static_cast<double>(mixture.dimensions()));
       const auto count = static_cast<double>(mixture.channels.size());
+      // Where the weights are still uneven, more channels earn their keep.
+      const double spread =
+          std::sqrt(found.moments[g].magnitude2 * points * mixture.probability) / found.moments[g].magnitude;
       if (step >= 2 && found.moments[g].nonzero > 100)
-        mixture.prune(static_cast<std::size_t>(std::max({affordable, 12.0, 0.7 * count})));
+        mixture.prune(static_cast<std::size_t>(std::max(
+            {affordable, static_cast<double>(mixture.dimensions()) * std::min(spread, 2.5), 0.65 * count})));
     }
     times_.add("statistics", watch.seconds());
   }
@@ -197,7 +202,7 @@ class WarmUp {
   }
 
   void survey() {
-    share_among_groups(1, 0.002);
+    share_among_groups(0.85, 0.002);
     const BatchResult found = sample(Pass::Goal::survey, survey_points_, "integrating", 0, 1);
     const auto points = static_cast<double>(found.points);
     const Moments total = total_of(found);

@@ -141,15 +141,19 @@ FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
   const Real strong_coupling =
       sqrt(4 * std::numbers::pi * (alpha_s.empty() ? Real(fixed_alpha_s) : rows.load(alpha_s)));
   const std::size_t orders = program.strong_powers.size();
-  Real total = 0;
+  Real total = 0, size = 0;
   for (std::size_t pass = 0; pass < program.passes.size(); pass += 1 + orders) {
     for (std::size_t order = 0; order < orders; ++order) {
       Real factor = program.passes[pass + 1 + order];
       for (std::uint32_t power = 0; power < program.strong_powers[order]; ++power) factor *= strong_coupling;
       memory[layout.order_factors + order] = factor;
     }
-    total += program.passes[pass] * sum_over_states(program, memory);
+    const Real part = program.passes[pass] * sum_over_states(program, memory);
+    total += part;
+    size += abs(part);
   }
+  total =
+      select(abs(total) < 1e-14 * size, Real(0), total);  // an interference that cancels is zero, not noise
   const bool draws = layout.outcome != Outcome::none;
   rows.store(result, draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result))
                            : layout.normalisation * total);

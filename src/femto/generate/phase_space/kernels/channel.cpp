@@ -25,6 +25,20 @@ struct Azimuth {
   }
 };
 
+/// Boosts to and from the rest frame of a momentum in the x-z plane, with no further divisions.
+struct RestFrame {
+  Vector frame;
+  Real per_mass, per_sum;
+
+  FEMTO_INLINE Vector boost(const Vector& p, Real sign) const {
+    const Real e = fma(sign, fma(p.x, frame.x, p.z * frame.z), p.e * frame.e) * per_mass;
+    const Real along = sign * (p.e + e) * per_sum;
+    return {e, fma(along, frame.x, p.x), p.y, fma(along, frame.z, p.z)};
+  }
+  FEMTO_INLINE Vector to(const Vector& p) const { return boost(p, -1); }
+  FEMTO_INLINE Vector from(const Vector& p) const { return boost(p, 1); }
+};
+
 FEMTO_INLINE Real rapidity_of(const Vector& p, Real transverse_mass) {
   return copysign(log((p.e + abs(p.z)) / transverse_mass), p.z);
 }
@@ -130,7 +144,7 @@ class Walk {
     if (collision_.has_pdf[0] || collision_.has_pdf[1])
       variables_.measure(two_pi / square(collision_energy()));
     if (collision_.has_pdf[0] && collision_.has_pdf[1]) {
-      place(core, -emitted.x, -emitted.y, mass_[channel_.core], 100);
+      place(core, -emitted.x, -emitted.y, mass_[channel_.core], channel_.most_core_rapidity);
     } else if constexpr (making) {
       if (collision_.has_pdf[0]) forward_ = square(mass_[channel_.core]) / backward_;
       if (collision_.has_pdf[1]) backward_ = square(mass_[channel_.core]) / forward_;
@@ -149,7 +163,7 @@ class Walk {
       return atan2(turned.y, turned.x);
     }));
     if constexpr (making) p = reference.from_own_plane({0, pt * cos(phi), pt * sin(phi), 0});
-    variables_.measure(pt / (2 * two_pi * two_pi * two_pi));
+    variables_.measure(pt * (1 / (2 * two_pi * two_pi * two_pi)));
     place(p, p.x, p.y, mass_[emission.node], emission.most_rapidity);
     return p;
   }
@@ -186,20 +200,21 @@ class Walk {
   FEMTO_INLINE void decay(int index) {
     const Cluster& cluster = channel_.clusters[index];
     const Real mass = mass_[leaves_ + index], first = mass_[cluster.first], second = mass_[cluster.second];
-    const Real k = sqrt(max((mass - first - second) * (mass + first + second) * (mass - first + second) *
+    const Real per_mass = 1 / mass;
+    const Real k = 0.5 * per_mass *
+                   sqrt(max((mass - first - second) * (mass + first + second) * (mass - first + second) *
                                 (mass + first - second),
-                            0)) /
-                   (2 * mass);
-    const Real energy = sqrt(k * k + second * second);
+                            0));
+    const Real energy = 0.5 * per_mass * ((mass - first) * (mass + first) + second * second);
     const Azimuth plane(p_[leaves_ + index]);
     const Vector parent = plane.to_own_plane(p_[leaves_ + index]);
-    const Vector axis =
-        cluster.axis == Cluster::Axis::flight ? parent : boost_to_rest(beams_[1], parent, mass);
+    const RestFrame rest{parent, per_mass, 1 / (parent.e + mass)};
+    const Vector axis = cluster.axis == Cluster::Axis::flight ? parent : rest.to(beams_[1]);
     const Real length = sqrt(axis.x * axis.x + axis.z * axis.z);
-    const Real axis_x = axis.x / length, axis_z = axis.z / length;
+    const Real per_length = 1 / length, axis_x = axis.x * per_length, axis_z = axis.z * per_length;
 
     Vector at_rest{0, 0, 0, 0};
-    if constexpr (!making) at_rest = boost_to_rest(plane.to_own_plane(p_[cluster.second]), parent, mass);
+    if constexpr (!making) at_rest = rest.to(plane.to_own_plane(p_[cluster.second]));
     const Real known = given([&] { return 1 - (axis_x * at_rest.x + axis_z * at_rest.z) / k; });
     Real opening;  // 1 - cos(theta)
     if (cluster.axis == Cluster::Axis::exchange) {
@@ -212,16 +227,16 @@ class Walk {
     }
     const Real phi = flat(-two_pi / 2, two_pi / 2,
                           given([&] { return atan2(at_rest.y, axis_z * at_rest.x - axis_x * at_rest.z); }));
-    variables_.measure(k / (4 * two_pi * two_pi * mass));
+    variables_.measure(k * per_mass * (1 / (4 * two_pi * two_pi)));
 
     if constexpr (making) {
       const Real along = k * (1 - opening), across = k * sqrt(opening * (2 - opening)),
                  in_plane = across * cos(phi);
       at_rest = {energy, along * axis_x + in_plane * axis_z, across * sin(phi),
                  along * axis_z - in_plane * axis_x};
-      p_[cluster.second] = plane.from_own_plane(boost_from_rest(at_rest, parent, mass));
-      p_[cluster.first] = plane.from_own_plane(boost_from_rest(
-          Vector{sqrt(k * k + first * first), -at_rest.x, -at_rest.y, -at_rest.z}, parent, mass));
+      p_[cluster.second] = plane.from_own_plane(rest.from(at_rest));
+      p_[cluster.first] =
+          plane.from_own_plane(rest.from({sqrt(k * k + first * first), -at_rest.x, -at_rest.y, -at_rest.z}));
     }
   }
 

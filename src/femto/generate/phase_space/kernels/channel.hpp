@@ -56,6 +56,7 @@ struct Channel {
   int cluster_count = 0;
   int emission_count = 0;
   int core = 0;
+  double most_core_rapidity = 0;
   Cluster clusters[max_clusters];
   Emission emissions[max_clusters];
   int mass_order[max_clusters] = {};  ///< the clusters, in the order in which their masses are drawn
@@ -72,12 +73,12 @@ struct Collision {
 };
 
 /// The adaptive density of one random number (VEGAS), linear between knots rather than constant, which
-/// narrows the spread of weights in the tails. A grid is its knots, then the density at each, then the
-/// integral up to each.
+/// narrows the spread of weights in the tails. A grid is four rows with an entry for each knot.
 struct GridShape {
   static constexpr std::size_t intervals = 32;
   static constexpr std::size_t knots = intervals + 1;
-  static constexpr std::size_t size = 3 * knots;
+  enum Row : std::size_t { position, density, slope, integral, rows };
+  static constexpr std::size_t size = rows * knots;
 };
 
 /// Makes laboratory-frame momenta from uniform numbers. A point outside the phase space gets no incoming

@@ -40,7 +40,7 @@ class Flattening {
 
   FEMTO_INLINE Real unit(Real value) const {
     const Real offset = value - origin_;
-    if (kind_ == Kind::flat) return (value - low_) / length_;
+    if (kind_ == Kind::flat) return (value - low_) * (1 / length_);  // folds for constant limits
     if (kind_ == Kind::breit_wigner) return (atan(offset / scale_) - start_) / length_;
     return (kind_ == Kind::inverse_square ? 1 / offset - start_ : log(offset / start_)) / length_;
   }
@@ -58,15 +58,30 @@ class Flattening {
   Real origin_, scale_, low_, start_, length_;
 };
 
-/// One interval of a grid in each lane.
-struct GridInterval {
-  Real low, length, density, rise;
+/// The interval of a grid in which each lane's value of one row lies.
+class GridInterval {
+ public:
+  FEMTO_INLINE GridInterval(Span<const double> grids, std::size_t dimension, GridShape::Row row, Real value)
+      : grid_(grids.slice(dimension * GridShape::size, GridShape::size)) {
+    // The first two halvings compare with fixed knots, and so need not wait for each other.
+    constexpr std::int64_t quarter = GridShape::intervals / 4;
+    for (std::int64_t knot = quarter; knot < 4 * quarter; knot += quarter) {
+      index = select(value >= grid_[row * GridShape::knots + knot], Integer(knot), index);
+    }
+    for (std::int64_t step = quarter / 2; step > 0; step /= 2)
+      index = select(value >= at(row, step), index + step, index);
+  }
 
-  FEMTO_INLINE GridInterval(Span<const double> grid, Integer index)
-      : low(gather(grid, index)),
-        length(gather(grid, index + 1) - low),
-        density(gather(grid, index + GridShape::knots)),
-        rise(gather(grid, index + (GridShape::knots + 1)) - density) {}
+  /// A row's entry at the interval's lower knot, or some knots further on.
+  FEMTO_INLINE Real at(GridShape::Row row, std::int64_t further = 0) const {
+    return compute::gather_first<GridShape::intervals>(
+        grid_.slice(row * GridShape::knots + further, GridShape::intervals), index);
+  }
+
+  Integer index = 0;
+
+ private:
+  Span<const double> grid_;
 };
 
 /// Draws each variable in turn.
@@ -78,15 +93,14 @@ class Drawing {
       : rows_(rows), grids_(grids), uniforms_(uniforms) {}
 
   FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real /*known*/) {
-    const Span<const double> grid = grids_.slice(next_ * GridShape::size, GridShape::size);
-    const Span<const double> integrals = grid.slice(2 * GridShape::knots, GridShape::knots);
-    const Real uniform = rows_.load(uniforms_[next_++]);
-    const Integer index = find_interval(integrals, GridShape::intervals, uniform);
-    const GridInterval in(grid, index);
-    const Real area = (uniform - gather(integrals, index)) / in.length;
-    const Real fraction = 2 * area / (in.density + sqrt(max(square(in.density) + 2 * in.rise * area, 0)));
+    const Real uniform = rows_.load(uniforms_[next_]);
+    const GridInterval in(grids_, next_++, GridShape::integral, uniform);
+    const Real area = uniform - in.at(GridShape::integral), density = in.at(GridShape::density);
+    const Real step =
+        2 * area / (density + sqrt(max(square(density) + 2 * in.at(GridShape::slope) * area, 0)));
     valid &= high > low;
-    return clamp(Flattening(kind, pole, scale, low, high).value(in.low + fraction * in.length), low, high);
+    return clamp(Flattening(kind, pole, scale, low, high).value(in.at(GridShape::position) + step), low,
+                 high);
   }
 
   FEMTO_INLINE void measure(Real /*factor*/) {}
@@ -108,17 +122,17 @@ class Retracing {
   FEMTO_INLINE Retracing(Rows rows, Span<const double> grids, Columns<double> positions)
       : rows_(rows), grids_(grids), positions_(positions) {}
 
-  FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real known) {
+  FEMTO_INLINE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real known) {
     const Real value = clamp(known, low, high);
     const Flattening shape(kind, pole, scale, low, high);
     const Real unit = clamp(shape.unit(value), 0, 1);
-    const Span<const double> grid = grids_.slice(next_ * GridShape::size, GridShape::size);
-    const Integer index = find_interval(grid, GridShape::intervals, unit);
-    const GridInterval in(grid, index);
-    const Real fraction = (unit - in.low) / in.length;
-    if (positions_.count() > 0) rows_.store(positions_[next_], to_real(index) + fraction);
+    const GridInterval in(grids_, next_, GridShape::position, unit);
+    const Real knot = in.at(GridShape::position);
+    if (positions_.count() > 0)
+      rows_.store(positions_[next_],
+                  to_real(in.index) + (unit - knot) / (in.at(GridShape::position, 1) - knot));
     ++next_;
-    grid_density_ *= in.density + fraction * in.rise;
+    grid_density_ *= fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density));
     volume_ *= shape.stretch(value);
     return value;
   }

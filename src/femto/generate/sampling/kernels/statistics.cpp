@@ -40,27 +40,29 @@ FEMTO_DEVICE void CountLargeWeights::operator()(compute::Item row) const {
 FEMTO_KERNEL(CountLargeWeights);
 
 FEMTO_DEVICE void ShareAmongChannels::operator()(Rows rows) const {
-  const Real magnitude = rows.load(weights.magnitude);
-  const Real per_density = (squared ? magnitude * magnitude : magnitude) / rows.load(weights.density);
+  const Flag counts = rows.load(weights.magnitude) > 0;
+  const Real per_density = 1 / rows.load(weights.density);
   for (std::size_t c = 0; c < parts.count(); ++c)
-    rows.store(parts[c], select(magnitude > 0, per_density * rows.load(parts[c]), Real(0)));
+    rows.store(parts[c], select(counts, per_density * rows.load(parts[c]), Real(0)));
 }
 FEMTO_KERNEL(ShareAmongChannels);
 
 FEMTO_DEVICE void SumOnKnots::operator()(compute::Item grid) const {
   const Span<const double> share = shares[grid.index / (positions.count() / shares.count())];
   const Span<const double> position = positions[grid.index];
-  double on_knots[GridShape::knots + 1] = {};
-  double squares = 0;
+  constexpr int last = GridShape::intervals - 1;
+  KnotSums sum;
   for (std::size_t row = 0; row < share.size(); ++row) {
-    const int interval = static_cast<int>(position[row]);
-    const double upper = share[row] * (position[row] - interval);
-    on_knots[interval] += share[row] - upper;
-    on_knots[interval + 1] += upper;
-    squares += share[row] * share[row];
+    const int interval = position[row] < last ? static_cast<int>(position[row]) : last;
+    const double weight = squared ? magnitude[row] * magnitude[row] : magnitude[row];
+    const double upper = share[row] * (position[row] - interval), lower = share[row] - upper;
+    sum.points[interval] += lower;
+    sum.points[interval + 1] += upper;
+    sum.weights[interval] += lower * weight;
+    sum.weights[interval + 1] += upper * weight;
+    sum.weights2 += (share[row] * weight) * (share[row] * weight);
   }
-  on_knots[GridShape::knots] = squares;
-  for (std::size_t i = 0; i < size; ++i) sums[grid.index * size + i] = on_knots[i];
+  sums[grid.index] = sum;
 }
 FEMTO_KERNEL(SumOnKnots);
 

@@ -48,22 +48,35 @@ struct CountLargeWeights {
   FEMTO_DEVICE void operator()(compute::Item row) const;
 };
 
-/// Gives each channel its share of each point's magnitude, or of its square: the share of the density that it
-/// made.
+/// Turns each channel's part of the density into its share of the point.
 struct ShareAmongChannels {
   Weights weights;
-  bool squared;
   Columns<double> parts;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
-/// An item for each channel and dimension: spreads the shares over that grid's knots, then adds their
-/// squares.
+/// What one grid learns from: its channel's shares of the points, spread over the knots on either side of
+/// each.
+struct KnotSums {
+  double points[GridShape::knots] = {};
+  double weights[GridShape::knots] = {};  ///< the same, times each point's magnitude or its square
+  double weights2 = 0;                    ///< the sum of those terms' squares
+
+  KnotSums& operator+=(const KnotSums& other) {
+    for (std::size_t i = 0; i < GridShape::knots; ++i)
+      points[i] += other.points[i], weights[i] += other.weights[i];
+    weights2 += other.weights2;
+    return *this;
+  }
+};
+
+/// An item for each channel and dimension.
 struct SumOnKnots {
-  static constexpr std::size_t size = GridShape::knots + 1;
+  Span<const double> magnitude;
+  bool squared;
   Columns<const double> shares;
   Columns<const double> positions;
-  Span<double> sums;
+  Span<KnotSums> sums;
   FEMTO_DEVICE void operator()(compute::Item grid) const;
 };
 

@@ -1,0 +1,194 @@
+import gzip
+import json
+import os
+import platform
+import resource
+import shutil
+import signal
+import subprocess
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+
+QUICK = ("--accuracy", 0.02, "--overweight", 0.02)
+SANITIZED = "sanitize" in os.environ.get("FEMTO", "")
+
+
+def events_in(file):
+    return file.read_text().split("<event>")[1:]
+
+
+def test_the_file_and_the_summary_agree(femto, tmp_path):
+    done = femto(
+        "generate", "p p > t t~ # <&>", "--events", 777, "-o", "a.lhe.gz", "--json", "--set", "MT=170"
+    )
+    summary = json.loads(done.stdout)
+    assert "the width of t is set to zero" in done.stderr
+    file = ElementTree.fromstring(gzip.decompress((tmp_path / "a.lhe.gz").read_bytes()))
+    weights = [float(event.text.split()[2]) for event in file.iter("event")]
+    assert len(weights) == summary["events"] == 777 < summary["points_tried"]
+    assert weights == pytest.approx([summary["cross_section_pb"]] * 777, rel=1e-7)
+    assert float(file.find("init").text.split()[11]) == pytest.approx(summary["error_pb"], rel=1e-7)
+    assert "p p > t t~ # <&>" in file.find("header/femtoProcesses").text
+
+    # The header's cards give the same events again.
+    (tmp_path / "run.dat").write_text(file.find("header/femtoRunCard").text)
+    (tmp_path / "param.dat").write_text(file.find("header/slha").text)
+    femto(
+        "generate", "p p > t t~ # <&>", "--run-card", "run.dat", "--param-card", "param.dat", "-o", "b.lhe.gz"
+    )
+    assert (tmp_path / "a.lhe.gz").read_bytes() == (tmp_path / "b.lhe.gz").read_bytes()
+
+
+def test_events_depend_on_the_seed_alone(femto, tmp_path):
+    def run(name, *args):
+        femto("generate", "p p > e+ e- j", *QUICK, "--events", 3000, "--seed", 5, "-o", name, *args)
+        return tmp_path / name
+
+    one = run("1.lhe", "--threads", 1, "--gridpack", "pack")
+    for threads in (2, 7):
+        assert run("n.lhe", "--threads", threads).read_bytes() == one.read_bytes()
+    assert events_in(run("few.lhe", "--events", 100))[:99] == events_in(one)[:99]
+    assert not set(events_in(run("other.lhe", "--seed", 6))) & set(events_in(one))
+    femto("generate", "--from", "pack", "--events", 3000, "--seed", 5, "-o", "packed.lhe")
+    assert (tmp_path / "packed.lhe").read_bytes() == one.read_bytes()
+
+
+@pytest.mark.skipif(SANITIZED, reason="the address sanitizer holds on to freed memory")
+def test_memory_is_flat_in_the_number_of_events(femto):
+    def peak_megabytes(events):
+        arguments = [
+            "generate",
+            "p p > t t~",
+            "--device",
+            "cpu",
+            "--threads",
+            "2",
+            "-n",
+            events,
+            "-o",
+            "/dev/null",
+        ]
+        _, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, femto.program, [femto.program, *arguments]), 0)
+        assert status == 0
+        return usage.ru_maxrss / 1024
+
+    assert peak_megabytes("1e6") < min(500, peak_megabytes("1e5") + 20)
+
+
+def test_a_stored_gridpack_of_version_1_still_works(femto, root, tmp_path):
+    pack = root / "tests/data/generate/gridpack-v1"
+    summary = femto.json("generate", "--from", pack, "--events", 3000, "--seed", 1)
+    assert summary["cross_section_pb"] == pytest.approx(513.1, rel=0.005)
+    assert summary["efficiency"] > 0.5 and summary["overweight_fraction"] < 0.003
+    assert "frozen" in femto.error("generate", "--from", pack, "--set", "mt=170")
+    whole = pack.read_bytes()
+    for damaged in (whole[:-1], whole[:999] + bytes([whole[999] ^ 4]) + whole[1000:], b"", b"{}"):
+        (tmp_path / "bad").write_bytes(damaged)
+        assert "bad" in femto.error("generate", "--from", "bad", "-o", "a.lhe")
+    (tmp_path / "new").write_text('{"format": "femto gridpack", "version": 99}')
+    assert "version 99" in femto.error("generate", "--from", "new")
+
+
+def test_cards_equal_flags(femto, root, tmp_path):
+    data = root / "tests/data/generate"
+    (tmp_path / "proc.dat").write_text(
+        "set group_subprocesses Auto\nimport model sm\ndefine lep = e+ \\\ne-\ngenerate p p > lep lep  # Drell-Yan\n"
+        "output dy\nlaunch\nshower=OFF\nset run_card mmll = 50\nset use_syst F\nset mass 23 92\n0\n"
+    )
+    cards = (
+        "--run-card",
+        data / "run_card.dat",
+        "--param-card",
+        data / "param_card.dat",
+        "--proc-card",
+        "proc.dat",
+    )
+    done = femto("generate", *cards, "--seed", 1, *QUICK, "--json")
+    assert "H_T/2 is used" in done.stderr
+    flags = femto.json("generate", "p p > e- e+", "--set", "mmll=50", "--set", "mz=92", "--seed", 1, *QUICK)
+    assert json.loads(done.stdout)["cross_section_pb"] == flags["cross_section_pb"]
+
+
+@pytest.mark.parametrize(
+    ("flag", "text", "cause"),
+    [
+        ("--run-card", "20 = ptj\n1 = ickkw\n", "card:2: ickkw = '1': femto cannot honour"),
+        ("--run-card", "20,5 = ptj\n", "card:1: ptj = '20,5': it needs a number"),
+        ("--run-card", "20 = ptj\n30 = PTJ\n", "card:2: 'PTJ' already has another value"),
+        ("--param-card", "BLOCK MASS\n 6 -1\n", "card:2: '-1' is outside"),
+        ("--param-card", "BLOCK MASS\n 6\n", "card:2: expected a code and a value"),
+        ("--param-card", "BLOCK WOLFENSTEIN\n", "card:1: block 'wolfenstein'"),
+        ("--proc-card", "import model heft\n", "card:1: femto cannot honour the model"),
+        ("--proc-card", "\ngenerate p p > tt\n", "card:2: process 'p p > tt': unknown particle"),
+    ],
+)
+def test_a_bad_card_is_named_by_its_line(femto, tmp_path, flag, text, cause):
+    (tmp_path / "card").write_text(text)
+    assert cause in femto.error("generate", "p p > t t~", flag, "card", "-o", "a.lhe")
+
+
+@pytest.mark.parametrize(
+    ("process", "setting", "cause"),
+    [
+        ("p p > t t~", "pjt=3", "did you mean 'ptj'"),
+        ("e+ e- > t t~", "ebeam=100", "200 GeV, is below its threshold of 346 GeV"),
+        ("p p > t t~ j", "ptj=7000", "below its threshold"),
+        ("p p > t t~ j", "ptjmax=10", "ptjmax = 10 leaves no room above ptj"),
+        ("g g > t t~ g", "ptj=0", "cuts ptj"),
+        ("u g > e+ e- u", "drll=0", "cuts drll, mmll"),
+        ("e+ e- > mu+ mu- a", "pta=0", "cuts pta"),
+        ("p p > e+ e-", "wz=0", "z can be on shell in it but has no width"),
+        ("p p > t t~", "lhaid=123", "cannot find the PDF set '123'"),
+        ("e+ e- > t t~", "lpp=1", "has no e+"),
+    ],
+)
+def test_impossible_requests_name_their_cause(femto, process, setting, cause):
+    assert cause in femto.error("generate", process, "--set", setting, "-o", "a.lhe")
+
+
+def test_a_full_disk_leaves_no_file(femto):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100000, 100000))
+
+    message = femto.error("generate", "e+ e- > mu+ mu-", "-o", "a.lhe", status=1, preexec_fn=limit_file_size)
+    assert "cannot write a.lhe" in message
+    assert "No space left" in femto.error("generate", "e+ e- > mu+ mu-", "-o", "/dev/full", status=1)
+
+
+def test_ctrl_c_leaves_no_file(femto, tmp_path):
+    arguments = [femto.program, "generate", "g g > t t~", "--seed", "1", "--events", "1e9", "-o", "a.lhe"]
+    with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert "width" in process.stderr.readline()  # the output is open by now
+        process.send_signal(signal.SIGINT)
+        assert "interrupted" in process.stderr.read()
+    assert process.returncode == 1
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user on x86"
+)
+@pytest.mark.skipif(SANITIZED, reason="the address sanitizer does not run under qemu")
+@pytest.mark.parametrize(
+    ("cpu", "plugin", "missing"), [("Haswell", "avx2", "avx512"), ("Nehalem", "baseline", "avx2")]
+)
+def test_an_older_cpu_gets_the_plugin_that_it_can_run(femto, cpu, plugin, missing):
+    command = [
+        "qemu-x86_64",
+        "-cpu",
+        cpu,
+        femto.program,
+        "generate",
+        "e+ e- > mu+ mu-",
+        "-n",
+        "10",
+        "--json",
+        "--seed",
+        "1",
+    ]
+    summary = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert summary["device"] == plugin
+    assert summary["cross_section_pb"] == pytest.approx(0.1042619, abs=4 * summary["error_pb"])
+    refused = subprocess.run([*command, "--device", missing], capture_output=True, text=True)
+    assert refused.returncode == 2 and "this CPU lacks the instructions" in refused.stderr

@@ -1,0 +1,280 @@
+#include "femto/generate/generator.hpp"
+
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <numeric>
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/core/text.hpp"
+#include "femto/generate/phase_space/channels.hpp"
+#include "femto/generate/phase_space/uniforms.hpp"
+#include "femto/generate/sampling/integrand.hpp"
+#include "femto/generate/sampling/tuning.hpp"
+#include "support/support.hpp"
+
+namespace femto::generate {
+namespace {
+
+using std::numbers::pi;
+
+constexpr const char* fixed_scales = "fixed_ren_scale=T fixed_fac_scale=T";
+
+GeneratorConfig configure(const std::string& process, const std::string& settings = "",
+                          double accuracy = 0.01) {
+  GeneratorConfig config{.processes = {process}, .accuracy = accuracy, .overweight = 0.01};
+  for (const std::string_view setting : split(settings))
+    config.set(split(setting, "=")[0], split(setting, "=")[1]);
+  return config;
+}
+
+std::vector<Event> events_of(const Generator& generator, const EventRequest& request,
+                             EventSummary* summary = nullptr) {
+  std::vector<Event> all;
+  const EventSummary found = generator.generate(
+      request, [&](std::span<Event> events) { all.insert(all.end(), events.begin(), events.end()); });
+  if (summary != nullptr) *summary = found;
+  return all;
+}
+
+const EventParticle& outgoing(const Event& event, int pdg) {
+  return *std::ranges::find_if(event.particles,
+                               [&](const EventParticle& p) { return p.status > 0 && p.pdg == pdg; });
+}
+
+class Generators : public test::DeviceTest {};
+FEMTO_ON_EVERY_DEVICE(Generators);
+
+TEST_P(Generators, GiveTheReferenceCrossSections) {
+  for (const auto& [process, settings, expected, expected_error] :
+       {std::tuple{"e+ e- > mu+ mu-", "", 0.1042619, 0.0},
+        {"p p > t t~", "", 513.1, 0.0},
+        {"p p > t t~ j", fixed_scales, 998.7, 0.4}}) {
+    const CrossSection found = Generator(device, configure(process, settings, 0.0025)).info().cross_section;
+    EXPECT_LT(found.error, 0.003 * expected);
+    EXPECT_NEAR(found.value, expected, 3 * std::hypot(found.error, expected_error) + 0.001 * expected)
+        << process;
+  }
+}
+
+// Each channel alone must give the volume of the massless phase space, whatever its trees and shapes.
+TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
+  compute::Queue queue = device.queue();
+  const Problem problem(
+      configure("e+ e- > mu+ mu- u u~", "ptl=0 ptj=0 drll=0 drjj=0 mmll=1 mmjj=1 wz=60 wh=60"), device,
+      Progress::silent());
+  const SubprocessGroup& group = problem.groups[0];
+  const double volume = std::pow(2 * pi, -8) * std::pow(pi / 2, 3) * 1e12 / (6 * 2);
+  const std::vector<Channel> channels =
+      propose_channels(group.diagrams, problem.model, group.cuts, group.collision);
+  ASSERT_GT(channels.size(), 10);
+  const Mixture mixture = Mixture::untrained(channels, group.collision.dimensions());
+  const auto on_device = queue.upload(channels);
+  const auto grids = queue.upload(mixture.grids);
+  const auto probabilities = queue.upload(mixture.channel_probabilities);
+
+  constexpr std::size_t each = 4000;
+  const std::size_t rows = each * channels.size();
+  const auto uniforms = draw_uniforms(queue, {.seed = 3}, rows, 0, 8);
+  const compute::Matrix<double> momenta(queue, rows, 24);
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    queue.launch(each, SampleChannel{group.collision, on_device.view().slice(c, 1), grids,
+                                     uniforms.view().slice_rows(c * each, each),
+                                     momenta.view().slice_rows(c * each, each)});
+  }
+  const auto density = queue.allocate<double>(rows);
+  queue.launch(rows, MixtureDensity{group.collision, on_device, probabilities, grids, momenta, density});
+  const std::vector<double> energies = queue.download(momenta[0]), densities = queue.download(density);
+  double sum = 0, squares = 0;
+  for (std::size_t row = 0; row < rows; ++row) {
+    const double weight = energies[row] > 0 ? 1 / (densities[row] * volume * static_cast<double>(rows)) : 0;
+    sum += weight;
+    squares += weight * weight;
+  }
+  EXPECT_LT(std::sqrt(squares), 0.03);
+  EXPECT_NEAR(sum, 1, 4 * std::sqrt(squares));
+}
+
+TEST_P(Generators, EventsAreWellFormed) {
+  for (const char* process :
+       {"p p > w+ j j", "p p > t t~, (t > b w+, w+ > j j), t~ > b~ e- ve~", "e- p > e- j", "b b~ > h"}) {
+    SCOPED_TRACE(process);
+    GeneratorConfig config = configure(process, "", 0.05);
+    config.overweight = 0.1;
+    const Generator generator(device, config);
+    const std::vector<Event> events = events_of(generator, {.events = 300});
+    ASSERT_EQ(events.size(), 300);
+    for (const Event& event : events) {
+      ASSERT_EQ(std::abs(event.weight), generator.info().mean_weight_size);
+      ASSERT_GT(event.particles[0].momentum.z / event.particles[0].momentum.e,
+                event.particles[1].momentum.z / event.particles[1].momentum.e);
+      // What enters the collision or a resonance leaves it: momentum, and each colour line.
+      std::map<int, Momentum> imbalance;
+      std::map<std::pair<int, int>, int> open_lines;
+      const auto book = [&](int vertex, int sign, const EventParticle& p) {
+        imbalance[vertex] = imbalance[vertex] + static_cast<double>(sign) * p.momentum;
+        if (p.colour != 0) open_lines[{vertex, p.colour}] += sign;
+        if (p.anticolour != 0) open_lines[{vertex, p.anticolour}] -= sign;
+      };
+      for (int line = 1; const EventParticle& p : event.particles) {
+        if (p.status != 1) book(p.status < 0 ? 1 : line, 1, p);
+        if (p.status > 0) book(p.mothers[0], -1, p);
+        ASSERT_LT(p.mothers[1], line++);
+        ASSERT_NEAR(p.momentum.mass2(), p.mass * p.mass, 1e-9 * p.momentum.e * p.momentum.e);
+        ASSERT_EQ(p.colour != 0, p.pdg == 21 || (p.pdg > 0 && p.pdg <= 6));
+        ASSERT_EQ(p.anticolour != 0, p.pdg == 21 || (p.pdg < 0 && p.pdg >= -6));
+        ASSERT_TRUE(p.colour == 0 || p.colour != p.anticolour);
+      }
+      for (const auto& [vertex, p] : imbalance) ASSERT_LT(std::abs(p.e) + std::sqrt(p.p2()), 1e-6);
+      for (const auto& [line, count] : open_lines) ASSERT_EQ(count, 0);
+    }
+  }
+}
+
+TEST_P(Generators, HelicitiesAndColourFlowsFollowTheirAmplitudes) {
+  // Through a photon, a mu- with the e-'s helicity goes as (1 + cos)^2 about it: <cos> = 1/2.
+  double mean = 0;
+  for (const Event& event :
+       events_of(Generator(device, configure("e- e+ > a > mu- mu+", "etal=-1 ptl=0")), {.events = 4000})) {
+    const EventParticle& muon = outgoing(event, 13);
+    ASSERT_EQ(muon.helicity, -outgoing(event, -13).helicity);
+    mean += muon.helicity * event.particles[0].helicity * muon.momentum.z / muon.momentum.e / 4000;
+  }
+  EXPECT_NEAR(mean, 0.5, 0.03);
+
+  // Two gluons of one helicity only make two more of it.
+  for (const Event& event : events_of(Generator(device, configure("g g > g g")), {.events = 300})) {
+    const auto& p = event.particles;
+    ASSERT_EQ(p[0].helicity + p[1].helicity, p[2].helicity + p[3].helicity);
+  }
+
+  // The top takes the first gluon's colour with the probability u^2/(t^2 + u^2), with t and u less m^2.
+  double found = 0, expected = 0;
+  for (const Event& event : events_of(Generator(device, configure("g g > t t~")), {.events = 4000})) {
+    const auto& p = event.particles;
+    const double t = dot(p[0].momentum, p[2].momentum), u = dot(p[1].momentum, p[2].momentum);
+    found += p[2].colour == p[t < u ? 0 : 1].colour ? 1 : 0;
+    expected += std::pow(std::max(t, u), 2) / (t * t + u * u);
+  }
+  EXPECT_NEAR(found, expected, 4 * std::sqrt(4000 * 0.2));
+
+  for (const Event& event : events_of(Generator(device, configure("p p > e+ ve")), {.events = 100})) {
+    for (const EventParticle& p : event.particles)
+      ASSERT_EQ(p.helicity, p.status == 2 ? 9 : p.pdg > 0 ? -1 : 1);
+  }
+}
+
+TEST_P(Generators, OnlyAcceptedEventsLeaveTheDevice) {
+  EventSummary summary;
+  const Generator generator(device, configure("p p > e+ e- j"));
+  events_of(generator, {.events = 3000}, &summary);
+  ASSERT_GT(summary.points_tried, 3 * summary.events);
+  // An event is 5 momenta and 12 more numbers; the rest is padding, counts, and the last batch's spare
+  // events.
+  EXPECT_LT(summary.bytes_to_host, 2 * summary.events * 32 * sizeof(double));
+  events_of(generator, {.events = 100}, &summary);
+  EXPECT_EQ(summary.bytes_to_device, 0);
+}
+
+TEST(Generator, GivesTheHeavierReferenceCrossSectionsSlow) {
+  const Device device("cpu");
+  for (const auto& [process, settings, expected, expected_error, allowance] :
+       {std::tuple{"p p > t t~", fixed_scales, 718.7, 0.0, 0.001},
+        {"p p > e+ e- j", fixed_scales, 258.06, 0.14, 0.001},
+        {"g g > t t~ g g", fixed_scales, 546.7, 0.7, 0.005},
+        {"p p > t t~ j j", fixed_scales, 908.6, 2.4, 0.01},
+        {"p p > t t~ j", "", 550.37, 0.23, 0.001},
+        {"p p > t t~", "alphas_two_loop=T", 504.7, 0.0, 0.001},
+        {"p p > t t~, (t > b w+, w+ > l+ vl), (t~ > b~ w-, w- > j j)", fixed_scales, 97.17, 0.14, 0.015}}) {
+    const CrossSection found = Generator(device, configure(process, settings, 0.0028)).info().cross_section;
+    EXPECT_LT(found.error, 0.003 * expected);
+    EXPECT_NEAR(found.value, expected, 3 * std::hypot(found.error, expected_error) + allowance * expected)
+        << process;
+  }
+}
+
+TEST(Generator, PullsHaveUnitWidthSlow) {
+  const Device device("cpu");
+  for (const auto& [process, expected, expected_error] :
+       {std::tuple{"p p > t t~ j", 998.7, 0.4}, {"p p > e+ e- j", 258.06, 0.14}}) {
+    GeneratorConfig config = configure(process, fixed_scales);
+    double mean = 0, mean_square = 0, reference_pull = 0;
+    for (config.seed = 1; config.seed <= 50; ++config.seed) {
+      const CrossSection found = Generator(device, config).info().cross_section;
+      mean += (found.value - expected) / found.error / 50;
+      reference_pull += expected_error / found.error / 50;
+      mean_square += std::pow((found.value - expected) / found.error, 2) / 50;
+    }
+    RecordProperty(process, testing::PrintToString(std::pair(mean, std::sqrt(mean_square - mean * mean))));
+    EXPECT_NEAR(mean, 0, 3 * std::hypot(1 / std::sqrt(50), reference_pull)) << process;
+    EXPECT_NEAR(std::sqrt(mean_square - mean * mean), 1, 0.3) << process;
+  }
+}
+
+TEST(Generator, UnweightedDistributionsAreTheWeightedOnesSlow) {
+  GeneratorConfig config = configure("p p > e+ e- j");
+  config.overweight = 0.001;
+  const Generator generator(Device("cpu"), config);
+  constexpr std::size_t bins = 20, count = 60000;
+  std::array<double, 3 * bins> difference{}, variance{};
+  for (const bool weighted : {false, true}) {
+    for (const Event& event : events_of(generator, {count, weighted ? 2U : 1U, weighted})) {
+      const Momentum pair = outgoing(event, 11).momentum + outgoing(event, -11).momentum;
+      const std::array scaled = {std::log(pair.pt2() / 400) / 4, 0.5 + std::atanh(pair.z / pair.e) / 5,
+                                 std::sqrt(pair.mass2()) / 120};
+      for (std::size_t i = 0; i < scaled.size(); ++i) {
+        const std::size_t bin = i * bins + static_cast<std::size_t>(std::clamp(scaled[i], 0.0, 0.999) * bins);
+        difference[bin] += weighted ? event.weight : -event.weight;
+        variance[bin] += event.weight * event.weight;
+      }
+    }
+  }
+  double chi2 = 0;
+  for (std::size_t bin = 0; bin < difference.size(); ++bin)
+    chi2 += difference[bin] * difference[bin] / variance[bin];
+  RecordProperty("chi2", testing::PrintToString(chi2));
+  EXPECT_LT(chi2, 100);  // for 60 bins, p = 0.001
+}
+
+TEST(Generator, BeamsCanBeSwappedOrConjugated) {
+  const Device device("cpu");
+  const auto same = [&](const GeneratorConfig& first, const GeneratorConfig& second) {
+    const CrossSection a = Generator(device, first).info().cross_section,
+                       b = Generator(device, second).info().cross_section;
+    EXPECT_NEAR(a.value, b.value, 4 * std::hypot(a.error, b.error)) << first.processes[0];
+  };
+  same(configure("p p > w+", "lpp2=-1"), configure("p p > w-", "lpp2=-1"));
+  same(configure("p p > w+", "lpp2=-1"), configure("p p > w+", "lpp2=-1 ebeam1=3250 ebeam2=13000"));
+  same(configure("p p > w+", "lpp=-1"), configure("p p > w-"));
+  same(configure("e- p > ve j", "ebeam1=60"), configure("p e- > ve j", "ebeam2=60"));
+}
+
+TEST(Generator, DecaysKeepTheirSpinCorrelation) {
+  // Of W bosons from tops, the share m_t^2/(m_t^2 + 2 m_W^2) is longitudinal and the rest left-handed, so the
+  // lepton's <cos> about the W's flight is -1/2 of the rest.
+  const Generator generator(Device("cpu"), configure("e+ e- > t t~, (t > b w+, w+ > e+ ve)"));
+  double mean = 0;
+  for (const Event& event : events_of(generator, {.events = 10000})) {
+    const EventParticle& w = outgoing(event, 24);
+    const Momentum lepton = boost_to_rest(outgoing(event, -11).momentum, w.momentum, w.mass),
+                   b = boost_to_rest(outgoing(event, 5).momentum, w.momentum, w.mass);
+    mean += (dot(lepton, b) - lepton.e * b.e) / std::sqrt(lepton.p2() * b.p2()) / 10000;
+  }
+  EXPECT_NEAR(mean, -1 / (2 + std::pow(173 / 80.419, 2)), 0.02);
+}
+
+TEST(Generator, AVariationWeightIsARunAtThatScale) {
+  const Device device("cpu");
+  const Generator generator(device, configure("p p > t t~", "use_syst=T"));
+  ASSERT_EQ(generator.info().variations.size(), 9);
+  double doubled = 0;
+  for (const Event& event : events_of(generator, {.events = 3000})) {
+    ASSERT_NEAR(event.variation_weights[4] / event.weight, 1, 1e-12);
+    doubled += event.variation_weights[8] / 3000;
+  }
+  EXPECT_NEAR(doubled / Generator(device, configure("p p > t t~", "scalefact=2")).info().cross_section.value,
+              1, 0.01);
+}
+
+}  // namespace
+}  // namespace femto::generate

@@ -1,0 +1,108 @@
+"""Other programs read, shower and merge femto's events."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("pythia8")
+pylhe = pytest.importorskip("pylhe")
+
+QUICK = ("--accuracy", 0.02, "--overweight", 0.02, "--seed", 1)
+
+# Pythia prints from C++, so it runs in a process of its own.
+SHOWER = """
+import sys, pythia8
+pythia = pythia8.Pythia(sys.prefix + "/share/Pythia8/xmldoc", False)
+for setting in ["Beams:frameType = 4", "Print:quiet = on", "PartonLevel:MPI = off", "HadronLevel:all = off", *sys.argv[1:]]:
+    assert pythia.readString(setting)
+assert pythia.init()
+showered = 0
+while pythia.next() or not pythia.infoPython().atEndOfFile():
+    showered += 1
+pythia.stat()
+print("showered", showered)
+"""
+
+READ_WITH_HEPMC3 = """
+#include <iostream>
+#include <HepMC3/LHEF.h>
+int main(int, char** argv) {
+  LHEF::Reader reader(argv[1]);
+  int events = 0;
+  double sum = 0;
+  for (; reader.readEvent(); ++events) sum += reader.hepeup.XWGTUP;
+  std::cout << events << " " << sum / events << " " << reader.heprup.XSECUP[0] << " " << reader.hepeup.weights.size();
+}
+"""
+
+
+def shower(file, *settings):
+    """The number of events that Pythia read, and its error messages."""
+    printed = subprocess.run(
+        [sys.executable, "-c", SHOWER, f"Beams:LHEF = {file}", *settings],
+        capture_output=True,
+        text=True,
+        check=True,
+    ).stdout
+    assert "Error and Warning Messages Statistics" in printed
+    errors = [
+        line
+        for line in re.findall(r"\|\s+\d+\s+((?:Error|Abort).*?)\s*\|", printed)
+        if "end of Les Houches" not in line
+    ]
+    return int(printed.split()[-1]), errors
+
+
+@pytest.mark.parametrize(
+    "process", ["p p > t t~ j j", "p p > e+ e- j", "p p > t t~, (t > b w+, w+ > l+ vl), t~ > b~ j j"]
+)
+def test_pythia_showers_them_and_pylhe_reads_them(femto, tmp_path, process):
+    summary = femto.json("generate", process, *QUICK, "--events", 1000, "-o", "a.lhe.gz")
+    assert shower(tmp_path / "a.lhe.gz") == (1000, [])
+    file = pylhe.LHEFile.fromfile(tmp_path / "a.lhe.gz")
+    assert [event.eventinfo.weight for event in file.events] == pytest.approx(
+        [summary["cross_section_pb"]] * 1000, rel=1e-6
+    )
+
+
+def test_pythia_merges_up_to_two_jets(femto, root, tmp_path):
+    femto(
+        "generate",
+        "--proc-card",
+        root / "examples/generate/top_pairs.mg5",
+        *QUICK,
+        "--events",
+        300,
+        "-o",
+        "a.lhe",
+    )
+    merging = [
+        "doKTMerging = on",
+        "Process = pp>tt~",
+        "nJetMax = 2",
+        "TMS = 40",
+        "Dparameter = 0.4",
+        "ktType = 1",
+    ]
+    assert shower(tmp_path / "a.lhe", *(f"Merging:{setting}" for setting in merging)) == (300, [])
+
+
+def test_hepmc3_reads_them(femto, tmp_path):
+    (tmp_path / "read.cpp").write_text(READ_WITH_HEPMC3)
+    subprocess.run(
+        ["c++", "read.cpp", "-o", "read", "-idirafter", Path(sys.prefix) / "include"],
+        cwd=tmp_path,
+        check=True,
+    )
+    for process in ("p p > t t~ j j", "p p > e+ e- j"):
+        summary = femto.json(
+            "generate", process, *QUICK, "--events", 1000, "--set", "use_syst=T", "-o", "a.lhe"
+        )
+        printed = subprocess.run(
+            ["./read", "a.lhe"], cwd=tmp_path, capture_output=True, text=True, check=True
+        ).stdout
+        expected = [1000, summary["cross_section_pb"], summary["cross_section_pb"], 10]
+        assert [float(word) for word in printed.split()] == pytest.approx(expected, rel=1e-5)
