@@ -95,7 +95,7 @@ void evaluate_random(const AmplitudeFlags& flags, const Amplitude& amplitude, Se
 void run(const AmplitudeFlags& flags, Session& session) {
   if (flags.momenta.empty() != flags.rambo.has_value())
     throw InputError("give either --momenta FILE or --rambo N");
-  generate::AmplitudeConfig config{flags.process};
+  generate::AmplitudeConfig config{.process = flags.process, .precision = flags.model.precision()};
   if (!flags.model.param_card.empty()) config.parameters.read_card(flags.model.param_card);
   for (const auto& [name, value] : flags.model.assignments()) {
     if (!config.parameters.set(name, value))

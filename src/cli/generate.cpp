@@ -41,15 +41,17 @@ void check(const GenerateFlags& flags) {
     throw InputError("-o and --gridpack name the same file");
   const bool has_settings = !flags.processes.empty() || !flags.run_card.empty() ||
                             !flags.process_card.empty() || !flags.model.param_card.empty() ||
-                            !flags.model.settings.empty() || flags.overweight || flags.accuracy;
+                            !flags.model.settings.empty() || flags.overweight || flags.accuracy ||
+                            !flags.model.precision_name.empty();
   if (!flags.from.empty() && has_settings)
     throw InputError(
-        "a gridpack's settings are frozen: --from takes no process, card, --set, --overweight or --accuracy");
+        "a gridpack's settings are frozen: --from takes no process, card, --set, --precision, --overweight "
+        "or --accuracy");
 }
 
 // Later sources win: the parameter and run cards, the process card's `set` commands, then the command line.
 GeneratorConfig read_config(const GenerateFlags& flags, Progress& progress) {
-  GeneratorConfig config;
+  GeneratorConfig config{.precision = flags.model.precision()};
   if (!flags.model.param_card.empty()) config.parameters.read_card(flags.model.param_card);
   if (!flags.run_card.empty()) config.run.read(flags.run_card, progress);
   if (!flags.process_card.empty()) config.read_process_card(flags.process_card, progress);

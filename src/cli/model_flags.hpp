@@ -7,6 +7,7 @@
 #include "cli/command.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
+#include "femto/generate/precision.hpp"
 
 namespace femto::cli {
 
@@ -14,11 +15,20 @@ namespace femto::cli {
 struct ModelFlags {
   std::vector<std::string> settings;
   std::string param_card;
+  std::string precision_name;
 
   void add_to(Command& command) {
     command.option("--set", settings,
                    "name=value, such as mt=172.5; may be repeated, and wins over the cards");
     command.option("--param-card", param_card, "Masses, widths and couplings in SLHA form");
+    command.option("--precision", precision_name, "double (default), or mixed for the colour sum in float");
+  }
+
+  generate::Precision precision() const {
+    const std::string name = to_lower(precision_name);
+    if (!name.empty() && name != "double" && name != "mixed")
+      throw InputError("--precision is double or mixed, not " + quote(name));
+    return name == "mixed" ? generate::Precision::mixed : generate::Precision::full;
   }
 
   std::vector<std::pair<std::string, std::string>> assignments() const {

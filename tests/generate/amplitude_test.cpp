@@ -89,6 +89,12 @@ TEST_P(Amplitudes, AgreeWithMadGraph) {
     ASSERT_EQ(found.size(), expected.size());
     for (std::size_t i = 0; i < found.size(); ++i)
       EXPECT_NEAR(found[i] / expected[i], 1, 1e-10) << entry.path();
+    config.precision = Precision::mixed;
+    const std::vector<double> mixed =
+        Amplitude(device, config)(MomentaFile(entry.path(), amplitude.particles()).points);
+    for (std::size_t i = 0; i < found.size(); ++i)
+      EXPECT_NEAR(mixed[i] / expected[i], 1, 5e-7) << entry.path();
+    EXPECT_NE(mixed, found);
     ++files;
   }
   EXPECT_EQ(files, 26);

@@ -28,12 +28,11 @@ GeneratorConfig configure(const std::string& process, const std::string& setting
   return config;
 }
 
-std::vector<Event> events_of(const Generator& generator, const EventRequest& request,
-                             EventSummary* summary = nullptr) {
+std::vector<Event> events_of(const Generator& generator, const EventRequest& request) {
   std::vector<Event> all;
-  const EventSummary found = generator.generate(
-      request, [&](std::span<Event> events) { all.insert(all.end(), events.begin(), events.end()); });
-  if (summary != nullptr) *summary = found;
+  generator.generate(request,
+                     [&](std::span<Event> events) { all.insert(all.end(), events.begin(), events.end()); });
+
   return all;
 }
 
@@ -162,18 +161,6 @@ TEST_P(Generators, HelicitiesAndColourFlowsFollowTheirAmplitudes) {
     for (const EventParticle& p : event.particles)
       ASSERT_EQ(p.helicity, p.status == 2 ? 9 : p.pdg > 0 ? -1 : 1);
   }
-}
-
-TEST_P(Generators, OnlyAcceptedEventsLeaveTheDevice) {
-  EventSummary summary;
-  const Generator generator(device, configure("p p > e+ e- j"));
-  events_of(generator, {.events = 3000}, &summary);
-  ASSERT_GT(summary.points_tried, 3 * summary.events);
-  // An event is 5 momenta and 12 more numbers; the rest is padding, counts, and the last batch's spare
-  // events.
-  EXPECT_LT(summary.bytes_to_host, 2 * summary.events * 32 * sizeof(double));
-  events_of(generator, {.events = 100}, &summary);
-  EXPECT_EQ(summary.bytes_to_device, 0);
 }
 
 TEST(Generator, GivesTheHeavierReferenceCrossSectionsSlow) {

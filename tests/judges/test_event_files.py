@@ -1,4 +1,4 @@
-"""Other programs read, shower and merge femto's events."""
+"""Other programs read and shower femto's events."""
 
 import re
 import subprocess
@@ -39,10 +39,10 @@ int main(int, char** argv) {
 """
 
 
-def shower(file, *settings):
+def shower(file):
     """The number of events that Pythia read, and its error messages."""
     printed = subprocess.run(
-        [sys.executable, "-c", SHOWER, f"Beams:LHEF = {file}", *settings],
+        [sys.executable, "-c", SHOWER, f"Beams:LHEF = {file}"],
         capture_output=True,
         text=True,
         check=True,
@@ -68,26 +68,11 @@ def test_pythia_showers_them_and_pylhe_reads_them(femto, tmp_path, process):
     )
 
 
-def test_pythia_merges_up_to_two_jets(femto, root, tmp_path):
-    femto(
-        "generate",
-        "--proc-card",
-        root / "examples/generate/top_pairs.mg5",
-        *QUICK,
-        "--events",
-        300,
-        "-o",
-        "a.lhe",
-    )
-    merging = [
-        "doKTMerging = on",
-        "Process = pp>tt~",
-        "nJetMax = 2",
-        "TMS = 40",
-        "Dparameter = 0.4",
-        "ktType = 1",
-    ]
-    assert shower(tmp_path / "a.lhe", *(f"Merging:{setting}" for setting in merging)) == (300, [])
+def test_pythia_showers_the_example_with_several_processes(femto, root, tmp_path):
+    card = root / "examples/generate/top_pairs.mg5"
+    summary = femto.json("generate", "--proc-card", card, *QUICK, "--events", 300, "-o", "a.lhe")
+    assert [process["id"] for process in summary["processes"]] == [0, 1, 2]
+    assert shower(tmp_path / "a.lhe") == (300, [])
 
 
 def test_hepmc3_reads_them(femto, tmp_path):

@@ -2,6 +2,7 @@
 
 // Functions on lanes that every back end builds in the same way from its own primitives. Part of kernel.hpp.
 
+#include <cstring>
 #include <limits>
 #include <numbers>
 
@@ -55,5 +56,37 @@ FEMTO_INLINE Lanes<Index<T>> find_interval(Span<const T> knots, std::size_t coun
   }
   return low;
 }
+
+#ifndef FEMTO_HAS_FLOAT_PAIR
+/// Two floats for a lane of doubles, where there is one lane.
+struct FloatPair {
+  Lanes<float> parts[2];
+
+  FEMTO_INLINE static FloatPair of(Lanes<double> first, Lanes<double> second) {
+    return {{narrow(first), narrow(second)}};
+  }
+  FEMTO_INLINE Lanes<double> first() const { return copy_bits<float>(parts[0]); }
+  FEMTO_INLINE Lanes<double> second() const { return copy_bits<float>(parts[1]); }
+  FEMTO_INLINE friend FloatPair fma(float a, FloatPair b, FloatPair c) {
+    return {{fma(Lanes<float>(a), b.parts[0], c.parts[0]), fma(Lanes<float>(a), b.parts[1], c.parts[1])}};
+  }
+
+  /// The same bits, to keep in scratch memory.
+  FEMTO_INLINE Lanes<double> packed() const { return copy_bits<double>(*this); }
+  FEMTO_INLINE static FloatPair unpack(Lanes<double> bits) { return copy_bits<FloatPair>(bits); }
+
+ private:
+  template <class To, class From>
+  FEMTO_INLINE static To copy_bits(const From& from) {
+    static_assert(sizeof(To) == sizeof(From));
+    To to;
+    memcpy(static_cast<void*>(&to), &from, sizeof to);
+    return to;
+  }
+  FEMTO_INLINE static float narrow(Lanes<double> value) {
+    return static_cast<float>(copy_bits<double>(value));
+  }
+};
+#endif
 
 }  // namespace femto::compute

@@ -36,7 +36,8 @@ Amplitude::Amplitude(const Device& device, const AmplitudeConfig& config, Progre
     std::ranges::transform(diagrams.legs, particles.begin(), [&](ParticleId leg) { return model[leg]; });
     compute::Queue queue = device.queue();
     DeviceProgram program(queue,
-                          compile(diagrams, model, {.normalisation = subprocesses[0].normalisation(model)}));
+                          compile(diagrams, model, {.normalisation = subprocesses[0].normalisation(model)}),
+                          config.precision);
     state_ = std::make_shared<const State>(
         State{device, particles, diagrams.count(), config.parameters.alpha_s, std::move(program)});
   } catch (const InputError& error) {

@@ -11,12 +11,14 @@
 #include "femto/compute/table.hpp"
 #include "femto/core/progress.hpp"
 #include "femto/generate/model/model.hpp"
+#include "femto/generate/precision.hpp"
 
 namespace femto::generate {
 
 struct AmplitudeConfig {
   std::string process;    ///< between single particles, such as `g g > t t~ g`
   Parameters parameters;  ///< the widths are used exactly as set
+  Precision precision = Precision::full;
 };
 
 /// |M|^2 of one process at tree level: summed over helicities and exact colours, averaged over the incoming

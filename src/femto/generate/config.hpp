@@ -8,6 +8,7 @@
 
 #include "femto/core/progress.hpp"
 #include "femto/generate/model/parameters.hpp"
+#include "femto/generate/precision.hpp"
 #include "femto/generate/settings/run_card.hpp"
 
 namespace femto::generate {
@@ -17,6 +18,7 @@ struct GeneratorConfig {
   std::vector<std::string> processes;
   Parameters parameters;
   RunCard run;
+  Precision precision = Precision::full;
   std::uint64_t seed = 1;     ///< of the warm-up
   double accuracy = 0.002;    ///< the relative error to aim at for the cross section
   double overweight = 0.001;  ///< the most of the cross section that may lie above the maximum weight

@@ -185,4 +185,37 @@ FEMTO_INLINE Lanes<T> gather_first(Span<const T> table, Lanes<Index<T>> index) {
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+#define FEMTO_HAS_FLOAT_PAIR
+/// Two floats for each lane of doubles, in one register: twice the arithmetic for an instruction.
+struct FloatPair {
+  Lanes<float> both;
+
+  FEMTO_INLINE static FloatPair of(Lanes<double> first, Lanes<double> second) {
+    return {Lanes<float>(
+        simd::Combine(lane_tag<float>, simd::DemoteTo(half, second.raw), simd::DemoteTo(half, first.raw)))};
+  }
+  FEMTO_INLINE Lanes<double> first() const {
+    return Lanes<double>(simd::PromoteTo(lane_tag<double>, simd::LowerHalf(half, both.raw)));
+  }
+  FEMTO_INLINE Lanes<double> second() const {
+    return Lanes<double>(simd::PromoteTo(lane_tag<double>, simd::UpperHalf(half, both.raw)));
+  }
+  FEMTO_INLINE friend FloatPair fma(float a, FloatPair b, FloatPair c) {
+    return {fma(Lanes<float>(a), b.both, c.both)};
+  }
+
+  /// The same bits, to keep in scratch memory.
+  FEMTO_INLINE Lanes<double> packed() const {
+    return Lanes<double>(simd::BitCast(lane_tag<double>, both.raw));
+  }
+  FEMTO_INLINE static FloatPair unpack(Lanes<double> bits) {
+    return {Lanes<float>(simd::BitCast(lane_tag<float>, bits.raw))};
+  }
+
+ private:
+  static constexpr simd::Half<simd::ScalableTag<float>> half{};
+};
+#endif
+
 }  // namespace femto::compute

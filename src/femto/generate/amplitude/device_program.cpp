@@ -2,7 +2,7 @@
 
 namespace femto::generate {
 
-DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program)
+DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program, Precision precision)
     : view_{program.layout,
             tables_.add(queue, program.externals),
             tables_.add(queue, program.momenta),
@@ -16,6 +16,10 @@ DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program)
             tables_.add(queue, program.butterflies),
             tables_.add(queue, program.panels),
             tables_.add(queue, program.colour_factors),
+            tables_.add(queue,
+                        precision == Precision::mixed
+                            ? std::vector<float>(program.colour_factors.begin(), program.colour_factors.end())
+                            : std::vector<float>()),
             tables_.add(queue, program.strong_powers),
             tables_.add(queue, program.passes)},
       operations_(program.operations) {

@@ -117,9 +117,10 @@ void LheWriter::write_header(const RunInfo& info, const EventRequest& request) {
   for (const std::string& process : config.processes) text += escaped(process) + "\n";
   text += fmt::format("</femtoProcesses>\n<femtoRunCard>\n{}</femtoRunCard>\n", escaped(config.run.text()));
   text += fmt::format(
-      "<femtoSampling>\n{} = warm_up_seed\n{} = accuracy\n{} = overweight\n{:.7e} = maximum_weight\n{} = "
-      "weighted\n</femtoSampling>\n",
-      config.seed, config.accuracy, config.overweight, info.maximum_weight, request.weighted);
+      "<femtoSampling>\n{} = warm_up_seed\n{} = accuracy\n{} = overweight\n{:.7e} = maximum_weight\n"
+      "{} = weighted\n{} = precision\n</femtoSampling>\n",
+      config.seed, config.accuracy, config.overweight, info.maximum_weight, request.weighted,
+      config.precision == Precision::mixed ? "mixed" : "double");
   text += fmt::format("<slha>\n{}</slha>\n{}</header>\n<init>\n", config.parameters.card(),
                       weight_definitions(info.variations));
 

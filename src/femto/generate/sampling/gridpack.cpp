@@ -93,6 +93,7 @@ std::string Gridpack::pack(const Problem& problem, const Tuning& tuning) {
                          {"parameters", config.parameters},
                          {"run_card", config.run.given()},
                          {"seed", config.seed},
+                         {"mixed_precision", config.precision == Precision::mixed},
                          {"accuracy", config.accuracy},
                          {"overweight", config.overweight},
                          {"pdf_checksum", pdf_checksum(problem)},
@@ -114,6 +115,7 @@ Gridpack::Gridpack(const std::filesystem::path& file) : file_(file) {
     json.at("parameters").get_to(config_.parameters);
     for (const auto& [name, value] : json.at("run_card").items()) config_.set(name, value.get<std::string>());
     json.at("seed").get_to(config_.seed);
+    config_.precision = json.at("mixed_precision").get<bool>() ? Precision::mixed : Precision::full;
     json.at("accuracy").get_to(config_.accuracy);
     json.at("overweight").get_to(config_.overweight);
     json.at("pdf_checksum").get_to(pdf_checksum_);

@@ -64,7 +64,7 @@ Integrand::Integrand(Queue& queue, const Problem& problem, const SubprocessGroup
       cuts_(tables_.add(queue, group.cuts.list())),
       terms_(tables_.add(queue, group.terms)),
       poles_(tables_.add(queue, group.poles)),
-      amplitude_(queue, program_for(Outcome::none)) {}
+      amplitude_(queue, program_for(Outcome::none), problem.config.precision) {}
 
 Program Integrand::program_for(Outcome outcome) const {
   const RunCard& card = problem_.config.run;

@@ -195,7 +195,7 @@ class WarmUp {
     const double variance = std::pow(root_mean_square * points / total.magnitude, 2) - 1;
     const double for_error = 1.15 * variance / (config_.accuracy * config_.accuracy);
     // An excess as small as the share shows only in a sample worth several times 1/share unweighted events.
-    const double for_maximum = 3 / std::max(config_.overweight, 1e-5) * (3 + 10 * variance);
+    const double for_maximum = 3 / std::max(config_.overweight, 1e-4) * (3 + 10 * variance);
     const double affordable = survey_operations / operations *
                               std::max(1.0, std::pow(GeneratorConfig{}.accuracy / config_.accuracy, 2));
     survey_points_ = std::max(2e4, std::min(std::max(for_error, for_maximum), affordable));

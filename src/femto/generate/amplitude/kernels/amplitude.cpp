@@ -75,6 +75,26 @@ FEMTO_INLINE Real add_norm(Complex value, Real sum) {
   return fma(value.re, value.re, fma(value.im, value.im, sum));
 }
 
+// |U a|^2, with the panels of U held in registers. `load` gives an amplitude and `widen` takes a row back to
+// double.
+template <class Factor, class Load, class Widen>
+FEMTO_INLINE Real apply_panels(Span<const Panel> panels, Span<const Factor> factors, Load load, Widen widen) {
+  using Value = decltype(load(0));
+  Real total = 0;
+  std::size_t next_factor = 0;
+  for (const Panel panel : panels) {
+    Value rows[Panel::rows] = {};
+    for (std::uint32_t column = 0; column < panel.columns; ++column) {
+      const Value amplitude = load(panel.first_column + column);
+      for (Value& row : rows) row = fma(factors[next_factor++], amplitude, row);
+    }
+    Real sum = 0;
+    for (const Value& row : rows) sum = add_norm(widen(row), sum);
+    total += sum;
+  }
+  return total;
+}
+
 FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
   for (const Butterfly butterfly : program.butterflies) {
     const Scratch first = amplitudes + 2 * butterfly.first, second = amplitudes + 2 * butterfly.second;
@@ -82,20 +102,19 @@ FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitude
     Scalar{{a + b}}.store(first);
     Scalar{{a - b}}.store(second);
   }
-  Real total = 0;
-  std::size_t next_factor = 0;
-  for (const Panel panel : program.panels) {
-    Complex rows[Panel::rows];
-    for (Complex& row : rows) row = {0, 0};
-    for (std::uint32_t column = 0; column < panel.columns; ++column) {
-      const Complex amplitude = Scalar::load(amplitudes + 2 * (panel.first_column + column))[0];
-      for (Complex& row : rows) row = fma(Real(program.colour_factors[next_factor++]), amplitude, row);
-    }
-    Real sum = 0;
-    for (const Complex& row : rows) sum = add_norm(row, sum);
-    total += sum;
+  if (program.float_colour_factors.empty()) {
+    return apply_panels(
+        program.panels, program.colour_factors,
+        [&](std::uint32_t k) { return Scalar::load(amplitudes + 2 * k)[0]; },
+        [](Complex row) { return row; });
   }
-  return total;
+  using compute::FloatPair;
+  for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
+    amplitudes[k] = FloatPair::of(amplitudes[2 * k], amplitudes[2 * k + 1]).packed();
+  return apply_panels(
+      program.panels, program.float_colour_factors,
+      [&](std::uint32_t k) { return FloatPair::unpack(amplitudes[k]); },
+      [](FloatPair row) { return Complex{row.first(), row.second()}; });
 }
 
 // The sum over helicities and colours for one pass; also fills the outcomes' weights.

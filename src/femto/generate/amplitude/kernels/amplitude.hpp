@@ -22,6 +22,7 @@ struct ProgramView {
   Span<const Butterfly> butterflies;
   Span<const Panel> panels;
   Span<const double> colour_factors;
+  Span<const float> float_colour_factors;  ///< in their place, for mixed precision
   Span<const std::uint32_t> strong_powers;
   Span<const double> passes;
 };
