@@ -23,7 +23,7 @@ CUDACPP_BUILDS = {"avx512": ("512z", "512y"), "avx2": ("avx2",)}
 # The gluons added, and the points that take each program about a third of a second.
 AMPLITUDES = [(0, 1_500_000, 262_144), (1, 300_000, 49_152), (2, 40_000, 4096), (3, 4000, 256)]
 
-# MadGraph5_aMC@NLO 3.5.7's recorded CPU seconds for 10,000 events on one Zen 5 core, without its compile time.
+# MadGraph5_aMC@NLO 3.5.7's recorded CPU seconds for 10,000 events on one Zen 5 core, less compile time.
 RUNS = {
     "e+ e- > mu+ mu-": 5.3,
     "p p > t t~ j": 20.7,

@@ -93,7 +93,8 @@ def test_a_stored_gridpack_of_version_1_still_works(femto, root, tmp_path):
 def test_cards_equal_flags(femto, root, tmp_path):
     data = root / "tests/data/generate"
     (tmp_path / "proc.dat").write_text(
-        "set group_subprocesses Auto\nimport model sm\ndefine lep = e+ \\\ne-\ngenerate p p > lep lep  # Drell-Yan\n"
+        "set group_subprocesses Auto\nimport model sm\ndefine lep = e+ \\\ne-\n"
+        "generate p p > lep lep  # Drell-Yan\n"
         "output dy\nlaunch\nshower=OFF\nset run_card mmll = 50\nset use_syst F\nset mass 23 92\n0\n"
     )
     cards = (

@@ -16,7 +16,7 @@ QUICK = ("--accuracy", 0.02, "--overweight", 0.02, "--seed", 1)
 SHOWER = """
 import sys, pythia8
 pythia = pythia8.Pythia(sys.prefix + "/share/Pythia8/xmldoc", False)
-for setting in ["Beams:frameType = 4", "Print:quiet = on", "PartonLevel:MPI = off", "HadronLevel:all = off", *sys.argv[1:]]:
+for setting in ["Beams:frameType = 4", "Print:quiet = on", "PartonLevel:MPI = off", *sys.argv[1:]]:
     assert pythia.readString(setting)
 assert pythia.init()
 showered = 0
@@ -34,7 +34,8 @@ int main(int, char** argv) {
   int events = 0;
   double sum = 0;
   for (; reader.readEvent(); ++events) sum += reader.hepeup.XWGTUP;
-  std::cout << events << " " << sum / events << " " << reader.heprup.XSECUP[0] << " " << reader.hepeup.weights.size();
+  std::cout << events << " " << sum / events << " " << reader.heprup.XSECUP[0] << " "
+            << reader.hepeup.weights.size();
 }
 """
 
