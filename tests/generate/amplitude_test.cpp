@@ -134,6 +134,24 @@ TEST_P(Amplitudes, AreGaugeAndLorentzInvariantAndCross) {
   EXPECT_GT(ward_checks, 40);
 }
 
+TEST_P(Amplitudes, AreTheSameByPointsAndBySteps) {
+  using Schedule = DeviceProgram::Schedule;
+  constexpr std::size_t rows = 75;
+  std::vector<double> couplings(rows);
+  for (double& alpha_s : couplings) alpha_s = 0.1 + 1e-3 * static_cast<double>(random() % 50);
+  const auto alpha_s = queue.upload(couplings);
+  for (const char* process : {"g g > t t~ g g", "u u~ > u u~ g QED^2<=2", "e+ e- > b b~ w+ w-"}) {
+    const auto momenta = Amplitude(device, {process}).random_points(queue, 1000, 1, 0, rows);
+    const DeviceProgram program(
+        queue, compile(Diagrams(expand(parse_process(process, model), model)[0], model), model, {}));
+    const auto by_points = queue.allocate<double>(rows), by_steps = queue.allocate<double>(rows);
+    program.run(queue, momenta, alpha_s, by_points, 0, Schedule::by_points);
+    program.run(queue, momenta, alpha_s, by_steps, 0, Schedule::by_steps);
+    const std::vector<double> expected = queue.download(by_points), found = queue.download(by_steps);
+    for (std::size_t row = 0; row < rows; ++row) EXPECT_NEAR(found[row] / expected[row], 1, 1e-12) << process;
+  }
+}
+
 TEST_P(Amplitudes, TwoToOneHasItsClosedForm) {
   // u d~ > w+: g^2 M^2/2 for each of two helicity sums, averaged over 4 helicities and 3 colour mismatches.
   const double mass = Parameters{}.mass(24);

@@ -106,6 +106,9 @@ class Rows;
 /// A group kernel runs once for each index, as phases that several threads may share.
 class Group;
 
+/// Memory for `scratch_in` is sized for a multiple of this many rows.
+inline constexpr std::size_t row_tile = 64;
+
 struct Launch {
   std::size_t count = 0;          ///< items, rows or groups
   std::size_t scratch_bytes = 0;  ///< for each row of a lane kernel, or each group

@@ -32,6 +32,13 @@ class LanePointer {
 };
 
 template <class T>
+FEMTO_INLINE LanePointer<T> scratch_in(Span<T> memory, std::size_t row, std::size_t values) {
+  static_assert(row_tile % target::scratch_tile == 0);
+  const std::size_t place = row % target::scratch_tile;
+  return LanePointer<T>(reinterpret_cast<Lanes<T>*>(&memory[(row - place) * values + place]));
+}
+
+template <class T>
 class Rows {
  public:
   static constexpr std::size_t width = 1;

@@ -1,5 +1,7 @@
 #include "femto/generate/amplitude/device_program.hpp"
 
+#include <algorithm>
+
 namespace femto::generate {
 
 DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program, Precision precision)
@@ -23,16 +25,53 @@ DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program, Prec
             tables_.add(queue, program.strong_powers),
             tables_.add(queue, program.passes)},
       operations_(program.operations) {
+  for (const std::vector<std::uint32_t>& level : program.levels) levels_.push_back(tables_.add(queue, level));
   queue.wait();
 }
 
 void DeviceProgram::run(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
-                        Span<double> result, double fixed_alpha_s) const {
+                        Span<double> result, double fixed_alpha_s, Schedule schedule) const {
+  const RunProgram whole{view_, momenta, alpha_s, fixed_alpha_s, result};
+  const std::size_t point_bytes = view_.layout.size * sizeof(double);
+  if (schedule == Schedule::automatic && !queue.device().is_cpu && view_.layout.outcome == Outcome::none) {
+    // A large GPU runs some 10^5 threads at once. Steps cost launches, so small programs are not worth it.
+    const std::size_t points_at_once = std::min(result.size(), queue.device().memory_bytes / 4 / point_bytes);
+    if (points_at_once < 100'000 && operations_ > 1e5) schedule = Schedule::by_steps;
+  }
+  if (schedule == Schedule::by_steps) return run_by_steps(queue, whole);
+
   constexpr double operations_per_task = 1e6;
   queue.launch({.count = result.size(),
-                .scratch_bytes = view_.layout.size * sizeof(double),
+                .scratch_bytes = point_bytes,
                 .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))},
-               RunProgram{view_, momenta, alpha_s, fixed_alpha_s, result});
+               whole);
+}
+
+void DeviceProgram::run_by_steps(compute::Queue& queue, const RunProgram& whole) const {
+  using compute::row_tile;
+  using Step = RunProgramStep::Step;
+  const Layout& layout = view_.layout;
+  const std::size_t helicities = view_.sectors.size() * layout.states, values = layout.size + helicities;
+  const std::size_t amplitude_bytes = (2 * layout.colours + view_.strong_powers.size()) * sizeof(double);
+  // Each of a device's queues may hold this much at once.
+  const std::size_t tiles_that_fit =
+      std::max<std::size_t>(queue.device().memory_bytes / 64 / (row_tile * values * sizeof(double)), 1);
+  const std::size_t padded =
+      row_tile * std::min(tiles_that_fit, (whole.result.size() + row_tile - 1) / row_tile);
+  const auto lasting = queue.allocate<double>(padded * values);
+
+  for (std::size_t first = 0; first < whole.result.size(); first += padded) {
+    const std::size_t rows = std::min(padded, whole.result.size() - first);
+    const RunProgram part{view_, whole.momenta.slice_rows(first, rows),
+                          whole.alpha_s.empty() ? whole.alpha_s : whole.alpha_s.slice(first, rows),
+                          whole.fixed_alpha_s, whole.result.slice(first, rows)};
+    queue.launch(rows, RunProgramStep{Step::wave_functions, part, {}, lasting, padded});
+    for (const auto& nodes : levels_)
+      queue.launch(padded * nodes.size(), RunProgramStep{Step::currents, part, nodes, lasting, padded});
+    queue.launch({.count = padded * helicities, .scratch_bytes = amplitude_bytes},
+                 RunProgramStep{Step::helicities, part, {}, lasting, padded});
+    queue.launch(rows, RunProgramStep{Step::total, part, {}, lasting, padded});
+  }
 }
 
 }  // namespace femto::generate

@@ -12,17 +12,24 @@ class DeviceProgram {
  public:
   DeviceProgram(compute::Queue& queue, const Program& program, Precision precision = Precision::full);
 
+  /// Whether one thread takes a point through the whole program, or many share it. The second has no
+  /// outcomes.
+  enum class Schedule { automatic, by_points, by_steps };
+
   /// See `RunProgram`.
   void run(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
-           Span<double> result, double fixed_alpha_s = 0) const;
+           Span<double> result, double fixed_alpha_s = 0, Schedule schedule = Schedule::automatic) const;
 
   double operations() const { return operations_; }
   std::size_t table_bytes() const { return tables_.bytes(); }
 
  private:
+  void run_by_steps(compute::Queue& queue, const RunProgram& whole) const;
+
   compute::Constants tables_;
   ProgramView view_;
   double operations_;
+  std::vector<Span<const std::uint32_t>> levels_;
 };
 
 }  // namespace femto::generate

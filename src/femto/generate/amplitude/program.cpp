@@ -223,6 +223,8 @@ class Compiler {
                     .veto = current.ending == Current::Ending::vetoed_propagator
                                 ? options_.veto_widths * chiral.width
                                 : 0};
+    program_.levels.resize(legs_);
+    program_.levels[leg_count(current.legs)].push_back(size_of(program_.nodes));
     program_.nodes.push_back(node);
     stored_[index].first = Operand{node.offset, node.stride, states, 0, node.momentum, chiral.form};
     return stored_[index];
@@ -231,7 +233,7 @@ class Compiler {
   void add_colour_sum() {
     const std::span<const ColourTensor> basis = currents_.colours.vectors();
     program_.layout.colours = static_cast<std::uint32_t>(basis.size());
-    program_.layout.amplitudes = reserve(2 * basis.size());
+
     if (options_.outcome == Outcome::flow) {
       for (const ColourTensor& vector : basis) program_.outcomes.flows.push_back(vector.front().first);
       colour_place_.resize(basis.size());
@@ -256,7 +258,7 @@ class Compiler {
         orders_.push_back(diagrams_.edges[root].orders);
     }
     for (const Orders& orders : orders_) program_.strong_powers.push_back(orders[strong_order]);
-    program_.layout.order_factors = reserve(orders_.size());
+    program_.layout.amplitudes = reserve(2 * program_.layout.colours + orders_.size());
     if (diagrams_.squared_orders.empty() || options_.outcome != Outcome::none)
       return program_.passes.assign(1 + orders_.size(), 1);
 

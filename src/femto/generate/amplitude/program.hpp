@@ -32,6 +32,8 @@ struct Program {
   std::vector<External> externals;
   std::vector<MomentumSum> momenta;
   std::vector<Node> nodes;
+  std::vector<std::vector<std::uint32_t>>
+      levels;  ///< of nodes, by their number of legs; each needs only lower ones
   std::vector<Instruction> instructions;
   std::vector<Closing> closings;
   std::vector<Range> sectors;  ///< of closings; a sector is one setting of the massless fermions' helicities

@@ -8,8 +8,8 @@
 namespace femto::generate {
 namespace {
 
-FEMTO_INLINE void prepare_currents(const ProgramView& program, Scratch memory, Rows rows,
-                                   Columns<const double> momenta) {
+FEMTO_INLINE void prepare_externals(const ProgramView& program, Scratch memory, Rows rows,
+                                    Columns<const double> momenta) {
   for (std::size_t leg = 0; leg < program.externals.size(); ++leg) {
     const External& external = program.externals[leg];
     const Vector entering = Real(external.incoming ? 1.0 : -1.0) * load_momentum(rows, momenta, leg);
@@ -18,19 +18,18 @@ FEMTO_INLINE void prepare_currents(const ProgramView& program, Scratch memory, R
   }
   for (const MomentumSum& sum : program.momenta)
     put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
-  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
 }
 
 template <class A, class B>
-FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, const Closing& closing,
-                                 std::uint32_t state) {
+FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, Scratch amplitudes,
+                                 const Closing& closing, std::uint32_t state) {
   constexpr std::uint32_t a_size = sizeof(A) / sizeof(Real), b_size = sizeof(B) / sizeof(Real);
   const Scratch first =
       memory + (closing.a.offset + program.state_maps[closing.a.state_map + state] * closing.a.stride);
   const Scratch second =
       memory + (closing.b.offset + program.state_maps[closing.b.state_map + state] * closing.b.stride);
-  const Scratch amplitudes = memory + program.layout.amplitudes;
-  const Real order_factor = memory[program.layout.order_factors + closing.order];
+
+  const Real order_factor = amplitudes[2 * program.layout.colours + closing.order];
   const Span<const Target> targets = program.targets;
   const std::uint32_t a_components = closing.a_components, b_components = closing.b_components;
   const Span<const Range> ranges =
@@ -48,25 +47,24 @@ FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, con
 }
 
 // The colour amplitudes of one setting of all helicities. They are few, and stay in the nearest cache.
-FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, Range sector,
-                                    std::uint32_t state) {
-  const Scratch amplitudes = memory + program.layout.amplitudes;
+FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, Scratch amplitudes,
+                                    Range sector, std::uint32_t state) {
   for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
     amplitudes[2 * k] = amplitudes[2 * k + 1] = 0;
   for (const Closing& closing : program.closings.slice(sector.begin, sector.end - sector.begin)) {
     const Form a = closing.a.form;
     if (a == Form::dirac) {
-      close_currents<DiracSpinor, DiracSpinor>(program, memory, closing, state);
+      close_currents<DiracSpinor, DiracSpinor>(program, memory, amplitudes, closing, state);
     } else if (closing.b.form == Form::real_vector) {
-      close_currents<RealVector, RealVector>(program, memory, closing, state);
+      close_currents<RealVector, RealVector>(program, memory, amplitudes, closing, state);
     } else if (a == Form::real_vector) {
-      close_currents<RealVector, ComplexVector>(program, memory, closing, state);
+      close_currents<RealVector, ComplexVector>(program, memory, amplitudes, closing, state);
     } else if (a == Form::vector) {
-      close_currents<ComplexVector, ComplexVector>(program, memory, closing, state);
+      close_currents<ComplexVector, ComplexVector>(program, memory, amplitudes, closing, state);
     } else if (a == Form::scalar) {
-      close_currents<Scalar, Scalar>(program, memory, closing, state);
+      close_currents<Scalar, Scalar>(program, memory, amplitudes, closing, state);
     } else {
-      close_currents<Spinor, Spinor>(program, memory, closing, state);
+      close_currents<Spinor, Spinor>(program, memory, amplitudes, closing, state);
     }
   }
 }
@@ -127,7 +125,7 @@ FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
   std::uint32_t helicity = 0;
   for (const Range sector : program.sectors) {
     for (std::uint32_t state = 0; state < layout.states; ++state) {
-      colour_amplitudes(program, memory, sector, state);
+      colour_amplitudes(program, memory, amplitudes, sector, state);
       if (layout.outcome == Outcome::flow) {
         for (std::uint32_t k = 0; k < layout.colours; ++k)
           weights[k] = add_norm(Scalar::load(amplitudes + 2 * k)[0], weights[k]);
@@ -150,33 +148,74 @@ FEMTO_INLINE Real draw_outcome(Scratch weights, std::uint32_t count, Real unifor
   return outcome;
 }
 
-}  // namespace
+FEMTO_INLINE Real strong_coupling(const RunProgram& run, Rows rows) {
+  return sqrt(4 * std::numbers::pi *
+              (run.alpha_s.empty() ? Real(run.fixed_alpha_s) : rows.load(run.alpha_s)));
+}
 
-FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
-  const Scratch memory = rows.scratch();
-  const Layout& layout = program.layout;
-  prepare_currents(program, memory, rows, momenta);
-
-  const Real strong_coupling =
-      sqrt(4 * std::numbers::pi * (alpha_s.empty() ? Real(fixed_alpha_s) : rows.load(alpha_s)));
+// Adds up `squared()` over the passes, having set each one's factors of the coupling orders.
+template <class Squared>
+FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes, Real coupling,
+                                  Squared squared) {
   const std::size_t orders = program.strong_powers.size();
   Real total = 0, size = 0;
   for (std::size_t pass = 0; pass < program.passes.size(); pass += 1 + orders) {
     for (std::size_t order = 0; order < orders; ++order) {
       Real factor = program.passes[pass + 1 + order];
-      for (std::uint32_t power = 0; power < program.strong_powers[order]; ++power) factor *= strong_coupling;
-      memory[layout.order_factors + order] = factor;
+      for (std::uint32_t power = 0; power < program.strong_powers[order]; ++power) factor *= coupling;
+      amplitudes[2 * program.layout.colours + order] = factor;
     }
-    const Real part = program.passes[pass] * sum_over_states(program, memory);
+    const Real part = program.passes[pass] * squared();
     total += part;
     size += abs(part);
   }
-  total =
-      select(abs(total) < 1e-14 * size, Real(0), total);  // an interference that cancels is zero, not noise
+  // An interference that cancels is zero, and not noise.
+  return select(abs(total) < 1e-14 * size, Real(0), program.layout.normalisation * total);
+}
+
+}  // namespace
+
+FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
+  const Scratch memory = rows.scratch();
+  const Layout& layout = program.layout;
+  prepare_externals(program, memory, rows, momenta);
+  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
+  const Real total = sum_over_passes(program, memory + layout.amplitudes, strong_coupling(*this, rows),
+                                     [&] { return sum_over_states(program, memory); });
   const bool draws = layout.outcome != Outcome::none;
-  rows.store(result, draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result))
-                           : layout.normalisation * total);
+  rows.store(result,
+             draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result)) : total);
 }
 FEMTO_KERNEL(RunProgram);
+
+FEMTO_DEVICE void RunProgramStep::operator()(Rows rows) const {
+  const ProgramView& program = whole.program;
+  const Layout& layout = program.layout;
+  const std::size_t row = rows.first() % padded_rows, task = rows.first() / padded_rows;
+  if (row >= whole.result.size()) return;
+  const std::size_t helicities = program.sectors.size() * layout.states;
+  const Scratch memory = compute::scratch_in(lasting, row, layout.size + helicities);
+  const Scratch terms = memory + layout.size;
+  const Scratch coupling = memory + layout.amplitudes;  // free here, as each task has its own amplitudes
+
+  if (step == Step::wave_functions) {
+    prepare_externals(program, memory, rows, whole.momenta);
+    coupling[0] = strong_coupling(whole, rows);
+  } else if (step == Step::currents) {
+    NodeRunner(program, memory, program.nodes[nodes[task]]).run();
+  } else if (step == Step::helicities) {
+    const Scratch amplitudes = rows.scratch();
+    terms[task] = sum_over_passes(program, amplitudes, coupling[0], [&] {
+      colour_amplitudes(program, memory, amplitudes, program.sectors[task / layout.states],
+                        task % layout.states);
+      return sum_over_colours(program, amplitudes);
+    });
+  } else {
+    Real total = 0;
+    for (std::size_t i = 0; i < helicities; ++i) total += terms[i];
+    rows.store(whole.result, total);
+  }
+}
+FEMTO_KERNEL(RunProgramStep);
 
 }  // namespace femto::generate

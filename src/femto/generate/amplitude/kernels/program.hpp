@@ -107,8 +107,7 @@ enum class Outcome : std::uint8_t { none, helicity, flow };
 struct Layout {
   std::uint32_t states = 1;  ///< of the amplitude, in each sector
   std::uint32_t colours = 0;
-  std::uint32_t amplitudes = 0;
-  std::uint32_t order_factors = 0;
+  std::uint32_t amplitudes = 0;  ///< one for each colour, followed by a factor for each coupling order
   std::uint32_t weights = 0;
   std::uint32_t outcomes = 0;
   std::uint32_t size = 0;
