@@ -22,7 +22,6 @@ dependencies:
   - numpy
   - pkg-config
   - pytest
-  - random123
   - tbb-devel
   - tomlplusplus
   - yaml-cpp

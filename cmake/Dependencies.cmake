@@ -12,7 +12,6 @@ find_package(yaml-cpp 0.7 REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
-find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 
 if(NOT TARGET yaml-cpp::yaml-cpp) # the name from version 0.8 on
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)

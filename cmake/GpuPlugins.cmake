@@ -15,14 +15,11 @@ endfunction()
 
 function(femto_compile_for_gpu backend source object)
   # Naming /usr/include would hide the C++ library's own <stdlib.h>.
-  if(NOT RANDOM123_INCLUDE_DIR STREQUAL "/usr/include")
-    set(random123 -isystem ${RANDOM123_INCLUDE_DIR})
-  endif()
   cmake_path(RELATIVE_PATH object BASE_DIRECTORY ${PROJECT_BINARY_DIR} OUTPUT_VARIABLE shown)
   add_custom_command(
     OUTPUT ${object}
     COMMAND ${femto_gpu_launcher} ${femto_${backend}_compiler} ${femto_${backend}_flags} -I${PROJECT_SOURCE_DIR}/src
-            -I${CMAKE_CURRENT_SOURCE_DIR} ${random123} -MD -MF ${object}.d -c ${source} -o ${object}
+            -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}
     DEPFILE ${object}.d
     COMMENT "Building ${backend} object ${shown}"

@@ -42,8 +42,8 @@ function(femto_architectures result backend)
   set(${result} ${architectures} PARENT_SCOPE)
 endfunction()
 
-set(common -std=c++20 -O3 -DNDEBUG -DFEMTO_KERNEL_BUILD -DFEMTO_GPU_BUILD -DR123_USE_SSE=0)
-set(host_device "-DFEMTO_DEVICE=__attribute__((host)) __attribute__((device))" -DR123_CUDA_DEVICE=FEMTO_DEVICE)
+set(common -std=c++20 -O3 -DNDEBUG -DFEMTO_KERNEL_BUILD -DFEMTO_GPU_BUILD)
+set(host_device "-DFEMTO_DEVICE=__attribute__((host)) __attribute__((device))")
 set(clang_style -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -Wall)
 
 # One translation to PTX serves every architecture, and lets the driver serve newer ones. Without the two

@@ -68,8 +68,7 @@ function(femto_add_cpu_plugin target backend folder)
   target_compile_options(${target} PRIVATE ${femto_${backend}_flags} -fno-trapping-math)
   target_compile_definitions(${target} PRIVATE FEMTO_KERNEL_BUILD FEMTO_BACKEND_NAME="${backend}"
                                                HWY_COMPILE_ONLY_STATIC)
-  target_include_directories(${target} SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR}
-                             $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${target} PRIVATE femto $<$<NOT:$<CONFIG:Release>>:hwy::hwy>)
   femto_name_plugin(${target} ${backend} ${folder})
 endfunction()

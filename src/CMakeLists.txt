@@ -7,7 +7,6 @@ list(FILTER host_sources EXCLUDE REGEX "/src/femto/(.*kernels/[^/]*|compute/[a-z
 add_library(femto SHARED ${host_sources})
 add_library(femto::femto ALIAS femto)
 target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
-target_include_directories(femto SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_compile_features(femto PUBLIC cxx_std_20)
 target_link_libraries(femto PRIVATE Eigen3::Eigen fmt::fmt LibLZMA::LibLZMA PkgConfig::deflate PkgConfig::zstd TBB::tbb
                                     yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})

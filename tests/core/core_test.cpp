@@ -31,6 +31,11 @@ TEST(Random, MatchesThePublishedPhiloxVector) {
   const UniformPair pair = RandomStream{}.uniform_pair(0, 0);
   EXPECT_EQ(pair.first, 0x6627e8d5e169cp-52 + 0x1p-53);
   EXPECT_EQ(pair.second, 0xbc57ac4c9b00dp-52 + 0x1p-53);
+  // The digits of pi as counter and key give d16cfe09 94fdcceb 5001e420 24126ea1.
+  const UniformPair other =
+      RandomStream{0x299f31d0a4093822, 0x03707344}.uniform_pair(0x85a308d3243f6a88, 0x13198a2e);
+  EXPECT_EQ(other.first, 0xd16cfe0994fdcp-52 + 0x1p-53);
+  EXPECT_EQ(other.second, 0x5001e42024126p-52 + 0x1p-53);
 }
 
 TEST(FourVector, BoostsKeepMassesAndUndoEachOther) {

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include <Random123/philox.h>
-
 #include "femto/core/portable.hpp"
 
 namespace femto {
@@ -22,17 +20,27 @@ struct RandomStream {
 
   /// Two independent numbers in the open interval (0, 1), with 52 random bits each.
   FEMTO_INLINE UniformPair uniform_pair(std::uint64_t item, std::uint32_t draw) const {
-    const philox4x32_ctr_t counter = {
-        {static_cast<std::uint32_t>(item), static_cast<std::uint32_t>(item >> 32), draw, stream}};
-    const philox4x32_key_t key = {{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32)}};
-    const philox4x32_ctr_t bits = philox4x32_R(10, counter, key);
-    return {to_open_unit(bits.v[0], bits.v[1]), to_open_unit(bits.v[2], bits.v[3])};
+    // Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3" (SC11).
+    std::uint32_t a = low(item), b = high(item), c = draw, d = stream;
+    for (std::uint32_t round = 0; round < 10; ++round) {
+      const std::uint64_t first = std::uint64_t{0xD2511F53} * a, second = std::uint64_t{0xCD9E8D57} * c;
+      a = high(second) ^ b ^ (low(seed) + round * 0x9E3779B9U);
+      c = high(first) ^ d ^ (high(seed) + round * 0xBB67AE85U);
+      b = low(second);
+      d = low(first);
+    }
+    return {to_open_unit(a, b), to_open_unit(c, d)};
   }
 
  private:
+  FEMTO_INLINE static std::uint32_t low(std::uint64_t bits) { return static_cast<std::uint32_t>(bits); }
+  FEMTO_INLINE static std::uint32_t high(std::uint64_t bits) {
+    return static_cast<std::uint32_t>(bits >> 32);
+  }
+
   // Fills the mantissa of a number in [1, 2), which vectorises where an integer conversion would not.
-  FEMTO_INLINE static double to_open_unit(std::uint32_t high, std::uint32_t low) {
-    const std::uint64_t bits = 0x3FF0000000000000U | (std::uint64_t{high} << 20) | (low >> 12);
+  FEMTO_INLINE static double to_open_unit(std::uint32_t leading, std::uint32_t trailing) {
+    const std::uint64_t bits = 0x3FF0000000000000U | (std::uint64_t{leading} << 20) | (trailing >> 12);
     double one_to_two = 0;
     memcpy(&one_to_two, &bits, sizeof bits);
     return one_to_two - (1 - 0x1p-53);

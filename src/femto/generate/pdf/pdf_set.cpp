@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <deque>
 #include <optional>
 
 #include <fmt/core.h>
@@ -31,7 +32,7 @@ class Metadata {
   void add(const std::string& file, const std::string& yaml) {
     try {
       const YAML::Node node = YAML::Load(yaml);
-      if (node.IsMap()) sources_.emplace_back(file, node);
+      if (node.IsMap()) sources_.emplace_front(file, node);
     } catch (const YAML::Exception& error) {
       throw InputError(file, error.mark.line + 1, error.msg);
     }
@@ -39,20 +40,19 @@ class Metadata {
 
   template <class T>
   T get(const char* key, T fallback) const {
-    for (auto source = sources_.rbegin(); source != sources_.rend(); ++source) {
-      const YAML::Node value = source->second[key];
+    for (const auto& [file, settings] : sources_) {
+      const YAML::Node value = settings[key];
       try {
         if (value) return value.as<T>();
       } catch (const YAML::Exception&) {
-        throw InputError(source->first, value.Mark().line + 1,
-                         fmt::format("{} has a value of the wrong kind", key));
+        throw InputError(file, value.Mark().line + 1, fmt::format("{} has a value of the wrong kind", key));
       }
     }
     return fallback;
   }
 
  private:
-  std::vector<std::pair<std::string, YAML::Node>> sources_;
+  std::deque<std::pair<std::string, YAML::Node>> sources_;  // the strongest first
 };
 
 fs::path info_file(const fs::path& folder) { return folder / (folder.filename().string() + ".info"); }
@@ -94,7 +94,7 @@ bool holds_id(const fs::path& folder, std::int64_t id) {
 // An empty path stands for the built-in set.
 fs::path find_set(const std::string& wanted) {
   std::error_code ignored;
-  const fs::path path = fs::weakly_canonical(fs::absolute(wanted, ignored), ignored);
+  fs::path path = fs::weakly_canonical(fs::absolute(wanted, ignored), ignored);
   if (path.extension() == ".info" && fs::exists(path, ignored)) return path.parent_path();
   if (fs::exists(info_file(path), ignored)) return path;
 

@@ -70,7 +70,10 @@ class Sampler::Batch {
   PointKeys keys(Span<const std::uint32_t> points) const {
     return {pass_.seed, pass_.stream, first_, points};
   }
-  void lap(std::string_view stage) { result_.times.add(stage, watch_.lap()); }
+  void lap(std::string_view stage) {
+    queue_.wait();  // other threads' queues keep a GPU busy meanwhile
+    result_.times.add(stage, watch_.lap());
+  }
 
   Buffer<std::uint32_t> select(Span<const std::uint32_t> points, Span<const std::uint32_t> rows) {
     auto selected = queue_.allocate<std::uint32_t>(rows.size());
@@ -236,8 +239,12 @@ void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted
   const double to_fill = 256.0 * static_cast<double>(strata_.size());
   const auto on_cpu = static_cast<std::size_t>(
       std::clamp(std::min(4e9 / mean_operations_, std::max(to_fill, 4096.0)), 256.0, 32768.0));
-  const std::size_t batch = device_.info().is_cpu || pass.trains() ? on_cpu : 32 * on_cpu;
   const std::size_t workers = device_.threads().size();
+  // A GPU wants far more, so long as the batches of all its queues fit in half of its memory.
+  constexpr std::size_t bytes_per_point = 2048;
+  const std::size_t on_gpu =
+      std::clamp(device_.info().memory_bytes / (2 * workers * bytes_per_point), on_cpu, 32 * on_cpu);
+  const std::size_t batch = device_.info().is_cpu || pass.trains() ? on_cpu : on_gpu;
 
   std::size_t per_worker = 1;
   for (std::uint64_t first = 0; first < wanted();) {
