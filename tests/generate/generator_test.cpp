@@ -236,6 +236,53 @@ TEST(Generator, BeamsCanBeSwappedOrConjugated) {
   same(configure("e- p > ve j", "ebeam1=60"), configure("p e- > ve j", "ebeam2=60"));
 }
 
+TEST(Generator, MassiveBeamsKeepTheirEnergies) {
+  const Generator generator(Device("cpu"),
+                            configure("ta+ ta- > mu+ mu-", "ebeam1=100 ebeam2=1.777 ptl=0 etal=-1 drll=0"));
+  const Event event = events_of(generator, {.events = 1})[0];
+  EXPECT_NEAR(event.particles[0].momentum.e, 100, 1e-9);
+  EXPECT_NEAR(event.particles[1].momentum.e, 1.777, 1e-9);
+}
+
+TEST(Generator, WritesEveryResonanceInsideItsWindow) {
+  for (const auto& [process, settings, particles] : {std::tuple{"e+ e- > mu+ mu-", "ebeam=45.6", 5},
+                                                     {"p p > e+ e-", "mmll=105 mmllmax=120", 5},
+                                                     {"p p > e+ e-", "mmll=130", 4}}) {
+    for (const Event& event :
+         events_of(Generator(Device("cpu"), configure(process, settings)), {.events = 20})) {
+      ASSERT_EQ(event.particles.size(), particles) << settings;
+    }
+  }
+}
+
+TEST(Generator, AVetoTakesOutTheWindowOfAnExternalSpecies) {
+  // The Z's diagrams go and the photon's stay, so the window is far emptier than the peak would be.
+  int inside = 0;
+  for (const Event& event :
+       events_of(Generator(Device("cpu"), configure("e+ e- > z mu+ mu- $ z")), {.events = 300})) {
+    inside += std::abs(std::sqrt((outgoing(event, 13).momentum + outgoing(event, -13).momentum).mass2()) -
+                       91.188) < 5
+                  ? 1
+                  : 0;
+  }
+  EXPECT_LT(inside, 30);
+}
+
+TEST(Generator, EquivalentCutsGiveOneCrossSection) {
+  const Device device("cpu");
+  for (const auto& [process, first, second] : {std::tuple{"g g > g g", "ptj=3000", "ptj1min=3000"},
+                                               {"g g > g g", "ptj=1500", "htjmin=3000"},
+                                               {"g u > e+ e- u", "ptj=1500 mmll=60", "ptllmin=1500 mmll=60"},
+                                               {"g b > z b", "mb=0", "mb=0 maxjetflavor=4 ptb=20 etab=5"}}) {
+    const RunInfo a = Generator(device, configure(process, first)).info(),
+                  b = Generator(device, configure(process, second)).info();
+    EXPECT_NEAR(a.cross_section.value, b.cross_section.value,
+                4 * std::hypot(a.cross_section.error, b.cross_section.error))
+        << second;
+    EXPECT_LT(b.warm_up_points, 3 * a.warm_up_points) << second;
+  }
+}
+
 TEST(Generator, DecaysKeepTheirSpinCorrelation) {
   // Of W bosons from tops, the share m_t^2/(m_t^2 + 2 m_W^2) is longitudinal and the rest left-handed, so the
   // lepton's <cos> about the W's flight is -1/2 of the rest.

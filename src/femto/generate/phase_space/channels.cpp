@@ -20,9 +20,6 @@ constexpr std::size_t max_chains = 400;  // likewise
 // Stands in for a missing cut. It is so small that a divergence gets sampled, and so is noticed.
 constexpr double no_cut = 1e-7;
 
-double collision_energy(const Collision& collision) {
-  return 2 * std::sqrt(collision.beam_energy[0] * collision.beam_energy[1]);
-}
 bool has_fixed_energy(const Collision& collision) { return !collision.has_pdf[0] && !collision.has_pdf[1]; }
 
 struct Line {
@@ -261,8 +258,7 @@ class ChannelBuilder {
                                                          : Shape{Shape::Kind::inverse, 0, no_cut};
     }
     if (tree.is_link) {
-      const bool beside_radiation = leg_count(sibling->legs) == 1 &&
-                                    cuts_.mass(lowest_leg(sibling->legs)) == 0 &&
+      const bool beside_radiation = leg_count(sibling->legs) == 1 && cuts_.rest_mass(sibling->legs) == 0 &&
                                     has_fixed_energy(collision_);
       return beside_radiation
                  ? Shape{Shape::Kind::towards_limit, 0,
@@ -323,14 +319,17 @@ bool cover(const Tree& tree, std::set<std::tuple<LegSet, bool, Line>>& covered) 
 
 }  // namespace
 
+double collision_energy(const Collision& collision) {
+  return 2 * std::sqrt(collision.beam_energy[0] * collision.beam_energy[1]);
+}
+
 bool can_resonate(const Edge& edge, const Model& model, const Cuts& cuts, const Collision& collision) {
   const double mass = model[edge.particle].mass;
   const LegSet others = cuts.outgoing() ^ edge.legs;
   if (others == 0 && has_fixed_energy(collision)) return false;
-  double products = 0;
-  for (LegSet left = edge.legs; left != 0; left &= left - 1) products += cuts.mass(lowest_leg(left));
+
   const double reach = 5 * model[edge.particle].width;
-  return mass > products && mass + reach > cuts.least_mass(edge.legs) &&
+  return mass > cuts.rest_mass(edge.legs) && mass + reach > cuts.least_mass(edge.legs) &&
          mass - reach + cuts.least_mass(others) < collision_energy(collision);
 }
 

@@ -7,6 +7,8 @@
 
 namespace femto::generate {
 
+double collision_energy(const Collision& collision);
+
 /// Whether an s-channel line can reach its pole inside the cuts.
 bool can_resonate(const Edge& edge, const Model& model, const Cuts& cuts, const Collision& collision);
 

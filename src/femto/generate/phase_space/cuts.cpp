@@ -25,16 +25,20 @@ std::string pair_name(char first, char second) {
 // A negative upper limit is no limit.
 double upper(double limit) { return limit < 0 ? HUGE_VAL : limit; }
 
-Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const std::string& least,
-           const std::string& most, int rank = 0) {
-  const Cut cut{quantity, legs, least.empty() ? 0 : card.number(least),
-                most.empty() ? HUGE_VAL : upper(card.number(most)), rank};
-  if (legs != 0 && cut.most <= std::max(cut.least, 0.0)) {
+Cut checked(const Cut& cut, const std::string& least, const std::string& most) {
+  if (cut.legs != 0 && cut.most <= std::max(cut.least, 0.0)) {
     throw InputError(
         fmt::format("no event can pass the cuts: {} = {} leaves no room above {} (-1 turns it off)", most,
                     cut.most, least.empty() ? "zero" : least));
   }
   return cut;
+}
+
+Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const std::string& least,
+           const std::string& most, int rank = 0) {
+  return checked({quantity, legs, least.empty() ? 0 : card.number(least),
+                  most.empty() ? HUGE_VAL : upper(card.number(most)), rank},
+                 least, most);
 }
 
 }  // namespace
@@ -97,8 +101,9 @@ void Cuts::add_single_cuts(const RunCard& card, int leg) {
   }
   if (x == " ") return;
   for (const auto& [quantity, name] : {std::pair{pt, "pt"}, {rapidity, "eta"}, {energy, "e"}}) {
-    add({quantity, one, card.entry(fmt::format("{}_min_pdg", name), pdgs_[leg], 0),
-         upper(card.entry(fmt::format("{}_max_pdg", name), pdgs_[leg], -1))});
+    const std::string least = fmt::format("{}_min_pdg", name), most = fmt::format("{}_max_pdg", name);
+    add(checked({quantity, one, card.entry(least, pdgs_[leg], 0), upper(card.entry(most, pdgs_[leg], -1))},
+                least, most));
   }
 }
 
@@ -190,7 +195,9 @@ double Cuts::least(Cut::Quantity quantity, LegSet legs) const {
     // A limit on the softest of some particles holds for each of them.
     const bool softest = quantity == pt && cut.quantity == nth_pt && cut.rank == leg_count(cut.legs) &&
                          leg_count(legs) == 1 && (cut.legs & legs) != 0;
-    if (softest || (cut.quantity == quantity && cut.legs == legs)) limit = std::max(limit, cut.least);
+    const bool balances = quantity == pt && cut.quantity == pt && cut.legs == (outgoing() ^ legs);
+    if (softest || balances || (cut.quantity == quantity && cut.legs == legs))
+      limit = std::max(limit, cut.least);
   }
   return limit;
 }
@@ -201,6 +208,12 @@ double Cuts::most(Cut::Quantity quantity, LegSet legs) const {
     if (!cut.alternative && cut.quantity == quantity && cut.legs == legs) limit = std::min(limit, cut.most);
   }
   return limit;
+}
+
+double Cuts::rest_mass(LegSet legs) const {
+  double sum = 0;
+  for (; legs != 0; legs &= legs - 1) sum += masses_[lowest_leg(legs)];
+  return sum;
 }
 
 double Cuts::least_mass(LegSet legs) const {
@@ -231,10 +244,12 @@ double Cuts::least_mass(LegSet legs) const {
          std::hypot(masses_[leg], least_pt) + std::hypot(least_mass(legs ^ single_leg(leg)), least_pt)});
   }
   for (const Cut& cut : cuts_) {
-    if (cut.quantity != Cut::Quantity::mass || (cut.legs & legs) != cut.legs) continue;
-    double others = 0;
-    for (LegSet rest = legs ^ cut.legs; rest != 0; rest &= rest - 1) others += masses_[lowest_leg(rest)];
-    limit = std::max(limit, cut.least + others);
+    if (cut.alternative || (cut.legs & legs) != cut.legs) continue;
+    if (cut.quantity == Cut::Quantity::mass) limit = std::max(limit, cut.least + rest_mass(legs ^ cut.legs));
+    if (legs != outgoing()) continue;
+    if (cut.quantity == hardest_pt_sum) limit = std::max(limit, cut.least);
+    if (cut.quantity == pt || cut.quantity == nth_pt)
+      limit = std::max(limit, std::max(2, cut.rank) * cut.least);
   }
   return limit;
 }

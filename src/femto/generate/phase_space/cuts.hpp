@@ -23,7 +23,8 @@ class Cuts {
   /// No point that passes has these outgoing legs at a lower invariant mass.
   double least_mass(LegSet legs) const;
   LegSet outgoing() const { return first_legs(static_cast<int>(masses_.size())) & ~first_legs(2); }
-  double mass(int leg) const { return masses_[leg]; }
+  /// The sum of the legs' own masses.
+  double rest_mass(LegSet legs) const;
 
   /// The settings that could keep a propagator with these outgoing legs off its pole.
   std::string remedies(LegSet legs, bool with_beam) const;

@@ -131,8 +131,9 @@ std::vector<Subprocess> expand_stage(const Process& process, const Model& model,
   }
   if (possible.empty()) {
     const bool filtered = !Diagrams(Subprocess{all[0].incoming, all[0].products, {}}, model).empty();
-    throw InputError(filtered ? "no diagram meets its coupling orders and restrictions"
-                              : "it has no tree-level diagram");
+    const std::string which = process.incoming.size() == 1 ? "the decay '" + all[0].name(model) + "'" : "it";
+    throw InputError(filtered ? "no diagram meets the coupling orders and restrictions of " + which
+                              : which + " has no tree-level diagram");
   }
 
   const bool by_default = process.filter.orders.empty();

@@ -75,24 +75,22 @@ class Grouping {
       throw InputError(
           fmt::format("process {}: the collision energy, {:.6g} GeV, is below its threshold of {:.6g} GeV "
                       "(from the masses and cuts)",
-                      quote(process.text), energy(), threshold_));
+                      quote(process.text), energy_, threshold_));
     }
   }
 
   /// A width on an external particle's propagators spoils gauge invariance, so it goes unless it tames a
   /// resonance.
   void settle_widths() {
-    std::set<int> external, resonating;
+    std::set<int> external;
     for (const SubprocessGroup& group : problem_.groups) {
       for (const Flavours& member : group.members) {
         for (const ParticleId leg : member.legs) external.insert(std::abs(model_[leg].pdg));
-        for (const Resonance& resonance : member.resonances)
-          resonating.insert(std::abs(model_[resonance.particle].pdg));
       }
     }
     for (Particle& particle : model_.particles) {
       if (particle.width == 0 || !external.contains(std::abs(particle.pdg))) continue;
-      const bool kept = resonating.contains(std::abs(particle.pdg));
+      const bool kept = resonating_.contains(std::abs(particle.pdg));
       if (particle.pdg > 0) {
         progress_.note(fmt::format(
             fmt::runtime(kept ? "the width of {} is kept although it is external, since it also resonates"
@@ -104,8 +102,6 @@ class Grouping {
   }
 
  private:
-  double energy() const { return 2 * std::sqrt(problem_.beams[0].energy * problem_.beams[1].energy); }
-
   // Bosons, then particles, then antiparticles: an order that no flavour changes.
   std::pair<int, int> beam_rank(ParticleId id) const {
     return {model_[id].anti == id ? 0 : model_[id].pdg > 0 ? 1 : 2, id};
@@ -117,6 +113,19 @@ class Grouping {
                         {first.has_pdf, second.has_pdf},
                         static_cast<int>(diagrams.legs.size())};
     std::ranges::transform(diagrams.legs, collision.masses, [&](ParticleId leg) { return model_[leg].mass; });
+    if (!first.has_pdf && !second.has_pdf) {
+      // Massless beams of these energies have the total momentum of the true ones.
+      const double total = first.energy + second.energy;
+      const double along_z = std::sqrt(std::pow(first.energy, 2) - std::pow(collision.masses[0], 2)) -
+                             std::sqrt(std::pow(second.energy, 2) - std::pow(collision.masses[1], 2));
+      collision.beam_energy[0] = (total + along_z) / 2;
+      collision.beam_energy[1] = (total - along_z) / 2;
+    }
+    const ScaleChoice& scales = problem_.scales;
+    if (collision.outgoing() == 1 && scales.dynamical == ScaleChoice::transverse_energy &&
+        std::ranges::max(scales.factor) > 0) {
+      throw InputError("dynamical_scale_choice = 1 is zero for a single outgoing particle, which has no pT");
+    }
     if (collision.outgoing() == 1 && !first.has_pdf && !second.has_pdf) {
       throw InputError(
           "a single outgoing particle has no cross section at a fixed energy; give its decay, as in 'e+ e- > "
@@ -126,10 +135,10 @@ class Grouping {
   }
 
   std::vector<Resonance> resonances_of(const Subprocess& subprocess, const Diagrams& diagrams,
-                                       const Cuts& cuts, const Collision& collision) const {
+                                       const Cuts& cuts, const Collision& collision) {
     std::vector<Resonance> resonances;
     for (const Edge& edge : diagrams.edges) {
-      if (!diagrams.is_propagator(edge) || !diagrams.is_s_channel(edge) || edge.vetoed_on_shell) continue;
+      if (!diagrams.is_propagator(edge) || !diagrams.is_s_channel(edge)) continue;
       const Particle& particle = model_[edge.particle];
       const bool resonates = can_resonate(edge, model_, cuts, collision);
       if (particle.width == 0 && (resonates || edge.is_decay)) {
@@ -137,9 +146,11 @@ class Grouping {
             fmt::format("the cross section of '{}' diverges: {} can be on shell in it but has no width",
                         subprocess.name(model_), model_[particle.anti].name));
       }
+      if (resonates || edge.is_decay) resonating_.insert(std::abs(particle.pdg));
       const Resonance resonance{edge.legs, particle.anti, edge.is_decay};
-      if ((resonates || edge.is_decay) && std::ranges::count(resonances, resonance) == 0)
-        resonances.push_back(resonance);
+      const bool may_show = edge.is_decay || (particle.width > 0 && !edge.vetoed_on_shell &&
+                                              particle.mass > cuts.rest_mass(edge.legs));
+      if (may_show && std::ranges::count(resonances, resonance) == 0) resonances.push_back(resonance);
     }
     return resonances;
   }
@@ -151,7 +162,8 @@ class Grouping {
     const double threshold =
         std::max(cuts.least_mass(cuts.outgoing()), collision.masses[0] + collision.masses[1]);
     threshold_ = std::min(threshold_, threshold);
-    if (threshold >= energy()) return;
+    energy_ = collision_energy(collision);
+    if (threshold >= energy_) return;
 
     Flavours member{diagrams.legs, resonances_of(subprocess, diagrams, cuts, collision)};
     std::vector<std::size_t>& alike = by_fingerprint_[{tag_index, diagrams.fingerprint(model_)}];
@@ -191,8 +203,10 @@ class Grouping {
   Model& model_;
   Progress& progress_;
   bool can_flip_;
+  double energy_ = 0;
   double threshold_ = 0;
   std::size_t terms_ = 0;
+  std::set<int> resonating_;
   std::set<std::string> all_keys_;
   std::map<std::pair<int, std::uint64_t>, std::vector<std::size_t>> by_fingerprint_;
 };
@@ -224,7 +238,7 @@ Problem::Problem(GeneratorConfig settings, const Device& device, Progress& progr
   config.parameters = with_widths_worked_out(config.parameters, device, progress);
   model = standard_model(config.parameters);
   const std::vector<Process> processes = parse_all(config.processes, model);
-  beams = settle_beams(config.run, processes, model);
+  beams = settle_beams(config.run, processes, model, progress);
   scales = scale_choice(config.run);
 
   std::optional<PdfSet> set;

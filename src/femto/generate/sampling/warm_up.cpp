@@ -109,9 +109,11 @@ class WarmUp {
     int dimensions = 1;
     for (const SubprocessGroup& group : problem_.groups)
       dimensions = std::max(dimensions, group.collision.dimensions());
-    double points =
+    double scheduled =
         std::max(2048.0, 60.0 * dimensions * dimensions * std::sqrt(static_cast<double>(mixtures_.size())));
+    double boost = 1;
     for (int step = 0; step < most_steps;) {
+      const double points = scheduled * boost;
       share_among_groups(0.6, 0.1);
       const bool squared = step >= steps_on_weights;
       const auto done = [&](double so_far) {
@@ -134,7 +136,8 @@ class WarmUp {
           total.nonzero < 200 && static_cast<double>(tuning_.points) <= most_points_without_a_hit;
       if (!starved && ++step >= least_steps && static_cast<double>(tuning_.points) > 0.4 * survey_points_)
         break;
-      points *= starved ? 3 : 1.4;
+      boost = starved ? 3 * boost : std::clamp(boost * 500 / total.nonzero, 1.0, boost);
+      if (!starved) scheduled *= 1.4;
     }
   }
 
@@ -171,7 +174,12 @@ class WarmUp {
     const std::size_t worst =
         std::ranges::max_element(found.moments, {}, &Moments::on_pole) - found.moments.begin();
     const SubprocessGroup& group = problem_.groups[worst];
-    const LegSet legs = group.poles[static_cast<std::size_t>(found.moments[worst].pole) - 1].legs;
+    const auto [legs, mass2] = group.poles[static_cast<std::size_t>(found.moments[worst].pole) - 1];
+    if ((legs & first_legs(2)) == 0 && mass2 > std::pow(group.cuts.rest_mass(legs), 2)) {
+      throw InputError(fmt::format(
+          "the cross section diverges: in '{}', a particle of {:.6g} GeV is on shell but has no width",
+          group.name, std::sqrt(mass2)));
+    }
     std::vector<std::string> names;
     for (LegSet left = legs; left != 0; left &= left - 1) {
       names.push_back((lowest_leg(left) < 2 ? "the incoming " : "") +

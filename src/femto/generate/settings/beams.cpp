@@ -13,6 +13,7 @@ namespace femto::generate {
 namespace {
 
 constexpr std::size_t max_variations = 2000;
+constexpr double proton_mass = 0.938;
 
 // Newer cards may give a setting for each beam.
 std::string for_beam(const RunCard& card, const std::string& name, int beam) {
@@ -40,8 +41,10 @@ void add_members(std::vector<Variation>& variations, const std::string& wanted, 
 
 }  // namespace
 
-std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> processes, const Model& model) {
+std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> processes, const Model& model,
+                                 Progress& progress) {
   std::array<Beam, 2> beams;
+  std::array<double, 2> masses{};
   for (int side = 0; side < 2; ++side) {
     std::set<ParticleId> entering;
     for (const Process& process : processes)
@@ -57,8 +60,24 @@ std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> process
       throw InputError(
           fmt::format("with {} = 0 the beam is one particle, but the processes name several", type));
     beams[side] = {hadron != 0 ? 2212 * hadron : first.pdg, card.number(energy), hadron != 0};
-    if (hadron == 0 && beams[side].energy < first.mass)
-      throw InputError(fmt::format("{} is below the mass of {}", energy, first.name));
+    masses[side] = hadron != 0 ? proton_mass : first.mass;
+    if (beams[side].energy < masses[side])
+      throw InputError(fmt::format("{} is below the mass of the beam's particle", energy));
+    const bool has_bottom =
+        std::ranges::any_of(entering, [&](ParticleId id) { return std::abs(model[id].pdg) == 5; });
+    if (hadron != 0 && has_bottom && !card.is_given("maxjetflavor")) {
+      card.set("maxjetflavor", "5");
+      progress.note(
+          "maxjetflavor is set to 5, since b quarks come from a beam; five-flavour runs usually also set "
+          "mb=0");
+    }
+  }
+  for (int side = 0; side < 2 && (beams[0].has_pdf || beams[1].has_pdf); ++side) {
+    if (beams[side].energy >= 10 * masses[side]) continue;
+    throw InputError(
+        fmt::format("with a PDF the beams' masses are neglected, so ebeam{} must be at least {:.3g} GeV; for "
+                    "a fixed target, give the energies in the centre-of-mass frame",
+                    side + 1, 10 * masses[side]));
   }
   return beams;
 }

@@ -16,7 +16,9 @@ namespace femto::generate {
 
 /// Unless the card says otherwise, an incoming lepton means a beam of 500 GeV with no PDF; the card is told
 /// so.
-std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> processes, const Model& model);
+/// Likewise, b quarks that come from a proton count as jets.
+std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> processes, const Model& model,
+                                 Progress& progress);
 
 /// The name, id or path of the PDF set that the beams share.
 std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams);

@@ -91,12 +91,16 @@ class ProcessCard {
     const std::string value = joined(words.subspan(1));
     if (is_one_of(name, "mass decay width yukawa sminputs") && words.size() == 3) {
       config_.parameters.set_entry(name, words[1], words[2]);
-    } else if (is_one_of(name, "complex_mass_scheme ignore_six_quark_processes gauge")) {
-      if (parse_boolean(value) != false && value != "unitary")
+    } else if (is_one_of(name,
+                         "complex_mass_scheme ignore_six_quark_processes gauge default_unset_couplings")) {
+      const bool is_default = name == "default_unset_couplings"
+                                  ? value == "99"
+                                  : parse_boolean(value) == false || value == "unitary";
+      if (!is_default)
         throw InputError(
             fmt::format("femto cannot honour {} = {}, and it would change the physics", name, quote(value)));
     } else if (is_one_of(name,
-                         "default_unset_couplings group_subprocesses loop_optimized_output loop_color_flows "
+                         "group_subprocesses loop_optimized_output loop_color_flows "
                          "low_mem_multicore_nlo_generation "
                          "max_npoint_for_channel max_t_for_channel nlo_mixed_expansion "
                          "include_lepton_initiated_processes auto_update "
@@ -153,6 +157,7 @@ void GeneratorConfig::read_process_card(const std::filesystem::path& file, Progr
     }
     line.clear();
   }
+  if (split(text.text(), " \t\n").empty()) throw InputError(text.name() + " is empty");
   if (!line.empty()) text.fail("the file ends inside a continued line");
   if (!card.ignored().empty())
     progress.note(fmt::format("these have no effect in femto: {}", fmt::join(card.ignored(), ", ")));
