@@ -6,7 +6,7 @@
 #include <new>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/config_file.hpp"
 #include "cli/session.hpp"

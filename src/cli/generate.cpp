@@ -1,7 +1,7 @@
 #include <memory>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/model_flags.hpp"

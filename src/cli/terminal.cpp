@@ -4,7 +4,7 @@
 #include <atomic>
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "femto/core/error.hpp"

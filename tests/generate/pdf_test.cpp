@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/compute/table.hpp"
 #include "femto/core/text.hpp"

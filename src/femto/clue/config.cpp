@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"

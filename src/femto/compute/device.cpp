@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/compute/plugin_loader.hpp"
 #include "femto/core/error.hpp"

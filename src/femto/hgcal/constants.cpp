@@ -5,7 +5,7 @@
 #include <span>
 #include <variant>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include "femto/core/error.hpp"

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/compute/algorithms.hpp"
 #include "femto/core/error.hpp"

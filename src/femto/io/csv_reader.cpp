@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"

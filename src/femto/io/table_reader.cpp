@@ -5,7 +5,7 @@
 #include <set>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/core/text.hpp"
 #include "femto/io/input_file.hpp"

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/compute/allocator.hpp"
 #include "femto/compute/gpu/driver.hpp"

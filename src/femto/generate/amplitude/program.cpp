@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/core/error.hpp"
 #include "femto/generate/amplitude/chiral_currents.hpp"

@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
 #include "femto/core/error.hpp"

@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace femto::generate {
 namespace {

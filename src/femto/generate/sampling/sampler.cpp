@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "femto/compute/algorithms.hpp"
 #include "femto/core/error.hpp"

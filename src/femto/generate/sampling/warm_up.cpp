@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "femto/core/error.hpp"
 #include "femto/generate/phase_space/channels.hpp"

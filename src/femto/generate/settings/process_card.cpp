@@ -2,6 +2,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
