@@ -1,6 +1,7 @@
 #include "femto/io/csv_layout.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <tuple>
 
@@ -59,6 +60,16 @@ char find_separator(const std::vector<Line>& lines) {
   return best;
 }
 
+// How many of a line's fields are names that femto's tables often have; none if it has a number.
+std::size_t count_usual_names(const Line& line, char separator) {
+  constexpr auto usual = std::to_array<std::string_view>(
+      {"run", "event", "layer", "detid", "weight", "energy", "sigma", "counts", "x", "y", "z", "eta", "phi"});
+  const std::vector<std::string> names = csv_names(line.text, separator);
+  if (std::ranges::any_of(names, looks_numeric)) return 0;
+  return std::ranges::count_if(names,
+                               [&](const std::string& name) { return std::ranges::count(usual, name) > 0; });
+}
+
 // The first line that has as many numbers as most lines with numbers have.
 auto find_typical_row(const std::vector<Line>& lines, char separator) {
   std::map<std::size_t, std::size_t> lines_with;
@@ -67,9 +78,31 @@ auto find_typical_row(const std::vector<Line>& lines, char separator) {
     const std::size_t numbers = count_numbers(line, separator);
     if (numbers > 0 && ++lines_with[numbers] >= lines_with[typical]) typical = numbers;
   }
-  return std::ranges::find_if(
-      lines, [&](const Line& line) { return typical > 0 && count_numbers(line, separator) == typical; });
+  const auto is_typical = [&](const Line& line) {
+    return typical > 0 && count_numbers(line, separator) == typical;
+  };
+  const auto row = std::ranges::find_if(lines, is_typical);
+  if (row == lines.end()) return row;
+  // A title such as `Points 1 2 3` shows itself by standing right above the first usual names.
+  const auto names =
+      std::ranges::find_if(lines, [&](const Line& line) { return count_usual_names(line, separator) > 0; });
+  const bool is_title = names == row + 1 && names != lines.end() && !is_csv_comment(names->text) &&
+                        !looks_numeric(fields_of(row->text, separator)[0]);
+  return is_title ? std::find_if(names, lines.end(), is_typical) : row;
 }
+
+// Of the lines that could be the header, the one with the greatest rank is.
+struct HeaderRank {
+  bool fits_rows;
+  bool has_usual_name;  // and is no comment
+  std::size_t words;
+  bool is_uncommented;
+  std::size_t usual_names_in_comment;
+  bool has_few_spaces;
+  std::size_t lateness;
+
+  auto operator<=>(const HeaderRank&) const = default;
+};
 
 }  // namespace
 
@@ -106,7 +139,7 @@ bool is_csv_comment(std::string_view line) {
   if (!line.starts_with('#')) return false;
   const std::string_view first = line.substr(0, line.find_first_of(",;\t"));
   const bool error_value =
-      first == "#N/A" || first == "#NV" ||
+      first.starts_with("#N/") || first == "#NV" ||
       (first.find(' ') == std::string_view::npos && first.find_first_of("!?") != std::string_view::npos) ||
       (first.size() > 2 && first.size() < line.size() &&
        first.find_first_not_of('#') == std::string_view::npos);
@@ -139,17 +172,25 @@ CsvLayout find_csv_layout(std::string_view text) {
 
   // Above that row there may be titles, comments and damaged rows. The header is the most like a list of
   // names.
-  std::tuple<bool, std::size_t, bool, std::size_t> best_score{};
+  HeaderRank best{};
   for (auto line = lines.begin(); line != first_row; ++line) {
     std::vector<std::string> names = csv_names(line->text, separator);
     const auto is_word = [](const std::string& name) { return !name.empty() && !looks_numeric(name); };
     const std::size_t words = std::ranges::count_if(names, is_word);
-    const bool fits = width == 0 || names.size() == width;
+    const bool is_comment = is_csv_comment(line->text);
+    const std::size_t usual = count_usual_names(*line, separator);
     const std::size_t spaces = std::ranges::count(line->text, ' ');
-    const decltype(best_score) score{fits, separator == ' ' ? words > 0 : words, !is_csv_comment(line->text),
-                                     separator == ' ' ? line->number : spaces < names.size()};
-    if (words == 0 || score <= best_score) continue;
-    best_score = score;
+    // Where blanks separate, a longer sentence is no better a header.
+    const std::size_t all_words = words == names.size() ? 1 : 0;
+    const HeaderRank rank{.fits_rows = width == 0 || names.size() == width,
+                          .has_usual_name = usual > 0 && !is_comment,
+                          .words = separator == ' ' ? all_words : words,
+                          .is_uncommented = !is_comment,
+                          .usual_names_in_comment = is_comment ? usual : 0,
+                          .has_few_spaces = separator == ' ' || spaces < names.size(),
+                          .lateness = width > 0 || separator == ' ' ? line->number : 0};
+    if (words == 0 || rank <= best) continue;
+    best = rank;
     layout.names = std::move(names);
     layout.header_line = line->number;
     layout.data_offset = line->text.data() + line->text.size() - text.data();

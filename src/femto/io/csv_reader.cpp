@@ -155,7 +155,13 @@ class CsvSource final : public TableSource {
   bool read_line(std::size_t row) {
     inner_line_ends_ = 0;
     const char* const start = text_.data() + position_;
-    const char* const end = *start == '#' && is_csv_comment(line()) ? nullptr : parse_row(start, row);
+    const bool is_comment = *start == '#' && is_csv_comment(line());
+    if (is_comment && start[1] != ' ' && start[1] != '\t' && reads_as_row(start, row)) {
+      throw InputError(file_, line_,
+                       "the line starts with '#' but reads as a row; put its first field in quotes if it is "
+                       "one, or a blank after the '#' if it is a comment");
+    }
+    const char* const end = is_comment ? nullptr : parse_row(start, row);
     if (end == nullptr) {
       pass_over_line();
       return false;
@@ -166,6 +172,16 @@ class CsvSource final : public TableSource {
     line_ += 1 + inner_line_ends_;
     position_ = end + 1 - text_.data();
     return true;
+  }
+
+  // A trial, which must not affect how later rows are read.
+  bool reads_as_row(const char* start, std::size_t row) {
+    const std::pair marks(decimal_mark_, plain_decimal_mark_);
+    const bool good = parse_row(start, row) != nullptr;
+    decimal_mark_ = marks.first;
+    plain_decimal_mark_ = marks.second;
+    open_quote_ = false;
+    return good;
   }
 
   const char* parse_row(const char* next, std::size_t row) {
