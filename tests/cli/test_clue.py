@@ -91,6 +91,34 @@ def test_columns_are_chosen(femto, tmp_path, table, header, rows, flags):
     assert list(table(tmp_path / "out.csv")["cluster"]) == [0, 0, -1]
 
 
+def test_runs_are_clustered_apart(femto, tmp_path):
+    rows = [(7, 1, 0, 2), (8, 1, 0, 3), (7, 1, 1, 6)]
+    femto("clue", write(tmp_path / "p.csv", "run,event,x,weight", rows), *BASIC, "--clusters", "c.csv")
+    assert (tmp_path / "c.csv").read_text().split() == [
+        "run,event,cluster,seed,hits,energy,x",
+        "8,1,0,1,1,3,0",
+        "7,1,1,2,2,8,0.75",
+    ]
+
+
+def test_doubtful_coordinates_are_named(femto, tmp_path, root):
+    points = write(tmp_path / "p.csv", "x,weight,y", [(0, 1, 0)])
+    assert "taking x as the coordinates" in femto("clue", points, *BASIC).stderr
+    assert "note" not in femto("clue", points, *BASIC, "--coords", "x").stderr
+    run = ("clue", root / "tests/cli/unordered.h5", *BASIC)  # z = 0, 0; phi = 0.1, 6.2; weight = 2, 3
+    assert "taking phi,z as the coordinates" in femto(*run).stderr
+    periodic = (*run, "--metric", "periodic:0:6.28")
+    assert "name them in order with --coords" in femto.error(*periodic)
+    assert femto.json(*periodic, "--coords", "z,phi")["clusters"] == 1
+
+
+def test_coarse_floats_are_noted(femto, tmp_path):
+    run = ("clue", write(tmp_path / "p.csv", "t,weight", [(-1700000000, 2), (-1700000005, 2)]), *BASIC)
+    assert "consider --precision double" in femto(*run).stderr
+    done = femto(*run, "--precision", "double")
+    assert (done.stdout, done.stderr) == ("2 points: 2 clusters, 0 outliers\n", "")
+
+
 def test_pipes_and_appending(femto, tmp_path):
     command = ("clue", "/dev/stdin", *map(str, BASIC), "-o", "/dev/stdout")
     log = write(tmp_path / "log", "kept", [])

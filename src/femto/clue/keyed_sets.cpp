@@ -1,7 +1,9 @@
 #include "femto/clue/keyed_sets.hpp"
 
+#include <array>
 #include <deque>
 #include <map>
+#include <tuple>
 
 #include "femto/clue/bounds.hpp"
 #include "femto/clue/summary.hpp"
@@ -10,19 +12,26 @@
 namespace femto::clue {
 namespace {
 
-using Key = std::pair<std::int64_t, std::int64_t>;
+using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t>;
 
 Key key_of(const SetKeys& keys, std::size_t row) {
-  return {keys.event.empty() ? 0 : keys.event[row], keys.layer.empty() ? 0 : keys.layer[row]};
+  const auto value = [row](std::span<const std::int64_t> column) { return column.empty() ? 0 : column[row]; };
+  return {value(keys.run), value(keys.event), value(keys.layer)};
 }
 
 // The first row after `begin` with another key.
-std::size_t run_end(const SetKeys& keys, std::size_t begin, std::size_t count) {
-  if (keys.event.empty() && keys.layer.empty()) return count;
-  const std::int64_t* const first = (keys.event.empty() ? keys.layer : keys.event).data();
-  const std::int64_t* const second = (keys.layer.empty() ? keys.event : keys.layer).data();
+std::size_t stretch_end(const SetKeys& keys, std::size_t begin, std::size_t count) {
+  std::array<const std::int64_t*, 3> columns{};
+  std::size_t given = 0;
+  for (const auto& column : {keys.run, keys.event, keys.layer}) {
+    if (!column.empty()) columns[given++] = column.data();
+  }
+  if (given == 0) return count;
+  // Repeating a column keeps tests for absent ones out of the loop.
+  while (given < columns.size()) columns[given++] = columns[0];
+  const auto [a, b, c] = columns;
   std::size_t end = begin + 1;
-  while (end < count && first[end] == first[begin] && second[end] == second[begin]) ++end;
+  while (end < count && a[end] == a[begin] && b[end] == b[begin] && c[end] == c[begin]) ++end;
   return end;
 }
 
@@ -76,14 +85,14 @@ void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clust
   points.set_sizes = {};
   check_shape(clusterer.config(), points);
   const std::size_t count = points.size();
-  for (const auto& column : {keys.event, keys.layer}) {
+  for (const auto& column : {keys.run, keys.event, keys.layer}) {
     if (!column.empty() && column.size() != count) throw InputError("the points' arrays differ in length");
   }
   std::map<Key, std::int32_t> numbers;
   std::vector<std::size_t> sizes;
   std::vector<std::int32_t> set;  // by row; stays empty while the sets are consecutive
   for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
-    end = run_end(keys, begin, count);
+    end = stretch_end(keys, begin, count);
     const auto [entry, is_new] = numbers.try_emplace(key_of(keys, begin), sizes.size());
     if (!is_new && set.empty()) {
       for (std::int32_t number = 0; const std::size_t size : sizes) set.insert(set.end(), size, number++);

@@ -4,10 +4,11 @@
 
 namespace femto::clue {
 
-/// Rows with the same event and layer are one set, wherever they stand. Either column may be empty.
+/// Rows with the same run, event and layer are one set, wherever they stand. Any column may be empty.
 struct SetKeys {
   std::span<const std::int64_t> event;
   std::span<const std::int64_t> layer;
+  std::span<const std::int64_t> run;
 };
 
 /// Clusters sets that are given by keys instead of by `points.set_sizes`.

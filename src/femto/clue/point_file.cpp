@@ -1,6 +1,8 @@
 #include "femto/clue/point_file.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include <fmt/format.h>
 
@@ -19,9 +21,11 @@ constexpr std::size_t rows_at_once = 1 << 22;
 bool contains(const Names& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
 /// The file's request with the defaults filled in.
-PointFile choose_columns(const io::TableReader& reader, PointFile file, Progress& progress) {
+PointFile choose_columns(const io::TableReader& reader, PointFile file, const Metric& metric,
+                         Progress& progress) {
   // The last are pandas' names for its row numbers.
-  const Names reserved = {"event", "layer", "sigma", "density_uncertainty", "detid", "tag", "", "unnamed:_0"};
+  const Names reserved = {"run",   "event", "layer", "sigma",     "density_uncertainty",
+                          "detid", "tag",   "",      "unnamed:_0"};
   Names free;
   for (const std::string& name : reader.names()) {
     const bool is_uncertainty = name.starts_with("sigma_") && reader.has(name.substr(6));
@@ -37,11 +41,19 @@ PointFile choose_columns(const io::TableReader& reader, PointFile file, Progress
       reader.fail_at_header("no column 'weight'; name another with --weight, or give --weight none");
     file.weight = free.back();
   }
+  bool in_doubt = false;
   if (file.coordinates.empty()) {
     const auto weight = std::ranges::find(free, file.weight);
     file.coordinates.assign(free.begin(),
                             weight == free.begin() || !reader.keeps_column_order() ? free.end() : weight);
     std::erase(file.coordinates, file.weight);
+    in_doubt = !reader.keeps_column_order() || (weight != free.end() && weight + 1 != free.end());
+    const bool order_matters =
+        file.coordinates.size() > 1 && !(metric.weights.empty() && metric.periods.empty());
+    if (order_matters && !reader.keeps_column_order())
+      reader.fail_at_header(
+          "the file keeps no order of its columns, but the metric has a number for each coordinate; name "
+          "them in order with --coords");
   }
   if (file.coordinates.empty() || file.coordinates.size() > max_dimensions) {
     reader.fail_at_header(
@@ -53,7 +65,21 @@ PointFile choose_columns(const io::TableReader& reader, PointFile file, Progress
       reader.fail_at_header("the coordinate " + quote(name) + " is named twice");
   }
   if (guessed) progress.note("taking the last column, " + quote(file.weight) + ", as the weight");
+  if (in_doubt)
+    progress.note(
+        fmt::format("taking {} as the coordinates; --coords picks others", fmt::join(file.coordinates, ",")));
   return file;
+}
+
+/// Whether rounding these values of a coordinate moves distances by over a thousandth of a radius.
+bool is_too_coarse(const Config& config, std::size_t coordinate, std::span<const float> values) {
+  if (config.metric.norm == Norm::mahalanobis) return false;  // its radii are not lengths
+  float largest = 0;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  const double weight = config.metric.weight(coordinate);
+  const double scale = config.metric.takes_root() ? std::sqrt(weight) : weight;
+  const double radius = std::min({config.density_radius, config.outlier_reach(), config.seeding_reach()});
+  return scale * largest * std::numeric_limits<float>::epsilon() > 1e-3 * radius;
 }
 
 template <class T>
@@ -62,7 +88,7 @@ class FileRun {
   FileRun(Clusterer& clusterer, const PointFile& file, Progress& progress)
       : clusterer_(clusterer),
         reader_(file.path, progress),
-        file_(choose_columns(reader_, file, progress)),
+        file_(choose_columns(reader_, file, clusterer.config().metric, progress)),
         progress_(progress) {
     const std::size_t dimensions = file_.coordinates.size();
     clusterer.config().check(dimensions);
@@ -74,6 +100,7 @@ class FileRun {
     if (file_.weight != "none") reader_.bind(file_.weight, weight_);
     if (!bind_if_free("sigma", sigma_)) bind_if_free("density_uncertainty", sigma_);
     if (!bind_if_free("detid", tag_)) bind_if_free("tag", tag_);
+    has_run_ = bind_if_free("run", run_);
     has_event_ = bind_if_free("event", event_);
     has_layer_ = bind_if_free("layer", layer_);
   }
@@ -81,9 +108,9 @@ class FileRun {
   bool has_begun_writing() const { return report_.points > 0; }
 
   FileReport run(bool by_event, io::TableWriter* labels, io::TableWriter* clusters) {
-    const auto read = [&] {
-      return by_event && has_event_ ? reader_.read_events(rows_at_once) : reader_.read_all();
-    };
+    // The reader divides by both columns, which is wrong if either is a coordinate or the weight.
+    const bool streams = by_event && has_event_ == reader_.has("event") && has_run_ == reader_.has("run");
+    const auto read = [&] { return streams ? reader_.read_events(rows_at_once) : reader_.read_all(); };
     std::size_t rows = read();
     do {
       if (file_.weight == "none") weight_.assign(rows, 1);
@@ -92,11 +119,12 @@ class FileRun {
       result_.resize(rows);
       const Stopwatch watch;
       try {
-        cluster_by_keys(clusterer_, points, {event_, layer_}, result_);
+        cluster_by_keys(clusterer_, points, {event_, layer_, run_}, result_);
       } catch (const RowError& error) {
         reader_.fail(reader_.first_row() + error.row(), error.cause());
       }
       report_.stages.add(result_.stages.scaled_to(watch.seconds()));
+      note_precision();
       if (labels != nullptr) write_labels(*labels);
       if (clusters != nullptr)
         write_clusters(*clusters, summarise(clusterer_.config().metric, points, result_));
@@ -113,6 +141,18 @@ class FileRun {
   bool bind_if_free(const std::string& name, std::vector<U>& values) {
     return !contains(file_.coordinates, name) && name != file_.weight &&
            reader_.bind_if_present(name, values);
+  }
+
+  void note_precision() {
+    if constexpr (std::is_same_v<T, float>) {
+      for (std::size_t k = 0; k < coordinates_.size() && !has_noted_precision_; ++k) {
+        has_noted_precision_ = is_too_coarse(clusterer_.config(), k, coordinates_[k]);
+        if (has_noted_precision_)
+          progress_.note(quote(file_.coordinates[k]) +
+                         " is so large that float rounds it by over a thousandth of the radius; consider "
+                         "--precision double");
+      }
+    }
   }
 
   // Rows and clusters are numbered over the whole file, which may need more than 32 bits.
@@ -140,14 +180,16 @@ class FileRun {
   }
 
   void write_clusters(io::TableWriter& writer, const Summary& summary) const {
-    std::vector<std::int64_t> event, layer, number, seed;
+    std::vector<std::int64_t> run, event, layer, number, seed;
     for (const std::uint32_t row : result_.seeds) {
+      if (has_run_) run.push_back(run_[row]);
       if (has_event_) event.push_back(event_[row]);
       if (has_layer_) layer.push_back(layer_[row]);
       number.push_back(static_cast<std::int64_t>(report_.clusters + number.size()));
       seed.push_back(static_cast<std::int64_t>(report_.points + row));
     }
     std::vector<io::Column> columns;
+    if (has_run_) columns.emplace_back("run", run);
     if (has_event_) columns.emplace_back("event", event);
     if (has_layer_) columns.emplace_back("layer", layer);
     columns.insert(columns.end(),
@@ -167,9 +209,11 @@ class FileRun {
   std::vector<std::vector<T>> coordinates_, uncertainties_;
   std::vector<T> weight_, sigma_;
   std::vector<std::uint32_t> tag_;
-  std::vector<std::int64_t> event_, layer_;
+  std::vector<std::int64_t> run_, event_, layer_;
+  bool has_run_ = false;
   bool has_event_ = false;
   bool has_layer_ = false;
+  bool has_noted_precision_ = false;
   Clustering<T> result_;
   FileReport report_;
 };
