@@ -41,6 +41,17 @@ struct SimulateFlags {
   bool no_noise = false;
 };
 
+void protect_channel_files(const hgcal::Intervals& intervals, const std::string& output) {
+  for (const auto& file : intervals.channel_files) io::require_distinct_files({file, output});
+}
+
+std::string share_text(std::optional<double> share) { return share ? fmt::format("{:.3f}", *share) : "n/a"; }
+
+nlohmann::ordered_json share_json(std::optional<double> share) {
+  if (!share) return nullptr;
+  return *share;
+}
+
 void run_reconstruct(ReconstructFlags flags, Session& session) {
   if (flags.scintillator_rule != "2x2" && flags.scintillator_rule != "all")
     throw InputError("--scintillator-rule must be 2x2 or all, not " + quote(flags.scintillator_rule));
@@ -49,6 +60,8 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
   const hgcal::HitFile file{flags.input, flags.conditions.read(), flags.conditions.run, !flags.ignore_truth};
   session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.conditions.file, flags.output, flags.hits_output});
+  protect_channel_files(file.intervals, flags.output);
+  protect_channel_files(file.intervals, flags.hits_output);
   const auto clusters = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto hits = io::TableWriter::if_named(flags.hits_output, &session.device().threads());
 
@@ -71,10 +84,11 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
   summary["energy_gev"] = report.energy;
   summary["conditions_filled"] = report.conditions_filled;
   if (const auto& truth = report.truth) {
-    text += fmt::format("\nefficiency {:.3f}, purity {:.3f}, {} clusters of noise alone", truth->efficiency(),
-                        truth->purity(), truth->noise_clusters());
-    summary["efficiency"] = truth->efficiency();
-    summary["purity"] = truth->purity();
+    text +=
+        fmt::format("\nefficiency {}, purity {}, {} clusters of noise alone", share_text(truth->efficiency()),
+                    share_text(truth->purity()), truth->noise_clusters());
+    summary["efficiency"] = share_json(truth->efficiency());
+    summary["purity"] = share_json(truth->purity());
     summary["noise_clusters"] = truth->noise_clusters();
   }
   session.print_beside(flags.output, text);
@@ -88,6 +102,7 @@ void run_simulate(SimulateFlags flags, Session& session) {
   const hgcal::Simulator simulator(intervals.find(flags.conditions.run), flags.config);
   const ThreadPool& threads = session.device().threads();
   io::require_distinct_files({flags.conditions.file, flags.output});
+  protect_channel_files(intervals, flags.output);
   io::TableWriter hits(flags.output, &threads);
 
   hgcal::FileReport report;

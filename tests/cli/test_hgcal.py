@@ -61,7 +61,9 @@ def test_reference_events_from_raw_counts(reconstruct, tmp_path, reference, tabl
     np.testing.assert_allclose(hits["energy"], given["weight"], rtol=5e-7)
     np.testing.assert_allclose(hits["sigma"], given["sigma"], rtol=5e-5)  # given to five digits
     np.testing.assert_allclose([hits["x"], hits["y"]], [given["x"], given["y"]], atol=precision)
-    got, want = seed_rows(hits), seed_rows(table(folder / f"{expected}.out.csv"))
+    labels = table(folder / f"{expected}.out.csv")
+    np.testing.assert_allclose(hits["rho"], labels["rho"], rtol=2e-6)
+    got, want = seed_rows(hits), seed_rows(labels)
     assert np.mean(got != want) <= 0.02
     if (folder / f"{expected}.clusters.csv").exists():
         changed = np.union1d(got[got != want], want[got != want])
@@ -211,6 +213,8 @@ def test_other_designs_and_single_channels(reconstruct, tmp_path, root):
         ("", "noise = [1, 2]", "c.toml:1: noise needs four numbers"),
         ("", "wafer_width = nan", "c.toml:1: wafer_width needs numbers from"),
         ("", "dedx_mev = [1]", "z_silicon has 50 layers, but dedx_mev has 1"),
+        ("", "[[interval]]\nfirst_run = 5\nlast_run = 6", "c.toml holds for some runs only"),
+        ("", f"first_ring_radius = {[300] * 50}", "first_ring_radius of layer 37"),
         ("", "format = 2", "format must be the number 1"),
         ("", "# nothing", "sets no conditions"),
         (
@@ -235,6 +239,32 @@ def test_a_full_disk_leaves_no_file(femto, name):
 
     simulate = ("hgcal", "simulate", "--device", "cpu", "-o", name)
     assert f"cannot write {name}" in femto.error(*simulate, status=1, preexec_fn=limit_files)
+
+
+@pytest.mark.parametrize("start", ["", "[[interval]]\n"])
+def test_the_channels_table_is_protected_and_named(femto, tmp_path, start):
+    before = write(tmp_path / "ch.csv", detid=[CELL, CELL], energy_factor=2).read_text()
+    write(tmp_path / "raw.csv", detid=CELL, tdc=0, counts=36)
+    (tmp_path / "c.toml").write_text(start + 'channels = "ch.csv"\n')
+    run = ("hgcal", "reconstruct", "raw.csv", "--conditions", "c.toml")
+    for command in ((*run, "-o"), (*run, "--hits-out"), ("hgcal", "simulate", *run[3:], "-o")):
+        assert "ch.csv is named twice" in femto.error(*command, "ch.csv")
+    assert (tmp_path / "ch.csv").read_text() == before
+    assert f"ch.csv: row 1: DetId {CELL} is there twice" in femto.error(*run)
+
+
+def test_shares_of_nothing_are_not_numbers(femto, tmp_path):
+    run = ("hgcal", "reconstruct", write(tmp_path / "raw.csv", detid=CELL, tdc=0, counts=1, particle=-1))
+    assert "efficiency n/a, purity n/a" in femto(*run).stdout
+    write(tmp_path / "raw.csv", detid=CELL, tdc=0, counts=1, particle=0)
+    summary = femto.json(*run)
+    assert (summary["efficiency"], summary["purity"]) == (0, None)
+
+
+@pytest.mark.parametrize("setting", ["silicon radius", "scintillator radius", "outlier factor"])
+def test_a_bad_setting_is_named(femto, setting):
+    flag = "--" + setting.replace(" ", "-")
+    assert f"the {setting} must be" in femto.error("hgcal", "reconstruct", "raw.csv", flag, 0)
 
 
 def test_no_hits_give_no_clusters(femto, tmp_path):

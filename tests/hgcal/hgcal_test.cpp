@@ -16,9 +16,9 @@ using testing::HasSubstr;
 // Three layers, so that the conditions are quick to fill: silicon, and two with tiles.
 Constants small_detector() {
   Constants constants = Constants::built_in();
-  for (auto* list :
-       {&constants.dedx_mev, &constants.z_silicon, &constants.z_scintillator, &constants.r_min,
-        &constants.r_max, &constants.r_120, &constants.r_200, &constants.ring_first, &constants.ring_last}) {
+  for (auto* list : {&constants.dedx_mev, &constants.z_silicon, &constants.z_scintillator, &constants.r_min,
+                     &constants.r_max, &constants.r_120, &constants.r_200, &constants.ring_first,
+                     &constants.ring_last, &constants.first_ring_radius}) {
     *list = {(*list)[27], (*list)[36], (*list)[46]};
   }
   constants.em_layers = 1;
@@ -140,8 +140,8 @@ TEST(HgcalTruth, AWorkedExample) {
   Event event{.clusters = {.seed = {0, 3}}, .hits = {.energy = {4, 3, 2, 1, 6}, .cluster = {0, 0, 0, 1, -1}}};
   TruthMatch match;
   match.add(event, std::vector<std::int32_t>{7, 8, 8, -1, 7});
-  EXPECT_DOUBLE_EQ(match.efficiency(), 5.0 / 15);
-  EXPECT_DOUBLE_EQ(match.purity(), 5.0 / 10);
+  EXPECT_DOUBLE_EQ(match.efficiency().value_or(-1), 5.0 / 15);
+  EXPECT_DOUBLE_EQ(match.purity().value_or(-1), 5.0 / 10);
   EXPECT_EQ(match.noise_clusters(), 1);
 }
 

@@ -25,6 +25,7 @@ std::vector<LayerConstants> layer_table(const Constants& constants, const Geomet
     }
     entry.ring_first = std::max(1, static_cast<int>(constants.ring_first[layer]));
     entry.ring_last = static_cast<int>(constants.ring_last[layer]);
+    if (entry.ring_last > 0) entry.first_ring_radius = constants.tile_radius(layer, entry.ring_first);
   }
   for (const Module& module : geometry.modules()) {
     LayerConstants& entry = table[module.id.layer(constants.em_layers, constants.layers())];
@@ -68,8 +69,10 @@ void Conditions::upload_tables(const Geometry& geometry) {
   for (int tile = 0; tile < tiles_per_ring; ++tile)
     directions[tile] = {std::cos(tile_phi(tile + 1)), std::sin(tile_phi(tile + 1))};
   std::vector<float> eta;
-  for (const double z : constants_.z_scintillator) {
-    for (const double r : constants_.ring_radius) eta.push_back(static_cast<float>(std::asinh(z / r)));
+  for (int layer = 0; layer < constants_.layers(); ++layer) {
+    const double z = constants_.z_scintillator[layer];
+    for (int ring = 1; ring <= std::ssize(constants_.ring_radius); ++ring)
+      eta.push_back(static_cast<float>(std::asinh(z / constants_.tile_radius(layer, ring))));
   }
   view_ = {channels_,
            keep(layer_table(constants_, geometry)),
@@ -96,7 +99,8 @@ void Conditions::scale_channels() {
   std::vector<bool> seen(channels_.size());
   for (std::size_t row = 0; const std::uint32_t place : queue_.download(index)) {
     if (place >= seen.size() || seen[place]) {
-      throw InputError(fmt::format("row {} of the conditions' channels: DetId {} {}", row, factors.detid[row],
+      const std::string table = factors.file.empty() ? "the conditions' channels" : factors.file.string();
+      throw InputError(fmt::format("{}: row {}: DetId {} {}", table, row, factors.detid[row],
                                    place < seen.size() ? "is there twice" : "is not in the geometry"));
     }
     seen[place] = true;

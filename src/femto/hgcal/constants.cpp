@@ -59,7 +59,8 @@ constexpr Key keys[] = {{"adc_step", &C::adc_step},
                         {"r_120", &C::r_120, 0},
                         {"r_200", &C::r_200, 0},
                         {"ring_first", &C::ring_first, 0, 255, true},
-                        {"ring_last", &C::ring_last, 0, 255, true}};
+                        {"ring_last", &C::ring_last, 0, 255, true},
+                        {"first_ring_radius", &C::first_ring_radius, 0}};
 
 double number(const Key& key, const toml::node& node) {
   const auto value = node.is_number() ? node.value<double>() : std::nullopt;
@@ -84,7 +85,7 @@ void assign(const Key& key, const toml::node& node, T& target) {
 }
 
 ChannelFactors read_channels(const std::filesystem::path& file) {
-  ChannelFactors factors;
+  ChannelFactors factors{.file = file};
   io::TableReader reader(file);
   reader.bind("detid", factors.detid);
   if (!reader.bind_if_present("noise_factor", factors.noise) || reader.has("energy_factor"))
@@ -118,9 +119,13 @@ class ConditionsFile {
   Intervals intervals() const {
     const Constants base = common(Constants::built_in());
     const toml::node* const tables = root_.get("interval");
-    if (tables == nullptr) return {name_, {{.constants = checked(root_, base)}}};
+    Intervals intervals{name_, {}, {}};
+    if (!base.channels.file.empty()) intervals.channel_files.push_back(base.channels.file);
+    if (tables == nullptr) {
+      intervals.list.push_back({.constants = checked(root_, base)});
+      return intervals;
+    }
     if (!tables->is_array_of_tables()) fail(*tables, "each interval starts with a line [[interval]]");
-    Intervals intervals{name_, {}};
     for (const toml::node& node : *tables->as_array()) {
       const toml::table& table = *node.as_table();
       Intervals::Interval interval{.constants =
@@ -132,6 +137,7 @@ class ConditionsFile {
         if (interval.first_run <= other.last_run && other.first_run <= interval.last_run)
           fail(table, "this interval shares runs with an earlier one");
       }
+      if (table.contains("channels")) intervals.channel_files.push_back(interval.constants.channels.file);
       intervals.list.push_back(std::move(interval));
     }
     return intervals;
@@ -157,6 +163,8 @@ class ConditionsFile {
   }
 
   Constants apply(const toml::table& table, Constants constants, std::vector<std::string> known) const {
+    // Exceptions to one set of rings do not carry over to another.
+    if (table.contains("ring_radius") || table.contains("ring_first")) constants.first_ring_radius.clear();
     for (const auto& [name, node] : table) {
       if (std::ranges::count(known, name.str()) > 0) continue;
       const Key* const key = std::ranges::find(keys, name.str(), &Key::name);
@@ -200,7 +208,9 @@ void Constants::check() const {
           } else {
             const T& values = this->*member;
             for (const double value : values) key.check(value);
-            if (std::is_same_v<T, ByLayer> && key.name != "ring_radius" && values.size() != dedx_mev.size())
+            const bool any_length =
+                key.name == "ring_radius" || (key.name == "first_ring_radius" && values.empty());
+            if (std::is_same_v<T, ByLayer> && !any_length && values.size() != dedx_mev.size())
               throw InputError(
                   fmt::format("{} has {} layers, but dedx_mev has {}", key.name, values.size(), layers()));
           }
@@ -220,6 +230,11 @@ void Constants::check() const {
           fmt::format("layer {} cannot have rings {} to {}: tiles need a hadronic layer, a z and their radii",
                       layer + 1, ring_first[layer], ring_last[layer]));
     }
+    const int first = static_cast<int>(ring_first[layer]);
+    const double innermost = tile_radius(layer, first);
+    if (innermost < 1 || (first < ring_last[layer] && innermost >= ring_radius[first]))
+      throw InputError(fmt::format(
+          "first_ring_radius of layer {} must be 0, or from 1 to below the next ring's radius", layer + 1));
   }
   const auto is_factor = [](float factor) { return factor >= 0 && factor <= 1000; };
   if (channels.energy.size() != channels.detid.size() || channels.noise.size() != channels.detid.size() ||
@@ -231,6 +246,12 @@ void Constants::check() const {
 double Constants::z(DetId id) const {
   const double distance = (id.is_tile() ? z_scintillator : z_silicon).at(id.layer(em_layers, layers()));
   return id.is_at_minus_z() ? -distance : distance;
+}
+
+double Constants::tile_radius(int layer, int ring) const {
+  const bool is_moved =
+      ring == ring_first[layer] && !first_ring_radius.empty() && first_ring_radius[layer] > 0;
+  return is_moved ? first_ring_radius[layer] : ring_radius[ring - 1];
 }
 
 double Constants::tdc_base(int sensor) const {
@@ -251,7 +272,11 @@ Intervals Intervals::read(const std::filesystem::path& file) {
 }
 
 const Constants& Intervals::find(std::optional<std::int64_t> run) const {
-  if (!run && list.size() == 1) return list[0].constants;
+  if (!run && list.size() == 1) {
+    using Runs = std::numeric_limits<std::int64_t>;
+    if (list[0].first_run == Runs::min() && list[0].last_run == Runs::max()) return list[0].constants;
+    throw InputError(name + " holds for some runs only; give a column 'run', or --run");
+  }
   if (!run) throw InputError(name + " has several intervals; give a column 'run', or --run");
   for (const Interval& interval : list) {
     if (interval.first_run <= *run && *run <= interval.last_run) return interval.constants;

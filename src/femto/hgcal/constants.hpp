@@ -17,6 +17,7 @@ struct ChannelFactors {
   std::vector<std::uint32_t> detid;
   std::vector<float> energy;  ///< 0 switches a channel off
   std::vector<float> noise;
+  std::filesystem::path file;  ///< where they were read, if anywhere
 };
 
 /// The geometry and calibration for one interval of validity. The members are the keys of docs/hgcal.md.
@@ -33,6 +34,7 @@ struct Constants {
   int em_layers;
   ByLayer dedx_mev, z_silicon, z_scintillator, r_min, r_max, r_120, r_200, ring_first, ring_last;
   ChannelFactors channels;
+  ByLayer first_ring_radius;  ///< may be empty
 
   /// The 50-layer design.
   static const Constants& built_in();
@@ -47,6 +49,8 @@ struct Constants {
     return layer < 0 || id.is_at_minus_z() ? layer : layer + layers();
   }
   double z(DetId id) const;
+  /// Rings count from 1.
+  double tile_radius(int layer, int ring) const;
 
   /// The charge that a TDC count of zero starts from.
   double tdc_base(int sensor) const;
@@ -67,11 +71,12 @@ struct Intervals {
 
   std::string name = "the built-in conditions";
   std::vector<Interval> list = {Interval{}};
+  std::vector<std::filesystem::path> channel_files;  ///< the tables that were read with the file
 
   /// Reads a TOML file; what it leaves out stays as built in.
   static Intervals read(const std::filesystem::path& file);
 
-  /// Throws `InputError` if no interval has the run, or if there are several and no run is given.
+  /// Throws `InputError` if no interval has the run, or if no run is given and it matters.
   const Constants& find(std::optional<std::int64_t> run) const;
 };
 

@@ -18,7 +18,9 @@ clue::SetBounds plane_bounds(const Constants& constants, Subdetector subdetector
     const double r = std::ranges::max(constants.r_max);
     return {.low = {-r, -r}, .high = {r, r}};
   }
-  const double inner_ring = constants.ring_radius.empty() ? 1 : constants.ring_radius[0];
+  double inner_ring = constants.ring_radius.empty() ? 1 : constants.ring_radius[0];
+  for (const double r : constants.first_ring_radius)
+    inner_ring = r > 0 ? std::min(inner_ring, r) : inner_ring;
   return {
       .low = {0, 0},
       .high = {std::asinh(std::ranges::max(constants.z_scintillator) / inner_ring), 2 * std::numbers::pi}};
@@ -34,12 +36,15 @@ void Config::check() const {
   if (!(noise_cut >= 0 && noise_cut <= 1e6)) throw InputError("the noise cut must be between 0 and 1e6");
   if (!(seed_threshold >= 0 && seed_threshold <= 1e6))
     throw InputError("the seed threshold must be between 0 and 1e6");
-  for (const double value :
-       {silicon_radius, scintillator_radius, outlier_factor, log_weight_offset, position_radius}) {
+  const auto check_positive = [](double value, std::string_view name) {
     if (!(value >= 1e-6 && value <= 1e6))
-      throw InputError(fmt::format(
-          "a radius, outlier factor or weight offset must be between 1e-6 and 1e6, not {}", value));
-  }
+      throw InputError(fmt::format("the {} must be between 1e-6 and 1e6, not {}", name, value));
+  };
+  check_positive(silicon_radius, "silicon radius");
+  check_positive(scintillator_radius, "scintillator radius");
+  check_positive(outlier_factor, "outlier factor");
+  check_positive(log_weight_offset, "log-weight offset");
+  check_positive(position_radius, "position radius");
 }
 
 clue::Config Config::clue(Subdetector subdetector) const {

@@ -23,6 +23,7 @@ struct LayerConstants {
   std::int32_t ring_first;
   std::int32_t ring_last;  ///< below the first if there are none
   std::uint32_t first_tile;
+  double first_ring_radius;
 };
 
 struct Electronics {
@@ -77,14 +78,16 @@ struct ConditionsView {
 
   /// From the formulas.
   FEMTO_INLINE Channel work_out(DetId id) const {
+    const LayerConstants& constants = layers[layer(id)];
     Point point{};
     if (id.is_tile()) {
       const Point direction = tile_direction[id.iphi() - 1];
-      point = {ring_radius[id.ring() - 1] * direction.x, ring_radius[id.ring() - 1] * direction.y};
+      const double r =
+          id.ring() == constants.ring_first ? constants.first_ring_radius : ring_radius[id.ring() - 1];
+      point = {r * direction.x, r * direction.y};
     } else {
       point = lattice.cell_centre(id);
     }
-    const LayerConstants& constants = layers[layer(id)];
     return {static_cast<float>(id.is_at_minus_z() ? 0 - point.x : point.x), static_cast<float>(point.y),
             constants.gev_per_charge[id.sensor()], constants.noise_gev[id.sensor()]};
   }
