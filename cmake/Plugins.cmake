@@ -88,3 +88,11 @@ function(femto_add_plugins name folder)
     add_dependencies(${name} ${target})
   endforeach()
 endfunction()
+
+# femto_add_optional_plugin(NAME SOURCE LIBRARY) keeps a library that not every machine has out of femto itself.
+function(femto_add_optional_plugin name source library)
+  add_library(femto_${name} MODULE ${source})
+  target_link_libraries(femto_${name} PRIVATE femto ${library})
+  femto_name_plugin(femto_${name} ${name} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto)
+  add_dependencies(femto_plugins femto_${name})
+endfunction()

@@ -2,7 +2,7 @@
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS femto/*.cpp)
 set(kernel_sources ${host_sources})
 list(FILTER kernel_sources INCLUDE REGEX "/src/femto/.*kernels/[^/]*$")
-list(FILTER host_sources EXCLUDE REGEX "/src/femto/(.*kernels/[^/]*|compute/[a-z]+/plugin.cpp)$")
+list(FILTER host_sources EXCLUDE REGEX "/src/femto/(.*kernels/[^/]*|.*/plugin.cpp)$")
 
 add_library(femto SHARED ${host_sources})
 add_library(femto::femto ALIAS femto)
@@ -12,13 +12,13 @@ target_link_libraries(femto PRIVATE Eigen3::Eigen fmt::fmt LibLZMA::LibLZMA PkgC
                                     yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 set_source_files_properties(femto/core/version.cpp PROPERTIES COMPILE_DEFINITIONS FEMTO_VERSION="${PROJECT_VERSION}")
 
+femto_add_plugins(femto_plugins ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto ${kernel_sources})
+
 # A domain that has built-in data or its own dependencies adds them in its library.cmake.
 file(GLOB domain_settings CONFIGURE_DEPENDS femto/*/library.cmake)
 foreach(settings IN LISTS domain_settings)
   include(${settings})
 endforeach()
-
-femto_add_plugins(femto_plugins ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto ${kernel_sources})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(femto_cli ${cli_sources})

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -62,3 +63,33 @@ def table():
         return np.loadtxt(lines, dtype=[(name, float) for name in header.split(",")], delimiter=",", ndmin=1)
 
     return read
+
+
+class MpiRun:
+    """Runs the command on several ranks of this machine."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def command(self, ranks, *args):
+        # Shared memory alone: probing for networks takes longer than most tests.
+        options = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+        options += ["-x", "ASAN_OPTIONS=detect_leaks=0"]  # Open MPI's own
+        return ["mpirun", *options, "-n", str(ranks), Femto.program, *map(str, args)]
+
+    def __call__(self, ranks, *args):
+        return subprocess.run(
+            self.command(ranks, *args), cwd=self.folder, capture_output=True, text=True, timeout=300
+        )
+
+
+@pytest.fixture
+def plugins():
+    return Path(Femto.program).parent.parent / "lib/femto"
+
+
+@pytest.fixture
+def mpirun(tmp_path, plugins):
+    if not shutil.which("mpirun") or not (plugins / "mpi.so").exists():
+        pytest.skip("needs Open MPI")
+    return MpiRun(tmp_path)

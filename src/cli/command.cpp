@@ -4,6 +4,8 @@
 #include <limits>
 #include <map>
 #include <new>
+#include <set>
+#include <thread>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -78,7 +80,9 @@ void apply_config(CLI::App& command, const std::string& file) {
   }
 }
 
-int report(const char* cause, int status) {
+int report(const char* cause, int status, int rank) {
+  // Most failures strike every rank, and the first rank's ends the job before the others repeat it.
+  if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(3));
   fmt::print(stderr, "femto: error: {}\n", cause);
   return status;
 }
@@ -88,6 +92,9 @@ int report(const char* cause, int status) {
 struct Command::Registry {
   CommonFlags common;
   std::string config_file;
+  std::string arguments;
+  int rank = 0;
+  std::set<const CLI::App*> shared_by_ranks;
   std::map<const CLI::App*, std::function<void(Session&)>> actions;
   std::multimap<const CLI::App*, const CLI::Option*> required;  // checked late: a settings file may give them
 
@@ -98,7 +105,13 @@ struct Command::Registry {
     for (const auto& [owner, option] : required) {
       if (owner == &command && option->empty()) throw InputError(option->get_name() + " is required");
     }
-    Session session(common);
+    const bool joins = shared_by_ranks.contains(&command) && !common.no_mpi && Ranks::launched();
+    const Ranks ranks = joins ? Ranks::join(Terminal::stop_if_interrupted) : Ranks();
+    rank = ranks.rank();
+    if (std::ranges::count(ranks.all_gather(arguments), arguments) != ranks.size())
+      throw InputError(
+          "the ranks of this MPI job have different arguments; --no-mpi makes them independent runs");
+    Session session(common, ranks);
     action->second(session);
     session.finish();
   }
@@ -107,6 +120,7 @@ struct Command::Registry {
 int Command::main(int argc, char** argv, const std::function<void(Command)>& add_commands) {
   CLI::App app("Fast kernels for particle and nuclear physics", "femto");
   Registry registry;
+  for (const char* argument : std::span(argv, argc).subspan(1)) (registry.arguments += argument) += '\0';
   try {
     app.set_version_flag("--version", fmt::format("femto {}", version()));
     app.allow_extras()->require_subcommand(0, 1);
@@ -117,13 +131,13 @@ int Command::main(int argc, char** argv, const std::function<void(Command)>& add
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    return report(error.what(), 2);
+    return report(error.what(), 2, registry.rank);
   } catch (const InputError& error) {
-    return report(error.what(), 2);
+    return report(error.what(), 2, registry.rank);
   } catch (const std::bad_alloc&) {
-    return report("out of memory", 1);
+    return report("out of memory", 1, registry.rank);
   } catch (const std::exception& error) {
-    return report(error.what(), 1);
+    return report(error.what(), 1, registry.rank);
   }
 }
 
@@ -167,6 +181,12 @@ void Command::action(std::function<void(Session&)> run) {
   option("--repeat", common.repeat, "Do the computation this many times and report the median time");
   flag("-q,--quiet", common.quiet, "Show no progress or notes");
   registry_->actions[app_] = std::move(run);
+}
+
+void Command::shared_action(std::function<void(Session&)> run) {
+  action(std::move(run));
+  flag("--no-mpi", registry_->common.no_mpi, "Run alone, even if started by mpirun or srun");
+  registry_->shared_by_ranks.insert(app_);
 }
 
 }  // namespace femto::cli

@@ -34,6 +34,8 @@ class Command {
 
   /// Makes this a command that runs, and gives it the common flags.
   void action(std::function<void(Session&)> run);
+  /// The same for a command whose work the ranks of an MPI job share.
+  void shared_action(std::function<void(Session&)> run);
 
  private:
   struct Registry;

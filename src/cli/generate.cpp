@@ -7,7 +7,7 @@
 #include "cli/model_flags.hpp"
 #include "cli/session.hpp"
 #include "femto/generate/generator.hpp"
-#include "femto/generate/lhe/lhe_writer.hpp"
+#include "femto/generate/output/event_writer.hpp"
 
 namespace femto::cli {
 namespace {
@@ -32,11 +32,6 @@ struct GenerateFlags {
 void check(const GenerateFlags& flags) {
   if (flags.events.value_or(0) < 0 || flags.seed.value_or(0) < 0)
     throw InputError("--events and --seed cannot be negative");
-  if (!flags.output.empty() && io::format_ending(flags.output) != ".lhe" &&
-      !flags.output.starts_with("/dev/")) {
-    throw InputError("-o: the name must end in .lhe, which .gz, .xz or .zst may follow, unlike " +
-                     quote(flags.output));
-  }
   if (!flags.output.empty() && flags.output == flags.gridpack)
     throw InputError("-o and --gridpack name the same file");
   const bool has_settings = !flags.processes.empty() || !flags.run_card.empty() ||
@@ -64,11 +59,12 @@ GeneratorConfig read_config(const GenerateFlags& flags, Progress& progress) {
   return config;
 }
 
-std::uint64_t choose_seed(const GenerateFlags& flags, const RunCard& card, Progress& progress) {
+std::uint64_t choose_seed(const GenerateFlags& flags, const RunCard& card, Session& session) {
   if (flags.seed) return *flags.seed;
   if (const std::int64_t given = *parse_integer(card.word("iseed")); given > 0) return given;
-  const std::uint64_t seed = 1 + std::random_device{}() % 2'000'000'000;
-  progress.note(fmt::format("the seed is {0}; --seed {0} gives these events again", seed));
+  const std::string own = std::to_string(1 + std::random_device{}() % 2'000'000'000);
+  const std::uint64_t seed = *parse_integer(session.device().ranks().all_gather(own)[0]);
+  session.progress().note(fmt::format("the seed is {0}; --seed {0} gives these events again", seed));
   return seed;
 }
 
@@ -108,12 +104,12 @@ void report(const RunInfo& info, const EventRequest& request, const EventSummary
 void run(const GenerateFlags& flags, Session& session) {
   check(flags);
   GeneratorConfig config = read_config(flags, session.progress());
-  EventRequest request{.seed = config.seed = choose_seed(flags, config.run, session.progress()),
+  EventRequest request{.seed = config.seed = choose_seed(flags, config.run, session),
                        .weighted = flags.weighted};
-  std::optional<LheWriter> writer;
+  std::optional<EventWriter> writer;
   std::optional<io::OutputFile> pack;
-  if (!flags.output.empty()) writer.emplace(flags.output, session.device().threads());
-  if (!flags.gridpack.empty()) pack.emplace(flags.gridpack);
+  if (!flags.output.empty()) writer.emplace(flags.output, session.device());
+  if (!flags.gridpack.empty() && session.is_first_rank()) pack.emplace(flags.gridpack);
 
   std::optional<Generator> generator;
   EventSummary summary;
@@ -155,7 +151,8 @@ void add_generate(Command femto) {
   command.option("-n,--events", flags->events, "How many (default: the run card's nevents, 10000)");
   command.option("--seed", flags->seed,
                  "The same seed gives the same events (default: the run card's iseed, or a new one)");
-  command.option("-o,--output", flags->output, "FILE.lhe[.gz]; without it, only the cross section is found");
+  command.option("-o,--output", flags->output,
+                 "FILE.lhe[.gz] or FILE.hepmc[.gz]; without it, only the cross section is found");
   command.option("--run-card", flags->run_card, "Beams, scales and cuts, in MadGraph's form");
   command.option("--proc-card", flags->process_card, "A MadGraph command file");
   flags->model.add_to(command);
@@ -166,7 +163,7 @@ void add_generate(Command femto) {
   command.flag("--weighted", flags->weighted, "Keep every point inside the cuts, with its weight");
   command.option("--gridpack", flags->gridpack, "Store the settings and the tuned grids in this file");
   command.option("--from", flags->from, "Start from such a file");
-  command.action([flags](Session& session) { run(*flags, session); });
+  command.shared_action([flags](Session& session) { run(*flags, session); });
 }
 
 }  // namespace femto::cli

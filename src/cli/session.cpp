@@ -11,7 +11,12 @@
 
 namespace femto::cli {
 
-Session::Session(CommonFlags flags) : flags_(std::move(flags)), terminal_(flags_.quiet) {
+Session::Session(CommonFlags flags, Ranks ranks)
+    : flags_(std::move(flags)),
+      ranks_(std::move(ranks)),
+      terminal_(!is_first_rank() ? Terminal::Voice::mute
+                : flags_.quiet   ? Terminal::Voice::warnings
+                                 : Terminal::Voice::all) {
   if (flags_.repeat < 1) throw InputError("--repeat must be at least 1");
   if (flags_.threads && (*flags_.threads < 1 || *flags_.threads > ThreadPool::max_threads)) {
     throw InputError("--threads must be between 1 and " + std::to_string(ThreadPool::max_threads));
@@ -20,8 +25,9 @@ Session::Session(CommonFlags flags) : flags_(std::move(flags)), terminal_(flags_
 
 const Device& Session::device() {
   if (!device_)
-    device_.emplace(flags_.device,
-                    compute::DeviceOptions{.threads = static_cast<int>(flags_.threads.value_or(0))});
+    device_.emplace(
+        flags_.device,
+        compute::DeviceOptions{.threads = static_cast<int>(flags_.threads.value_or(0)), .ranks = ranks_});
   return *device_;
 }
 
@@ -47,14 +53,15 @@ void Session::require_rereadable(const std::string& input_file) const {
 
 void Session::print(std::string_view text) {
   terminal_.clear_bar();
-  if (!flags_.json) std::fwrite(text.data(), 1, text.size(), stdout);
+  if (!flags_.json && is_first_rank()) std::fwrite(text.data(), 1, text.size(), stdout);
 }
 
 void Session::finish() {
   terminal_.clear_bar();
-  if (flags_.json) {
+  if (flags_.json && is_first_rank()) {
     summary_["device"] = device().name();
     summary_["threads"] = device().threads().size();
+    if (ranks_.size() > 1) summary_["ranks"] = ranks_.size();
     summary_["compute_seconds"] = compute_seconds_;
     summary_["stages"] = nlohmann::ordered_json::object();
     for (const auto& [stage, seconds] : stages_.entries()) summary_["stages"][stage] = seconds;

@@ -21,6 +21,7 @@ struct CommonFlags {
   bool json = false;
   int repeat = 1;
   bool quiet = false;
+  bool no_mpi = false;
 };
 
 /// What one run of a computation tells the session.
@@ -32,7 +33,10 @@ struct Timing {
 /// What every command has while it runs: its device, its progress display, and its two kinds of result.
 class Session {
  public:
-  explicit Session(CommonFlags flags);
+  Session(CommonFlags flags, Ranks ranks);
+
+  /// Only the first rank prints, and only it should write files.
+  bool is_first_rank() const { return ranks_.rank() == 0; }
 
   const Device& device();
   Progress& progress() { return terminal_; }
@@ -58,6 +62,7 @@ class Session {
 
  private:
   CommonFlags flags_;
+  Ranks ranks_;
   Terminal terminal_;
   std::optional<Device> device_;
   nlohmann::ordered_json summary_ = nlohmann::ordered_json::object();

@@ -33,7 +33,8 @@ std::string duration(double seconds) {
 
 }  // namespace
 
-Terminal::Terminal(bool quiet) : quiet_(quiet), is_terminal_(isatty(STDERR_FILENO) != 0) {
+Terminal::Terminal(Voice voice) : voice_(voice), is_terminal_(isatty(STDERR_FILENO) != 0) {
+  if (voice == Voice::mute) return;  // such a rank has no files to tidy up
   std::signal(SIGINT, request_stop);
   std::signal(SIGTERM, request_stop);
   std::signal(SIGALRM, exit_interrupted);
@@ -52,7 +53,7 @@ void Terminal::update(std::string_view task, double fraction_done) {
     task_ = task;
     since_task_began_.lap();
   }
-  if (quiet_ || since_shown_.seconds() < (is_terminal_ ? 0.1 : 10)) return;
+  if (voice_ != Voice::all || since_shown_.seconds() < (is_terminal_ ? 0.1 : 10)) return;
   since_shown_.lap();
   const double done = fraction_done > 0 ? std::min(fraction_done, 1.0) : 0;
   const double elapsed = since_task_began_.seconds();
@@ -69,12 +70,13 @@ void Terminal::update(std::string_view task, double fraction_done) {
 }
 
 void Terminal::note(std::string_view text) {
-  if (quiet_) return;
+  if (voice_ != Voice::all) return;
   clear_bar();
   fmt::print(stderr, "note: {}\n", text);
 }
 
 void Terminal::warn(std::string_view text) {
+  if (voice_ == Voice::mute) return;
   clear_bar();
   fmt::print(stderr, "warning: {}\n", text);
 }

@@ -11,7 +11,9 @@ namespace femto::cli {
 /// termination requests make `update` throw `Interrupted`, so that destructors tidy up.
 class Terminal final : public Progress {
  public:
-  explicit Terminal(bool quiet);
+  enum class Voice { all, warnings, mute };
+
+  explicit Terminal(Voice voice);
   ~Terminal() override;
 
   void update(std::string_view task, double fraction_done) override;
@@ -22,7 +24,7 @@ class Terminal final : public Progress {
   static void stop_if_interrupted();
 
  private:
-  bool quiet_;
+  Voice voice_;
   bool is_terminal_;
   bool bar_shown_ = false;
   std::string task_;

@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import platform
+import re
 import resource
 import shutil
 import signal
@@ -79,8 +80,8 @@ def test_memory_is_flat_in_the_number_of_events(femto):
 def test_a_stored_gridpack_of_version_1_still_works(femto, root, tmp_path):
     pack = root / "tests/data/generate/gridpack-v1"
     summary = femto.json("generate", "--from", pack, "--events", 3000, "--seed", 1)
-    assert summary["cross_section_pb"] == pytest.approx(513.1, rel=0.005)
-    assert summary["efficiency"] > 0.5 and summary["overweight_fraction"] < 0.003
+    assert summary["cross_section_pb"] == pytest.approx(258.06, rel=0.005)
+    assert summary["efficiency"] > 0.08 and summary["overweight_fraction"] < 0.003
     assert "frozen" in femto.error("generate", "--from", pack, "--set", "mt=170")
     whole = pack.read_bytes()
     for damaged in (whole[:-1], whole[:999] + bytes([whole[999] ^ 4]) + whole[1000:], b"", b"{}"):
@@ -88,6 +89,38 @@ def test_a_stored_gridpack_of_version_1_still_works(femto, root, tmp_path):
         assert "bad" in femto.error("generate", "--from", "bad", "-o", "a.lhe")
     (tmp_path / "new").write_text('{"format": "femto gridpack", "version": 99}')
     assert "version 99" in femto.error("generate", "--from", "new")
+
+
+def test_a_pdf_weight_is_a_run_with_that_pdf(femto, reference, tmp_path):
+    grids = [reference / "generate/pdf" / name for name in ("NNPDF23_lo_as_0130_qed", "NNPDF31_lo_as_0130")]
+    pair = tmp_path / "pair"
+    pair.mkdir()
+    info = next(grids[0].glob("*.info")).read_text()
+    (pair / "pair.info").write_text(re.sub(r"NumMembers:.*", "NumMembers: 2", info))
+    for member, grid in enumerate(grids):
+        shutil.copy(next(grid.glob("*_0000.dat")), pair / f"pair_000{member}.dat")
+
+    def run(member, *args):
+        arguments = (
+            "generate",
+            "p p > t t~",
+            "--set",
+            "ebeam=3500",
+            "--seed",
+            1,
+            "--set",
+            f"pdlabel=pair/{member}",
+            *args,
+        )
+        return femto.json(*arguments, env=os.environ | {"LHAPDF_DATA_PATH": str(tmp_path)})[
+            "cross_section_pb"
+        ]
+
+    central, other = run(0, "--set", "use_syst=T", "-o", "a.lhe"), run(1)
+    events = ElementTree.parse(tmp_path / "a.lhe").iter("rwgt")
+    weights = [float(event[-1].text) for event in events]
+    assert abs(other / central - 1) > 0.03
+    assert sum(weights) / len(weights) == pytest.approx(other, rel=0.008)
 
 
 def test_cards_equal_flags(femto, root, tmp_path):

@@ -76,10 +76,12 @@ TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
   const std::size_t rows = each * channels.size();
   const auto uniforms = draw_uniforms(queue, {.seed = 3}, rows, 0, 8);
   const compute::Matrix<double> momenta(queue, rows, 24);
+  const auto own = queue.allocate<double>(rows);
   for (std::size_t c = 0; c < channels.size(); ++c) {
-    queue.launch(each, SampleChannel{group.collision, on_device.view().slice(c, 1), grids,
-                                     uniforms.view().slice_rows(c * each, each),
-                                     momenta.view().slice_rows(c * each, each)});
+    queue.launch(
+        each, SampleChannel{group.collision, on_device.view().slice(c, 1), grids,
+                            uniforms.view().slice_rows(c * each, each),
+                            momenta.view().slice_rows(c * each, each), 1, own.view().slice(c * each, each)});
   }
   const auto density = queue.allocate<double>(rows);
   queue.launch(rows, MixtureDensity{group.collision, on_device, probabilities, grids, momenta, density});
@@ -92,6 +94,42 @@ TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
   }
   EXPECT_LT(std::sqrt(squares), 0.03);
   EXPECT_NEAR(sum, 1, 4 * std::sqrt(squares));
+}
+
+TEST_P(Generators, APointIsRetracedToTheDensityThatDrewIt) {
+  compute::Queue queue = device.queue();
+  const Problem problem(configure("g u > e+ e- u g"), device, Progress::silent());
+  const SubprocessGroup& group = problem.groups[0];
+  constexpr std::size_t rows = 100;
+  const auto uniforms = draw_uniforms(queue, {.seed = 4}, rows, 0, 10);
+  const compute::Matrix<double> momenta(queue, rows, 24), densities(queue, rows, 2);
+  const auto certain = queue.upload(std::vector{1.0});
+  int beside_a_partner = 0;
+  for (const Channel& channel :
+       propose_channels(group.diagrams, problem.model, group.cuts, group.collision)) {
+    const auto on_device = queue.upload(std::vector{channel});
+    const auto grids = queue.upload(Mixture::untrained({channel}, 10).grids);
+    queue.launch(rows, SampleChannel{group.collision, on_device, grids, uniforms, momenta, 1, densities[0]});
+    queue.launch(rows, MixtureDensity{group.collision, on_device, certain, grids, momenta, densities[1]});
+    const std::vector<double> energies = queue.download(momenta[0]), drawn = queue.download(densities[0]),
+                              retraced = queue.download(densities[1]);
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (energies[row] == 0) continue;
+      ASSERT_NEAR(retraced[row] / drawn[row], 1, 1e-5);
+      beside_a_partner += channel.emissions[1].partner >= 0 ? 1 : 0;
+    }
+  }
+  EXPECT_GT(beside_a_partner, 100);
+}
+
+TEST_P(Generators, RejectingInTwoStepsGivesTheSameEvents) {
+  const Generator generator(device, configure("g u > e+ e- u g", "", 0.03));
+  const std::vector<Event> plain = events_of(generator, {.events = 2000, .two_steps = false}),
+                           screened = events_of(generator, {.events = 2000});
+  for (std::size_t i = 0; i < plain.size(); ++i) {
+    ASSERT_EQ(screened[i].scale, plain[i].scale) << i;
+    ASSERT_EQ(screened[i].particles.back().momentum.z, plain[i].particles.back().momentum.z) << i;
+  }
 }
 
 TEST_P(Generators, EventsAreWellFormed) {
@@ -295,6 +333,32 @@ TEST(Generator, DecaysKeepTheirSpinCorrelation) {
     mean += (dot(lepton, b) - lepton.e * b.e) / std::sqrt(lepton.p2() * b.p2()) / 10000;
   }
   EXPECT_NEAR(mean, -1 / (2 + std::pow(173 / 80.419, 2)), 0.02);
+}
+
+TEST(Generator, TheTopsSpinsAreCorrelatedSlow) {
+  // The angle between the leptons, each in its top's rest frame, has <cos> = -tr C/9. The spins' correlation
+  // matrix C has the trace 1 for a triplet, as from q q~, and -3 for a singlet, as from g g at threshold.
+  for (const auto& [process, settings, trace] :
+       {std::tuple{"u u~", "", 1.0}, {"g g", "lpp=0 ebeam=173.1", -3.0}}) {
+    const Generator generator(Device("cpu"),
+                              configure(std::string(process) + " > t t~, t > b e+ ve, t~ > b~ mu- vm~",
+                                        std::string(settings) + " wt=0.001"));
+    constexpr int count = 20000;
+    double mean = 0;
+    for (const Event& event : events_of(generator, {.events = count})) {
+      const Momentum pair = outgoing(event, 6).momentum + outgoing(event, -6).momentum;
+      const auto at_rest = [&](int lepton, int top) {
+        const auto centred = [&](int pdg) {
+          return boost_to_rest(outgoing(event, pdg).momentum, pair, std::sqrt(pair.mass2()));
+        };
+        return boost_to_rest(centred(lepton), centred(top), outgoing(event, top).mass);
+      };
+      const Momentum a = at_rest(-11, 6), b = at_rest(13, -6);
+      mean += (1 - dot(a, b) / (a.e * b.e)) / count;
+    }
+    RecordProperty(process, testing::PrintToString(mean));
+    EXPECT_NEAR(mean, -trace / 9, 0.02) << process;
+  }
 }
 
 TEST(Generator, AVariationWeightIsARunAtThatScale) {

@@ -21,7 +21,7 @@ for setting in ["Beams:frameType = 4", "Print:quiet = on", "PartonLevel:MPI = of
 assert pythia.init()
 showered = 0
 while pythia.next() or not pythia.infoPython().atEndOfFile():
-    showered += 1
+    showered += pythia.infoPython().weight() * pythia.infoPython().mergingWeight() != 0
 pythia.stat()
 print("showered", showered)
 """
@@ -40,10 +40,10 @@ int main(int, char** argv) {
 """
 
 
-def shower(file):
-    """The number of events that Pythia read, and its error messages."""
+def shower(file, *settings):
+    """The number of events that Pythia read and did not veto, and its error messages."""
     printed = subprocess.run(
-        [sys.executable, "-c", SHOWER, f"Beams:LHEF = {file}"],
+        [sys.executable, "-c", SHOWER, f"Beams:LHEF = {file}", *settings],
         capture_output=True,
         text=True,
         check=True,
@@ -69,11 +69,13 @@ def test_pythia_showers_them_and_pylhe_reads_them(femto, tmp_path, process):
     )
 
 
-def test_pythia_showers_the_example_with_several_processes(femto, root, tmp_path):
+def test_pythia_merges_the_example(femto, root, tmp_path):
     card = root / "examples/generate/top_pairs.mg5"
     summary = femto.json("generate", "--proc-card", card, *QUICK, "--events", 300, "-o", "a.lhe")
     assert [process["id"] for process in summary["processes"]] == [0, 1, 2]
     assert shower(tmp_path / "a.lhe") == (300, [])
+    kept, errors = shower(tmp_path / "a.lhe", *card.with_suffix(".cmnd").read_text().splitlines())
+    assert errors == [] and 100 < kept < 200  # the shower's hard emissions veto about half
 
 
 def test_hepmc3_reads_them(femto, tmp_path):
@@ -92,3 +94,34 @@ def test_hepmc3_reads_them(femto, tmp_path):
         ).stdout
         expected = [1000, summary["cross_section_pb"], summary["cross_section_pb"], 10]
         assert [float(word) for word in printed.split()] == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_hepmc3_file_holds_the_same_events(femto, plugins, tmp_path):
+    if not (plugins / "hepmc3.so").exists():
+        pytest.skip("built without HepMC3")
+    hepmc3 = pytest.importorskip("pyHepMC3").HepMC3
+    for process in ("p p > t t~, (t > b w+, w+ > l+ vl)", "e+ e- > mu+ mu-", "e- p > e- j"):
+        for name in ("a.lhe", "a.hepmc"):
+            femto("generate", process, *QUICK, "--events", 600, "--set", "use_syst=T", "-o", name)
+        reader, record = hepmc3.ReaderAscii(str(tmp_path / "a.hepmc")), hepmc3.GenEvent()
+        for number, event in enumerate(pylhe.LHEFile.fromfile(tmp_path / "a.lhe").events, 1):
+            assert reader.read_event(record) and record.event_number() == number
+            assert list(record.weights()) == pytest.approx([event.eventinfo.weight, *event.weights.values()])
+            assert [p.status() for p in record.particles()].count(4) == 2
+            found = sorted(
+                (p.pid(), p.momentum().pz(), p.status(), max(q.pid() for q in p.parents()))
+                for p in record.particles()
+                if p.status() < 3
+            )
+            expected = sorted(
+                (
+                    p.id,
+                    p.pz,
+                    p.status,
+                    max(q.id for q in event.particles[int(p.mother1) - 1 : int(p.mother2)]),
+                )
+                for p in event.particles
+                if p.status > 0
+            )
+            assert sum(found, ()) == pytest.approx(sum(expected, ()))
+        assert number == 600

@@ -1,11 +1,14 @@
 #include "femto/compute/device.hpp"
 
+#include <algorithm>
 #include <mutex>
+#include <optional>
 
 #include <fmt/format.h>
 
 #include "femto/compute/plugin_loader.hpp"
 #include "femto/core/error.hpp"
+#include "femto/core/message.hpp"
 #include "femto/core/text.hpp"
 
 namespace femto::compute {
@@ -13,10 +16,11 @@ namespace {
 
 using SharedThreads = std::shared_ptr<const ThreadPool>;
 
-std::shared_ptr<Backend> open(const BackendKind& kind, int index, const DeviceOptions& options,
-                              const SharedThreads& threads) {
+std::shared_ptr<Backend> open(const BackendKind& kind, std::optional<int> wanted,
+                              const DeviceOptions& options, const SharedThreads& threads) {
   const Plugin& plugin = load_plugin(kind, options.plugin_folder);
   const int count = plugin.device_count();
+  const int index = wanted.value_or(options.ranks.local_rank() % std::max(count, 1));
   if (index >= count) throw Error(count == 0 ? "no device found" : fmt::format("only {} found", count));
   return plugin.open(index, threads);
 }
@@ -27,7 +31,7 @@ std::shared_ptr<Backend> open_best(bool cpu_only, const DeviceOptions& options,
   for (const BackendKind& kind : backend_kinds()) {
     if ((cpu_only && !kind.is_cpu) || !kind.has_hardware()) continue;
     try {
-      auto backend = open(kind, 0, options, threads);
+      auto backend = open(kind, {}, options, threads);
       if (!backend->info().is_stand_in) return backend;
     } catch (const Error& error) {
       last_reason = fmt::format("{}: {}", kind.name, error.what());
@@ -46,7 +50,8 @@ std::shared_ptr<Backend> open_named(const std::string& name, const DeviceOptions
     known.emplace_back(kind.name);
     if (kind.name != name.substr(0, colon) || !index || *index < 0 || *index > 1024) continue;
     try {
-      return open(kind, static_cast<int>(*index), options, threads);
+      return open(kind, colon == std::string::npos ? std::nullopt : std::optional<int>(*index), options,
+                  threads);
     } catch (const Error& error) {
       throw InputError(fmt::format("device {} cannot be used: {}", quote(name), error.what()));
     }
@@ -76,6 +81,9 @@ std::vector<DeviceStatus> list_devices(const DeviceOptions& options) {
 }
 
 struct Device::State {
+  Ranks ranks;
+  std::size_t workers = 0;
+  std::size_t least_gpu_memory = SIZE_MAX;
   SharedThreads threads;
   std::shared_ptr<Backend> backend;
   std::mutex mutex;
@@ -96,13 +104,30 @@ struct Device::State {
 };
 
 Device::Device(std::string_view name, const DeviceOptions& options) : state_(std::make_shared<State>()) {
-  state_->threads = std::make_shared<const ThreadPool>(options.threads);
+  state_->ranks = options.ranks;
+  state_->threads = std::make_shared<const ThreadPool>(
+      options.threads == 0 ? std::max(available_cores() / options.ranks.core_sharers(), 1) : options.threads);
   state_->backend = open_named(to_lower(trim(name)), options, state_->threads);
+
+  std::size_t size = threads().size(), memory = info().is_cpu ? 0 : info().memory_bytes;
+  MessageWriter own;
+  own(size, memory);
+  for (const std::string& other : ranks().all_gather(own.bytes())) {
+    MessageReader{other}(size, memory);
+    state_->workers = std::max(state_->workers, size * ranks().size());
+    state_->least_gpu_memory = std::min(state_->least_gpu_memory, memory);
+  }
 }
 
 const DeviceInfo& Device::info() const { return state_->backend->info(); }
 
 const ThreadPool& Device::threads() const { return *state_->threads; }
+
+const Ranks& Device::ranks() const { return state_->ranks; }
+
+std::size_t Device::workers() const { return state_->workers; }
+
+std::size_t Device::least_gpu_memory() const { return state_->least_gpu_memory; }
 
 Queue Device::queue() const { return {state_->backend, Spread::all_threads}; }
 

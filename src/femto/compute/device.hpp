@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "femto/compute/queue.hpp"
+#include "femto/core/ranks.hpp"
 #include "femto/core/thread_pool.hpp"
 
 namespace femto::compute {
@@ -16,6 +17,9 @@ namespace femto::compute {
 struct DeviceOptions {
   int threads = 0;                      ///< host threads; 0 for every core that the process may use
   std::filesystem::path plugin_folder;  ///< by default, `femto/` beside the library
+  /// Work that can be spread is shared with these. Unless told otherwise, the ranks on one machine take its
+  /// GPUs in turn and divide its cores.
+  Ranks ranks;
 };
 
 struct DeviceStatus {
@@ -36,6 +40,11 @@ class Device {
   const DeviceInfo& info() const;
   const std::string& name() const { return info().name; }
   const ThreadPool& threads() const;
+  const Ranks& ranks() const;
+  /// The tasks that keep every thread of every rank busy. All ranks agree on it.
+  std::size_t workers() const;
+  /// The memory of the smallest GPU among the ranks, or 0 if any of them has a CPU.
+  std::size_t least_gpu_memory() const;
 
   /// A new queue whose launches each use the whole device.
   Queue queue() const;

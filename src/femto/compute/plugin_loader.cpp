@@ -4,10 +4,10 @@
 #include <fstream>
 #include <string>
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/plugin_file.hpp"
 
 namespace femto::compute {
 namespace {
@@ -59,12 +59,6 @@ constexpr std::array kinds = {
     BackendKind{"baseline", true, always, nullptr},
 };
 
-std::filesystem::path installed_plugin_folder() {
-  Dl_info library{};
-  if (dladdr(&kinds, &library) == 0) throw Error("cannot tell where the femto library is installed");
-  return std::filesystem::path(library.dli_fname).parent_path() / "femto";
-}
-
 }  // namespace
 
 std::span<const BackendKind> backend_kinds() { return kinds; }
@@ -72,16 +66,11 @@ std::span<const BackendKind> backend_kinds() { return kinds; }
 const Plugin& load_plugin(const BackendKind& kind, const std::filesystem::path& folder) {
   // Loading runs the plug-in's initialisers, so the instruction set is checked first.
   if (kind.is_cpu && !kind.has_hardware()) throw Error(kind.absence);
-  const auto file = (folder.empty() ? installed_plugin_folder() : folder) / (std::string(kind.name) + ".so");
-  if (!std::filesystem::exists(file)) throw Error("its plug-in was not built");
-  void* const module = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = module != nullptr ? dlsym(module, "femto_plugin") : nullptr;
-  if (entry == nullptr) throw Error(dlerror());
-  const Plugin& plugin = *reinterpret_cast<const Plugin* (*)()>(entry)();
-  if (plugin.interface_version != Plugin::current_interface) {
-    throw Error(file.string() + " belongs to another version of femto");
-  }
-  return plugin;
+  const auto* plugin = static_cast<const Plugin*>(open_plugin(kind.name, folder));
+  if (plugin == nullptr) throw Error("its plug-in was not built");
+  if (plugin->interface_version != Plugin::current_interface)
+    throw Error("its plug-in belongs to another version of femto");
+  return *plugin;
 }
 
 }  // namespace femto::compute

@@ -59,6 +59,8 @@ class StageTimes {
 
   const std::vector<Entry>& entries() const { return entries_; }
 
+  friend void transfer(auto& message, StageTimes& times) { message(times.entries_); }
+
  private:
   std::vector<Entry> entries_;
 };

@@ -28,6 +28,10 @@ struct Event {
   double alpha_s = 0;
   std::vector<EventParticle> particles;
   std::vector<double> variation_weights;
+
+  friend void transfer(auto& message, Event& e) {
+    message(e.process, e.weight, e.scale, e.alpha, e.alpha_s, e.particles, e.variation_weights);
+  }
 };
 
 /// Other scales or another PDF, for which each event also gets a weight.

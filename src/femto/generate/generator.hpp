@@ -35,6 +35,7 @@ struct EventRequest {
   std::uint64_t events = 10000;
   std::uint64_t seed = 1;
   bool weighted = false;  ///< every point inside the cuts, with no rejection
+  bool two_steps = true;  ///< reject first with a cheap bound on the weight; the events are the same without
 };
 
 struct EventSummary {

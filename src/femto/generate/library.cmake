@@ -2,3 +2,10 @@ set(builtin_pdf ${PROJECT_SOURCE_DIR}/data/pdf/NNPDF23_lo_as_0130_qed/NNPDF23_lo
 femto_embed(femto builtin_pdf_info ${builtin_pdf}.info)
 femto_embed(femto builtin_pdf_grid ${builtin_pdf}_0000.dat)
 target_link_libraries(femto PRIVATE nlohmann_json::nlohmann_json)
+
+find_path(HEPMC3_INCLUDE_DIR HepMC3/GenEvent.h)
+find_library(HEPMC3_LIBRARY HepMC3)
+if(HEPMC3_INCLUDE_DIR AND HEPMC3_LIBRARY)
+  femto_add_optional_plugin(hepmc3 femto/generate/output/hepmc3/plugin.cpp ${HEPMC3_LIBRARY})
+  target_include_directories(femto_hepmc3 SYSTEM PRIVATE ${HEPMC3_INCLUDE_DIR})
+endif()

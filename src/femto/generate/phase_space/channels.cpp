@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <memory>
+#include <numbers>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -19,6 +20,7 @@ constexpr std::size_t max_chains = 400;  // likewise
 
 // Stands in for a missing cut. It is so small that a divergence gets sampled, and so is noticed.
 constexpr double no_cut = 1e-7;
+constexpr double light_mass = 20;  // GeV
 
 bool has_fixed_energy(const Collision& collision) { return !collision.has_pdf[0] && !collision.has_pdf[1]; }
 
@@ -51,6 +53,12 @@ TreePointer join(const TreePointer& first, const TreePointer& second, bool is_li
                                                        line.width > 0 ? line.mass : 0)});
 }
 
+// Whether every line is light, so that the particles tend to fly together.
+bool is_collimated(const Tree& tree) {
+  return tree.first && tree.line.mass < light_mass && (!tree.first->first || is_collimated(*tree.first)) &&
+         (!tree.second->first || is_collimated(*tree.second));
+}
+
 struct Topology {
   std::vector<TreePointer> emitted;
   TreePointer core;
@@ -70,7 +78,7 @@ class Topologies {
       : outgoing_(cuts.outgoing()) {
     for (int leg = 2; leg < collision.legs; ++leg) {
       const Particle& particle = model[diagrams.legs[leg]];
-      if (particle.mass < 20 && (particle.colour != Colour::singlet || particle.spin == Spin::vector))
+      if (particle.mass < light_mass && (particle.colour != Colour::singlet || particle.spin == Spin::vector))
         jet_like_ |= single_leg(leg);
       trees_[single_leg(leg)] = {
           std::make_shared<const Tree>(Tree{.legs = single_leg(leg), .key = std::to_string(leg)})};
@@ -150,7 +158,7 @@ class Topologies {
   }
 
   // Jets leave the chain as emissions, but for the fewest that make a hard scattering, or one more. A lone
-  // boson may also be the emission, from a pair of jets.
+  // boson may also be the emission, from a pair of jets, or one jet may take the recoil of all the rest.
   void add_with_emissions(TreePointer chain) {
     std::vector<std::pair<TreePointer, Line>> objects;
     for (; chain->is_link; chain = chain->second) objects.emplace_back(chain->first, chain->line);
@@ -179,7 +187,10 @@ class Topologies {
     if (!only_jets || objects.size() == 1) add_emitting(only_jets ? 0 : jets, 0);
     for_each_subset(jets, [&](LegSet kept) {
       if (leg_count(kept) == (only_jets ? 2 : 1)) add_emitting(jets ^ kept, only_jets ? 0 : 2);
-      if (leg_count(kept) == 2 && leg_count(all ^ jets) == 1) add_emitting(all ^ kept, 1);
+      const int others = leg_count(all ^ jets);
+      if (leg_count(kept) == 2 && others == 1) add_emitting(all ^ kept, 1);
+      if (leg_count(kept) == 1 && (others == 1 || (only_jets && objects.size() > 2)))
+        add_emitting(all ^ kept, 0);
     });
   }
 
@@ -291,15 +302,37 @@ class ChannelBuilder {
     return collision_.outgoing() + channel_.cluster_count++;
   }
 
-  void add_emission(const Tree& tree) {
+  bool has_pt_cuts(LegSet legs) const {
+    return legs == 0 || (largest_pt_cut(single_leg(lowest_leg(legs))) > 0 && has_pt_cuts(legs & (legs - 1)));
+  }
+
+  // A collimated tree is emitted particle by particle, each beside the first of its sister branch, so that
+  // the cuts on pT and Delta R are all limits of variables. Returns the node of its first emission.
+  int add_emission(const Tree& tree, int partner = -1) {
+    if (is_collimated(tree) && has_pt_cuts(tree.legs)) {
+      const int first = add_emission(*tree.first, partner);
+      add_emission(*tree.second, first);
+      return first;
+    }
     const double scale =
         std::max(largest_pt_cut(tree.legs) * leg_count(tree.legs), cuts_.least_mass(tree.legs));
-    channel_.emissions[channel_.emission_count++] = {
-        .node = add_node(tree),
-        .pt = scale > 0 ? Shape{Shape::Kind::inverse_square, 0, 2 * scale}
-                        : Shape{Shape::Kind::inverse, 0, no_cut},
-        .least_pt = cuts_.least(Cut::Quantity::pt, tree.legs),
-        .most_rapidity = most_rapidity(tree.legs)};
+    Emission& emission = channel_.emissions[channel_.emission_count++];
+    emission = {.node = add_node(tree),
+                .pt = scale > 0 ? Shape{Shape::Kind::inverse_square, 0, 2 * scale}
+                                : Shape{Shape::Kind::inverse, 0, no_cut},
+                .least_pt = cuts_.least(Cut::Quantity::pt, tree.legs),
+                .most_rapidity = most_rapidity(tree.legs),
+                .partner = partner};
+    if (partner >= 0) {
+      const LegSet other = single_leg(partner + 2);
+      const auto reach = [&](LegSet leg) {
+        return std::min(most_rapidity(leg),
+                        std::log(2 * std::ranges::max(collision_.beam_energy) / largest_pt_cut(leg)));
+      };
+      emission.least_distance = cuts_.least(Cut::Quantity::distance, tree.legs | other);
+      emission.most_distance = std::hypot(reach(tree.legs) + reach(other), std::numbers::pi);
+    }
+    return emission.node;
   }
 
   const Cuts& cuts_;

@@ -20,7 +20,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameters, inverse_alpha, fermi_constant, al
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CrossSection, value, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, kind, pole, scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster, first, second, mass2, least_mass, most_mass, axis, exchange_mass2)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Emission, node, pt, least_pt, most_rapidity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Emission, node, pt, least_pt, most_rapidity, partner, least_distance,
+                                   most_distance)
 
 void to_json(nlohmann::json& json, const Channel& channel) {
   json = {{"core", channel.core},
@@ -62,7 +63,11 @@ bool fits(const Channel& channel, const Collision& collision) {
   if (channel.cluster_count + channel.emission_count != leaves - 1) return false;
   if (channel.emission_count > 0 && !(collision.has_pdf[0] && collision.has_pdf[1])) return false;
   std::vector<int> used = {channel.core};
-  for (int i = 0; i < channel.emission_count; ++i) used.push_back(channel.emissions[i].node);
+  for (const Emission& emission : std::span(channel.emissions, channel.emission_count)) {
+    if (emission.partner >= 0 && std::count(used.begin() + 1, used.end(), emission.partner) == 0)
+      return false;
+    used.push_back(emission.node);
+  }
   for (int i = 0; i < channel.cluster_count; ++i) {
     const Cluster& cluster = channel.clusters[i];
     if (std::max(cluster.first, cluster.second) >= leaves + i) return false;

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/compute/algorithms.hpp"
+#include "femto/compute/share_out.hpp"
 #include "femto/core/error.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
 
@@ -25,6 +26,20 @@ void add_each(std::vector<Sum>& sums, const std::vector<Term>& terms) {
   sums.resize(std::max(sums.size(), terms.size()));
   for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += terms[i];
 }
+
+/// Points of one group on their way to becoming events.
+struct Points {
+  static constexpr std::size_t extras = 3;
+
+  Matrix<double> columns;  ///< the momenta's components, then the extras
+  std::size_t components;
+  Buffer<std::uint32_t> indices;  ///< in the batch
+
+  Columns<double> momenta() const { return columns.view().slice_columns(0, components); }
+  Span<double> own_part() const { return columns[components]; }
+  Span<double> squared() const { return columns[components + 1]; }
+  Span<double> magnitude() const { return columns[components + 2]; }
+};
 
 }  // namespace
 
@@ -100,47 +115,53 @@ class Sampler::Batch {
                       rows = offsets_[strata.first + strata.channels.size()] - begin;
     if (rows == 0) return;
     const std::size_t components = 4 * collision.legs, grid_values = collision.dimensions() * GridShape::size;
-    const Matrix<double> sampled(queue_, rows, components);
+    const Matrix<double> sampled(queue_, rows, components + 1);
     for (std::size_t c = 0; c < strata.channels.size(); ++c) {
       const std::size_t start = offsets_[strata.first + c], count = offsets_[strata.first + c + 1] - start;
+      const Columns<double> out = sampled.view().slice_rows(start - begin, count);
       queue_.launch(count, SampleChannel{collision, strata.channels.slice(c, 1),
                                          strata.grids.slice(c * grid_values, grid_values),
-                                         uniforms_.view().slice_rows(start, count),
-                                         sampled.view().slice_rows(start - begin, count)});
+                                         uniforms_.view().slice_rows(start, count), out,
+                                         strata.host_probabilities[c], out[components]});
     }
     lap("phase space");
 
     const Buffer<std::uint32_t> inside = sampler_.integrands_[group]->apply_cuts(queue_, sampled);
-    const Matrix<double> momenta(queue_, inside.size(), components);
-    compute::gather_rows(queue_, sampled, inside, momenta);
+    Points points{Matrix<double>(queue_, inside.size(), components + Points::extras), components};
+    compute::gather_rows(queue_, sampled, inside, points.columns.view().slice_columns(0, components + 1));
     lap("cuts");
     if (inside.size() == 0) return;
-
-    const auto weights = weigh(group, momenta);
-    if (makes_events())
-      return unweight(group, momenta, *weights, select(points_.view().slice(begin, rows), inside));
-    queue_.launch({.count = 1, .scratch_bytes = SumMoments::partials * sizeof(Moments)},
-                  SumMoments{*weights, moments_.view().slice(group, 1)});
-    queue_.launch(inside.size(), CountLargeWeights{weights->magnitude, pass_.weight_unit, large_weights_});
-    lap("statistics");
+    if (!makes_events()) return measure(group, points.momenta());
+    points.indices = select(points_.view().slice(begin, rows), inside);
+    unweight(group, std::move(points));
   }
 
-  compute::Table<Weights> weigh(std::size_t group, Columns<const double> momenta) {
+  void find_density(std::size_t group, Columns<const double> momenta, Span<double> density,
+                    Columns<double> parts = {}, Columns<double> positions = {}) {
     const Strata& strata = sampler_.strata_[group];
-    const Integrand& integrand = *sampler_.integrands_[group];
-    const Collision& collision = sampler_.problem_.groups[group].collision;
-    const std::size_t rows = momenta.rows(), trained = pass_.trains() ? strata.channels.size() : 0,
-                      grids = trained * collision.dimensions();
-    compute::Table<Weights> weights(queue_, rows);
-    const Matrix<double> parts(queue_, rows, trained), positions(queue_, rows, grids);
-    queue_.launch(rows, MixtureDensity{collision, strata.channels, strata.channel_probabilities, strata.grids,
-                                       momenta, weights->density, parts, positions});
+    queue_.launch(momenta.rows(), MixtureDensity{sampler_.problem_.groups[group].collision, strata.channels,
+                                                 strata.channel_probabilities, strata.grids, momenta, density,
+                                                 parts, positions});
     lap("densities");
+  }
+
+  void weigh(std::size_t group, Columns<const double> momenta, const Weights& weights) {
+    const Integrand& integrand = *sampler_.integrands_[group];
     const auto kinematics = integrand.kinematics(queue_, momenta);
     lap("scales and PDFs");
-    integrand.square_amplitude(queue_, *kinematics, weights->squared);
+    integrand.square_amplitude(queue_, *kinematics, weights.squared);
     lap("amplitudes");
-    integrand.weigh(queue_, *kinematics, strata.probability, pass_.trains(), *weights);
+    integrand.weigh(queue_, *kinematics, sampler_.strata_[group].probability, pass_.trains(), weights);
+  }
+
+  void measure(std::size_t group, Columns<const double> momenta) {
+    const std::size_t rows = momenta.rows(),
+                      trained = pass_.trains() ? sampler_.strata_[group].channels.size() : 0,
+                      grids = trained * sampler_.problem_.groups[group].collision.dimensions();
+    const compute::Table<Weights> weights(queue_, rows);
+    const Matrix<double> parts(queue_, rows, trained), positions(queue_, rows, grids);
+    find_density(group, momenta, weights->density, parts, positions);
+    weigh(group, momenta, *weights);
     if (pass_.trains()) {
       const auto sums = queue_.allocate<KnotSums>(grids);
       queue_.launch(rows, ShareAmongChannels{*weights, parts});
@@ -148,30 +169,48 @@ class Sampler::Batch {
                                       positions, sums});
       result_.knot_sums[group] = queue_.download(sums);
     }
-    return weights;
+    queue_.launch({.count = 1, .scratch_bytes = SumMoments::partials * sizeof(Moments)},
+                  SumMoments{*weights, moments_.view().slice(group, 1)});
+    queue_.launch(rows, CountLargeWeights{weights->magnitude, pass_.weight_unit, large_weights_});
+    lap("statistics");
   }
 
-  void unweight(std::size_t group, Columns<const double> momenta, const Weights& weights,
-                Span<const std::uint32_t> points) {
-    const auto flags = queue_.allocate<std::uint32_t>(points.size());
-    queue_.launch(points.size(), Reject{weights.magnitude,
-                                        draw_uniforms(queue_, keys(points), points.size(), choice_draw, 2)[1],
-                                        pass_.weight_unit, flags});
+  // A point always draws the same number, so a second rejection only tightens the first.
+  Points reject(const Points& points, double maximum) {
+    const std::size_t count = points.indices.size();
+    const auto flags = queue_.allocate<std::uint32_t>(count);
+    queue_.launch(
+        count, Reject{points.magnitude(),
+                      draw_uniforms(queue_, keys(points.indices), count, choice_draw, 2)[1], maximum, flags});
     const Buffer<std::uint32_t> rows = compute::compact(queue_, flags);
-    if (rows.size() == 0) return lap("unweighting");
-
-    const Matrix<double> accepted(queue_, rows.size(), momenta.count() + 2);
-    compute::gather_rows(queue_, momenta, rows, accepted.view().slice_columns(0, momenta.count()));
-    std::size_t next = momenta.count();
-    for (const Span<double> column : {weights.squared, weights.magnitude}) {
-      compute::gather_rows(queue_, {column.address(), 1, column.size(), 0}, rows,
-                           accepted.view().slice_columns(next++, 1));
-    }
-    const Buffer<std::uint32_t> accepted_points = select(points, rows);
-    const std::vector<std::uint32_t> indices = queue_.download(accepted_points);
+    Points kept{Matrix<double>(queue_, rows.size(), points.components + Points::extras), points.components,
+                select(points.indices, rows)};
+    compute::gather_rows(queue_, points.columns, rows, kept.columns);
     lap("unweighting");
+    return kept;
+  }
+
+  // The density is a sum over channels, and can cost more than the amplitude. The term of a point's own
+  // channel comes free, and gives a bound on its weight that most points fail where the efficiency is low.
+  void unweight(std::size_t group, Points points) {
+    constexpr double allow_for_rounding = 0.999;
+    const Matrix<double> spare(queue_, points.indices.size(), 2);
+    weigh(group, points.momenta(),
+          {.density = points.own_part(),
+           .squared = points.squared(),
+           .weight = spare[0],
+           .magnitude = points.magnitude(),
+           .pole = spare[1]});
+    if (pass_.two_steps) points = reject(points, allow_for_rounding * pass_.weight_unit);
+    const Span<double> density = spare[0].slice(0, points.indices.size());
+    find_density(group, points.momenta(), density);
+    queue_.launch(density.size(), CorrectDensity{points.own_part(), density, points.magnitude()});
+    points = reject(points, pass_.weight_unit);
+    if (points.indices.size() == 0) return;
+
+    const std::vector<std::uint32_t> indices = queue_.download(points.indices);
     std::vector<Event> events =
-        sampler_.integrands_[group]->make_events(queue_, accepted, keys(accepted_points));
+        sampler_.integrands_[group]->make_events(queue_, points.columns, keys(points.indices));
     for (std::size_t i = 0; i < events.size(); ++i)
       result_.events.emplace_back(first_ + indices[i], std::move(events[i]));
     lap("colour and helicity");
@@ -224,7 +263,8 @@ void Sampler::use(const std::vector<Mixture>& mixtures) {
   for (const Mixture& mixture : mixtures) {
     mean_operations_ += mixture.probability * operations(strata_.size());
     strata_.push_back({mixture.probability, cumulative.size() - 1, tables_.add(queue, mixture.channels),
-                       tables_.add(queue, mixture.channel_probabilities), tables_.add(queue, mixture.grids)});
+                       tables_.add(queue, mixture.channel_probabilities), tables_.add(queue, mixture.grids),
+                       mixture.channel_probabilities});
     for (const double probability : mixture.channel_probabilities)
       cumulative.push_back(cumulative.back() + mixture.probability * probability);
   }
@@ -239,26 +279,27 @@ void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted
   const double to_fill = 256.0 * static_cast<double>(strata_.size());
   const auto on_cpu = static_cast<std::size_t>(
       std::clamp(std::min(4e9 / mean_operations_, std::max(to_fill, 4096.0)), 256.0, 32768.0));
-  const std::size_t workers = device_.threads().size();
+  const std::size_t workers = device_.workers(), gpu_memory = device_.least_gpu_memory();
   // A GPU wants far more, so long as the batches of all its queues fit in half of its memory.
   constexpr std::size_t bytes_per_point = 2048;
-  const std::size_t on_gpu =
-      std::clamp(device_.info().memory_bytes / (2 * workers * bytes_per_point), on_cpu, 32 * on_cpu);
-  const std::size_t batch = device_.info().is_cpu || pass.trains() ? on_cpu : on_gpu;
+  const std::size_t queues = workers / device_.ranks().size();
+  const std::size_t on_gpu = std::clamp(gpu_memory / (2 * queues * bytes_per_point), on_cpu, 32 * on_cpu);
+  const std::size_t batch = pass.trains() ? on_cpu : on_gpu;
+  // Longer rounds waste less at their ends, but hold more events and are slower to interrupt.
+  const double batch_operations = static_cast<double>(batch) * (mean_operations_ + 2e4);
+  const std::size_t round =
+      workers * batch * static_cast<std::size_t>(std::clamp(2e9 / batch_operations, 1.0, 8.0));
 
-  std::size_t per_worker = 1;
   for (std::uint64_t first = 0; first < wanted();) {
     // Events do not depend on where a batch ends, and the sums of a pass of fixed length are always cut
     // alike.
-    const std::uint64_t end = std::min(wanted(), first + per_worker * workers * batch);
-    std::vector<BatchResult> results((end - first + batch - 1) / batch);
-    const Stopwatch watch;
-    device_.for_each(results.size(), [&](Queue& queue, std::size_t i) {
-      const std::uint64_t start = first + i * batch;
-      results[i] = Batch(*this, queue, pass, start, std::min<std::uint64_t>(batch, end - start)).run();
-    });
-    // Longer rounds waste less at their ends, but hold more events and are slower to interrupt.
-    if (watch.seconds() < 0.05 && per_worker < 8 && device_.info().is_cpu) per_worker *= 2;
+    const std::uint64_t end = std::min(wanted(), first + round);
+    std::vector<BatchResult> results = compute::share_out(
+        device_, (end - first + batch - 1) / batch, compute::Deliver::to_all_ranks,
+        [&](Queue& queue, std::size_t i) {
+          const std::uint64_t start = first + i * batch;
+          return Batch(*this, queue, pass, start, std::min<std::uint64_t>(batch, end - start)).run();
+        });
     for (BatchResult& result : results) {
       if (!take(result)) return;
     }

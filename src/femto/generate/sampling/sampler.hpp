@@ -20,6 +20,7 @@ struct Pass {
   std::uint64_t seed = 0;
   std::uint32_t stream = 0;
   double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
+  bool two_steps = true;
 
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
@@ -36,6 +37,11 @@ struct BatchResult {
 
   /// Adds all but the events.
   void add(const BatchResult& other);
+
+  friend void transfer(auto& message, BatchResult& r) {
+    message(r.points, r.moments, r.knot_sums, r.large_weights, r.events, r.times, r.bytes_to_host,
+            r.bytes_to_device);
+  }
 };
 
 /// Takes batches of points through every stage on the device.
@@ -45,8 +51,9 @@ class Sampler {
 
   void use(const std::vector<Mixture>& mixtures);
 
-  /// Runs points 0, 1, 2, ... and hands `take` each batch's result, in order, on the calling thread. `wanted`
-  /// says how many points in all now seem needed; the run ends when it is met, or when `take` returns false.
+  /// Runs points 0, 1, 2, ... and hands `take` each batch's result, in order, on every rank's calling thread.
+  /// `wanted` says how many points in all now seem needed; the run ends when it is met, or when `take`
+  /// returns false.
   void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
            const std::function<bool(BatchResult&)>& take) const;
 
@@ -60,6 +67,7 @@ class Sampler {
     Span<const Channel> channels;
     Span<const double> channel_probabilities;
     Span<const double> grids;
+    std::vector<double> host_probabilities;
   };
   class Batch;
 

@@ -20,6 +20,10 @@ struct Azimuth {
   FEMTO_INLINE Vector to_own_plane(const Vector& p) const {
     return {p.e, cosine * p.x + sine * p.y, cosine * p.y - sine * p.x, p.z};
   }
+  FEMTO_INLINE Real angle_to(const Vector& p) const {
+    const Vector turned = to_own_plane(p);
+    return atan2(turned.y, turned.x);
+  }
   FEMTO_INLINE Vector from_own_plane(const Vector& p) const {
     return {p.e, cosine * p.x - sine * p.y, cosine * p.y + sine * p.x, p.z};
   }
@@ -39,8 +43,14 @@ struct RestFrame {
   FEMTO_INLINE Vector from(const Vector& p) const { return boost(p, 1); }
 };
 
-FEMTO_INLINE Real rapidity_of(const Vector& p, Real transverse_mass) {
-  return copysign(log((p.e + abs(p.z)) / transverse_mass), p.z);
+// The exponential of the rapidity.
+FEMTO_INLINE Real growth_of(const Vector& p, Real transverse_mass) {
+  const Real large = p.e + abs(p.z);
+  return select(p.z > 0, large, transverse_mass) / select(p.z > 0, transverse_mass, large);
+}
+
+FEMTO_INLINE Vector with_growth(Real x, Real y, Real transverse_mass, Real growth) {
+  return {0.5 * transverse_mass * (growth + 1 / growth), x, y, 0.5 * transverse_mass * (growth - 1 / growth)};
 }
 
 /// One description of a channel, walked by `Drawing` to make a point and by `Retracing` to weigh one.
@@ -157,30 +167,50 @@ class Walk {
     Vector& p = p_[emission.node];
     const Real pt = shaped(emission.pt, emission.least_pt, 0.5 * collision_energy(),
                            given([&] { return sqrt(p.pt2()); }));
-    const Azimuth reference(earlier);
-    const Real phi = flat(-two_pi / 2, two_pi / 2, given([&] {
-      const Vector turned = reference.to_own_plane(p);
-      return atan2(turned.y, turned.x);
-    }));
-    if constexpr (making) p = reference.from_own_plane({0, pt * cos(phi), pt * sin(phi), 0});
     variables_.measure(pt * (1 / (2 * two_pi * two_pi * two_pi)));
+    if (emission.partner >= 0) return emit_beside(emission, pt);
+    const Azimuth reference(earlier);
+    const Real phi = flat(-two_pi / 2, two_pi / 2, given([&] { return reference.angle_to(p); }));
+    if constexpr (making) p = reference.from_own_plane({0, pt * cos(phi), pt * sin(phi), 0});
     place(p, p.x, p.y, mass_[emission.node], emission.most_rapidity);
     return p;
   }
+
+  // dy dphi = R dR dpsi, about the partner.
+  FEMTO_INLINE Vector emit_beside(const Emission& emission, Real pt) {
+    constexpr double least_scale = 1e-4;
+    Vector& p = p_[emission.node];
+    const Vector& partner = p_[emission.partner];
+    const Azimuth reference(partner);
+    const Real transverse_mass = sqrt(pt * pt + square(mass_[emission.node]));
+    const Real partner_growth = growth_of(partner, sqrt(partner.pt2() + square(mass_[emission.partner])));
+    Real along = given([&] { return log(growth_of(p, transverse_mass) / partner_growth); });
+    Real around = given([&] { return reference.angle_to(p); });
+    const Real distance =
+        shaped({Shape::Kind::inverse, 0, least_scale}, emission.least_distance, emission.most_distance,
+               given([&] { return sqrt(along * along + around * around); }));
+    const Real psi = flat(-two_pi / 2, two_pi / 2, given([&] { return atan2(around, along); }));
+    variables_.measure(distance);
+    if constexpr (making) {
+      along = distance * cos(psi), around = distance * sin(psi);
+      variables_.valid &= abs(around) < two_pi / 2;
+      p = reference.from_own_plane({0, pt * cos(around), pt * sin(around), 0});
+      p = with_growth(p.x, p.y, transverse_mass, partner_growth * exp(along));
+    }
+    take_from_beams(p);
+    return p;
+  }
+
+  FEMTO_INLINE void take_from_beams(const Vector& p) { forward_ -= p.e + p.z, backward_ -= p.e - p.z; }
 
   // Draws a rapidity within what is left of the beams' light-cone momenta.
   FEMTO_INLINE void place(Vector& p, Real x, Real y, Real mass, double limit) {
     const Real transverse_mass = sqrt(x * x + y * y + mass * mass);
     const Real rapidity =
         flat(max(log(transverse_mass / backward_), -limit), min(log(forward_ / transverse_mass), limit),
-             given([&] { return rapidity_of(p, transverse_mass); }));
-    if constexpr (making) {
-      const Real growth = exp(rapidity);
-      p = {0.5 * transverse_mass * (growth + 1 / growth), x, y,
-           0.5 * transverse_mass * (growth - 1 / growth)};
-    }
-    forward_ -= p.e + p.z;
-    backward_ -= p.e - p.z;
+             given([&] { return log(growth_of(p, transverse_mass)); }));
+    if constexpr (making) p = with_growth(x, y, transverse_mass, exp(rapidity));
+    take_from_beams(p);
   }
 
   FEMTO_INLINE void set_incoming(const Vector& total) {
@@ -269,6 +299,7 @@ FEMTO_DEVICE void SampleChannel::operator()(Rows rows) const {
   beams[0].e = select(valid, beams[0].e, Real(0));
   store_momentum(rows, momenta, 0, beams[0]);
   store_momentum(rows, momenta, 1, beams[1]);
+  rows.store(own_part, probability * drawing.density());
 }
 FEMTO_KERNEL(SampleChannel);
 

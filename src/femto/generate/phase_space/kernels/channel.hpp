@@ -47,6 +47,9 @@ struct Emission {
   Shape pt;
   double least_pt = 0;
   double most_rapidity = 0;
+  /// An earlier emission's node, or -1. With one, the direction is drawn by its distance Delta R from that.
+  int partner = -1;
+  double least_distance = 0, most_distance = 0;
 };
 
 struct Channel {
@@ -89,6 +92,8 @@ struct SampleChannel {
   Span<const double> grids;     ///< for each dimension
   Columns<const double> uniforms;
   Columns<double> momenta;
+  double probability;     ///< of the channel
+  Span<double> own_part;  ///< its term of the mixture's density
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 

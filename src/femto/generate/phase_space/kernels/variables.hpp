@@ -84,8 +84,27 @@ class GridInterval {
   Span<const double> grid_;
 };
 
+/// The density with which a channel makes a point, gathered variable by variable.
+class ChannelDensity {
+ public:
+  /// A factor of the phase-space element.
+  FEMTO_INLINE void measure(Real factor) { volume_ *= factor; }
+
+  /// Zero where rounding has put the point outside this channel's limits.
+  FEMTO_INLINE Real density() const { return select(volume_ > 0, grid_density_ / volume_, Real(0)); }
+
+ protected:
+  FEMTO_INLINE void take(Real grid_density, Real stretch) {
+    grid_density_ *= grid_density, volume_ *= stretch;
+  }
+
+ private:
+  Real grid_density_ = 1;
+  Real volume_ = 1;
+};
+
 /// Draws each variable in turn.
-class Drawing {
+class Drawing : public ChannelDensity {
  public:
   static constexpr bool makes_momenta = true;
 
@@ -96,14 +115,14 @@ class Drawing {
     const Real uniform = rows_.load(uniforms_[next_]);
     const GridInterval in(grids_, next_++, GridShape::integral, uniform);
     const Real area = uniform - in.at(GridShape::integral), density = in.at(GridShape::density);
-    const Real step =
-        2 * area / (density + sqrt(max(square(density) + 2 * in.at(GridShape::slope) * area, 0)));
+    const Real density_there = sqrt(max(square(density) + 2 * in.at(GridShape::slope) * area, 0));
+    const Flattening shape(kind, pole, scale, low, high);
+    const Real value =
+        clamp(shape.value(in.at(GridShape::position) + 2 * area / (density + density_there)), low, high);
     valid &= high > low;
-    return clamp(Flattening(kind, pole, scale, low, high).value(in.at(GridShape::position) + step), low,
-                 high);
+    take(density_there, shape.stretch(value));
+    return value;
   }
-
-  FEMTO_INLINE void measure(Real /*factor*/) {}
 
   Flag valid = Flag::filled(true);
 
@@ -114,8 +133,8 @@ class Drawing {
   std::size_t next_ = 0;
 };
 
-/// Takes each variable from a known point, and gathers the density with which it would have been drawn.
-class Retracing {
+/// Takes each variable from a known point.
+class Retracing : public ChannelDensity {
  public:
   static constexpr bool makes_momenta = false;
 
@@ -132,24 +151,15 @@ class Retracing {
       rows_.store(positions_[next_],
                   to_real(in.index) + (unit - knot) / (in.at(GridShape::position, 1) - knot));
     ++next_;
-    grid_density_ *= fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density));
-    volume_ *= shape.stretch(value);
+    take(fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density)), shape.stretch(value));
     return value;
   }
-
-  /// A factor of the phase-space element.
-  FEMTO_INLINE void measure(Real factor) { volume_ *= factor; }
-
-  /// Zero where rounding has put the point outside this channel's limits.
-  FEMTO_INLINE Real density() const { return select(volume_ > 0, grid_density_ / volume_, Real(0)); }
 
  private:
   Rows rows_;
   Span<const double> grids_;
   Columns<double> positions_;
   std::size_t next_ = 0;
-  Real grid_density_ = 1;
-  Real volume_ = 1;
 };
 
 }  // namespace femto::generate

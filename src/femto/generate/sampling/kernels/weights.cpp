@@ -95,6 +95,12 @@ FEMTO_DEVICE void Reject::operator()(Rows rows) const {
 }
 FEMTO_KERNEL(Reject);
 
+FEMTO_DEVICE void CorrectDensity::operator()(Rows rows) const {
+  const Real corrected = rows.load(magnitude) * (rows.load(part) / rows.load(density));
+  rows.store(magnitude, select(is_finite(corrected), corrected, Real(0)));
+}
+FEMTO_KERNEL(CorrectDensity);
+
 FEMTO_DEVICE void ChooseFlavours::operator()(Rows rows) const {
   Real total = 0;
   for (const FlavourTerm& each : terms) total += abs(luminosity(rows, kinematics, each));

@@ -98,6 +98,14 @@ struct Reject {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// Turns a magnitude that was found with a part of the density into the true one.
+struct CorrectDensity {
+  Span<const double> part;
+  Span<const double> density;
+  Span<double> magnitude;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 /// `term` brings a uniform number and gets the flavour term that it draws.
 struct ChooseFlavours {
   Span<const FlavourTerm> terms;

@@ -1,5 +1,3 @@
-#include "femto/generate/lhe/lhe_writer.hpp"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -9,11 +7,10 @@
 
 #include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
+#include "femto/generate/output/event_format.hpp"
 
 namespace femto::generate {
 namespace {
-
-constexpr std::size_t events_per_frame = 256;
 
 std::string escaped(std::string_view text) {
   std::string safe;
@@ -107,9 +104,7 @@ std::string weight_definitions(const std::vector<Variation>& variations) {
   return text.empty() ? text : text + "</weightgroup>\n</initrwgt>\n";
 }
 
-}  // namespace
-
-void LheWriter::write_header(const RunInfo& info, const EventRequest& request) {
+std::string header_text(const RunInfo& info, const EventRequest& request) {
   GeneratorConfig config = info.config;
   config.set("nevents", std::to_string(request.events));
   config.set("iseed", std::to_string(request.seed));
@@ -134,32 +129,24 @@ void LheWriter::write_header(const RunInfo& info, const EventRequest& request) {
     text += fmt::format("{:.7e} {:.7e} {:.7e} {}\n", part.value, part.error,
                         request.weighted ? info.maximum_weight : info.mean_weight_size, tag);
   }
-  file_.write(text + fmt::format("<generator name='femto' version='{}'></generator>\n</init>\n", version()));
+  return text + fmt::format("<generator name='femto' version='{}'></generator>\n</init>\n", version());
 }
 
-void LheWriter::write(std::span<Event> events) {
-  std::ranges::move(events, std::back_inserter(waiting_));
-  const std::size_t frames = waiting_.size() / events_per_frame;
-  const auto threads = static_cast<std::size_t>(threads_.size());
-  if (frames >= 4 * threads) flush(frames / threads * threads * events_per_frame);
-}
-
-void LheWriter::commit() {
-  flush(waiting_.size());
-  file_.write("</LesHouchesEvents>\n");
-  file_.commit();
-}
-
-void LheWriter::flush(std::size_t count) {
-  std::vector<std::string> frames((count + events_per_frame - 1) / events_per_frame);
-  threads_.for_each(frames.size(), [&](std::size_t frame) {
+class LheFormat final : public EventFormat {
+ public:
+  std::string header(const RunInfo& info, const EventRequest& request) override {
+    return header_text(info, request);
+  }
+  std::string events(std::span<const Event> events, std::uint64_t /*events_before*/) const override {
     std::string text;
-    for (std::size_t i = frame * events_per_frame; i < std::min(count, (frame + 1) * events_per_frame); ++i)
-      append_event(text, waiting_[i]);
-    frames[frame] = io::compress(file_.codec(), std::move(text));
-  });
-  for (const std::string& frame : frames) file_.write_frame(frame);
-  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
-}
+    for (const Event& event : events) append_event(text, event);
+    return text;
+  }
+  std::string footer() const override { return "</LesHouchesEvents>\n"; }
+};
+
+}  // namespace
+
+std::unique_ptr<EventFormat> lhe_format() { return std::make_unique<LheFormat>(); }
 
 }  // namespace femto::generate

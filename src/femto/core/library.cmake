@@ -1,0 +1,5 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+if(MPI_CXX_FOUND)
+  femto_add_optional_plugin(mpi femto/core/mpi/plugin.cpp MPI::MPI_CXX)
+endif()

@@ -1,0 +1,62 @@
+"""Runs under mpirun."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+GENERATE = ("generate", "p p > e+ e- j", "--accuracy", 0.02, "--overweight", 0.02, "--events", 3000)
+
+
+def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
+    def outputs(name):
+        return ("--seed", 3, "--set", "use_syst=T", "-o", f"{name}.lhe.gz", "--gridpack", f"{name}.pack")
+
+    alone = femto.json(*GENERATE, *outputs("alone"))
+    for ranks in (1, 2, 3):
+        done = mpirun(ranks, *GENERATE, *outputs(ranks), "--json")
+        assert done.returncode == 0, done.stderr
+        summary = json.loads(done.stdout)
+        assert summary.get("ranks", 1) == ranks
+        assert summary["points_tried"] == alone["points_tried"]
+        for ending in ("lhe.gz", "pack"):
+            assert (tmp_path / f"{ranks}.{ending}").read_bytes() == (
+                tmp_path / f"alone.{ending}"
+            ).read_bytes()
+
+
+def test_the_ranks_agree_on_a_seed_that_was_not_given(femto, mpirun, tmp_path):
+    done = mpirun(2, *GENERATE, "-o", "a.lhe", "--json")
+    assert done.stderr.count("the seed is") == 1
+    femto(*GENERATE, "-o", "b.lhe", "--seed", json.loads(done.stdout)["seed"])
+    assert (tmp_path / "a.lhe").read_bytes() == (tmp_path / "b.lhe").read_bytes()
+
+
+def test_a_mistake_is_reported_once(femto, mpirun, tmp_path):
+    for arguments, cause in [
+        (("--set", "pjt=3"), "did you mean 'ptj'"),
+        (("-o", "missing/a.lhe"), "cannot write missing/a.lhe"),
+        ((":", "-n", 1, femto.program, "generate", "p p > z"), "--no-mpi"),
+    ]:
+        done = mpirun(2, *GENERATE, *arguments)
+        assert (done.returncode, done.stderr.count(cause)) == (2, 1), done.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_no_mpi_makes_independent_runs(mpirun):
+    assert mpirun(2, *GENERATE, "--no-mpi").stdout.count("cross section:") == 2
+
+
+def test_a_killed_rank_fails_the_job_and_leaves_no_file(mpirun, tmp_path):
+    for victim in (0, 1):
+        command = mpirun.command(
+            2, "generate", "g g > t t~", "--seed", 1, "--events", "1e9", "-o", "a.lhe.gz"
+        )
+        with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
+            assert any("width" in line for line in job.stderr)  # the output is open by now
+            ranks = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+            os.kill(int(ranks[victim]), signal.SIGKILL)
+            job.communicate(timeout=60)
+        assert job.returncode != 0
+        assert not list(tmp_path.iterdir())
