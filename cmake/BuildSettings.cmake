@@ -26,6 +26,9 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wno-missi
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports overlaps in std::string that do not exist (GCC bug 105329).
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition;-Wno-restrict>")
+  if(CMAKE_UNITY_BUILD) # it would take every source file for a header
+    add_compile_options(-Wno-subobject-linkage)
+  endif()
 endif()
 if(FEMTO_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
@@ -34,3 +37,17 @@ if(FEMTO_SANITIZE)
   add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()
+
+# With CMAKE_UNITY_BUILD, the files of one top-level folder are compiled as one: most of a file's time goes to the same
+# few headers. Their private names must therefore differ.
+function(femto_group_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    if(relative MATCHES "^(femto/)?([a-z]+)/")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${CMAKE_MATCH_2})
+    endif()
+  endforeach()
+endfunction()

@@ -71,6 +71,7 @@ function(femto_add_cpu_plugin target backend folder)
   target_include_directories(${target} SYSTEM PRIVATE $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
   target_link_libraries(${target} PRIVATE femto $<$<NOT:$<CONFIG:Release>>:hwy::hwy>)
   femto_name_plugin(${target} ${backend} ${folder})
+  femto_group_by_folder(${target})
 endfunction()
 
 # femto_add_plugins(NAME FOLDER SOURCES...) makes FOLDER/<back end>.so, and the target NAME that builds them all.

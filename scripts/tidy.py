@@ -6,8 +6,10 @@ import os
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "femto-tidy"
@@ -47,7 +49,11 @@ def passes(file: Path, flags: list[str]) -> bool:
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
-    done = subprocess.run(["clang-tidy-19", "--quiet", file, "--", *flags], capture_output=True, text=True)
+    done = subprocess.run(
+        ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", file, "--", *flags],
+        capture_output=True,
+        text=True,
+    )
     if done.returncode != 0:
         print(done.stdout or done.stderr, flush=True)
         return False
@@ -55,13 +61,34 @@ def passes(file: Path, flags: list[str]) -> bool:
     return True
 
 
+def joined(jobs: list[tuple[Path, list[str]]], folder: Path) -> list[tuple[Path, list[str]]]:
+    """One file for each part of the tree and set of flags, since most of the time goes to shared headers."""
+    groups = defaultdict(list)
+    for file, flags in jobs:
+        parts = file.relative_to(ROOT).parts[:-1]
+        groups[parts[: 3 if parts[:2] == ("src", "femto") else 2], tuple(flags)].append(file)
+    units = []
+    for number, ((parts, shared), files) in enumerate(
+        sorted(groups.items(), key=lambda group: -len(group[1]))
+    ):
+        if parts == ("bench",):  # programs, each with its own main
+            units += [(file, list(shared)) for file in files]
+            continue
+        unit = folder / f"{number}.cpp"
+        unit.write_text(
+            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sorted(files))
+        )
+        units.append((unit, list(shared)))
+    return units
+
+
 def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     files = {ROOT / name for name in sys.argv[1:]}
     jobs = [job for job in [*gpu_jobs(), *compile_flags().items()] if job[0] in files]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda job: passes(*job), jobs))
-    print(f"clang-tidy: {results.count(False)} of {len(jobs)} files have findings")
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(lambda job: passes(*job), joined(jobs, Path(folder))))
+    print(f"clang-tidy: {results.count(False)} of {len(results)} units ({len(jobs)} files) have findings")
     return 0 if all(results) else 1
 
 

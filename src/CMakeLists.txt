@@ -26,3 +26,6 @@ set_target_properties(femto_cli PROPERTIES OUTPUT_NAME femto)
 target_link_libraries(femto_cli PRIVATE femto CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
                                         tomlplusplus::tomlplusplus)
 add_dependencies(femto_cli femto_plugins)
+
+femto_group_by_folder(femto)
+femto_group_by_folder(femto_cli)

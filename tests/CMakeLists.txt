@@ -23,6 +23,7 @@ foreach(folder IN LISTS folders)
     add_executable(${folder}_test ${sources})
     set_target_properties(${folder}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
     target_link_libraries(${folder}_test PRIVATE test_support)
+    femto_group_by_folder(${folder}_test)
     add_dependencies(${folder}_test femto_plugins test_plugins)
     gtest_discover_tests(${folder}_test TEST_PREFIX ${folder}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                          DISCOVERY_TIMEOUT 120)

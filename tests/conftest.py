@@ -73,7 +73,16 @@ class MpiRun:
 
     def command(self, ranks, *args):
         # Shared memory alone: probing for networks takes longer than most tests.
-        options = ["--allow-run-as-root", "--oversubscribe", "--mca", "pml", "ob1", "--mca", "btl", "self,vader"]
+        options = [
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--mca",
+            "pml",
+            "ob1",
+            "--mca",
+            "btl",
+            "self,vader",
+        ]
         options += ["-x", "ASAN_OPTIONS=detect_leaks=0"]  # Open MPI's own
         return ["mpirun", *options, "-n", str(ranks), Femto.program, *map(str, args)]
 

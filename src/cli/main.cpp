@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if reporting a failure fails too
 int main(int argc, char** argv) {
   using namespace femto::cli;
   return Command::main(argc, argv, [](Command femto) {

@@ -6,7 +6,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-GENERATE = ("generate", "p p > e+ e- j", "--accuracy", 0.02, "--overweight", 0.02, "--events", 3000)
+GENERATE = ("generate", "p p > t t~", "--accuracy", 0.004, "--overweight", 0.02, "--events", 3000)
 
 
 def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):

@@ -11,7 +11,12 @@ namespace {
 
 class WholeEvents : public test::DeviceTest {
  protected:
-  static GeneratorConfig config() { return {.processes = {"u u~ > e+ e- g"}, .accuracy = 0.02}; }
+  static GeneratorConfig config() {
+    GeneratorConfig settings{.processes = {"u u~ > e+ e- g"}, .accuracy = 0.02, .overweight = 0.01};
+    settings.set("el", "80");  // a narrow window that no channel follows, so that most points are rejected
+    settings.set("elmax", "120");
+    return settings;
+  }
 
   static std::vector<Event> events_of(const Generator& generator) {
     std::vector<Event> events;

@@ -123,7 +123,7 @@ TEST_P(Generators, APointIsRetracedToTheDensityThatDrewIt) {
 }
 
 TEST_P(Generators, RejectingInTwoStepsGivesTheSameEvents) {
-  const Generator generator(device, configure("g u > e+ e- u g", "", 0.03));
+  const Generator generator(device, configure("g u > e+ e- u", "", 0.03));
   const std::vector<Event> plain = events_of(generator, {.events = 2000, .two_steps = false}),
                            screened = events_of(generator, {.events = 2000});
   for (std::size_t i = 0; i < plain.size(); ++i) {

@@ -12,8 +12,6 @@
 namespace femto::generate {
 namespace {
 
-using Matrix = Eigen::MatrixXd;
-
 struct Image {
   std::size_t index;
   double sign;
@@ -126,8 +124,8 @@ class Overlap {
   LegSet starts_ = 0;
 };
 
-Matrix colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour> legs,
-                     const std::vector<Symmetry>& symmetries) {
+Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour> legs,
+                              const std::vector<Symmetry>& symmetries) {
   ColourTensor flows;
   for (const ColourTensor& vector : basis) {
     for (const auto& [flow, coefficient] : vector) flows.emplace_back(flow, 1);
@@ -135,7 +133,7 @@ Matrix colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour
   flows = simplified(std::move(flows));
 
   const auto size = std::ssize(basis);
-  Matrix matrix(size, size);
+  Eigen::MatrixXd matrix(size, size);
   std::vector<bool> known(basis.size());
   for (std::size_t k = 0; k < basis.size(); ++k) {
     if (known[k]) continue;
@@ -170,7 +168,7 @@ Matrix colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour
 
 // Changes the basis to joint eigenvectors of the symmetries, and returns each new vector's eigenvalues as
 // bits.
-std::vector<unsigned> split_by_parity(Matrix& matrix, const std::vector<Symmetry>& symmetries,
+std::vector<unsigned> split_by_parity(Eigen::MatrixXd& matrix, const std::vector<Symmetry>& symmetries,
                                       std::vector<Butterfly>& butterflies) {
   const auto size = static_cast<std::size_t>(matrix.rows());
   using Combination = std::map<std::size_t, double>;  // of the first basis, with coefficients of +1 and -1
@@ -210,7 +208,7 @@ std::vector<unsigned> split_by_parity(Matrix& matrix, const std::vector<Symmetry
 }
 
 // Cholesky factorisation that skips vanishing pivots and keeps the order, so that the rows stay triangular.
-void add_panels(Matrix block, std::size_t first_column, ColourSum& sum) {
+void add_panels(Eigen::MatrixXd block, std::size_t first_column, ColourSum& sum) {
   const Eigen::Index size = block.rows();
   const Eigen::VectorXd norms = block.diagonal();
   Eigen::Index row_in_panel = Panel::rows;
@@ -236,7 +234,7 @@ void add_panels(Matrix block, std::size_t first_column, ColourSum& sum) {
 ColourSum::ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs)
     : place(basis.size()) {
   std::vector<Symmetry> symmetries = commuting_symmetries(basis, legs);
-  Matrix matrix = colour_matrix(basis, legs, symmetries);
+  Eigen::MatrixXd matrix = colour_matrix(basis, legs, symmetries);
   // Blocks smaller than a panel would save nothing.
   while (!symmetries.empty() && (basis.size() >> symmetries.size()) < Panel::rows) symmetries.pop_back();
   const std::vector<unsigned> parities = split_by_parity(matrix, symmetries, butterflies);

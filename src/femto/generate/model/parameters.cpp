@@ -14,7 +14,7 @@
 namespace femto::generate {
 namespace {
 
-constexpr std::array species = {1, 2, 3, 4, 5, 6, 11, 12, 13, 14, 15, 16, 21, 22, 23, 24, 25};
+constexpr std::array species_codes = {1, 2, 3, 4, 5, 6, 11, 12, 13, 14, 15, 16, 21, 22, 23, 24, 25};
 constexpr int w_boson = 24;
 
 enum class Block { inputs, mass, yukawa, width, other };
@@ -55,7 +55,7 @@ void assign(Parameters& parameters, Block block, int code, std::string_view text
     (code == 1   ? parameters.inverse_alpha
      : code == 2 ? parameters.fermi_constant
                  : parameters.alpha_s) = *value;
-  } else if (std::ranges::find(species, code) == species.end()) {
+  } else if (std::ranges::find(species_codes, code) == species_codes.end()) {
     throw InputError(fmt::format("the Standard Model has no particle {}", code));
   } else if (must_be_zero && *value != 0) {
     throw InputError(fmt::format("particle {} is massless and stable in the Standard Model", code));
@@ -186,13 +186,13 @@ void Parameters::read_card(const std::filesystem::path& file) {
 std::string Parameters::card() const {
   std::string text = fmt::format("BLOCK SMINPUTS\n    1 {:.9e}\n    2 {:.9e}\n    3 {:.9e}\nBLOCK MASS\n",
                                  inverse_alpha, fermi_constant, alpha_s);
-  for (const int pdg : species) text += fmt::format("{:5} {:.9e}\n", pdg, mass(pdg));
+  for (const int pdg : species_codes) text += fmt::format("{:5} {:.9e}\n", pdg, mass(pdg));
   text += "BLOCK YUKAWA\n";
-  for (const int pdg : species) {
+  for (const int pdg : species_codes) {
     if (pdg < 20 && yukawa_mass(pdg) + mass(pdg) != 0)
       text += fmt::format("{:5} {:.9e}\n", pdg, yukawa_mass(pdg));
   }
-  for (const int pdg : species) text += fmt::format("DECAY {:3} {:.9e}\n", pdg, width(pdg));
+  for (const int pdg : species_codes) text += fmt::format("DECAY {:3} {:.9e}\n", pdg, width(pdg));
   return text;
 }
 

@@ -29,9 +29,9 @@ void add_commutators(std::vector<ColourWord>& words, double factor, int a, int b
       {{factor, {a, b, c, d}}, {-factor, {b, a, c, d}}, {-factor, {a, b, d, c}}, {factor, {b, a, d, c}}});
 }
 
-class Builder {
+class ModelBuilder {
  public:
-  explicit Builder(const Parameters& parameters)
+  explicit ModelBuilder(const Parameters& parameters)
       : parameters_(parameters),
         cosine_(parameters.mass(w_plus) / parameters.mass(z_boson)),
         sine_(std::sqrt(1 - cosine_ * cosine_)),
@@ -168,6 +168,6 @@ class Builder {
 
 }  // namespace
 
-Model standard_model(const Parameters& parameters) { return Builder(parameters).build(); }
+Model standard_model(const Parameters& parameters) { return ModelBuilder(parameters).build(); }
 
 }  // namespace femto::generate

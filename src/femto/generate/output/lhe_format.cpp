@@ -22,21 +22,21 @@ std::string escaped(std::string_view text) {
 }
 
 /// Builds lines of numbers; general formatting would take longer than making the events.
-class Line {
+class TextLine {
  public:
-  Line& whole(int value, int width) {
+  TextLine& whole(int value, int width) {
     char digits[12];
     const auto size = static_cast<int>(std::to_chars(digits, digits + sizeof digits, value).ptr - digits);
     end_ = std::copy_n(digits, size, std::fill_n(end_, std::max(width - size, 1), ' '));
     return *this;
   }
-  Line& real(double value, int decimals, bool with_sign = false) {
+  TextLine& real(double value, int decimals, bool with_sign = false) {
     *end_++ = ' ';
     if (with_sign && !std::signbit(value)) *end_++ = '+';
     end_ = std::to_chars(end_, end_ + 32, value, std::chars_format::scientific, decimals).ptr;
     return *this;
   }
-  Line& text(std::string_view words) {
+  TextLine& text(std::string_view words) {
     end_ = std::ranges::copy(words, end_).out;
     return *this;
   }
@@ -48,7 +48,7 @@ class Line {
 };
 
 void append_event(std::string& out, const Event& event) {
-  Line()
+  TextLine()
       .text("<event>\n")
       .whole(static_cast<int>(event.particles.size()), 2)
       .whole(event.process, 7)
@@ -60,7 +60,7 @@ void append_event(std::string& out, const Event& event) {
       .append_to(out);
   for (const EventParticle& particle : event.particles) {
     const Momentum& p = particle.momentum;
-    Line line;
+    TextLine line;
     line.whole(particle.pdg, 9).whole(particle.status, 3);
     for (const int column : {particle.mothers[0], particle.mothers[1], particle.colour, particle.anticolour})
       line.whole(column, 5);
@@ -75,7 +75,7 @@ void append_event(std::string& out, const Event& event) {
   if (!event.variation_weights.empty()) {
     out += "<rwgt>\n";
     for (std::size_t i = 0; i < event.variation_weights.size(); ++i) {
-      Line()
+      TextLine()
           .text("<wgt id='")
           .text(std::to_string(i + 1))
           .text("'>")

@@ -77,6 +77,7 @@ class HepMc3Format final : public EventFormat {
   void add_particles(const Event& event, GenEvent& record) const {
     std::vector<GenParticlePtr> particles;
     std::vector<GenVertexPtr> vertices, ends(event.particles.size());
+    particles.reserve(event.particles.size());
     for (const EventParticle& given : event.particles) particles.push_back(make_particle(given));
     ends[0] = std::make_shared<GenVertex>();
     for (int side = 0; side < 2; ++side) {

@@ -69,18 +69,21 @@ class GridInterval {
       index = select(value >= grid_[row * GridShape::knots + knot], Integer(knot), index);
     }
     for (std::int64_t step = quarter / 2; step > 0; step /= 2)
-      index = select(value >= at(row, step), index + step, index);
+      index = select(value >= entry(row, 0, index + step), index + step, index);
   }
 
-  /// A row's entry at the interval's lower knot, or some knots further on.
-  FEMTO_INLINE Real at(GridShape::Row row, std::int64_t further = 0) const {
-    return compute::gather_first<GridShape::intervals>(
-        grid_.slice(row * GridShape::knots + further, GridShape::intervals), index);
-  }
+  /// A row's entry at the interval's lower knot, and at its upper one.
+  FEMTO_INLINE Real at(GridShape::Row row) const { return entry(row, 0, index); }
+  FEMTO_INLINE Real at_end(GridShape::Row row) const { return entry(row, 1, index); }
 
   Integer index = 0;
 
  private:
+  FEMTO_INLINE Real entry(GridShape::Row row, std::size_t first_knot, Integer interval) const {
+    return compute::gather_first<GridShape::intervals>(
+        grid_.slice(row * GridShape::knots + first_knot, GridShape::intervals), interval);
+  }
+
   Span<const double> grid_;
 };
 
@@ -149,7 +152,7 @@ class Retracing : public ChannelDensity {
     const Real knot = in.at(GridShape::position);
     if (positions_.count() > 0)
       rows_.store(positions_[next_],
-                  to_real(in.index) + (unit - knot) / (in.at(GridShape::position, 1) - knot));
+                  to_real(in.index) + (unit - knot) / (in.at_end(GridShape::position) - knot));
     ++next_;
     take(fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density)), shape.stretch(value));
     return value;
