@@ -1,6 +1,6 @@
-"""Times matrix elements and whole runs on one core, and prints the tables of docs/performance.md.
+"""Times the generator, and prints the tables of docs/performance.md.
 
-    scripts/python bench/generate.py [--cudacpp FOLDER]
+    scripts/python bench/generate.py [--cudacpp FOLDER] [--device D] [TABLE...]
 
 FOLDER holds cudacpp's standalone folders gg_tt, gg_ttg, gg_ttgg and gg_ttggg, built in double precision with
 USEBUILDDIR=1. Their runs then alternate with femto's; without it, only femto's figures are printed.
@@ -8,22 +8,23 @@ USEBUILDDIR=1. Their runs then alternate with femto's; without it, only femto's 
 
 import argparse
 import json
+import os
 import re
-import resource
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 FEMTO = Path(__file__).resolve().parent.parent / "build/bin/femto"
 ROUNDS = 3
-CUDACPP_BUILDS = {"avx512": ("512z", "512y"), "avx2": ("avx2",)}
+CUDACPP_BUILDS = {"avx512": ("512z", "512y"), "avx2": ("avx2",), "baseline": ("sse4",), "cuda": ("cuda",)}
 
-# The gluons added, and the points that take each program about a third of a second.
+# The gluons added, and the points that take each program about a third of a second on one core.
 AMPLITUDES = [(0, 1_500_000, 262_144), (1, 300_000, 49_152), (2, 40_000, 4096), (3, 4000, 256)]
 
-# MadGraph5_aMC@NLO 3.5.7's recorded CPU seconds for 10,000 events on one Zen 5 core, less compile time.
+# MadGraph5_aMC@NLO's recorded CPU seconds for 10,000 events on one Zen 5 core, less compile time.
 RUNS = {
     "e+ e- > mu+ mu-": 5.3,
     "p p > t t~ j": 20.7,
@@ -31,87 +32,155 @@ RUNS = {
     "g g > t t~ g g": 68,
     "p p > t t~ j j": 215,
 }
+LARGE_RUNS = ["g g > t t~ g g g", "p p > e+ e- j j j"]
+LIKE_MADGRAPH = ("--overweight", 0.01, "--set", "fixed_ren_scale=T", "--set", "fixed_fac_scale=T")
+STAGES = {
+    "setup": ("setup",),
+    "points and cuts": ("random numbers", "phase space", "cuts"),
+    "densities": ("densities",),
+    "PDFs": ("scales and PDFs",),
+    "amplitudes": ("amplitudes",),
+    "training, rejection": ("statistics", "unweighting"),
+    "colour, helicity": ("colour and helicity",),
+}
 
 
-def femto(*arguments: object) -> dict[str, Any]:
-    """The command's summary, with the CPU seconds of the whole process."""
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [str(word) for word in (FEMTO, *arguments, "--threads", 1, "--json")]
-    summary: dict[str, Any] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return summary | {"cpu": after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime}
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def cudacpp_rate(folder: Path, gluons: int, build: str, points: int) -> float:
-    program = next(
-        folder.glob(
-            f"gg_tt{'g' * gluons}*/SubProcesses/P1_*ttx{'g' * gluons}/build.{build}_d_*/check_cpp.exe"
+def heading(*cells: str) -> None:
+    print()
+    row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+class Bench:
+    def __init__(self, device: str, cudacpp: Path | None, folder: Path) -> None:
+        self.device, self.cudacpp, self.folder = device, cudacpp, folder
+
+    def femto(self, *arguments: object, threads: int = 1, ranks: int = 1) -> dict[str, Any]:
+        """The command's summary, with the CPU seconds, wall time and peak memory of the whole process."""
+        launcher = ("mpirun", "--allow-run-as-root", "-n", ranks) if ranks > 1 else ()
+        words = (
+            *launcher,
+            FEMTO,
+            *arguments,
+            "--device",
+            self.device,
+            "--threads",
+            threads,
+            "--json",
+            "--quiet",
         )
-    )
-    printed = subprocess.run(
-        [str(program), "-p", str(points // 32), "32", "1"], capture_output=True, text=True, check=True
-    ).stdout
-    return float(re.findall(r"EvtsPerSec\[MECalcOnly\].*?= \( (\S+)", printed)[0])
+        start = time.perf_counter()
+        with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, cwd=self.folder) as process:
+            assert process.stdout is not None
+            summary: dict[str, Any] = json.load(process.stdout)
+            usage = os.wait4(process.pid, 0)[2]
+        cpu, wall = usage.ru_utime + usage.ru_stime, time.perf_counter() - start
+        return summary | {"cpu": cpu, "wall": wall, "megabytes": usage.ru_maxrss / 1024}
 
+    def generate(self, *arguments: object, seed: int = 1, **how: int) -> dict[str, Any]:
+        return self.femto("generate", *arguments, "--seed", seed, "-o", "events.lhe.gz", **how)
 
-def matrix_elements(peer: Path | None) -> None:
-    print("| process | back end | femto | with `mixed` | cudacpp | ratio |\n|---|---|---|---|---|---|")
-    usable = [device["name"] for device in femto("devices")["devices"] if device["usable"]]
-    for device in (name for name in usable if name in CUDACPP_BUILDS):
+    def cudacpp_rate(self, gluons: int, device: str, points: int) -> float:
+        if self.cudacpp is None:
+            return float("nan")
+        name = "g" * gluons
+        shape = (1024, 256) if device == "cuda" else (points // 32, 32)
+        rates = []
+        for build in CUDACPP_BUILDS[device]:
+            for program in self.cudacpp.glob(f"gg_tt{name}*/*/P1_*ttx{name}/build.{build}_d_*/check_*.exe"):
+                printed = subprocess.check_output([str(program), "-p", *map(str, shape), "1"], text=True)
+                rates.append(float(re.findall(r"EvtsPerSec\[MECalcOnly\].*?= \( (\S+)", printed)[0]))
+        return max(rates)
+
+    def amplitudes(self) -> None:
+        heading("process", "femto", "with `mixed`", "cudacpp", "ratio")
         for gluons, points, peer_points in AMPLITUDES:
             process = "g g > t t~" + " g" * gluons
-            arguments = ("amplitude", process, "--rambo", points, "--device", device, "--set", "wt=0")
+            scale = 1 if self.device in ("cpu", "avx512", "avx2", "baseline") else 30
+            arguments = ("amplitude", process, "--rambo", scale * points, "--set", "wt=0")
+            rounds = []
+            for _ in range(ROUNDS):
+                double, mixed = self.femto(*arguments), self.femto(*arguments, "--precision", "mixed")
+                peer = self.cudacpp_rate(gluons, double["device"], peer_points)
+                rounds.append((double["events_per_second"], mixed["events_per_second"], peer))
+            rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
+            row(f"`{process}`", *(f"{rate:,.0f}" for rate in rates), f"{rates[0] / rates[2]:.1f}")
+
+    def runs(self) -> None:
+        heading(
+            "process",
+            "CPU s",
+            "MadGraph",
+            "ratio",
+            "error",
+            "efficiency",
+            "overweight",
+            "MB",
+            "CPU s at 0.1%",
+        )
+        medians = {}
+        for process, recorded in RUNS.items():
+            runs = [self.generate(process, *LIKE_MADGRAPH, seed=seed + 1) for seed in range(ROUNDS)]
+            run = medians[process] = sorted(runs, key=lambda run: run["cpu"])[ROUNDS // 2]
+            strict = self.generate(process, *LIKE_MADGRAPH[2:])["cpu"]
+            row(
+                f"`{process}`",
+                f"{run['cpu']:.2f}",
+                recorded,
+                f"{recorded / run['cpu']:.0f}",
+                *quality(run),
+                f"{strict:.2f}",
+            )
+        heading("process", *STAGES, "start, output")
+        for process, run in medians.items():
+            shares = [
+                sum(run["stages"].get(name, 0) for name in names) / run["wall"] for names in STAGES.values()
+            ]
+            row(f"`{process}`", *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))
+
+    def large(self) -> None:
+        heading("process", "CPU s", "error", "efficiency", "overweight", "MB")
+        for process in LARGE_RUNS:
+            run = self.generate(process)
+            row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))
+
+    def scaling(self) -> None:
+        heading("events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
+        for events in (10_000, 300_000):
+            arguments = ("p p > t t~ j j", *LIKE_MADGRAPH, "--events", events, "--gridpack", "pack")
             rounds = [
-                (
-                    femto(*arguments)["events_per_second"],
-                    femto(*arguments, "--precision", "mixed")["events_per_second"],
-                    max(cudacpp_rate(peer, gluons, build, peer_points) for build in CUDACPP_BUILDS[device])
-                    if peer
-                    else 0,
-                )
+                [self.generate(*arguments, **how)["wall"] for how in ({}, {"threads": 2}, {"ranks": 2})]
                 for _ in range(ROUNDS)
             ]
-            ours, mixed, theirs = (statistics.median(rates) for rates in zip(*rounds, strict=True))
-            versus = f"{theirs:.2g} | {ours / theirs:.1f}" if peer else " | "
-            print(f"| `{process}` | {device} | {ours:.2g} | {mixed:.2g} | {versus} |", flush=True)
+            one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
+            row(f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
+        start = self.generate("--from", "pack", "--events", 1)["wall"]
+        print(
+            f"\nIts gridpack has {(self.folder / 'pack').stat().st_size / 1e6:.1f} MB, and gives an event in {start:.2f} s."
+        )
 
 
-def whole_runs() -> None:
-    print(
-        "\n| process | CPU s | efficiency | overweight | MadGraph, CPU s | ratio | largest stages |\n"
-        + "|---" * 7
-        + "|"
+def quality(run: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        f"{run['error_pb'] / run['cross_section_pb']:.2%}",
+        f"{run['efficiency']:.1%}",
+        f"{run['overweight_fraction']:.2%}",
+        f"{run['megabytes']:.0f}",
     )
-    with tempfile.TemporaryDirectory() as folder:
-        for process, recorded in RUNS.items():
-            arguments = (
-                "generate",
-                process,
-                "--device",
-                "cpu",
-                "-o",
-                Path(folder) / "events.lhe.gz",
-                "--seed",
-            )
-            run = sorted(
-                (femto(*arguments, seed + 1) for seed in range(ROUNDS)), key=lambda summary: summary["cpu"]
-            )[ROUNDS // 2]
-            stages = run["stages"] | {"start and output": run["cpu"] - sum(run["stages"].values())}
-            largest = ", ".join(
-                f"{name} {stages[name] / run['cpu']:.0%}"
-                for name in sorted(stages, key=stages.__getitem__)[:-4:-1]
-            )
-            figures = f"{run['cpu']:.2g} | {run['efficiency']:.0%} | {run['overweight_fraction']:.2%}"
-            print(
-                f"| `{process}` | {figures} | {recorded} | {recorded / run['cpu']:.0f} | {largest} |",
-                flush=True,
-            )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--cudacpp", type=Path)
-    matrix_elements(parser.parse_args().cudacpp)
-    whole_runs()
+    parser.add_argument("--cudacpp", type=lambda name: Path(name).resolve())
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("tables", nargs="*", default=["amplitudes", "runs", "scaling", "large"])
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for table in options.tables:
+            getattr(Bench(options.device, options.cudacpp, Path(scratch)), table)()

@@ -13,8 +13,7 @@ class WholeEvents : public test::DeviceTest {
  protected:
   static GeneratorConfig config() {
     GeneratorConfig settings{.processes = {"u u~ > e+ e- g"}, .accuracy = 0.02, .overweight = 0.01};
-    settings.set("el", "80");  // a narrow window that no channel follows, so that most points are rejected
-    settings.set("elmax", "120");
+    settings.set("el", "80");  // no channel follows this cut, so most points are rejected
     return settings;
   }
 
