@@ -141,6 +141,18 @@ TEST_P(Kernels, GroupsKeepStateBetweenPhases) {
   for (const std::size_t group_size : {1, 100, 1024}) check_groups(37, 301, group_size);
 }
 
+TEST_P(Kernels, GroupsRunPhasesOnLanes) {
+  for (const std::size_t count : {1, 16, 203}) {
+    std::vector<float> values(compute::round_up(count, 16));
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = std::ldexp(1.7F, static_cast<int>(i) - 100);
+    const compute::Matrix<float> columns(queue, values.size(), 2);
+    for (const std::size_t g : {0, 1}) queue.upload(values, columns[g]);
+    queue.launch(2, TakeExponents{columns, count});
+    const std::vector<float> exponents = queue.download(columns[1]);
+    for (std::size_t i = 0; i < count; ++i) EXPECT_EQ(exponents[i], std::ilogb(values[i]));
+  }
+}
+
 TEST_P(Kernels, GroupsMayAskForMoreScratchThanAnyChipHas) { check_groups(9, 100003, 128); }
 
 }  // namespace

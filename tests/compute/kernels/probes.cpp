@@ -75,4 +75,13 @@ FEMTO_DEVICE void Reverse::operator()(compute::Group group) const {
 }
 FEMTO_KERNEL(Reverse);
 
+FEMTO_DEVICE void TakeExponents::operator()(compute::Group group) const {
+  const Span<float> column = values[group.index()];
+  group.for_vectors<float>(count, [&](compute::Rows<float> rows) {
+    const auto bits = compute::bits_as<std::int32_t>(rows.load(column)) - compute::shift_left<23>(Lanes(127));
+    rows.store(column, to_real(compute::shift_right<23>(bits)));
+  });
+}
+FEMTO_KERNEL(TakeExponents);
+
 }  // namespace femto::test

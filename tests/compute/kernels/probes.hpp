@@ -51,4 +51,11 @@ struct Reverse {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
+/// Replaces the first `count` values of each group's column by their binary exponents, as lanes.
+struct TakeExponents {
+  Columns<float> values;
+  std::size_t count;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
 }  // namespace femto::test

@@ -36,6 +36,8 @@ class Rows {
   /// The rows are [first(), first() + count()). On a GPU the count is one.
   FEMTO_INLINE std::size_t first() const { return first_; }
   FEMTO_INLINE std::size_t count() const { return count_; }
+  /// As many rows, from another first one.
+  FEMTO_INLINE Rows moved_to(std::size_t row) const { return {row, count_, scratch_}; }
 
   FEMTO_INLINE Lanes<Index<T>> index() const {
     const Lanes<Index<T>> lane(simd::Iota(lane_tag<Index<T>>, 0));
@@ -121,6 +123,12 @@ class Group {
   template <class Work>
   FEMTO_INLINE void for_each(std::size_t count, Work work) {
     for (std::size_t i = 0; i < count; ++i) work(i);
+  }
+  /// A phase on lanes: `work(Rows<T>)` for the rows [0, count), rounded up to whole vectors. So pad the
+  /// arrays to a multiple of 64 bytes. These rows have no scratch memory of their own.
+  template <class T, class Work>
+  FEMTO_INLINE void for_vectors(std::size_t count, Work work) {
+    for (std::size_t i = 0; i < count; i += Rows<T>::width) work(Rows<T>(i, Rows<T>::width, nullptr));
   }
   /// A phase that one thread runs.
   template <class Work>

@@ -156,6 +156,22 @@ FEMTO_INLINE Lanes<float> to_real(Lanes<std::int32_t> i) {
   return Lanes<float>(simd::ConvertTo(lane_tag<float>, i.raw));
 }
 
+/// The same bits as another type of the same size.
+template <class To, class From>
+FEMTO_INLINE Lanes<To> bits_as(Lanes<From> x) {
+  return Lanes<To>(simd::BitCast(lane_tag<To>, x.raw));
+}
+
+/// For integers. A shift to the right keeps the sign.
+template <int bits, class T>
+FEMTO_INLINE Lanes<T> shift_left(Lanes<T> i) {
+  return Lanes<T>(simd::ShiftLeft<bits>(i.raw));
+}
+template <int bits, class T>
+FEMTO_INLINE Lanes<T> shift_right(Lanes<T> i) {
+  return Lanes<T>(simd::ShiftRight<bits>(i.raw));
+}
+
 /// table[index] in each lane. Every index must be inside the table.
 template <class T>
 FEMTO_INLINE Lanes<std::remove_const_t<T>> gather(Span<T> table, Lanes<Index<T>> index) {

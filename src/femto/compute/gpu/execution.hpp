@@ -47,6 +47,7 @@ class Rows {
 
   FEMTO_INLINE std::size_t first() const { return row_; }
   FEMTO_INLINE std::size_t count() const { return 1; }
+  FEMTO_INLINE Rows moved_to(std::size_t row) const { return {row, scratch_}; }
   FEMTO_INLINE Lanes<Index<T>> index() const { return static_cast<Index<T>>(row_); }
 
   template <class U>
@@ -88,6 +89,10 @@ class Group {
     thread_.barrier();
     for (std::size_t i = thread_.rank(); i < count; i += thread_.group_size()) work(i);
     thread_.barrier();
+  }
+  template <class T, class Work>
+  FEMTO_INLINE void for_vectors(std::size_t count, Work work) {
+    for_each(count, [&](std::size_t i) { work(Rows<T>(i, LanePointer<T>(nullptr))); });
   }
   template <class Work>
   FEMTO_INLINE void once(Work work) {

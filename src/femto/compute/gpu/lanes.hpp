@@ -99,6 +99,20 @@ FEMTO_INLINE Lanes<Index<T>> to_index(Lanes<T> x) {
 FEMTO_INLINE Lanes<double> to_real(Lanes<std::int64_t> i) { return static_cast<double>(i.raw); }
 FEMTO_INLINE Lanes<float> to_real(Lanes<std::int32_t> i) { return static_cast<float>(i.raw); }
 
+template <class To, class From>
+FEMTO_INLINE Lanes<To> bits_as(Lanes<From> x) {
+  return __builtin_bit_cast(To, x.raw);
+}
+
+template <int bits, class T>
+FEMTO_INLINE Lanes<T> shift_left(Lanes<T> i) {
+  return i.raw << bits;
+}
+template <int bits, class T>
+FEMTO_INLINE Lanes<T> shift_right(Lanes<T> i) {
+  return i.raw >> bits;
+}
+
 template <class T>
 FEMTO_INLINE Lanes<std::remove_const_t<T>> gather(Span<T> table, Lanes<Index<T>> index) {
   return table[static_cast<std::size_t>(index.raw)];
