@@ -5,8 +5,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "femto/core/dice.hpp"
 #include "femto/core/error.hpp"
-#include "femto/core/random.hpp"
 
 namespace femto::hgcal {
 namespace {
@@ -20,47 +20,6 @@ constexpr double particles_per_collision = 36;  // in both endcaps
 constexpr double readout_sigmas = 2.62;         // lets about 30,000 channels of pure noise through
 constexpr double toa_onset_mips = 4;
 constexpr double toa_offset_ns = 5;
-
-class Dice {
- public:
-  Dice(std::uint64_t seed, std::uint64_t event) : stream_{seed}, event_(event) {}
-
-  double uniform() {
-    has_spare_ = !has_spare_;
-    if (has_spare_) pair_ = stream_.uniform_pair(event_, draws_++);
-    return has_spare_ ? pair_.first : pair_.second;
-  }
-  double between(double low, double high) { return low + (high - low) * uniform(); }
-  double exponential() { return -std::log(uniform()); }
-  double normal() {
-    const double size = std::sqrt(2 * exponential());
-    return size * std::cos(between(0, 2 * pi));
-  }
-  /// Wilson and Hilferty's approximation.
-  double gamma(double shape) {
-    const double root = std::max(0.0, 1 - 1 / (9 * shape) + normal() / (3 * std::sqrt(shape)));
-    return shape * root * root * root;
-  }
-  /// Marsaglia's method for the part of the normal distribution above `least`.
-  double normal_tail(double least) {
-    while (true) {
-      const double value = std::sqrt(least * least + 2 * exponential());
-      if (uniform() * value < least) return value;
-    }
-  }
-  int poisson(double mean) {
-    int count = 0;
-    for (double time = exponential(); time < mean; time += exponential()) ++count;
-    return count;
-  }
-
- private:
-  RandomStream stream_;
-  std::uint64_t event_;
-  std::uint32_t draws_ = 0;
-  UniformPair pair_{};
-  bool has_spare_ = false;
-};
 
 struct Particle {
   std::int32_t number;
