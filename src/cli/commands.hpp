@@ -9,6 +9,7 @@ void add_amplitude(Command femto);
 void add_clue(Command femto);
 void add_devices(Command femto);
 void add_hgcal(Command femto);
+void add_pflow(Command femto);
 void add_generate(Command femto);
 
 }  // namespace femto::cli

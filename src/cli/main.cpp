@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
     add_clue(femto);
     add_devices(femto);
     add_hgcal(femto);
+    add_pflow(femto);
     add_generate(femto);
   });
 }

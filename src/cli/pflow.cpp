@@ -1,0 +1,164 @@
+#include <fmt/format.h>
+
+#include "cli/commands.hpp"
+#include "cli/session.hpp"
+#include "femto/core/error.hpp"
+#include "femto/pflow/channel_file.hpp"
+#include "femto/pflow/hit_file.hpp"
+
+namespace femto::cli {
+namespace {
+
+constexpr const char* era_help = "The channels and thresholds: run3 (default), run3-2022 or run1";
+
+struct CalorimeterFlags {
+  std::string era = "run3";
+  std::string channels, thresholds, bad_channels;
+
+  void add_to(Command command) {
+    command.option("--era", era, era_help);
+    command.option("--channels", channels, "Another calorimeter: a table of positions and neighbours");
+    command.option("--thresholds", thresholds, "A table of channels with their threshold and seed_threshold");
+    command.option("--bad-channels", bad_channels, "A table of channels whose hits are dropped");
+  }
+
+  pflow::ChannelMap read() const {
+    const pflow::Era chosen = pflow::parse_era(era);
+    pflow::ChannelMap map =
+        channels.empty() ? pflow::hcal_channels(chosen) : pflow::read_channels(channels, chosen);
+    if (!thresholds.empty()) pflow::read_thresholds(thresholds, map);
+    if (!bad_channels.empty()) pflow::read_bad_channels(bad_channels, map);
+    return map;
+  }
+
+  // One file may serve for several of these, so they are not compared with each other.
+  void protect_from(const std::string& output) const {
+    for (const std::string& file : {channels, thresholds, bad_channels})
+      io::require_distinct_files({file, output});
+  }
+};
+
+struct PflowFlags {
+  std::string input, output, fractions, merged;
+  CalorimeterFlags calorimeter;
+  pflow::Config config;
+};
+
+struct PflowSimulateFlags {
+  std::string output;
+  std::string era = "run3";
+  pflow::SimulationConfig config;
+  std::int64_t events = 1;
+  std::int64_t seed = 1;
+  bool no_noise = false;
+};
+
+void summarise_pflow(const pflow::FileReport& report, Session& session) {
+  session.summary()["events"] = report.events;
+  session.summary()["hits"] = report.hits;
+  session.summary()["energy_gev"] = report.energy;
+}
+
+void run_pflow(const PflowFlags& flags, Session& session) {
+  const pflow::Clusterer clusterer(session.device(), flags.calorimeter.read(), flags.config);
+  session.require_rereadable(flags.input);
+  io::require_distinct_files({flags.input, flags.output, flags.fractions, flags.merged});
+  std::string on_standard_output;
+  for (const std::string& output : {flags.output, flags.fractions, flags.merged}) {
+    flags.calorimeter.protect_from(output);
+    if (output == "/dev/stdout") on_standard_output = output;
+  }
+  const ThreadPool* const threads = &session.device().threads();
+  const auto clusters = io::TableWriter::if_named(flags.output, threads);
+  const auto fractions = io::TableWriter::if_named(flags.fractions, threads);
+  const auto merged = io::TableWriter::if_named(flags.merged, threads);
+
+  pflow::FileReport report;
+  session.measure([&](bool is_last) {
+    report = is_last ? cluster_file(clusterer, flags.input, {clusters.get(), fractions.get(), merged.get()},
+                                    session.progress())
+                     : cluster_file(clusterer, flags.input, {});
+    return Timing{report.stages, report.io_seconds};
+  });
+  io::TableWriter::commit_all({clusters.get(), fractions.get(), merged.get()});
+
+  summarise_pflow(report, session);
+  session.summary()["clusters"] = report.clusters;
+  session.summary()["fractions"] = report.fractions;
+  session.summary()["merged_clusters"] = report.merged_clusters;
+  session.print_beside(
+      on_standard_output,
+      fmt::format("{} events, {} hits: {} clusters with {:.1f} GeV, {} after joining depths", report.events,
+                  report.hits, report.clusters, report.energy, report.merged_clusters));
+}
+
+void run_pflow_simulate(PflowSimulateFlags flags, Session& session) {
+  if (flags.events < 0) throw InputError("--events cannot be negative");
+  flags.config.era = pflow::parse_era(flags.era);
+  flags.config.seed = static_cast<std::uint64_t>(flags.seed);
+  flags.config.noise = !flags.no_noise;
+  const pflow::Simulator simulator(flags.config);
+  const ThreadPool& threads = session.device().threads();
+  io::TableWriter hits(flags.output, &threads);
+
+  pflow::FileReport report;
+  session.measure([&](bool is_last) {
+    report = simulate_file(simulator, threads, flags.events, is_last ? &hits : nullptr, session.progress());
+    return Timing{report.stages, report.io_seconds};
+  });
+  hits.commit();
+  summarise_pflow(report, session);
+  session.print_beside(flags.output, fmt::format("{} events, {} hits with {:.1f} GeV", report.events,
+                                                 report.hits, report.energy));
+}
+
+void add_pflow_simulate(Command command) {
+  const auto flags = std::make_shared<PflowSimulateFlags>();
+  command.option("-o,--output", flags->output, "A table of hits", Command::Need::required);
+  command.option("--era", flags->era, era_help);
+  command.option("--jets", flags->config.jets, "Jets in an event (default 4)");
+  command.option("--pileup", flags->config.pileup, "The mean number of soft collisions (default 0)");
+  command.option("--events", flags->events, "How many events (default 1)");
+  command.option("--seed", flags->seed, "Picks the random numbers (default 1)");
+  command.flag("--no-noise", flags->no_noise, "Leave out the electronics' noise");
+  command.action([flags](Session& session) { run_pflow_simulate(*flags, session); });
+}
+
+void add_pflow_channels(Command command) {
+  const auto flags = std::make_shared<PflowFlags>();
+  command.option("-o,--output", flags->output, "A row for each channel", Command::Need::required);
+  flags->calorimeter.add_to(command);
+  command.action([flags](Session& session) {
+    const pflow::ChannelMap map = flags->calorimeter.read();
+    flags->calorimeter.protect_from(flags->output);
+    io::TableWriter writer(flags->output);
+    pflow::write_channels(map, writer);
+    writer.commit();
+    session.summary()["channels"] = map.size();
+    session.print_beside(flags->output, fmt::format("{} channels", map.size()));
+  });
+}
+
+}  // namespace
+
+void add_pflow(Command femto) {
+  Command command = femto.subcommand("pflow", "Particle-flow clustering of hadron-calorimeter hits");
+  add_pflow_simulate(command.subcommand("simulate", "Make hits from noise, pile-up and jets"));
+  add_pflow_channels(command.subcommand("channels", "Write the channel map, as --channels reads it"));
+
+  const auto flags = std::make_shared<PflowFlags>();
+  command.option("hits", flags->input,
+                 "A table of hits: [event,]ieta,iphi,depth,energy or [event,]detid,energy",
+                 Command::Need::required);
+  command.option("-o,--output", flags->output, "A row for each cluster within one depth");
+  command.option("--fractions", flags->fractions, "A row for each share of a hit in a cluster");
+  command.option("--merged", flags->merged, "A row for each cluster after joining depths");
+  flags->calorimeter.add_to(command);
+  command.option("--shower-sigma", flags->config.shower_sigma, "The width of a shower in cm (default 10)");
+  command.option("--max-rounds", flags->config.max_rounds, "The most rounds of energy sharing (default 50)");
+  command.option("--stopping-tolerance", flags->config.stopping_tolerance,
+                 "The move in eta and phi that ends the rounds (default 1e-8)");
+  command.action([flags](Session& session) { run_pflow(*flags, session); });
+}
+
+}  // namespace femto::cli

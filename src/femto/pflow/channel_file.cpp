@@ -1,0 +1,154 @@
+#include "femto/pflow/channel_file.hpp"
+
+#include "femto/pflow/channel_names.hpp"
+#include "femto/pflow/hcal_detid.hpp"
+
+namespace femto::pflow {
+namespace {
+
+constexpr std::size_t neighbour_columns = std::tuple_size_v<decltype(Channel::neighbours)>;
+
+std::string neighbour_column(std::size_t j) { return "n" + std::to_string(j); }
+
+/// A calorimeter's file in memory. A column that the file lacks is empty.
+struct ChannelColumns {
+  std::vector<std::uint32_t> detid;
+  std::vector<std::int32_t> ieta, iphi, depth;
+  std::vector<double> x, y, z;
+  std::array<std::vector<std::int32_t>, neighbour_columns> neighbours;
+  std::vector<float> threshold, seed_threshold;
+  std::vector<std::uint8_t> bad;
+
+  Naming bind(io::TableReader& reader) {
+    reader.bind("x", x);
+    reader.bind("y", y);
+    reader.bind("z", z);
+    // Only the last neighbours may be left out: a gap is more likely a slip than a choice.
+    std::size_t listed = neighbour_columns;
+    while (listed > 1 && !reader.has(neighbour_column(listed - 1))) --listed;
+    for (std::size_t j = 0; j < listed; ++j) reader.bind(neighbour_column(j), neighbours.at(j));
+    if (reader.has(neighbour_column(neighbour_columns)))
+      reader.fail_at_header("a channel has at most eight neighbours, n0 to n7");
+
+    const Naming naming{reader.bind_if_present("detid", detid), reader.has("ieta") || reader.has("iphi")};
+    if (!naming.by_detid && !naming.by_tower)
+      reader.fail_at_header("channels are named by a column 'detid', or by 'ieta', 'iphi' and 'depth'");
+    if (naming.by_tower) {
+      reader.bind("ieta", ieta);
+      reader.bind("iphi", iphi);
+    }
+    if (naming.by_tower || reader.has("depth")) reader.bind("depth", depth);
+    if (reader.has("threshold") || reader.has("seed_threshold")) {
+      reader.bind("threshold", threshold);
+      reader.bind("seed_threshold", seed_threshold);
+    }
+    reader.bind_if_present("bad", bad);
+    return naming;
+  }
+
+  Channel channel(std::size_t row, Era era) const {
+    const auto entry = [row]<class T>(const std::vector<T>& column, T otherwise = {}) {
+      return column.empty() ? otherwise : column[row];
+    };
+    const auto id = HcalDetId::decode(entry(detid));
+    Channel made{entry(detid),
+                 entry(ieta),
+                 entry(iphi),
+                 entry(depth, id ? id->depth : 1),
+                 x[row],
+                 y[row],
+                 z[row],
+                 entry(threshold),
+                 entry(seed_threshold),
+                 entry(bad) != 0};
+    for (std::size_t j = 0; j < neighbour_columns; ++j) made.neighbours.at(j) = entry(neighbours.at(j), -1);
+    if (!threshold.empty()) return made;
+    if (!id && ieta.empty())
+      throw RowError(row, "a channel outside HB and HE needs the columns 'threshold' and 'seed_threshold'");
+    apply_era_thresholds(era, id ? id->is_endcap : is_in_endcap(era, made.ieta, made.depth), made);
+    return made;
+  }
+};
+
+/// Calls `use(channel, row)` for each row of a list of channels, and gives its errors their place.
+template <class Use>
+void for_listed_channels(io::TableReader& reader, const ChannelMap& map, Use use) {
+  const ChannelNames names(reader, map);
+  const std::size_t rows = reader.read_all();
+  for (std::size_t row = 0; row < rows; ++row) {
+    try {
+      use(names.channel(row), row);
+    } catch (const RowError& error) {
+      reader.fail(row, error.cause());
+    } catch (const InputError& error) {
+      reader.fail(row, error.what());
+    }
+  }
+}
+
+}  // namespace
+
+ChannelMap read_channels(const std::filesystem::path& file, Era era) {
+  io::TableReader reader(file);
+  ChannelColumns columns;
+  const Naming naming = columns.bind(reader);
+  std::vector<Channel> channels(reader.read_rows(ChannelMap::most_channels + 1));
+  if (channels.empty()) reader.fail_at_header("the file lists no channels");
+  try {
+    for (std::size_t row = 0; row < channels.size(); ++row) channels[row] = columns.channel(row, era);
+    return ChannelMap(std::move(channels), naming);
+  } catch (const RowError& error) {
+    reader.fail(error.row(), error.cause());
+  }
+}
+
+void write_channels(const ChannelMap& map, io::TableWriter& writer) {
+  ChannelColumns all;
+  for (const Channel& channel : map.channels()) {
+    all.detid.push_back(channel.detid);
+    all.ieta.push_back(channel.ieta);
+    all.iphi.push_back(channel.iphi);
+    all.depth.push_back(channel.depth);
+    all.x.push_back(channel.x);
+    all.y.push_back(channel.y);
+    all.z.push_back(channel.z);
+    for (std::size_t j = 0; j < neighbour_columns; ++j)
+      all.neighbours.at(j).push_back(channel.neighbours.at(j));
+    all.threshold.push_back(channel.threshold);
+    all.seed_threshold.push_back(channel.seed_threshold);
+    all.bad.push_back(channel.is_bad ? 1 : 0);
+  }
+  std::vector<io::Column> columns;
+  if (map.naming().by_detid) columns.emplace_back("detid", all.detid);
+  if (map.naming().by_tower) columns.insert(columns.end(), {{"ieta", all.ieta}, {"iphi", all.iphi}});
+  columns.insert(columns.end(), {{"depth", all.depth}, {"x", all.x}, {"y", all.y}, {"z", all.z}});
+  for (std::size_t j = 0; j < neighbour_columns; ++j)
+    columns.emplace_back(neighbour_column(j), all.neighbours.at(j));
+  columns.insert(columns.end(),
+                 {{"threshold", all.threshold}, {"seed_threshold", all.seed_threshold}, {"bad", all.bad}});
+  writer.write(columns);
+}
+
+void read_thresholds(const std::filesystem::path& file, ChannelMap& map) {
+  io::TableReader reader(file);
+  std::vector<float> threshold, seed_threshold;
+  reader.bind("threshold", threshold);
+  reader.bind("seed_threshold", seed_threshold);
+  std::vector<bool> is_listed(map.size());
+  for_listed_channels(reader, map, [&](std::uint32_t channel, std::size_t row) {
+    if (is_listed[channel]) throw InputError(map.describe(channel) + " is listed twice");
+    is_listed[channel] = true;
+    map.set_thresholds(channel, threshold[row], seed_threshold[row]);
+  });
+}
+
+void read_bad_channels(const std::filesystem::path& file, ChannelMap& map) {
+  io::TableReader reader(file);
+  std::vector<std::uint8_t> bad;
+  reader.bind_if_present("bad", bad);
+  for_listed_channels(reader, map, [&](std::uint32_t channel, std::size_t row) {
+    if (bad.empty() || bad[row] != 0) map.set_bad(channel);
+  });
+}
+
+}  // namespace femto::pflow
