@@ -159,9 +159,8 @@ class Bench:
             one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
             row(f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
         start = self.generate("--from", "pack", "--events", 1)["wall"]
-        print(
-            f"\nIts gridpack has {(self.folder / 'pack').stat().st_size / 1e6:.1f} MB, and gives an event in {start:.2f} s."
-        )
+        megabytes = (self.folder / "pack").stat().st_size / 1e6
+        print(f"\nIts gridpack has {megabytes:.1f} MB, and gives an event in {start:.2f} s.")
 
 
 def quality(run: dict[str, Any]) -> tuple[str, ...]:
