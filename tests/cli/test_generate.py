@@ -145,11 +145,60 @@ def test_cards_equal_flags(femto, root, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("card", "process", "settings"),
+    [
+        (
+            "set lhc 14; set fixed_scale 50",
+            "p p > z",
+            "ebeam=7000 fixed_ren_scale=T fixed_fac_scale=T dsqrt_q2fact=50",
+        ),
+        ("set ilc 250; set no_parton_cut", "e+ e- > mu+ mu-", "ebeam=125 ptl=0 etal=-1 drll=0"),
+        ("set ptl 50; set ptl default; set mass mz 90; exit; set mz 80", "p p > e+ e-", "mz=90"),
+        ("set width all auto", "p p > e+ e-", "wz=auto"),
+        ("compute_widths z; launch; 1; set keep_log all; print_results", "p p > e+ e-", "wz=auto"),
+        ("import model sm-no_b_mass; import model sm", "p p > z", "mb=4.7"),
+        ("import model sm-lepton_masses", "mu+ mu- > z h", "mm=0.10566"),
+        ("set fixed_fac_scale1 F; set fixed_fac_scale T", "p p > t t~", "fixed_fac_scale=T"),
+    ],
+)
+def test_commands_equal_settings(femto, tmp_path, card, process, settings):
+    (tmp_path / "card").write_text(card.replace("; ", "\n"))
+
+    def cross_section(*args):
+        return femto.json("generate", process, "--seed", 1, *QUICK, *args)["cross_section_pb"]
+
+    flags = [word for setting in settings.split() for word in ("--set", setting)]
+    assert cross_section("--proc-card", "card") == cross_section(*flags)
+
+
+def test_a_restriction_outlasts_a_parameter_card(femto, root, tmp_path):
+    shutil.copy(root / "tests/data/generate/param_card.dat", tmp_path / "parameters")
+    (tmp_path / "card").write_text("import model sm-no_b_mass\ngenerate b b~ > h\nlaunch\nparameters\n")
+    assert "diagram" in femto.error("generate", "--proc-card", "card", "--param-card", "parameters")
+
+
+def test_cuts_on_the_whole_event_see_decay_products_and_missing_jets(femto):
+    def processes(*args):
+        return [
+            p["cross_section_pb"] for p in femto.json("generate", *args, "--seed", 1, *QUICK)["processes"]
+        ]
+
+    decayed = ("u d~ > w+ g, w+ > e+ ve", "--set", "misset=100")
+    no_lepton_cuts = ("--set", "cut_decays=T", "--set", "ptl=0", "--set", "etal=-1", "--set", "drjl=0")
+    assert processes(*decayed) == processes(*decayed, *no_lepton_cuts)
+    assert processes("p p > z", "p p > z j", "--set", "htjmin=300") == [0, pytest.approx(10.3, rel=0.06)]
+
+
+@pytest.mark.parametrize(
     ("flag", "text", "cause"),
     [
         ("--run-card", "20 = ptj\n1 = ickkw\n", "card:2: ickkw = '1': femto cannot honour"),
         ("--run-card", "20,5 = ptj\n", "card:1: ptj = '20,5': it needs a number"),
         ("--run-card", "20 = ptj\n30 = PTJ\n", "card:2: 'PTJ' already has another value"),
+        ("--run-card", '<LesHouchesEvents version="3.0">\n', "card:1: this is an event file"),
+        ("--proc-card", "set mass 24 80\n", "card:1: mw is derived"),
+        ("--proc-card", "set mh scan:[100,120]\n", "card:1: mh: femto has no scans"),
+        ("--proc-card", "generate p p > z\noutput z\ngenerate p p > w+\n", "card:3: a second process"),
         ("--param-card", "BLOCK MASS\n 6 -1\n", "card:2: '-1' is outside"),
         ("--param-card", "BLOCK MASS\n 6\n", "card:2: expected a code and a value"),
         ("--param-card", "BLOCK WOLFENSTEIN\n", "card:1: block 'wolfenstein'"),
@@ -170,6 +219,7 @@ def test_a_bad_card_is_named_by_its_line(femto, tmp_path, flag, text, cause):
         ("e+ e- > t t~", "ebeam=100", "200 GeV, is below its threshold of 346 GeV"),
         ("p p > t t~ j", "ptj=7000", "below its threshold"),
         ("p p > t t~ j", "ptjmax=10", "ptjmax = 10 leaves no room above ptj"),
+        ("p p > z j", "ptj2min=100", "lacks the particles that ptj2min asks for"),
         ("g g > t t~ g", "ptj=0", "cuts ptj"),
         ("u g > e+ e- u", "drll=0", "cuts drll, mmll"),
         ("e+ e- > mu+ mu- a", "pta=0", "cuts pta"),

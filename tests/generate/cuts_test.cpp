@@ -44,6 +44,8 @@ const std::vector<std::pair<std::string, std::function<bool(const Point&)>>>& me
        [](auto& p) { return std::min(distance(p[b], p[lepton]), distance(p[b], p[antilepton])) > 1; }},
       {"mmll=100 mmjjmax=300",
        [](auto& p) { return mass(p[lepton] + p[antilepton]) > 100 && mass(p[j1] + p[j2]) < 300; }},
+      {"mmll=250 mmllmax=100", [](auto& p) { return std::abs(mass(p[lepton] + p[antilepton]) - 175) > 75; }},
+      {"ptj1min=150 cutuse=1 ea=100", [](auto& p) { return p[a].e > 100; }},
       {"misset=70 mmnl=300",
        [](auto& p) { return pt(p[neutrino]) > 70 && mass(p[lepton] + p[antilepton] + p[neutrino]) > 300; }},
       {"ptllmin=60",

@@ -63,6 +63,10 @@ EventSummary Generator::generate(const EventRequest& request,
     throw InputError(fmt::format("at most {} events can be made in one run", EventRequest::max_events));
   const Tuning& tuning = state_->tuning;
   const std::string norm = to_lower(info().config.run.word("event_norm"));
+  if (request.weighted && norm != "average")
+    throw InputError(
+        "weighted events need event_norm = average, the only one that a Les Houches file can declare for "
+        "them");
   const double mean_weight =
       norm == "unity" ? 1 : tuning.mean_magnitude / (norm == "sum" ? static_cast<double>(request.events) : 1);
   const double efficiency =

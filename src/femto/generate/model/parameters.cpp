@@ -45,6 +45,7 @@ void assign(Parameters& parameters, Block block, int code, std::string_view text
     parameters.automatic_widths.insert(code);
     return;
   }
+  if (to_lower(text).starts_with("scan")) throw InputError("femto has no scans; make a run for each value");
   const auto value = parse_number(text);
   if (!value) throw InputError(quote(text) + " is not a finite number");
   if (*value < 0 || *value > 1e6) throw InputError(quote(text) + " is outside the range from 0 to 1e6");
@@ -159,7 +160,14 @@ bool Parameters::set(std::string_view name, std::string_view value) {
 void Parameters::set_entry(std::string_view block, std::string_view code, std::string_view value) {
   const Block known = block_named(to_lower(block));
   if (known == Block::other) throw InputError("unknown block " + quote(block));
-  assign(*this, known, particle_code(code), value);
+  if (known == Block::width && to_lower(code) == "all") {
+    for (const Name& entry : parameter_names) {
+      if (entry.block == known) assign(*this, known, entry.code, value);
+    }
+  } else if (!set(code, value)) {
+    if (known == Block::mass && particle_code(code) == w_boson) set("mw", value);
+    assign(*this, known, particle_code(code), value);
+  }
 }
 
 std::vector<std::string> Parameters::names() {

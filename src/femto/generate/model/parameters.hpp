@@ -26,7 +26,8 @@ struct Parameters {
   /// Sets `mt`, `wz`, `ymb`, `as` and so on, in any letter case; false if the name is none of `names()`.
   bool set(std::string_view name, std::string_view value);
   static std::vector<std::string> names();
-  /// Sets an entry of the block `mass`, `yukawa`, `sminputs` or `decay`, by its code.
+  /// Sets an entry of the block `mass`, `yukawa`, `sminputs` or `decay`, by its code or name; `all` is every
+  /// width.
   void set_entry(std::string_view block, std::string_view code, std::string_view value);
 
   /// Reads an SLHA card over the present values.

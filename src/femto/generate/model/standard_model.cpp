@@ -81,6 +81,7 @@ class ModelBuilder {
   }
 
   void add_labels() {
+    for (ParticleId id = 0; id < std::ssize(model_.particles); ++id) model_.labels["all"].push_back(id);
     const auto label = [this](const char* name, const char* members) {
       for (const std::string_view member : split(members))
         model_.labels[name].push_back(*model_.find(member));

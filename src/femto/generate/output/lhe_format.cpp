@@ -122,9 +122,8 @@ std::string header_text(const RunInfo& info, const EventRequest& request) {
   // With -4 the weights average to the cross section; with -3 a reader takes it from the lines below.
   const bool averages = to_lower(config.run.word("event_norm")) == "average";
   const auto& [first, second] = info.beams;
-  text +=
-      fmt::format("{} {} {:.8e} {:.8e} 0 0 {} {} {} {}\n", first.pdg, second.pdg, first.energy, second.energy,
-                  first.pdf_id, second.pdf_id, averages || request.weighted ? -4 : -3, info.processes.size());
+  text += fmt::format("{} {} {:.8e} {:.8e} 0 0 {} {} {} {}\n", first.pdg, second.pdg, first.energy,
+                      second.energy, first.pdf_id, second.pdf_id, averages ? -4 : -3, info.processes.size());
   for (const auto& [tag, part] : info.processes) {
     text += fmt::format("{:.7e} {:.7e} {:.7e} {}\n", part.value, part.error,
                         request.weighted ? info.maximum_weight : info.mean_weight_size, tag);

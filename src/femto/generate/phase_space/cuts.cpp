@@ -26,6 +26,10 @@ std::string pair_name(char first, char second) {
 // A negative upper limit is no limit.
 double upper(double limit) { return limit < 0 ? HUGE_VAL : limit; }
 
+bool restricts(const Cut& cut) {
+  return cut.least > 0 || cut.most < HUGE_VAL || cut.quantity == tag_rapidity;
+}
+
 Cut checked(const Cut& cut, const std::string& least, const std::string& most) {
   if (cut.legs != 0 && cut.most <= std::max(cut.least, 0.0)) {
     throw InputError(
@@ -62,6 +66,7 @@ Cuts::Cuts(const RunCard& card, const Diagrams& diagrams, const Model& model) {
 
 void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& model) {
   for (const Edge& edge : diagrams.edges) from_decays_ |= edge.is_decay ? edge.legs : 0;
+  exempt_ = card.flag("cut_decays") ? 0 : from_decays_;
   for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
     const Particle& particle = model[diagrams.legs[leg]];
     const int code = std::abs(particle.pdg);
@@ -73,8 +78,7 @@ void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& 
                   : particle.mass == 0 ? 'a'
                                        : 'h';
     if (letter == 'b' && code != 5) letter = '.';  // a quark that is too heavy for a jet, and no bottom
-    if (leg < 2 || (has_leg(from_decays_, leg) && !card.flag("cut_decays"))) letter = ' ';
-    classes_ += letter;
+    classes_ += leg < 2 ? ' ' : letter;
     masses_.push_back(particle.mass);
     pdgs_.push_back(particle.pdg);
   }
@@ -88,19 +92,24 @@ LegSet Cuts::of_class(std::string_view letters) const {
 }
 
 void Cuts::add(Cut cut) {
-  const bool restricts = cut.least > 0 || cut.most < HUGE_VAL || cut.quantity == tag_rapidity;
-  if (cut.legs != 0 && restricts && std::ranges::count(cuts_, cut) == 0) cuts_.push_back(cut);
+  if (cut.legs != 0 && restricts(cut) && std::ranges::count(cuts_, cut) == 0) cuts_.push_back(cut);
+}
+
+void Cuts::demand(const Cut& cut, const std::string& name) {
+  if (leg_count(cut.legs) >= (cut.quantity == nth_pt ? cut.rank : 1)) return add(cut);
+  if (cut.least > 0) unmet_ = name;
 }
 
 void Cuts::add_single_cuts(const RunCard& card, int leg) {
   const LegSet one = single_leg(leg);
+  if (has_leg(exempt_, leg)) return;
   const std::string x(1, classes_[leg]);
   if (has_cuts(x[0])) {
     add(window(card, pt, one, x == "a" && card.number("ptgmin") > 0 ? "ptgmin" : "pt" + x, "pt" + x + "max"));
     add(window(card, rapidity, one, "eta" + x + "min", "eta" + x));
     add(window(card, energy, one, "e" + x, "e" + x + "max"));
   }
-  if (x == " ") return;
+
   for (const auto& [quantity, name] : {std::pair{pt, "pt"}, {rapidity, "eta"}, {energy, "e"}}) {
     const std::string least = fmt::format("{}_min_pdg", name), most = fmt::format("{}_max_pdg", name);
     add(checked({quantity, one, card.entry(least, pdgs_[leg], 0), upper(card.entry(most, pdgs_[leg], -1))},
@@ -112,17 +121,20 @@ void Cuts::add_pair_cuts(const RunCard& card, int first, int second) {
   const LegSet both = single_leg(first) | single_leg(second);
   const char a = classes_[first], b = classes_[second];
   const bool conjugates = pdgs_[first] == -pdgs_[second];
+  // A lepton pair is one that a boson can give: opposite charges of one flavour, or with a neutrino.
+  if ((both & of_class("ln")) == both && (conjugates || a == 'n' || b == 'n'))
+    add(window(card, pt, both, "ptllmin", "ptllmax"));
+  if ((both & exempt_) != 0) return;
   if (has_cuts(a) && has_cuts(b)) {
     const std::string xy = pair_name(a, b);
     add(window(card, distance, both, xy == "aj" && card.number("ptgmin") > 0 ? "" : "dr" + xy,
                "dr" + xy + "max"));
-    if (a == b && (a != 'l' || conjugates))
-      add(window(card, Cut::Quantity::mass, both, "mm" + xy, "mm" + xy + "max"));
+    if (a == b && (a != 'l' || conjugates)) {
+      const Cut cut{Cut::Quantity::mass, both, card.number("mm" + xy), upper(card.number("mm" + xy + "max"))};
+      add(cut.is_veto() ? cut : checked(cut, "mm" + xy, "mm" + xy + "max"));
+    }
   }
-  // A lepton pair is one that a boson can give: opposite charges of one flavour, or with a neutrino.
-  if ((both & of_class("ln")) == both && (conjugates || a == 'n' || b == 'n'))
-    add(window(card, pt, both, "ptllmin", "ptllmax"));
-  if (a != ' ' && b != ' ' && std::abs(pdgs_[first]) == std::abs(pdgs_[second]) &&
+  if (std::abs(pdgs_[first]) == std::abs(pdgs_[second]) &&
       (conjugates || card.entry("mxx_only_part_antipart", pdgs_[first], 0) == 0)) {
     add({Cut::Quantity::mass, both, card.entry("mxx_min_pdg", pdgs_[first], 0), HUGE_VAL});
   }
@@ -135,24 +147,29 @@ void Cuts::add_event_cuts(const RunCard& card) {
   if (leg_count(of_class("ln")) > 1)
     add(window(card, Cut::Quantity::mass, of_class("ln"), "mmnl", "mmnlmax"));
   LegSet heavy = 0;
-  for (int leg = 2; leg < std::ssize(masses_); ++leg)
-    heavy |= masses_[leg] > 10 && classes_[leg] != ' ' ? single_leg(leg) : 0;
+  for (int leg = 2; leg < std::ssize(masses_); ++leg) heavy |= masses_[leg] > 10 ? single_leg(leg) : 0;
   add(window(card, nth_pt, heavy, "ptheavy", "", 1));
-  for (const std::string x : {"j", "b", "a", "l"}) add(window(card, nth_pt, of_class(x), "xpt" + x, "", 1));
+  for (const std::string x : {"j", "b", "a", "l"})
+    demand(window(card, nth_pt, of_class(x), "xpt" + x, "", 1), "xpt" + x);
 
+  // With cutuse = 1 one passing jet is enough, and a jet with no limits of its own always passes.
+  const bool one_is_enough = card.number("cutuse") == 1;
+  bool always_met = false;
   for (int rank = 1; rank <= 4; ++rank) {
     for (const std::string x : {"j", "l"}) {
-      Cut cut = window(card, nth_pt, of_class(x), fmt::format("pt{}{}min", x, rank),
-                       fmt::format("pt{}{}max", x, rank), rank);
-      cut.alternative = x == "j" && card.number("cutuse") == 1;
-      if (rank <= leg_count(cut.legs)) add(cut);
+      const std::string name = fmt::format("pt{}{}", x, rank);
+      Cut cut = window(card, nth_pt, of_class(x), name + "min", name + "max", rank);
+      cut.alternative = x == "j" && one_is_enough;
+      always_met |= cut.alternative && rank <= leg_count(jets) && !restricts(cut);
+      demand(cut, name + "min");
     }
     if (rank > 1 && rank <= leg_count(jets))
       add(window(card, hardest_pt_sum, jets, fmt::format("ht{}min", rank), fmt::format("ht{}max", rank),
                  rank));
   }
-  add(window(card, hardest_pt_sum, jets, "htjmin", "htjmax", max_legs));
-  add(window(card, hardest_pt_sum, of_class("jb"), "ihtmin", "ihtmax", max_legs));
+  if (always_met) std::erase_if(cuts_, [](const Cut& cut) { return cut.alternative; });
+  demand(window(card, hardest_pt_sum, jets, "htjmin", "htjmax", max_legs), "htjmin");
+  demand(window(card, hardest_pt_sum, of_class("jb"), "ihtmin", "ihtmax", max_legs), "ihtmin");
   if (leg_count(jets) > 1 && (card.number("xetamin") > 0 || card.number("deltaeta") > 0)) {
     add(window(card, tag_rapidity, jets, "xetamin", ""));
     add(window(card, tag_gap, jets, "deltaeta", ""));
@@ -161,9 +178,9 @@ void Cuts::add_event_cuts(const RunCard& card) {
 
 void Cuts::add_isolation(const RunCard& card) {
   for (int leg = 2; leg < std::ssize(masses_); ++leg) {
-    if (classes_[leg] != 'a') continue;
+    if (classes_[leg] != 'a' || has_leg(exempt_, leg)) continue;
     for (const LegSet others : {of_class("j"), card.flag("isoem") ? of_class("al") ^ single_leg(leg) : 0}) {
-      add({isolation, others, 0, card.number("epsgamma"), leg, false, card.number("r0gamma"),
+      add({isolation, others & ~exempt_, 0, card.number("epsgamma"), leg, false, card.number("r0gamma"),
            card.number("xn")});
     }
   }
@@ -192,7 +209,7 @@ void Cuts::add_merging_cut(const RunCard& card) {
 double Cuts::least(Cut::Quantity quantity, LegSet legs) const {
   double limit = 0;
   for (const Cut& cut : cuts_) {
-    if (cut.alternative) continue;
+    if (cut.alternative || cut.is_veto()) continue;
     // A limit on the softest of some particles holds for each of them.
     const bool softest = quantity == pt && cut.quantity == nth_pt && cut.rank == leg_count(cut.legs) &&
                          leg_count(legs) == 1 && (cut.legs & legs) != 0;
@@ -206,7 +223,8 @@ double Cuts::least(Cut::Quantity quantity, LegSet legs) const {
 double Cuts::most(Cut::Quantity quantity, LegSet legs) const {
   double limit = HUGE_VAL;
   for (const Cut& cut : cuts_) {
-    if (!cut.alternative && cut.quantity == quantity && cut.legs == legs) limit = std::min(limit, cut.most);
+    if (!cut.alternative && !cut.is_veto() && cut.quantity == quantity && cut.legs == legs)
+      limit = std::min(limit, cut.most);
   }
   return limit;
 }

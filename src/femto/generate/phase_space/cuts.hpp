@@ -16,6 +16,9 @@ class Cuts {
 
   const std::vector<Cut>& list() const { return cuts_; }
 
+  /// The name of a cut that asks for a particle that the subprocess lacks, if there is one.
+  const std::string& unmet() const { return unmet_; }
+
   /// The window that the cuts leave for a quantity of exactly these legs.
   double least(Cut::Quantity quantity, LegSet legs) const;
   double most(Cut::Quantity quantity, LegSet legs) const;
@@ -32,6 +35,8 @@ class Cuts {
  private:
   void classify(const RunCard& card, const Diagrams& diagrams, const Model& model);
   void add(Cut cut);
+  /// The same for a cut that fails if its particles are missing.
+  void demand(const Cut& cut, const std::string& name);
   void add_single_cuts(const RunCard& card, int leg);
   void add_pair_cuts(const RunCard& card, int first, int second);
   void add_event_cuts(const RunCard& card);
@@ -43,6 +48,8 @@ class Cuts {
   std::vector<int> pdgs_;
   std::string classes_;  // of each leg: j, b, a, l, n for a neutrino, h for a heavy particle, or a blank
   LegSet from_decays_ = 0;
+  LegSet exempt_ = 0;  // from the cuts on single particles and pairs
+  std::string unmet_;
   std::vector<Cut> cuts_;
 };
 

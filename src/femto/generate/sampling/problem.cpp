@@ -61,6 +61,7 @@ class Grouping {
 
     const std::size_t terms_before = terms_;
     threshold_ = HUGE_VAL;
+    unmet_.clear();
     for (std::size_t i = 0; i < subprocesses.size(); ++i) {
       progress_.update("grouping subprocesses",
                        static_cast<double>(i) / static_cast<double>(subprocesses.size()));
@@ -71,12 +72,19 @@ class Grouping {
       if (!has_mirror || beam_rank(subprocess.incoming[0]) < beam_rank(subprocess.incoming[1]))
         add_subprocess(subprocess, tag_index, has_mirror);
     }
-    if (terms_ == terms_before) {
+    if (terms_ == terms_before && !unmet_.empty()) {
+      emptied_ = fmt::format("process {} lacks the particles that {} asks for", quote(process.text), unmet_);
+      progress_.warn(emptied_ + ", and so gives no events");
+    } else if (terms_ == terms_before) {
       throw InputError(
           fmt::format("process {}: the collision energy, {:.6g} GeV, is below its threshold of {:.6g} GeV "
                       "(from the masses and cuts)",
                       quote(process.text), energy_, threshold_));
     }
+  }
+
+  void require_some() const {
+    if (terms_ == 0) throw InputError("no event can pass the cuts: " + emptied_);
   }
 
   /// A width on an external particle's propagators spoils gauge invariance, so it goes unless it tames a
@@ -158,6 +166,10 @@ class Grouping {
   void add_subprocess(const Subprocess& subprocess, int tag_index, bool with_mirror) {
     Diagrams diagrams(subprocess, model_);
     Cuts cuts(problem_.config.run, diagrams, model_);
+    if (!cuts.unmet().empty()) {
+      unmet_ = cuts.unmet();
+      return;
+    }
     const Collision collision = collision_of(diagrams);
     const double threshold =
         std::max(cuts.least_mass(cuts.outgoing()), collision.masses[0] + collision.masses[1]);
@@ -206,6 +218,7 @@ class Grouping {
   double energy_ = 0;
   double threshold_ = 0;
   std::size_t terms_ = 0;
+  std::string unmet_, emptied_;
   std::set<int> resonating_;
   std::set<std::string> all_keys_;
   std::map<std::pair<int, std::uint64_t>, std::vector<std::size_t>> by_fingerprint_;
@@ -243,7 +256,7 @@ Problem::Problem(GeneratorConfig settings, const Device& device, Progress& progr
 
   std::optional<PdfSet> set;
   if (beams[0].has_pdf || beams[1].has_pdf) {
-    set.emplace(pdf_choice(config.run, beams));
+    set.emplace(pdf_choice(config.run, beams, progress));
     pdf = set->read(set->chosen_member());
     pdf_name = fmt::format("{}/{}", set->name(), set->chosen_member());
     for (Beam& beam : beams) beam.pdf_id = beam.has_pdf ? set->member_id(set->chosen_member()) : 0;
@@ -259,6 +272,7 @@ Problem::Problem(GeneratorConfig settings, const Device& device, Progress& progr
     if (std::ranges::count(tags, tag) == 0) tags.push_back(tag);
     grouping.add(processes[i], static_cast<int>(std::ranges::find(tags, tag) - tags.begin()));
   }
+  grouping.require_some();
   grouping.settle_widths();
   for (SubprocessGroup& group : groups) group.poles = poles_of(group.diagrams, model);
 }

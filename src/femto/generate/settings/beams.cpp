@@ -82,7 +82,7 @@ std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> process
   return beams;
 }
 
-std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams) {
+std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams, Progress& progress) {
   std::set<std::string> labels;
   for (int side = 0; side < 2; ++side) {
     if (beams[side].has_pdf) labels.insert(card.word(for_beam(card, "pdlabel", side)));
@@ -93,6 +93,8 @@ std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams) {
   const bool named = card.is_given("pdlabel") || card.is_given("pdlabel1") || card.is_given("pdlabel2");
   const std::string label = to_lower(*labels.begin());
   if (label == "lhapdf" || (!named && card.is_given("lhaid"))) return card.word("lhaid");
+  if (card.word("lhaid") != RunCard().word("lhaid"))
+    progress.note("lhaid has no effect unless pdlabel = lhapdf");
   return label == "nn23lo1" ? PdfSet::builtin_name : *labels.begin();
 }
 

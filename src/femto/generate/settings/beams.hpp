@@ -21,7 +21,7 @@ std::array<Beam, 2> settle_beams(RunCard& card, std::span<const Process> process
                                  Progress& progress);
 
 /// The name, id or path of the PDF set that the beams share.
-std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams);
+std::string pdf_choice(const RunCard& card, const std::array<Beam, 2>& beams, Progress& progress);
 
 ScaleChoice scale_choice(const RunCard& card);
 

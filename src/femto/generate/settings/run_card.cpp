@@ -102,7 +102,7 @@ const std::map<std::string, Setting>& settings() {
         "wavefunction_size nb_warp "
         "second_refine_treshold gridrun mc_grouped_subproc fixed_couplings floating_type cudacpp_backend "
         "sys_scalefact sys_alpsfact "
-        "sys_matchscale sys_pdf sys_scalecorrelation");
+        "sys_matchscale sys_pdf sys_scalecorrelation keep_log limhel ptonium etaonium");
     return all;
   }();
   return table;
@@ -169,6 +169,11 @@ std::string objection(const std::string& name, const Setting& setting, std::stri
   }
 }
 
+bool is_for_one_beam(const std::string& name) {
+  return (name.starts_with("pdlabel") || name.starts_with("fixed_fac_scale")) &&
+         std::isdigit(name.back()) != 0;
+}
+
 std::string_view unquoted(std::string_view value) {
   const bool quoted =
       value.size() > 1 && (value.front() == '\'' || value.front() == '"') && value.back() == value.front();
@@ -182,6 +187,7 @@ bool RunCard::set(std::string_view name, std::string_view value, Progress& progr
   if (found == settings().end()) return false;
   const auto& [key, setting] = *found;
   value = unquoted(trim(value));
+  if (to_lower(value) == "default") value = setting.initial;
   if (const std::string cause = objection(key, setting, value); !cause.empty()) {
     throw InputError(fmt::format("{} = {}: {}", key, quote(value), cause));
   }
@@ -193,9 +199,18 @@ bool RunCard::set(std::string_view name, std::string_view value, Progress& progr
         "is dynamical");
     value = setting.initial;
   }
+  if (key == "pdlabel" || key == "fixed_fac_scale") given_.erase(key + "1"), given_.erase(key + "2");
   if (setting.kind != Kind::hint && setting.kind != Kind::fixed)
     given_[key] = setting.kind == Kind::whole ? std::to_string(*parse_integer(value)) : value;
   return true;
+}
+
+void RunCard::remove_cuts() {
+  for (const auto& [name, setting] : settings()) {
+    if (setting.kind != Kind::by_pdg && (setting.kind != Kind::number || !setting.allowed.empty())) continue;
+    given_.erase(name);
+    if (parse_number(setting.initial) > 0) given_[name] = name.starts_with("eta") ? "-1" : "0";
+  }
 }
 
 std::vector<std::string> RunCard::names() {
@@ -210,6 +225,8 @@ void RunCard::read(const std::filesystem::path& file, Progress& progress) {
   while (text.next()) {
     const std::string_view line = trim(strip_comment(text.line(), "#!"));
     if (line.empty()) continue;
+    if (line.starts_with('<'))
+      text.fail("this is an event file or a banner; save the run card inside it as a file of its own");
     const std::size_t equals = line.rfind('=');
     if (equals == std::string_view::npos) text.fail("expected 'value = name', not " + quote(line));
     std::string_view value = trim(line.substr(0, equals));
@@ -224,15 +241,17 @@ void RunCard::read(const std::filesystem::path& file, Progress& progress) {
       text.fail(error.what());
     }
   }
+  // Within one card the order of the lines means nothing, and a beam's own setting wins.
+  for (const auto& [name, value] : seen) {
+    if (is_for_one_beam(name)) set(name, value);
+  }
   if (seen.empty()) throw InputError(text.name() + " holds no settings");
 }
 
 std::string RunCard::text() const {
   std::string lines;
   for (const auto& [name, setting] : settings()) {
-    const bool per_beam = name.starts_with("pdlabel") || name.starts_with("fixed_fac_scale");
-    if (setting.kind == Kind::hint || (per_beam && std::isdigit(name.back()) != 0 && !is_given(name)))
-      continue;
+    if (setting.kind == Kind::hint || (is_for_one_beam(name) && !is_given(name))) continue;
     lines += fmt::format("{} = {}\n", word(name), name);
   }
   return lines;

@@ -17,6 +17,7 @@ class RunCard {
   /// change the physics, and otherwise a note.
   bool set(std::string_view name, std::string_view value, Progress& progress = Progress::silent());
   static std::vector<std::string> names();
+  void remove_cuts();
 
   /// Reads lines of `value = name ! comment` over the present values.
   void read(const std::filesystem::path& file, Progress& progress = Progress::silent());

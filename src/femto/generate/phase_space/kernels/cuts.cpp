@@ -121,7 +121,8 @@ FEMTO_DEVICE void ApplyCuts::operator()(Rows rows) const {
   bool has_alternatives = false;
   for (const Cut& cut : cuts) {
     const Real value = observables(cut);
-    const Flag meets = (value >= cut.least) & (value <= cut.most);
+    const Flag above = value >= cut.least, below = value <= cut.most;
+    const Flag meets = cut.is_veto() ? above | below : above & below;
     has_alternatives |= cut.alternative;
     if (cut.alternative) {
       meets_one |= meets;

@@ -32,6 +32,8 @@ struct Cut {
   double radius = 0;         ///< of the isolation cone
   double power = 0;
 
+  /// With its limits reversed, a cut takes out the window between them.
+  FEMTO_INLINE bool is_veto() const { return least > most; }
   bool operator==(const Cut&) const = default;
 };
 
