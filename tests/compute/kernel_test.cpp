@@ -153,6 +153,19 @@ TEST_P(Kernels, GroupsRunPhasesOnLanes) {
   }
 }
 
+TEST_P(Kernels, GroupsListWhatPassesATest) {
+  constexpr std::uint32_t length = 301;
+  const compute::Matrix<std::uint32_t> values(queue, length, 3);
+  std::vector<std::uint32_t> counting(length);
+  std::iota(counting.begin(), counting.end(), 0);
+  queue.upload(std::vector<std::uint32_t>(length, 2), values[0]);
+  queue.upload(std::vector<std::uint32_t>(length, 3), values[1]);
+  queue.upload(counting, values[2]);
+  const auto sums = queue.zeros<std::uint32_t>(3);
+  queue.launch({.count = 3, .scratch_bytes = 4 * (length + 1)}, SumOdd{values, sums});
+  EXPECT_THAT(queue.download(sums), testing::ElementsAre(0, 3 * length, 150 * 150));
+}
+
 TEST_P(Kernels, GroupsMayAskForMoreScratchThanAnyChipHas) { check_groups(9, 100003, 128); }
 
 }  // namespace

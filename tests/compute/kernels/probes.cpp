@@ -84,4 +84,13 @@ FEMTO_DEVICE void TakeExponents::operator()(compute::Group group) const {
 }
 FEMTO_KERNEL(TakeExponents);
 
+FEMTO_DEVICE void SumOdd::operator()(compute::Group group) const {
+  const Span<std::uint32_t> column = values[group.index()];
+  const Span<std::uint32_t> list = group.scratch<std::uint32_t>(column.size() + 1);
+  const std::uint32_t odd =
+      group.list_if(column.size(), list, [&](std::size_t i) { return column[i] % 2 == 1; });
+  group.for_each(odd, [&](std::size_t i) { compute::Group::add(sums[group.index()], column[list[i]]); });
+}
+FEMTO_KERNEL(SumOdd);
+
 }  // namespace femto::test

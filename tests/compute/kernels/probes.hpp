@@ -58,4 +58,11 @@ struct TakeExponents {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
+/// Each group lists the odd values of its own column, and sums those.
+struct SumOdd {
+  Columns<std::uint32_t> values;
+  Span<std::uint32_t> sums;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
 }  // namespace femto::test

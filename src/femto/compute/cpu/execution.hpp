@@ -136,6 +136,26 @@ class Group {
     work();
   }
 
+  /// A phase that lists, in any order, each i in [0, count) that passes `test(i)`, and returns their number.
+  /// The list needs room for one more.
+  template <class Test>
+  FEMTO_INLINE std::uint32_t list_if(std::size_t count, Span<std::uint32_t> list, Test test) {
+    std::uint32_t listed = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      list[listed] = static_cast<std::uint32_t>(i);
+      listed += test(i);
+    }
+    return listed;
+  }
+
+  /// `atomic_add` on a value that no other group touches, which on a CPU is a plain sum.
+  template <std::integral T>
+  FEMTO_INLINE static T add(T& value, std::type_identity_t<T> amount) {
+    const T before = value;
+    value += amount;
+    return before;
+  }
+
   /// The next `count` values of the group's scratch memory, uninitialised. Each request takes a multiple of
   /// eight bytes.
   template <class T>

@@ -101,6 +101,21 @@ class Group {
     thread_.barrier();
   }
 
+  template <class Test>
+  FEMTO_INLINE std::uint32_t list_if(std::size_t count, Span<std::uint32_t> list, Test test) {
+    std::uint32_t& listed = list[list.size() - 1];
+    once([&] { listed = 0; });
+    for_each(count, [&](std::size_t i) {
+      if (test(i)) list[add(listed, 1)] = static_cast<std::uint32_t>(i);
+    });
+    return listed;
+  }
+
+  template <std::integral T>
+  FEMTO_INLINE static T add(T& value, std::type_identity_t<T> amount) {
+    return atomic_add(value, amount);
+  }
+
   template <class T>
   FEMTO_INLINE Span<T> scratch(std::size_t count) {
     static_assert(alignof(T) <= 8);
