@@ -11,5 +11,6 @@ void add_devices(Command femto);
 void add_hgcal(Command femto);
 void add_pflow(Command femto);
 void add_generate(Command femto);
+void add_tpc(Command femto);
 
 }  // namespace femto::cli

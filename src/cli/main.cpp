@@ -10,5 +10,6 @@ int main(int argc, char** argv) {
     add_hgcal(femto);
     add_pflow(femto);
     add_generate(femto);
+    add_tpc(femto);
   });
 }

@@ -1,0 +1,129 @@
+#include "femto/tpc/calibration.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "femto/io/table_reader.hpp"
+#include "femto/tpc/faults.hpp"
+
+namespace femto::tpc {
+namespace {
+
+constexpr float largest_correction = 100;
+constexpr float largest_shift = 50;
+constexpr std::size_t most_nodes = 100'000'000;
+
+bool is_correction(float value) { return value >= 0 && value <= largest_correction; }
+bool is_shift(float value) { return std::abs(value) <= largest_shift; }
+
+std::size_t all_pads(const Detector& detector) {
+  return std::size_t{1} * detector.all_sectors() * detector.first_pads().back();
+}
+
+DistortionMap::Axis axis_through(std::vector<float> values) {
+  std::ranges::sort(values);
+  const auto same = [](float a, float b) { return b - a < 0.01F; };
+  const auto nodes = static_cast<int>(std::unique(values.begin(), values.end(), same) - values.begin());
+  return {values[0], nodes > 1 ? (values[nodes - 1] - values[0]) / static_cast<float>(nodes - 1) : 1, nodes};
+}
+
+double node_count(const DistortionMap& map) {
+  return 1.0 * map.sectors * map.axes[0].nodes * map.axes[1].nodes * map.axes[2].nodes;
+}
+
+}  // namespace
+
+PadCalibration PadCalibration::read(const std::filesystem::path& file, const Detector& detector) {
+  io::TableReader reader(file);
+  std::vector<std::uint8_t> sector, row, noisy;
+  std::vector<std::uint16_t> pad;
+  std::vector<float> correction;
+  reader.bind("sector", sector);
+  reader.bind("row", row);
+  reader.bind("pad", pad);
+  if (!reader.bind_if_present("noisy", noisy) || reader.has("correction"))
+    reader.bind("correction", correction);
+  const std::size_t count = reader.read_all();
+  correction.resize(count, 1);
+  noisy.resize(count, 0);
+
+  const std::vector<int> first = detector.first_pads();
+  PadCalibration pads{std::vector<float>(all_pads(detector), 1),
+                      std::vector<std::uint8_t>(all_pads(detector))};
+  std::vector<bool> seen(all_pads(detector));
+  for (std::size_t i = 0; i < count; ++i) {
+    if (const auto fault = geometry_fault(detector, sector[i], row[i], pad[i], 0)) reader.fail(i, *fault);
+    if (!is_correction(correction[i])) reader.fail(i, "a correction must be between 0 and 100");
+    if (noisy[i] > 1) reader.fail(i, "noisy must be 0 or 1");
+    const std::size_t place = std::size_t{sector[i]} * first.back() + first[row[i]] + pad[i];
+    if (seen[place]) reader.fail(i, "this pad is listed twice");
+    seen[place] = true;
+    pads.correction[place] = correction[i];
+    pads.noisy[place] = noisy[i];
+  }
+  return pads;
+}
+
+void PadCalibration::check(const Detector& detector) const {
+  for (const std::size_t size : {correction.size(), noisy.size()}) {
+    if (size != 0 && size != all_pads(detector))
+      throw InputError(
+          fmt::format("the calibration has {} pads, and the detector {}", size, all_pads(detector)));
+  }
+  if (!std::ranges::all_of(correction, is_correction))
+    throw InputError("a pad's correction must be between 0 and 100");
+}
+
+DistortionMap DistortionMap::read(const std::filesystem::path& file, const Detector& detector) {
+  constexpr std::array<const char*, 3> names{"x", "y", "z"};
+  io::TableReader reader(file);
+  std::vector<std::uint8_t> sector;
+  std::array<std::vector<float>, 3> position, shift;
+  DistortionMap map{.sectors = reader.bind_if_present("sector", sector) ? detector.all_sectors() : 1};
+  for (int axis = 0; axis < 3; ++axis) {
+    reader.bind(names[axis], position[axis]);
+    reader.bind(std::string("d") + names[axis], shift[axis]);
+  }
+  const std::size_t count = reader.read_all();
+  if (count == 0) reader.fail_at_header("the map has no nodes");
+  for (int axis = 0; axis < 3; ++axis) map.axes[axis] = axis_through(position[axis]);
+  if (node_count(map) != static_cast<double>(count)) {
+    reader.fail_at_header(
+        fmt::format("a full grid of {} sectors and {} x {} x {} nodes needs {} rows, not {}", map.sectors,
+                    map.axes[0].nodes, map.axes[1].nodes, map.axes[2].nodes, node_count(map), count));
+  }
+  map.shift.resize(3 * count);
+  std::vector<bool> seen(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    std::size_t node = sector.empty() ? 0 : sector[i];
+    if (const auto fault = geometry_fault(detector, static_cast<int>(node), 0, 0, 0)) reader.fail(i, *fault);
+    if (position[2][i] < 0) reader.fail(i, "z is the distance from the electrode, so it cannot be negative");
+    for (int axis = 0; axis < 3; ++axis) {
+      const float steps = (position[axis][i] - map.axes[axis].first) / map.axes[axis].step;
+      if (!(std::abs(steps - std::round(steps)) < 0.02F))
+        reader.fail(i, fmt::format("the nodes are not evenly spaced in {}", names[axis]));
+      if (!is_shift(shift[axis][i])) reader.fail(i, "a shift may be at most 50 cm");
+      node = node * map.axes[axis].nodes + std::min<long>(std::lround(steps), map.axes[axis].nodes - 1);
+    }
+    if (seen[node]) reader.fail(i, "this node is listed twice");
+    seen[node] = true;
+    for (int axis = 0; axis < 3; ++axis) map.shift[3 * node + axis] = shift[axis][i];
+  }
+  return map;
+}
+
+void DistortionMap::check(const Detector& detector) const {
+  if (sectors == 0) return;
+  const auto is_axis = [](const Axis& axis) {
+    return axis.nodes > 0 && axis.step > 1e-3F && std::isfinite(axis.first + axis.step);
+  };
+  if ((sectors != 1 && sectors != detector.all_sectors()) || !std::ranges::all_of(axes, is_axis) ||
+      3 * node_count(*this) != static_cast<double>(shift.size()))
+    throw InputError("the distortion map's grid does not match its shifts or the detector");
+  if (shift.size() > 3 * most_nodes) throw InputError("a distortion map may have 100 million nodes");
+  if (!std::ranges::all_of(shift, is_shift)) throw InputError("a distortion may be at most 50 cm");
+}
+
+}  // namespace femto::tpc

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "femto/compute/table.hpp"
+#include "femto/core/timing.hpp"
+#include "femto/tpc/conditions.hpp"
+#include "femto/tpc/tables.hpp"
+
+namespace femto::tpc {
+
+struct ClusterFinderConfig {
+  bool find_noisy_pads = true;  ///< besides those that the calibration lists
+};
+
+struct FoundClusters {
+  Clusters clusters;                      ///< by sector and row, and then by each later column in turn
+  std::vector<std::uint32_t> peak_digit;  ///< for each cluster, its peak's row in the input
+  StageTimes stages;
+};
+
+struct DeviceClusters {
+  compute::Table<ClusterTable<OnDevice>> clusters;
+  compute::Buffer<std::uint32_t> peak_digit;
+};
+
+/// Turns the digits of a frame into clusters, by O2's rules.
+class ClusterFinder {
+ public:
+  explicit ClusterFinder(Device device, const ClusterFinderConfig& config = {})
+      : device_(std::move(device)), config_(config) {}
+
+  /// The conditions must be on the same device. Throws `RowError` for a digit that is outside the geometry
+  /// or is there twice.
+  FoundClusters operator()(const Conditions& conditions, const DigitTable<Viewed>& digits) const;
+
+  /// The same from device memory to device memory.
+  DeviceClusters operator()(compute::Queue& queue, const Conditions& conditions,
+                            const DigitTable<OnDevice>& digits, StageTimes& stages) const;
+
+ private:
+  Device device_;
+  ClusterFinderConfig config_;
+};
+
+}  // namespace femto::tpc

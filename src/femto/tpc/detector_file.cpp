@@ -1,0 +1,248 @@
+// The detector's TOML format, and the range of each value.
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <variant>
+
+#include <fmt/format.h>
+#include <toml++/toml.h>
+
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+#include "femto/io/text_file.hpp"
+#include "femto/tpc/detector.hpp"
+
+namespace femto::embedded {
+std::string_view tpc_detector();
+}
+
+namespace femto::tpc {
+namespace {
+
+constexpr std::int64_t detector_format = 1;
+constexpr int fewest_rows = 10;
+
+struct Setting {
+  std::string name;
+  std::variant<double*, int*, bool*, std::span<double>> target;
+  double least = 0;
+  double most = 1;
+
+  void check(double value) const {
+    const bool whole = std::holds_alternative<int*>(target);
+    if (value >= least && value <= most && (!whole || value == std::floor(value))) return;
+    throw InputError(fmt::format("{} must be a {}number from {} to {}, not {}", name, whole ? "whole " : "",
+                                 least, most, value));
+  }
+
+  void check() const {
+    if (const auto* real = std::get_if<double*>(&target)) check(**real);
+    if (const auto* whole = std::get_if<int*>(&target)) check(**whole);
+    if (const auto* list = std::get_if<std::span<double>>(&target)) {
+      for (const double value : *list) check(value);
+    }
+  }
+
+  double number(const toml::node& node) const {
+    const auto value = node.is_number() ? node.value<double>() : std::nullopt;
+    if (!value) throw InputError(name + " needs a number");
+    check(*value);
+    return *value;
+  }
+
+  void assign(const toml::node& node) const {
+    if (const auto* real = std::get_if<double*>(&target)) {
+      **real = number(node);
+    } else if (const auto* whole = std::get_if<int*>(&target)) {
+      **whole = static_cast<int>(number(node));
+    } else if (const auto* flag = std::get_if<bool*>(&target)) {
+      if (!node.is_boolean()) throw InputError(name + " must be true or false");
+      **flag = node.as_boolean()->get();
+    } else {
+      const auto values = std::get<std::span<double>>(target);
+      const toml::array* const list = node.as_array();
+      if (list == nullptr || list->size() != values.size())
+        throw InputError(fmt::format("{} needs a list of {} numbers", name, values.size()));
+      for (std::size_t i = 0; i < values.size(); ++i) values[i] = number((*list)[i]);
+    }
+  }
+};
+
+std::vector<Setting> settings_of(Detector& d) {
+  using List = std::span<double>;
+  Detector::Simulation& s = d.simulation;
+  return {{"chamber.sectors", &d.sectors, 6, 120},
+          {"chamber.sides", &d.sides, 1, 2},
+          {"chamber.first_sector_deg", &d.first_sector_deg, -360, 360},
+          {"chamber.drift_length", &d.drift_length, 5, 2000},
+          {"chamber.reference_x", &d.reference_x, 1, 2000},
+          {"chamber.bz_kg", &d.bz_kg, -100, 100},
+          {"readout.continuous", &d.readout.continuous},
+          {"readout.time_bin_us", &d.readout.time_bin_us, 1e-3, 10},
+          {"readout.time_bins", &d.readout.time_bins, 1, Detector::most_time_bins},
+          {"readout.delay_bins", &d.readout.delay_bins, -1000, 1000},
+          {"readout.mip_charge", &d.readout.mip_charge, 0, 1e5},
+          {"gas.drift_velocity", &d.gas.drift_velocity, 0.01, 50},
+          {"gas.radiation_length", &d.gas.radiation_length, 10, 1e12},
+          {"gas.mip_energy_loss", &d.gas.mip_energy_loss, 0, 1e-3},
+          {"gas.ionisation_curve", List(d.gas.ionisation_curve), 1e-12, 100},
+          {"errors.floor", List(d.errors.floor), 1e-6, 10},
+          {"errors.angle", List(d.errors.angle), 0, 10},
+          {"errors.break_length", List(d.errors.break_length), 0.01, 1000},
+          {"errors.charge", List(d.errors.charge), 0, 1000},
+          {"errors.width", List(d.errors.width), 0, 1000},
+          {"errors.split", List(d.errors.split), 0, 10},
+          {"errors.single", List(d.errors.single), 0, 10},
+          {"errors.edge", List(d.errors.edge), 0, 10},
+          {"errors.point", List(d.errors.point), 1e-6, 10},
+          {"simulation.wall_radius", &s.wall_radius, 1, 2000},
+          {"simulation.wall_radiation_lengths", &s.wall_radiation_lengths, 0, 1},
+          {"simulation.wall_mip_energy_loss", &s.wall_mip_energy_loss, 0, 0.1},
+          {"simulation.ionisations_per_cm", &s.ionisations_per_cm, 0.1, 200},
+          {"simulation.ionisation_energy_ev", &s.ionisation_energy_ev, 1, 100},
+          {"simulation.energy_per_electron_ev", &s.energy_per_electron_ev, 1, 100},
+          {"simulation.diffusion", List(s.diffusion), 0, 0.2},
+          {"simulation.attachment_per_us", &s.attachment_per_us, 0, 1},
+          {"simulation.collection_efficiency", &s.collection_efficiency, 0.01, 1},
+          {"simulation.gain", &s.gain, 1, 1e6},
+          {"simulation.gain_shape", &s.gain_shape, 1, 100},
+          {"simulation.counts_per_electron", &s.counts_per_electron, 1e-9, 1},
+          {"simulation.peaking_time_us", &s.peaking_time_us, 1e-3, 10},
+          {"simulation.noise_counts", &s.noise_counts, 0, 100},
+          {"simulation.threshold_counts", &s.threshold_counts, 0.25, 1023}};
+}
+
+std::vector<Setting> settings_of(PadRow& row, const std::string& x_name) {
+  return {{x_name, &row.x, 5, 2000},
+          {"row_pitch", &row.pitch, 0.05, 20},
+          {"pad_width", &row.pad_width, 0.01, 10},
+          {"pads", &row.pads, 4, Detector::most_pads}};
+}
+
+void check_row(const Detector& detector, std::size_t index) {
+  PadRow row = detector.rows[index];
+  for (const Setting& setting : settings_of(row, "a row's x")) setting.check();
+  if (index > 0 && row.x < detector.rows[index - 1].x + 0.04)
+    throw InputError(fmt::format("row {} at x = {:g} is not beyond the row before it", index, row.x));
+  if (row.pads * row.pad_width > 2.001 * row.x * std::tan(detector.sector_angle() / 2))
+    throw InputError(fmt::format("the {} pads of row {} are wider than their sector", row.pads, index));
+}
+
+class DetectorFile {
+ public:
+  DetectorFile(std::string name, std::string_view text) : name_(std::move(name)) {
+    try {
+      root_ = toml::parse(text);
+    } catch (const toml::parse_error& error) {
+      throw InputError(name_, error.source().begin.line, std::string(error.description()));
+    }
+    if (root_.empty()) throw InputError(name_, 1, "the file describes no detector");
+  }
+
+  Detector applied_to(Detector detector) const {
+    const std::vector<Setting> settings = settings_of(detector);
+    for (const auto& [key, node] : root_) {
+      const std::string name(key.str());
+      if (name == "format") {
+        if (node.value<std::int64_t>() != detector_format)
+          fail(node, "format must be the number 1, the only one that this femto reads");
+      } else if (name != "region") {
+        if (!node.is_table()) assign(settings, name, node);
+        for (const auto& [inner, value] : *node.as_table())
+          assign(settings, name + "." + std::string(inner.str()), value);
+      }
+    }
+    if (const toml::node* regions = root_.get("region")) {
+      if (!regions->is_array_of_tables()) fail(*regions, "each region starts with a line [[region]]");
+      detector.rows.clear();
+      for (const toml::node& region : *regions->as_array()) add_region(*region.as_table(), detector);
+    }
+    at(root_, [&] { detector.check(); });
+    return detector;
+  }
+
+ private:
+  [[noreturn]] void fail(const toml::node& node, const std::string& cause) const {
+    throw InputError(name_, std::max<std::size_t>(node.source().begin.line, 1), cause);
+  }
+
+  template <class Action>
+  void at(const toml::node& node, Action action) const {
+    try {
+      action();
+    } catch (const InputError& error) {
+      fail(node, error.what());
+    }
+  }
+
+  void assign(const std::vector<Setting>& settings, const std::string& name, const toml::node& node) const {
+    std::vector<std::string> known;
+    for (const Setting& setting : settings) {
+      if (setting.name == name) return at(node, [&] { setting.assign(node); });
+      if (setting.name.ends_with(name.substr(name.find('.') == std::string::npos ? 0 : name.find('.'))))
+        fail(node, fmt::format("unknown key {}; did you mean '{}'?", quote(name), setting.name));
+      known.push_back(setting.name);
+    }
+    fail(node, "unknown key " + quote(name) + suggest(name, known));
+  }
+
+  void add_region(const toml::table& region, Detector& detector) const {
+    PadRow first{};
+    int rows = 0;
+    double edge_gap = 0;
+    std::vector<Setting> settings = settings_of(first, "first_x");
+    const Setting pads = settings.back();
+    settings.push_back({"rows", &rows, 1, Detector::most_rows});
+    settings.push_back({"edge_gap", &edge_gap, 0, 100});
+    const toml::array* const list = region.get_as<toml::array>("pads");
+    for (const auto& [key, node] : region) {
+      if (&node != list) assign(settings, std::string(key.str()), node);
+    }
+    for (const char* key : {"first_x", "row_pitch", "pad_width"}) {
+      if (!region.contains(key)) fail(region, fmt::format("the region needs {}", key));
+    }
+    if (region.contains("pads") == region.contains("edge_gap"))
+      fail(region, "the region needs either pads or edge_gap");
+    if (list != nullptr && rows == 0) rows = static_cast<int>(list->size());
+    if (rows == 0 || (list != nullptr && std::ssize(*list) != rows))
+      fail(region, "the region needs rows, or a list of pads with a number for each row");
+    at(region, [&] {
+      for (int i = 0; i < rows; ++i) {
+        PadRow row = first;
+        row.x += i * row.pitch;
+        const double half_width = row.x * std::tan(detector.sector_angle() / 2) - edge_gap;
+        if (list != nullptr) row.pads = static_cast<int>(pads.number((*list)[i]));
+        if (row.pads == 0) row.pads = static_cast<int>(2 * half_width / row.pad_width);
+        detector.rows.push_back(row);
+        check_row(detector, detector.rows.size() - 1);
+      }
+    });
+  }
+
+  std::string name_;
+  toml::table root_;
+};
+
+}  // namespace
+
+Detector Detector::built_in() {
+  return DetectorFile("the built-in detector", embedded::tpc_detector()).applied_to({});
+}
+
+Detector Detector::read(const std::filesystem::path& file) {
+  const auto text = io::TextFile::read(file);
+  return DetectorFile(text.name(), text.text()).applied_to(built_in());
+}
+
+void Detector::check() const {
+  Detector copy = *this;
+  for (const Setting& setting : settings_of(copy)) setting.check();
+  if (std::ssize(rows) < fewest_rows || std::ssize(rows) > most_rows)
+    throw InputError(
+        fmt::format("a sector needs {} to {} rows, not {}", fewest_rows, most_rows, rows.size()));
+  for (std::size_t row = 0; row < rows.size(); ++row) check_row(*this, row);
+  if (cm_per_bin() > 4) throw InputError("electrons may drift at most 4 cm in a time bin");
+}
+
+}  // namespace femto::tpc

@@ -1,0 +1,57 @@
+#pragma once
+
+// The detector and its calibration as kernels see them.
+
+#include <array>
+
+#include "femto/compute/view.hpp"
+
+namespace femto::tpc {
+
+using compute::Columns;
+using compute::Span;
+
+struct Chamber {
+  // For each row.
+  Span<const float> row_x, row_pitch, pad_width;
+  Span<const float> half_width;  ///< to the outer edge of the last pad
+  Span<const std::int32_t> pads, first_pad;
+  /// For each sector of one side: its azimuth, and the turn from sector 0 to it.
+  Span<const float> alpha, alpha_cos, alpha_sin, turn_cos, turn_sin;
+
+  std::int32_t rows, sectors, all_sectors, sector_pads, time_bins;
+  float tan_half_sector;
+  float drift_length, reference_x, cm_per_bin, delay_bins;
+  float bending;  ///< dφ/ds = -bending q/pT
+};
+
+struct GasModel {
+  float radiation_length, mip_energy_loss, mip_charge;
+  std::array<float, 5> ionisation_curve;
+};
+
+/// One coordinate's part of `Detector::Errors`.
+struct ErrorModel {
+  float floor, angle, break_length, charge, width, split, single, edge, point;
+};
+
+struct DistortionGrid {
+  Span<const float> shift;  ///< empty if there is no map
+  std::array<float, 3> first, step;
+  std::array<std::int32_t, 3> nodes;
+  bool by_sector;
+};
+
+struct ConditionsView {
+  Chamber chamber;
+  GasModel gas;
+  ErrorModel error_y, error_z;
+  Span<const float> pad_correction;  ///< these two may be empty
+  Span<const std::uint8_t> pad_noisy;
+  DistortionGrid distortion;
+};
+
+/// A kernel notes the first bad row of its input by `atomic_min` on a word that starts as this.
+inline constexpr std::uint32_t no_bad_row = 0xFFFFFFFF;
+
+}  // namespace femto::tpc

@@ -1,0 +1,332 @@
+#include "femto/tpc/kernels/clusters.hpp"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "femto/compute/kernel.hpp"
+
+namespace femto::tpc {
+namespace {
+
+// The spare bits of a cell of the image, once it holds its share.
+constexpr unsigned near_bit = 0x8000, split_bit = 0x4000;
+// A cell's mark counts the surviving peaks that have it in their inner and outer rings, and says if it is a
+// peak.
+constexpr unsigned outer_claim = 1, inner_claim = 16, peak_mark = 128;
+
+constexpr unsigned peak_threshold = 3 * 16, dip_depth = 10 * 16, least_qtot = 6;
+
+FEMTO_INLINE constexpr int sign_of(int value) { return (value > 0) - (value < 0); }
+FEMTO_INLINE constexpr bool is_outer(int dp, int dt) { return dp * dp == 4 || dt * dt == 4; }
+
+/// Calls `each(dp, dt)` for the 5 x 5 offsets, unrolled so that tests of the offsets cost nothing.
+template <class Each, int... cell>
+FEMTO_INLINE void for_5x5(Each each, std::integer_sequence<int, cell...> /*cells*/) {
+  (each(std::integral_constant<int, cell % 5 - 2>(), std::integral_constant<int, cell / 5 - 2>()), ...);
+}
+template <class Each>
+FEMTO_INLINE void for_5x5(Each each) {
+  for_5x5(each, std::make_integer_sequence<int, 25>());
+}
+
+/// The cells around one cell.
+struct Patch {
+  const std::uint16_t* centre;
+  int stride;
+
+  FEMTO_INLINE unsigned operator()(int dp, int dt) const { return centre[dt * stride + dp]; }
+  FEMTO_INLINE unsigned charge(int dp, int dt) const { return (*this)(dp, dt) & charge_mask; }
+};
+
+/// The eight bytes from an address on, the first of them lowest.
+FEMTO_INLINE std::uint64_t word_at(const void* address) {
+  static_assert(std::endian::native == std::endian::little);
+  std::uint64_t word = 0;
+  memcpy(&word, address, sizeof word);
+  return word;
+}
+
+// Three cells are compared at once: a guard bit above each outlasts the subtraction unless the cell is
+// higher. A tie goes to the later pad, and then to the later time.
+FEMTO_INLINE bool is_peak(Patch cell) {
+  constexpr std::uint64_t each = 0x1'0001'0001, guards = 0x8000 * each;
+  const std::uint64_t own = cell(0, 0) * each + guards;
+  const auto beats = [&](int dt, std::uint64_t strictly) {
+    return own - strictly - word_at(cell.centre + dt * cell.stride - 1);
+  };
+  const std::uint64_t kept =
+      beats(-1, 0x1'0000'0000) & beats(0, 0x1'0000'0000) & beats(1, 0x1'0001'0000) & guards;
+  return (kept == guards) & (cell(0, 0) > peak_threshold);
+}
+
+FEMTO_INLINE bool is_suppressed(Patch cell, const std::uint8_t* mark) {
+  // A byte for each of the five pads, with bit dt + 3 set where there is another peak.
+  std::uint64_t others = 0;
+  for (int dt = -3; dt <= 3; ++dt) others |= word_at(mark + dt * cell.stride - 2) >> (4 - dt);
+  const unsigned q = cell(0, 0);
+  const auto is_dip = [&](int dp, int dt) {
+    const unsigned r = cell(dp, dt);
+    return (q > r + dip_depth) & (255 * (q - r) > 76 * q);
+  };
+  bool suppressed = false;
+  for (others &= 0x7F'7F'77'7F'7F; others != 0; others &= others - 1) {
+    const int bit = std::countr_zero(others), dp = bit / 8 - 2, dt = bit % 8 - 3;
+    const int far = sign_of(dt) * (dt * dt == 9 ? 2 : 1);
+    const bool is_higher = cell(dp, dt) > q;
+    const bool near_dip = is_dip(sign_of(dp), sign_of(dt)), far_dip = is_dip(sign_of(dp), far);
+    suppressed |= is_higher & !near_dip & !far_dip;
+  }
+  return suppressed;
+}
+
+/// Adds a peak's claims to the marks of its 5 x 5 cells, a line at a time. `corner` is the first of them.
+FEMTO_INLINE void claim_cells(Patch cell, Span<std::uint64_t> marks, std::size_t corner) {
+  std::uint64_t lines[5] = {0, 0, 0, 0, 0};
+  for_5x5([&](auto dp, auto dt) {
+    const std::uint64_t claim =
+        is_outer(dp, dt) ? (cell(sign_of(dp), sign_of(dt)) != 0) * outer_claim : inner_claim;
+    lines[dt + 2] |= claim << 8 * (dp + 2);
+  });
+  const unsigned shift = 8 * (corner % 8);
+  for (std::size_t dt = 0; dt < 5; ++dt) {
+    const std::size_t word = corner / 8 + dt * (cell.stride / 8);
+    compute::Group::add(marks[word], lines[dt] << shift);
+    compute::Group::add(marks[word + 1], lines[dt] >> 8 >> (56 - shift));
+  }
+}
+
+/// Turns a cell's charge into what it gives to each of the peaks that claim it.
+struct ShareRule {
+  static constexpr int point = 18;  // enough that the product is the quotient, for 14 bits and up to 16 peaks
+  std::uint32_t reciprocal, flags;
+
+  FEMTO_INLINE static ShareRule of(unsigned mark) {
+    const unsigned inner = mark % peak_mark / inner_claim, peaks = inner > 0 ? inner : mark % inner_claim;
+    return {peaks > 1 ? ((1U << point) + peaks - 1) / peaks : 1U << point,
+            (peaks > 1 ? split_bit : 0) | (inner > 0 ? near_bit : 0)};
+  }
+  FEMTO_INLINE std::uint16_t operator()(unsigned q) const {
+    return static_cast<std::uint16_t>(q * reciprocal >> point | (q > 0 ? flags : 0));
+  }
+};
+
+/// The charge-weighted sums of the offsets along one axis. Being integers, they are exact.
+struct Moments {
+  int first, second;
+
+  FEMTO_INLINE explicit Moments(const int (&q)[5])
+      : first(2 * (q[4] - q[0]) + q[3] - q[1]), second(4 * (q[4] + q[0]) + q[3] + q[1]) {}
+  FEMTO_INLINE int mean64(int total) const { return (128 * (first + 2 * total) + total) / (2 * total) - 128; }
+  FEMTO_INLINE std::int64_t spread(int total) const {
+    return std::int64_t{second} * total - std::int64_t{first} * first;
+  }
+  FEMTO_INLINE std::uint64_t width32(int total) const {
+    const double width = std::sqrt(static_cast<double>(spread(total))) / total;
+    return static_cast<std::uint32_t>(64 * width + 1) / 2;
+  }
+};
+
+/// False if the cluster has too little charge.
+FEMTO_INLINE bool sum_cluster(Patch cell, DigitKey key, int pads, ClusterRecord& record) {
+  int by_pad[5] = {0, 0, 0, 0, 0}, by_time[5] = {0, 0, 0, 0, 0};
+  unsigned off_pad = 0, off_time = 0;
+  for_5x5([&](auto dp, auto dt) {
+    unsigned value = cell(dp, dt);
+    if constexpr (is_outer(dp, dt))
+      value &= -static_cast<unsigned>((cell.charge(sign_of(dp), sign_of(dt)) != 0) & (value < near_bit));
+    by_pad[dp + 2] += static_cast<int>(value & charge_mask);
+    by_time[dt + 2] += static_cast<int>(value & charge_mask);
+    if constexpr (dp != 0) off_pad |= value;
+    if constexpr (dt != 0) off_time |= value;
+  });
+  const int total = by_time[0] + by_time[1] + by_time[2] + by_time[3] + by_time[4];
+  const Moments pad(by_pad), time(by_time);
+  const std::uint64_t qtot = (total + 8) / 16, qmax = cell.charge(0, 0) / 16;
+  if (qtot < least_qtot) return false;
+
+  int pad_shift = pad.mean64(total);
+  const bool at_first = key.pad() < 2, at_last = key.pad() >= pads - 2;
+  if ((at_first && pad_shift > 0) || (at_last && pad_shift < 0)) pad_shift = 0;
+  const bool is_single = pad.spread(total) == 0 || time.spread(total) == 0;
+  const std::uint64_t flags = ((off_pad & split_bit) != 0 ? ClusterFlag::split_pad : 0) |
+                              ((off_time & split_bit) != 0 ? ClusterFlag::split_time : 0) |
+                              (at_first || at_last ? ClusterFlag::edge : 0) |
+                              (is_single ? ClusterFlag::single : 0);
+  // O2 holds the time in a float, whose rounding decides one packed value in 500.
+  const float mean_time =
+      static_cast<float>(key.time()) + static_cast<float>(time.first) / static_cast<float>(total);
+  const std::uint64_t time64 = (static_cast<std::uint32_t>(128 * mean_time) + 1) / 2;
+  const std::uint64_t pad64 = 64 * key.pad() + pad_shift;
+  record = {time64 << 32 | pad64 << 16 | time.width32(total) << 8 | pad.width32(total),
+            qmax << 51 | qtot << 36 | flags << 32};
+  return true;
+}
+
+FEMTO_INLINE std::uint32_t count_before(Span<const ClusterRecord> records, ClusterRecord record) {
+  std::uint32_t count = 0;
+  for (const ClusterRecord& other : records) {
+    count += other.place < record.place;
+    if (other.place == record.place) count += other.charge < record.charge;
+  }
+  return count;
+}
+
+class TileCanvas {
+ public:
+  FEMTO_INLINE TileCanvas(const FindClusters& job, compute::Group& group)
+      : job_(job),
+        group_(group),
+        stride_(job.stride()),
+        image_(group.scratch<std::uint16_t>(job.cells())),
+        marks_(group.scratch<std::uint64_t>(job.cells() / 8)),
+        rules_(group.scratch<ShareRule>(FindClusters::mark_values)),
+        peaks_(group.scratch<std::uint32_t>(job.most_peaks() + 1)) {
+    group.for_each(image_.size(), [image = image_](std::size_t cell) { image[cell] = 0; });
+    group.for_each(marks_.size(), [marks = marks_](std::size_t word) { marks[word] = 0; });
+    group.for_each(rules_.size(),
+                   [&](std::size_t mark) { rules_[mark] = ShareRule::of(static_cast<unsigned>(mark)); });
+  }
+
+  FEMTO_INLINE void find_clusters(std::size_t tile) const {
+    constexpr int margin = FindClusters::margin_bins;
+    constexpr std::uint32_t suppressed_bit = 0x80000000;
+    // Copies, which the compiler knows that no store to a mark can change.
+    const Tiles tiles = job_.tiles;
+    const Span<const std::uint16_t> charge = job_.charge;
+    const Span<std::uint16_t> image = image_;
+    const Span<std::uint64_t> marks = marks_;
+    const Span<std::uint32_t> peaks = peaks_;
+    const std::int64_t stride = stride_, top_line = tiles.first_line(tile, tiles.bins) - margin;
+    auto* const mark = reinterpret_cast<std::uint8_t*>(marks.address());
+
+    const auto line_of = [=](std::size_t digit) { return DigitKey{tiles.keys[digit]}.line() - top_line; };
+    const auto cell_of = [=](std::size_t digit) {
+      return line_of(digit) * stride + DigitKey{tiles.keys[digit]}.pad() + FindClusters::margin_pads;
+    };
+    const auto is_within = [=](std::size_t digit, int bins) {
+      return static_cast<std::uint64_t>(line_of(digit) - margin + bins) <
+             static_cast<unsigned>(tiles.bins + 2 * bins);
+    };
+    const auto around = [=](std::size_t digit) {
+      return Patch{&image[cell_of(digit)], static_cast<int>(stride)};
+    };
+    const auto corner_of = [=](std::size_t digit) { return cell_of(digit) - 2 * stride - 2; };
+
+    const std::size_t own_begin = tiles.begin(tile), own_end = tiles.begin(tile + 1);
+    std::size_t begin = own_begin, end = own_end;
+    while (begin > 0 && is_within(begin - 1, margin - 1)) --begin;
+    while (end < tiles.keys.size() && is_within(end, margin - 1)) ++end;
+    const std::size_t first = begin, tested = end - begin;
+    while (begin > 0 && is_within(begin - 1, margin)) --begin;
+    while (end < tiles.keys.size() && is_within(end, margin)) ++end;
+
+    group_.for_each(end - begin,
+                    [=](std::size_t i) { image[cell_of(begin + i)] = charge[begin + i] & charge_mask; });
+    const std::uint32_t found = group_.list_if(tested, peaks, [=](std::size_t i) {
+      const bool is_heard = charge[first + i] < muted_bit;
+      return is_peak(around(first + i)) & is_heard;
+    });
+    group_.for_each(found, [=](std::size_t i) { mark[cell_of(first + peaks[i])] = peak_mark; });
+    group_.for_each(found, [=](std::size_t i) {
+      const std::size_t digit = first + peaks[i];
+      if (!is_within(digit, 4) || is_suppressed(around(digit), mark + cell_of(digit)))
+        peaks[i] |= suppressed_bit;
+    });
+    group_.for_each(found, [=](std::size_t i) {
+      if (peaks[i] < suppressed_bit)
+        claim_cells(around(first + peaks[i]), marks, corner_of(first + peaks[i]));
+    });
+    group_.for_each(tested, [=, rules = rules_](std::size_t i) {
+      const std::int64_t cell = cell_of(first + i);
+      image[cell] = rules[mark[cell]](image[cell]);
+    });
+
+    const int pads = job_.chamber.pads[DigitKey{tiles.keys[own_begin]}.sector_row() % job_.chamber.rows];
+    group_.for_each(found, [&](std::size_t i) {
+      const std::size_t digit = first + peaks[i];
+      ClusterRecord record{};
+      if (peaks[i] >= suppressed_bit || digit < own_begin || digit >= own_end ||
+          !sum_cluster(around(digit), {tiles.keys[digit]}, pads, record))
+        return;
+      record.charge |= digit;
+      job_.records[own_begin + compute::Group::add(job_.count[tile], 1)] = record;
+    });
+
+    group_.for_each(end - begin, [=](std::size_t i) { image[cell_of(begin + i)] = 0; });
+    group_.for_each(found, [=](std::size_t i) {
+      const std::size_t digit = first + (peaks[i] & ~suppressed_bit);
+      mark[cell_of(digit)] = 0;
+      for (int dt = 0; peaks[i] < suppressed_bit && dt < 5; ++dt)
+        memset(mark + corner_of(digit) + dt * stride, 0, 5);
+    });
+  }
+
+ private:
+  const FindClusters& job_;
+  compute::Group& group_;
+  int stride_;
+  Span<std::uint16_t> image_;
+  Span<std::uint64_t> marks_;
+  Span<ShareRule> rules_;
+  Span<std::uint32_t> peaks_;
+};
+
+}  // namespace
+
+FEMTO_DEVICE void FindClusters::operator()(compute::Group group) const {
+  const TileCanvas canvas(*this, group);
+  const std::size_t first = group.index() * tiles_per_group;
+  for (std::size_t tile = first; tile < first + tiles_per_group && tile < tiles.first_digit.size(); ++tile)
+    canvas.find_clusters(tile);
+}
+FEMTO_KERNEL(FindClusters);
+
+// A cluster's time is within 2 bins of its peak's, so only those near a tile's ends can pass another tile's.
+FEMTO_DEVICE void PlaceClusters::operator()(compute::Group group) const {
+  const std::size_t tile = group.index();
+  const auto records_of = [&](std::size_t other) {
+    return records.slice(tiles.begin(other), clusters_before[other + 1] - clusters_before[other]);
+  };
+  const DigitKey first{tiles.keys[tiles.begin(tile)]};
+  const int first_bin = first.time() - first.time() % tiles.bins;
+  const auto shares_row = [&](std::size_t other) {
+    return other < tiles.first_digit.size() &&
+           DigitKey{tiles.keys[tiles.begin(other)]}.sector_row() == first.sector_row();
+  };
+  const auto sector = static_cast<std::uint8_t>(first.sector_row() / rows);
+  const auto row = static_cast<std::uint8_t>(first.sector_row() % rows);
+  const Span<const ClusterRecord> own = records_of(tile);
+  // Time and pad, which fit in a word, nearly always decide the order, and words are compared by the vector.
+  const auto coarse = group.scratch<std::int32_t>(own.size());
+  group.for_each(own.size(), [&](std::size_t i) {
+    coarse[i] =
+        static_cast<std::int32_t>((own[i].place >> 16) - (static_cast<std::uint64_t>(first_bin) << 22));
+  });
+  group.for_each(own.size(), [&](std::size_t i) {
+    std::uint32_t earlier = 0, equal = 0;
+    for (const std::int32_t other : coarse) earlier += other < coarse[i], equal += other == coarse[i];
+    const ClusterRecord record = own[i];
+    const int bin = static_cast<int>(record.place >> 38) - first_bin;
+    std::size_t place = clusters_before[tile] + (equal > 1 ? count_before(own, record) : earlier);
+    if (bin < 3 && shares_row(tile - 1))
+      place -= records_of(tile - 1).size() - count_before(records_of(tile - 1), record);
+    if (bin >= tiles.bins - 3 && shares_row(tile + 1)) place += count_before(records_of(tile + 1), record);
+
+    clusters.sector[place] = sector;
+    clusters.row[place] = row;
+    clusters.time64[place] = static_cast<std::uint32_t>(record.place >> 32);
+    clusters.pad64[place] = static_cast<std::uint16_t>(record.place >> 16);
+    clusters.sigma_time32[place] = static_cast<std::uint8_t>(record.place >> 8);
+    clusters.sigma_pad32[place] = static_cast<std::uint8_t>(record.place);
+    clusters.qmax[place] = static_cast<std::uint16_t>(record.charge >> 51);
+    clusters.qtot[place] = static_cast<std::uint16_t>(record.charge >> 36 & 0x7FFF);
+    clusters.flags[place] = static_cast<std::uint8_t>(record.charge >> 32 & 15);
+    const auto digit = static_cast<std::uint32_t>(record.charge);
+    peak_digit[place] = source.empty() ? digit : source[digit];
+  });
+}
+FEMTO_KERNEL(PlaceClusters);
+
+}  // namespace femto::tpc

@@ -1,0 +1,314 @@
+#include "femto/tpc/kernels/fit.hpp"
+
+#include "femto/tpc/ionisation.hpp"
+#include "femto/tpc/kernels/search.hpp"
+
+namespace femto::tpc {
+namespace {
+
+/// What the first pass keeps of a hit for the second.
+struct FitSlot {
+  compute::LanePointer<float> values;
+
+  FEMTO_INLINE Floats& x() const { return values[0]; }
+  FEMTO_INLINE Floats& sector() const { return values[1]; }  ///< within its side
+  FEMTO_INLINE Floats& measured(int i) const { return values[2 + i]; }
+  FEMTO_INLINE Floats& noise(int i) const { return values[4 + i]; }
+  FEMTO_INLINE Floats& predicted(int i) const { return values[6 + i]; }
+  FEMTO_INLINE Floats& prediction_variance(int i) const { return values[8 + i]; }
+  FEMTO_INLINE Floats& charge_per_cm() const { return values[10]; }
+};
+
+/// Per cm of transverse path.
+struct GasEffect {
+  Floats angle2, q_over_pt_growth;
+};
+
+class LegFit {
+ public:
+  FEMTO_INLINE LegFit(const FitLegs& job, TrackLanes lanes)
+      : job_(job),
+        chamber_(job.conditions.chamber),
+        lanes_(lanes),
+        first_(lanes.load(job.legs.first)),
+        count_(lanes.load(job.legs.count)) {
+    while (any(count_ > longest_)) ++longest_;
+    const Ints first_hit = hit_at(0);
+    w_origin_ = SpotLanes(job.grid, first_hit).w();
+    side_start_ = side_start(DetailLanes(job.grid, first_hit).sector());
+    mirror_ = 2 * (lanes.load(job.legs.electrode_w) - w_origin_);
+  }
+
+  FEMTO_INLINE void run() {
+    const Fits& fits = job_.fits;
+    fetch_hits();
+    start_from_circle();
+    Floats mass = usual_mass();
+    filter_outwards(gas_effect(mass));
+    track_.store(lanes_, fits.outer, side_start_ + sector_, w_origin_);
+    const Floats dedx = job_.is_final ? truncated_mean() : Floats(0);
+    if (job_.is_final) mass = mass_by_ionisation(dedx);
+    const GasEffect gas = gas_effect(mass);
+    const Floats accepted = filter_inwards(gas);
+    if (job_.is_final) go_to_reference(gas);
+    track_.store(lanes_, fits.inner, side_start_ + sector_, w_origin_);
+    lanes_.store(fits.dedx, dedx);
+    lanes_.store_whole(fits.accepted, or_zero(is_sound(), accepted));
+  }
+
+ private:
+  static constexpr float outlier_chi2 = 12;
+
+  FEMTO_INLINE Ints hit_at(Ints k) const { return gather(job_.hits, first_ + min(k, count_ - 1)); }
+  FEMTO_INLINE FitSlot slot(int k) const { return {lanes_.scratch() + k * FitLegs::values_per_hit}; }
+  FEMTO_INLINE Floats side_start(Floats sector) const {
+    const auto sectors = static_cast<float>(chamber_.sectors);
+    return or_zero(sector >= sectors, sectors);
+  }
+
+  struct Position {
+    Floats x, y, w, sector;
+  };
+  FEMTO_INLINE Position position_of(Ints hit) const {
+    const SpotLanes spot(job_.grid, hit);
+    const DetailLanes detail(job_.grid, hit);
+    const Floats sector = detail.sector(), start = side_start(sector), w = spot.w() - w_origin_;
+    return {detail.x(), spot.y(), select(start == side_start_, w, mirror_ - w), sector - start};
+  }
+
+  // Apart from the filter, so that the cache misses overlap. The row's pitch waits in a prediction's place.
+  FEMTO_INLINE void fetch_hits() {
+    for (int k = 0; k < longest_; ++k) {
+      const Ints hit = hit_at(k);
+      const Position position = position_of(hit);
+      const FitSlot to = slot(k);
+      to.x() = position.x, to.sector() = position.sector;
+      to.measured(Y) = position.y, to.measured(W) = position.w;
+      to.noise(Y) = SpotLanes(job_.grid, hit).variance_y(),
+      to.noise(W) = SpotLanes(job_.grid, hit).variance_w();
+      to.predicted(Y) = gather(chamber_.row_pitch, to_index(DetailLanes(job_.grid, hit).row()));
+      to.charge_per_cm() = job_.is_final ? DetailLanes(job_.grid, hit).charge() : Floats(0);
+    }
+  }
+
+  FEMTO_INLINE Ints turn_to(Floats sector) const {
+    const Floats turn = sector - sector_;
+    return to_index(select(turn < 0, turn + static_cast<float>(chamber_.sectors), turn));
+  }
+
+  FEMTO_INLINE void start_from_circle() {
+    const Position first = position_of(hit_at(0));
+    sector_ = first.sector;
+    const auto offset_of = [&](Ints k) {
+      const Position hit = position_of(hit_at(k));
+      const Floats cos = gather(chamber_.turn_cos, turn_to(hit.sector));
+      const Floats sin = gather(chamber_.turn_sin, turn_to(hit.sector));
+      return Position{hit.x * cos - hit.y * sin - first.x, hit.x * sin + hit.y * cos - first.y, hit.w, 0};
+    };
+    const auto length = [](Floats x, Floats y) { return sqrt(square(x) + square(y) + 0.01F); };
+    const Position middle = offset_of(to_index(0.5F * to_real(count_))), last = offset_of(count_);
+    const Floats chord = length(middle.x, middle.y), span = length(last.x, last.y);
+    const Floats curvature = 2 * (middle.x * last.y - middle.y * last.x) /
+                             (chord * span * length(last.x - middle.x, last.y - middle.y));
+    const float over_bending = chamber_.bending != 0 ? 1 / chamber_.bending : 0;
+    track_.x = first.x;
+    track_.p[Y] = first.y;
+    track_.p[W] = 0;
+    track_.p[QOverPt] = -over_bending * curvature;
+    // The tangent is the chord, turned back by half of the arc's angle.
+    const Floats half_sin = clamp(-0.5F * chamber_.bending * track_.p[QOverPt] * chord, -1, 1);
+    const Floats sin = (middle.y * sqrt(1 - square(half_sin)) - middle.x * half_sin) / chord;
+    track_.p[Sin] = clamp(sin, -0.97F, 0.97F);
+    track_.p[Slope] = middle.w / (chord * (1 + square(half_sin) * (1.0F / 6)));
+    span_ = span;
+    forget();
+  }
+
+  // Wide enough to carry no weight at the end, and narrow enough to keep the first steps linear.
+  FEMTO_INLINE void forget() {
+    const Floats angle = 0.05F + 2 / span_;
+    const Floats curvature = 0.2F * abs(chamber_.bending * track_.p[QOverPt]) + 12 / square(span_);
+    track_.reset(2, square(angle) * track_.cos2(), square(angle * (1 + abs(track_.p[Slope]))),
+                 q_over_pt_variance(square(curvature), chamber_.bending));
+  }
+
+  FEMTO_INLINE Floats momentum() const {
+    return sqrt((1 + square(track_.p[Slope])) / (inverse_pt2(track_.p[QOverPt], chamber_.bending) + 1e-6F));
+  }
+  // Hardly any slower pion gets as far as the gas.
+  FEMTO_INLINE Floats usual_mass() const {
+    return select(momentum() < 0.07F, Floats(electron_mass), Floats(pion_mass));
+  }
+  FEMTO_INLINE Floats ionisation(Floats mass) const {
+    return clamp(relative_ionisation(max(momentum() / mass, 0.1F), job_.conditions.gas.ionisation_curve),
+                 0.5F, 100);
+  }
+
+  // A slow kaon or proton ionises several times more than a pion, and scatters more by as much.
+  FEMTO_INLINE Floats mass_by_ionisation(Floats dedx) const {
+    Floats mass = usual_mass();
+    if (job_.conditions.gas.mip_charge == 0 || chamber_.bending == 0) return mass;
+    const Floats measured = dedx / job_.conditions.gas.mip_charge;
+    const Flags is_hadron = mass > 0.1F;
+    Floats expected = ionisation(mass);
+    const float heavier[] = {kaon_mass, proton_mass};
+    for (const float other : heavier) {
+      const Floats other_expected = ionisation(other);
+      const Flags is_better =
+          is_hadron & (other_expected > 1.7F) & (square(measured) > expected * other_expected);
+      mass = select(is_better, Floats(other), mass);
+      expected = other_expected;
+    }
+    return mass;
+  }
+
+  FEMTO_INLINE GasEffect gas_effect(Floats mass) const {
+    const GasModel& gas = job_.conditions.gas;
+    const Floats p2 = square(momentum()), energy2 = p2 + square(mass),
+                 secant = sqrt(1 + square(track_.p[Slope]));
+    return {secant * (scattering_scale2 / gas.radiation_length) * energy2 / square(p2),
+            min(secant * gas.mip_energy_loss * ionisation(mass) * sqrt(energy2) / p2, 0.003F)};
+  }
+
+  FEMTO_INLINE void pass_gas(Floats path, const GasEffect& gas) {
+    constexpr float loss_doubt_per_cm = 10;  // the loss is uncertain by a third over 100 cm
+    const Floats growth = track_.p[QOverPt] * gas.q_over_pt_growth;
+    track_.scatter(abs(path) * gas.angle2);
+    track_.p[QOverPt] += path * growth;
+    track_.variance(QOverPt) += abs(path) * loss_doubt_per_cm * square(growth);
+  }
+
+  /// Returns the lanes that have a k-th hit and got there.
+  FEMTO_INLINE Flags go_to_hit(int k, const GasEffect& gas) {
+    const FitSlot hit = slot(k);
+    Flags arrived = as_flags(count_ > k);
+    for (int attempt = 0; any(arrived & (hit.sector() != sector_)); ++attempt) {
+      Flags turns = arrived & (hit.sector() != sector_);
+      if (attempt == 2) {
+        arrived &= !turns;
+        break;
+      }
+      const Floats cos = gather(chamber_.turn_cos, turn_to(hit.sector()));
+      const Floats sin = gather(chamber_.turn_sin, turn_to(hit.sector()));
+      // A track that is too steep for the next sector's frame may not be once it is nearer to the hit.
+      if (attempt == 1)
+        pass_gas(track_.propagate(hit.x() * cos - hit.measured(Y) * sin, chamber_.bending, turns), gas);
+      track_.rotate(cos, sin, chamber_.bending, turns);
+      sector_ = select(turns, hit.sector(), sector_);
+    }
+    pass_gas(track_.propagate(hit.x(), chamber_.bending, arrived), gas);
+    return arrived;
+  }
+
+  // With hits on one side only, an outlier cannot be told from a poor start, so it is only weighted down.
+  FEMTO_INLINE void filter_outwards(const GasEffect& gas) {
+    for (int k = 0; k < longest_; ++k) {
+      const Flags arrived = go_to_hit(k, gas);
+      const FitSlot hit = slot(k);
+      const Floats pitch = hit.predicted(Y);
+      const AngularVariance angular(track_, pitch, job_.conditions);
+      hit.noise(Y) += angular.y;
+      hit.noise(W) += angular.w;
+      const Floats per_cm = sqrt(track_.cos2() / (1 + square(track_.p[Slope]))) / pitch;
+      hit.charge_per_cm() = or_zero(arrived, hit.charge_per_cm() * per_cm);
+      Floats chi2 = 0;
+      for (int i = Y; i <= W; ++i) {
+        hit.predicted(i) = select(arrived, track_.p[i], hit.measured(i));
+        hit.prediction_variance(i) = select(arrived, track_.variance(i), Floats(1e4F));
+        chi2 += square(hit.measured(i) - track_.p[i]) / (track_.variance(i) + hit.noise(i));
+      }
+      const Floats doubt = clamp(chi2 * (2 / outlier_chi2), 1, 1e4F);
+      track_.update(hit.measured(Y), hit.measured(W), doubt * hit.noise(Y), doubt * hit.noise(W), arrived);
+    }
+  }
+
+  /// Returns the number of accepted hits.
+  FEMTO_INLINE Floats filter_inwards(const GasEffect& gas) {
+    forget();
+    Floats accepted = 0, total_chi2 = 0;
+    Ints word = 0;
+    for (int k = longest_ - 1; k >= 0; --k) {
+      Flags is_accepted = go_to_hit(k, gas);
+      const FitSlot hit = slot(k);
+      Floats chi2 = 0, smoothed_chi2 = 0;
+      for (int i = Y; i <= W; ++i) {
+        const Floats residual = hit.measured(i) - track_.p[i];
+        const Floats weight = track_.variance(i) / (track_.variance(i) + hit.prediction_variance(i));
+        chi2 += square(residual) / (track_.variance(i) + hit.noise(i));
+        smoothed_chi2 += square(residual - weight * (hit.predicted(i) - track_.p[i])) /
+                         (weight * hit.prediction_variance(i) + hit.noise(i));
+      }
+      is_accepted &= smoothed_chi2 < outlier_chi2;
+      track_.update(hit.measured(Y), hit.measured(W), hit.noise(Y), hit.noise(W), is_accepted);
+      accepted += or_zero(is_accepted, 1);
+      total_chi2 += or_zero(is_accepted, chi2);
+      word += word + select(is_accepted, Ints(1), Ints(0));
+      if (k % Fits::flags_per_word == 0) {
+        lanes_.store(job_.fits.is_accepted[k / Fits::flags_per_word], word);
+        word = 0;
+      }
+    }
+    lanes_.store(job_.fits.chi2, total_chi2);
+    chi2_ = total_chi2;
+    return accepted;
+  }
+
+  FEMTO_INLINE void go_to_reference(const GasEffect& gas) {
+    const Floats turn = -chamber_.bending * track_.p[QOverPt] * (chamber_.reference_x - track_.x);
+    Flags wanted = (abs(turn) < 0.5F) & (abs(track_.p[Sin] + turn) < 0.95F);
+    pass_gas(track_.propagate(chamber_.reference_x, chamber_.bending, wanted), gas);
+  }
+
+  FEMTO_INLINE Flags is_sound() {
+    Floats sum = chi2_ + abs(track_.x);
+    Flags sound = Flags::filled(true);
+    for (int i = 0; i < 5; ++i) sum += abs(track_.p[i]), sound &= track_.variance(i) > 0;
+    for (const Floats element : track_.c) sum += abs(element);
+    return sound & is_finite(sum);
+  }
+
+  /// The mean of the lowest 60% of the charges per cm. Lanes cannot sort, so the cut is found by bisection.
+  FEMTO_INLINE Floats truncated_mean() const {
+    struct Tally {
+      Floats count = 0, sum = 0;
+    };
+    const auto up_to = [&](Floats limit) {
+      Tally tally;
+      for (int k = 0; k < longest_; ++k) {
+        const Floats value = slot(k).charge_per_cm();
+        const Flags counts = (value > 0) & (value <= limit);
+        tally.count += or_zero(counts, 1);
+        tally.sum += or_zero(counts, value);
+      }
+      return tally;
+    };
+    const Tally all_hits = up_to(1e30F);
+    const Floats wanted = max(floor(0.6F * all_hits.count + 0.5F), 1.0F);
+    // By Markov's inequality, at most a third of the values exceed three times their mean.
+    Floats low = 0, high = 3 * all_hits.sum / max(all_hits.count, 1.0F);
+    for (int halving = 0; halving < 9; ++halving) {
+      const Floats middle = 0.5F * (low + high);
+      const Flags is_enough = up_to(middle).count >= wanted;
+      high = select(is_enough, middle, high);
+      low = select(is_enough, low, middle);
+    }
+    const Tally below = up_to(low);
+    return (below.sum + (wanted - below.count) * 0.5F * (low + high)) / wanted;
+  }
+
+  const FitLegs& job_;
+  const Chamber& chamber_;
+  TrackLanes lanes_;
+  Ints first_, count_;
+  int longest_ = 0;
+  Floats w_origin_, side_start_, mirror_;
+  Floats span_ = 1, sector_ = 0, chi2_ = 0;
+  Filter<true> track_{};
+};
+
+}  // namespace
+
+FEMTO_DEVICE void FitLegs::operator()(compute::Rows<float> lanes) const { LegFit(*this, lanes).run(); }
+FEMTO_KERNEL(FitLegs);
+
+}  // namespace femto::tpc

@@ -1,0 +1,56 @@
+#pragma once
+
+// Follows each seed outwards, across sectors, to where its track ends. From there it follows the track
+// inwards, and only then keeps the hits, which a filter that has converged picks better than the seed did.
+
+#include "femto/tpc/kernels/seeds.hpp"
+
+namespace femto::tpc {
+
+/// The rows that a candidate may visit; a change of sector takes a step as well.
+FEMTO_INLINE int most_steps(int rows) { return rows + 24; }
+
+/// Lanes work best on tracks of one length, and caches on tracks of one place. So tracks are sorted by length
+/// within blocks.
+inline constexpr std::uint32_t length_block = 512;
+inline constexpr int length_bits = 9;
+
+struct OuterEnds {
+  StateColumns state;
+  Span<float> row;  ///< that of the last good hit; -1 if the seed is no track
+  Span<std::int32_t> seed_row;
+  Span<std::uint32_t> key, seed;
+  void visit(auto column) { column(state.values), column(row), column(seed_row), column(key), column(seed); }
+};
+
+struct FollowOutwards {
+  ConditionsView conditions;
+  HitGrid grid;
+  Columns<std::int32_t> seeds;
+  OuterEnds ends;
+  FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;
+};
+
+struct KeyByOuterRow {
+  OuterEnds ends;
+  FEMTO_DEVICE void operator()(compute::Item seed) const;
+};
+
+struct Candidates {
+  Columns<std::int32_t> hit;  ///< of each step, inwards; -1 for none
+  Span<std::uint32_t> steps;  ///< those that count; 0 if the candidate has too few hits
+  Span<float> score;          ///< roughly the log-likelihood against a chain of chance hits
+  void visit(auto column) { column(hit), column(steps), column(score); }
+};
+
+/// In the order of `ends.seed`.
+struct FollowInwards {
+  ConditionsView conditions;
+  HitGrid grid;
+  OuterEnds ends;
+  float least_hits;
+  Candidates candidates;
+  FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;
+};
+
+}  // namespace femto::tpc

@@ -1,0 +1,290 @@
+#include "femto/tpc/kernels/merge.hpp"
+
+#include <numbers>
+
+#include "femto/tpc/kernels/distortion.hpp"
+#include "femto/tpc/kernels/ranking.hpp"
+
+namespace femto::tpc {
+namespace {
+
+constexpr float half_turn = std::numbers::pi_v<float>;
+constexpr std::uint64_t no_offer = ~std::uint64_t{0};
+constexpr float most_overlap = 12, longest_gap = 100, longest_arc = 500;  // cm of transverse path
+constexpr float most_offset = 10;  // cm of an end from the other's circle
+
+FEMTO_INLINE float squared(float value) { return value * value; }
+
+FEMTO_INLINE int steepness_bin(float steepness) {
+  return static_cast<int>(bounded(steepness / (1 + std::fabs(steepness)), 0, 0.999F) *
+                          PieceIndex::steepness_bins);
+}
+/// For bearings above -π, and not yet wrapped.
+FEMTO_INLINE int bearing_bin(float bearing) {
+  return static_cast<int>((bearing / half_turn + 1) * PieceIndex::bearing_bins);
+}
+
+FEMTO_INLINE std::uint32_t index_key(const GridShape& shape, int steepness, int bearing, float w) {
+  const float w_bin = bounded((w - shape.first_w) / GridShape::bin_cm, 0, static_cast<float>(shape.bins));
+  const int bin = steepness * PieceIndex::bearing_bins + bearing % PieceIndex::bearing_bins;
+  return static_cast<std::uint32_t>(bin) << PieceIndex::w_bits | static_cast<std::uint32_t>(w_bin);
+}
+
+FEMTO_INLINE bool is_on_far_side(const Fits& fits, std::size_t piece, int sectors) {
+  return fits.inner.sector()[piece] >= static_cast<float>(sectors);
+}
+
+/// If two ends on opposite sides are one track, each is the other's mirror image in this w. Both point away
+/// from their pieces.
+FEMTO_INLINE float electrode_between(const Helix& from, const Helix& to, float path) {
+  return 0.5F * (from.w + to.w + 0.5F * (from.slope + to.slope) * path);
+}
+
+/// The χ² of residuals, and the determinant of their covariance, taken one residual at a time.
+struct Agreement {
+  float chi2 = 0, determinant = 1;
+
+  FEMTO_INLINE void add(float residual, float variance) {
+    chi2 += variance > 0 ? residual * residual / variance : 1e9F;
+    determinant *= variance;
+  }
+  FEMTO_INLINE void add(float r0, float r1, float c00, float c01, float c11) {
+    add(r0, c00);
+    add(r1 - c01 / c00 * r0, c11 - c01 * c01 / c00);
+  }
+};
+
+/// Compares `from`, carried over `path`, with `to` in the transverse plane. Both point the same way.
+FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const Approach& approach,
+                                       float path, float angle2) {
+  const float k = approach.curvature, cos = approach.turn_cos, sin = approach.turn_sin;
+  const float versine = cos > 0 ? sin * sin / (1 + cos) : 1 - cos;
+  // The transfer matrix of (d, φ, k) along a circle.
+  const float d_row[3] = {cos, sin / k, versine / (k * k)}, p_row[3] = {-k * sin, cos, sin / k},
+              k_row[3] = {0, 0, 1};
+  const auto carried = [&](const float* a, const float* b) {
+    return a[0] * (from.dd * b[0] + from.dp * b[1] + from.dk * b[2]) +
+           a[1] * (from.dp * b[0] + from.pp * b[1] + from.pk * b[2]) +
+           a[2] * (from.dk * b[0] + from.pk * b[1] + from.kk * b[2]);
+  };
+  const float lever2 = bounded(path * path / 3, 0, 1 / (k * k));
+  const float loss2 = squared(0.01F + 1e-4F * std::fabs(path));
+  const float dd = carried(d_row, d_row) + to.dd + 0.01F + lever2 * (angle2 + loss2 * lever2 * k * k);
+  const float dp = carried(d_row, p_row) + to.dp, dk = carried(d_row, k_row) + to.dk;
+  const float pp = carried(p_row, p_row) + to.pp + angle2 + loss2 * lever2 * k * k;
+  const float pk = carried(p_row, k_row) + to.pk;
+  const float kk = from.kk + to.kk + loss2 * k * k + 1e-10F;
+
+  const float there_cos = from.cos * cos - from.sin * sin, there_sin = from.sin * cos + from.cos * sin;
+  const float kink =
+      std::atan2(there_cos * to.sin - there_sin * to.cos, there_cos * to.cos + there_sin * to.sin);
+  const float bend = to.curvature - from.curvature;
+  Agreement agreement;
+  agreement.add(bend, kk);
+  agreement.add(approach.offset - dk / kk * bend, kink - pk / kk * bend, dd - dk * dk / kk, dp - dk * pk / kk,
+                pp - pk * pk / kk);
+  return agreement;
+}
+
+/// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
+FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const Chamber& chamber) {
+  const float inner_x = chamber.row_x[0], outer_x = chamber.row_x[chamber.rows - 1];
+  const float radius = 1 / (std::fabs(from.curvature) + 1e-7F);
+  const float centre = std::sqrt(squared(from.x - from.sin * std::copysign(radius, from.curvature)) +
+                                 squared(from.y + from.cos * std::copysign(radius, from.curvature)));
+  const float nearest = std::fabs(centre - radius);
+  const bool is_one_turn = path < half_turn * radius;
+  if ((outwards || !is_one_turn) && centre + radius > 1.1F * outer_x) return false;
+  // Near the beam line all primaries meet, and would be joined by chance.
+  if ((!outwards || !is_one_turn) && nearest < 0.3F * inner_x) return false;
+  // A half turn that spans most of the rows is a full measurement. Unless it comes from the beam line,
+  // nothing tells its direction and so its charge, and joining it to the next would discard one of the two
+  // answers.
+  return radius < 0.35F * outer_x || nearest < 0.3F * inner_x;
+}
+
+struct Offer {
+  bool is_made = false;
+  bool starts_leg = false;
+  float cost = 0;
+};
+
+/// `from` points away from its piece and `to` into its own. `turns_back` if both ends are inner or outer.
+FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool turns_back, bool crosses,
+                         const OfferLinks& job) {
+  // The errors' tails are not Gaussian. The second limit weighs the χ² against the chance of an accident.
+  constexpr float most_chi2 = 40, most_cost = -8;
+  if (squared(to.curvature - from.curvature) >
+      most_chi2 * (from.kk + to.kk + squared(0.06F * to.curvature) + 1e-10F))
+    return {};
+  const Approach approach(from, to.x, to.y);
+  if (std::fabs(approach.offset) > most_offset) return {};
+  // The directions must agree roughly, which is known before any arc tangent.
+  const float alignment = approach.turn_cos * (from.cos * to.cos + from.sin * to.sin) +
+                          approach.turn_sin * (from.cos * to.sin - from.sin * to.cos);
+  if (alignment < 0.8F) return {};
+  const float circle = 2 * half_turn / std::fabs(approach.curvature);
+  float path = approach.path();
+  if (path < -most_overlap) path += circle;
+  const float slope = 0.5F * (from.slope + (crosses ? -to.slope : to.slope));
+  if (!crosses && std::fabs(slope) * circle > 2) {  // whole turns of a looper may have gone unseen
+    const float turns = std::floor(((to.w - from.w) / slope - path) / circle + 0.5F);
+    if (turns > 0) path += turns * circle;
+  }
+  const bool starts_leg = turns_back || path > circle / 2;
+  if (path > (starts_leg ? longest_arc : longest_gap) || (crosses && starts_leg)) return {};
+  if (starts_leg && !may_turn(from, outwards, path, job.chamber)) return {};
+
+  // Scattering on the way, which for a looper may lead through the inner wall.
+  const float angle2 =
+      1e-5F + squared(approach.curvature) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
+  Agreement agreement = compare_circles(from, to, approach, path, angle2);
+  const float secant2 = 1 + slope * slope;
+  const float path_variance = starts_leg ? path * path * (from.kk / squared(approach.curvature) + 1e-4F) : 0;
+  const float ww = from.ww + path * (2 * from.wt + path * from.tt) + to.ww + 0.01F +
+                   angle2 * squared(secant2 * path) / 3 + slope * slope * path_variance;
+  const float tt = from.tt + to.tt + angle2 * secant2 * secant2;
+  if (crosses) {
+    // Only the place of the crossing is constrained, to lie between the ends, and that costs a dimension.
+    const float electrode = electrode_between(from, to.reversed(), path);
+    const float beyond = (from.w > to.w ? from.w : to.w) - electrode;
+    if (!job.continuous && std::fabs(electrode - job.chamber.drift_length) > 3) return {};
+    agreement.add(beyond > 0 ? 2 * beyond : 0, ww);
+    agreement.determinant *= 1 + squared(slope * path) / ww;
+    agreement.add(from.slope + to.slope, tt);
+  } else {
+    agreement.add(to.w - from.w - from.slope * path, to.slope - from.slope, ww,
+                  from.wt + path * from.tt + to.wt, tt);
+  }
+  const float cost = agreement.chi2 + std::log(agreement.determinant + 1e-37F);
+  return {agreement.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + 0.05F * path};
+}
+
+/// Tries the four pairs of ends, from the better measured piece to the other.
+FEMTO_INLINE void offer_links(const OfferLinks& job, std::uint32_t surer, std::uint32_t other) {
+  const Span<Helix> ends = job.index.ends;
+  if (std::fabs(Approach(ends[2 * surer], ends[2 * other].x, ends[2 * other].y).offset) > 2 * most_offset)
+    return;
+  const int sectors = job.chamber.sectors;
+  const bool crosses = is_on_far_side(job.fits, surer, sectors) != is_on_far_side(job.fits, other, sectors);
+  for (std::uint32_t pair = 0; pair < 4; ++pair) {
+    const std::uint32_t from = 2 * surer + pair / 2, to = 2 * other + pair % 2;
+    const Offer offer =
+        judge(ends[from], ends[to].reversed(), from % 2 == 1, from % 2 == to % 2, crosses, job);
+    if (!offer.is_made) continue;
+    compute::atomic_min(job.offers[from], ranked(offer.cost, 2 * to + offer.starts_leg));
+    compute::atomic_min(job.offers[to], ranked(offer.cost, 2 * from + offer.starts_leg));
+  }
+}
+
+FEMTO_INLINE std::size_t first_at_least(Span<std::uint32_t> keys, std::uint32_t key) {
+  std::size_t low = 0;
+  for (std::size_t count = keys.size(); count > 1; count -= count / 2)
+    low += keys[low + count / 2] < key ? count / 2 : 0;
+  return low + (keys[low] < key ? 1 : 0);
+}
+
+}  // namespace
+
+FEMTO_DEVICE void IndexPieces::operator()(compute::Item piece) const {
+  const std::size_t i = piece.index;
+  index.piece[i] = static_cast<std::uint32_t>(i);
+  offers[2 * i] = offers[2 * i + 1] = no_offer;
+  if (fits.accepted[i] == 0) {
+    index.key[i] = PieceIndex::bins << PieceIndex::w_bits;
+    index.signature[i] = {};
+    return;
+  }
+  const Helix inner = helix_of(chamber, fits.inner, i), outer = helix_of(chamber, fits.outer, i);
+  index.ends[2 * i] = inner.reversed();
+  index.ends[2 * i + 1] = outer;
+
+  // The centre times the curvature, which is finite for a straight line too.
+  const float x = inner.curvature * inner.x - inner.sin, y = inner.curvature * inner.y + inner.cos;
+  const float length2 = x * x + y * y + 1e-12F;
+  const float by_k = (x * inner.y - y * inner.x) / length2,
+              by_phi = (y * inner.cos - x * inner.sin) / length2;
+  const float variance = by_k * by_k * inner.kk + 2 * by_k * by_phi * inner.pk + by_phi * by_phi * inner.pp;
+  const float bearing = std::atan2(y, x) + (y < 0 ? half_turn : 0);
+  const Signature signature{.bearing = bounded(bearing, 0, half_turn),
+                            .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
+                            .steepness = std::fabs(inner.slope),
+                            .steepness_sigma = std::sqrt(inner.tt),
+                            .bend = std::fabs(inner.curvature),
+                            .bend_variance = inner.kk,
+                            .w = 0.5F * (inner.w + outer.w)};
+  index.signature[i] = signature;
+  index.key[i] =
+      index_key(index.shape, steepness_bin(signature.steepness), bearing_bin(signature.bearing), signature.w);
+}
+FEMTO_KERNEL(IndexPieces);
+
+FEMTO_DEVICE void SortSignatures::operator()(compute::Item place) const {
+  sorted_signature[place.index] = index.signature[index.piece[place.index]];
+}
+FEMTO_KERNEL(SortSignatures);
+
+// Of each pair, the piece with the less certain bearing looks for the other.
+FEMTO_DEVICE void OfferLinks::operator()(compute::Item place) const {
+  const std::uint32_t piece = index.piece[place.index];
+  if (fits.accepted[piece] == 0) return;
+  const Signature own = sorted_signature[place.index];
+  const float bearing_reach = bounded(4.5F * own.bearing_sigma + 0.04F, 0, 0.48F * half_turn);
+  const float steepness_reach =
+      5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
+  const float path_reach = bounded(4 * half_turn / own.bend, 100, 0.7F * longest_arc);
+  const float w_reach =
+      bounded(10 + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
+
+  const auto search = [&](int steepness, int bearing) {
+    const std::uint32_t last_key = index_key(index.shape, steepness, bearing, own.w + w_reach);
+    for (std::size_t j =
+             first_at_least(index.key, index_key(index.shape, steepness, bearing, own.w - w_reach));
+         j < index.key.size() && index.key[j] <= last_key; ++j) {
+      const Signature& other = sorted_signature[j];
+      const float bend_reach2 = 25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.bend);
+      const bool is_alike = squared(other.bend - own.bend) <= bend_reach2;
+      const bool is_as_steep = std::fabs(other.steepness - own.steepness) < steepness_reach;
+      if (!(is_alike & is_as_steep & (other.bearing_sigma <= own.bearing_sigma))) continue;
+      if (other.bearing_sigma < own.bearing_sigma || j < place.index)
+        offer_links(*this, index.piece[j], piece);
+    }
+  };
+  const int last_steepness = steepness_bin(own.steepness + steepness_reach);
+  const int first_bearing = bearing_bin(own.bearing - bearing_reach),
+            last_bearing = bearing_bin(own.bearing + bearing_reach);
+  for (int steepness = steepness_bin(own.steepness - steepness_reach); steepness <= last_steepness;
+       ++steepness) {
+    for (int bearing = first_bearing; bearing <= last_bearing; ++bearing) search(steepness, bearing);
+  }
+}
+FEMTO_KERNEL(OfferLinks);
+
+FEMTO_DEVICE void AcceptLinks::operator()(compute::Item item) const {
+  const auto partner_of = [&](std::int32_t end) {
+    if (offers[end] == no_offer) return -1;
+    const auto other = static_cast<std::int32_t>(static_cast<std::uint32_t>(offers[end]) / 2);
+    return static_cast<std::int32_t>(static_cast<std::uint32_t>(offers[other]) / 2) == end ? other : -1;
+  };
+  const auto end = static_cast<std::int32_t>(item.index);
+  const std::int32_t other = partner_of(end);
+  links[end] = {-1, 0, no_electrode};
+  if (other < 0) return;
+
+  // A ring is opened at the link that has its lowest end.
+  const std::int32_t low = end < other ? end : other, high = end + other - low;
+  for (std::int32_t at = high ^ 1; at >= low;) {
+    if (at == low) return;
+    const std::int32_t next = partner_of(at);
+    if (next < low) break;
+    at = next ^ 1;
+  }
+  links[end] = {other, static_cast<std::int32_t>(offers[end] & 1), no_electrode};
+  if (is_on_far_side(fits, low / 2, sectors) != is_on_far_side(fits, high / 2, sectors)) {
+    const float path = Approach(ends[low], ends[high].x, ends[high].y).path();
+    links[end].electrode_w = electrode_between(ends[low], ends[high], path);
+  }
+}
+FEMTO_KERNEL(AcceptLinks);
+
+}  // namespace femto::tpc

@@ -1,0 +1,72 @@
+#pragma once
+
+// Joins the ends of pieces: over gaps and kinks, across the central electrode, and from one half turn of a
+// looper to the next. One test serves all three, since each asks whether two ends lie on one helix.
+// The ends of piece i are numbered 2 i (inner) and 2 i + 1 (outer).
+
+#include "femto/tpc/kernels/fit.hpp"
+#include "femto/tpc/kernels/helix.hpp"
+
+namespace femto::tpc {
+
+/// What is the same all along a helix, and in both directions.
+struct Signature {
+  float bearing, bearing_sigma;      ///< the azimuth of the circle's centre, modulo π
+  float steepness, steepness_sigma;  ///< |slope|
+  float bend, bend_variance;         ///< |curvature|
+  float w;                           ///< halfway between the piece's ends
+};
+
+/// Pieces are sorted by steepness, bearing and w, so that a piece's partners lie in a few short runs.
+struct PieceIndex {
+  static constexpr int steepness_bins = 16, bearing_bins = 32, w_bits = 20;
+  static constexpr int bins = steepness_bins * bearing_bins;
+
+  GridShape shape;
+  Span<std::uint32_t> key, piece;
+  Span<Signature> signature;  ///< of each piece
+  Span<Helix> ends;           ///< pointing away from their pieces
+};
+
+struct IndexPieces {
+  Chamber chamber;
+  Fits fits;
+  PieceIndex index;
+  Span<std::uint64_t> offers;
+  FEMTO_DEVICE void operator()(compute::Item piece) const;
+};
+
+/// Leaves at each end the best offer: its cost, and then twice the other end, plus 1 if a new leg starts.
+struct OfferLinks {
+  Chamber chamber;
+  bool continuous;
+  Fits fits;
+  PieceIndex index;
+  Span<Signature> sorted_signature;
+  Span<std::uint64_t> offers;
+  FEMTO_DEVICE void operator()(compute::Item place) const;
+};
+
+struct SortSignatures {
+  PieceIndex index;
+  Span<Signature> sorted_signature;
+  FEMTO_DEVICE void operator()(compute::Item place) const;
+};
+
+struct Link {
+  std::int32_t end;  ///< -1 for none
+  std::int32_t starts_leg;
+  float electrode_w;
+};
+
+/// Keeps the offers that are each other's best, except for one in each closed ring.
+struct AcceptLinks {
+  Fits fits;
+  Span<const Helix> ends;
+  Span<const std::uint64_t> offers;
+  std::int32_t sectors;
+  Span<Link> links;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+}  // namespace femto::tpc

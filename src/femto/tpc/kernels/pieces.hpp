@@ -1,0 +1,66 @@
+#pragma once
+
+// Each hit goes to the best candidate that has it. A piece is the stretch of a candidate that it mostly won.
+
+#include "femto/tpc/kernels/follow.hpp"
+
+namespace femto::tpc {
+
+struct Round {
+  Candidates candidates;
+  std::uint32_t first_candidate;  ///< in the numbering over all rounds
+};
+
+struct ClaimHits {
+  Round round;
+  Span<std::uint64_t> claims;  ///< the highest score's bits, and its candidate's number plus one
+  FEMTO_DEVICE void operator()(compute::Item candidate) const;
+};
+
+/// For the candidates of all rounds.
+struct Stretches {
+  Span<std::uint32_t> hits;  ///< 0 if too few
+  Span<std::uint32_t> is_piece, last_step;
+  void visit(auto column) { column(hits), column(is_piece), column(last_step); }
+};
+
+struct FindStretches {
+  Round round;
+  Span<const std::uint64_t> claims;
+  std::uint32_t least_hits;
+  Stretches stretches;
+  FEMTO_DEVICE void operator()(compute::Item candidate) const;
+};
+
+/// Lists each piece's hits, outwards.
+struct CopyStretches {
+  Round round;
+  Span<const std::uint64_t> claims;
+  Stretches stretches;
+  Span<const std::uint32_t> hits_before;
+  Span<std::int32_t> hits;
+  FEMTO_DEVICE void operator()(compute::Item candidate) const;
+};
+
+/// Keys that sort a list by length within blocks.
+struct KeyByLength {
+  Span<const std::uint32_t> list, length;
+  Span<std::uint32_t> keys;
+  FEMTO_DEVICE void operator()(compute::Item entry) const;
+};
+
+/// What is to be fitted: `count` hits of a list from `first` on, which run outwards.
+struct Legs {
+  Span<std::int32_t> first, count;
+  Span<float> electrode_w;  ///< where the leg crosses the central electrode; `no_electrode` if it does not
+  void visit(auto column) { column(first), column(count), column(electrode_w); }
+};
+inline constexpr float no_electrode = -1e6F;
+
+struct DescribePieces {
+  Span<const std::uint32_t> candidate, hit_count, hits_before;
+  Legs pieces;
+  FEMTO_DEVICE void operator()(compute::Item piece) const;
+};
+
+}  // namespace femto::tpc

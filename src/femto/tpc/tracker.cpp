@@ -1,0 +1,110 @@
+#include "femto/tpc/tracker.hpp"
+
+#include <mutex>
+
+#include "femto/tpc/stages.hpp"
+#include "femto/tpc/transfer.hpp"
+
+namespace femto::tpc {
+namespace {
+
+DeviceTracks track_hits(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
+                        MeasuredHits measured, StageClock& clock) {
+  const SortedHits sorted = sort_hits(queue, conditions, measured);
+  const bool corrects_again =
+      conditions.detector().readout.continuous && !conditions.view().distortion.shift.empty();
+  if (!corrects_again) measured = {};
+  clock.finish("grid");
+
+  const Pieces pieces = find_pieces(queue, conditions, config, sorted.grid, clock);
+  const Table<Fits> piece_fits = fit_legs(queue, conditions, sorted.grid, pieces.hits, *pieces.legs, false);
+  clock.finish("piece fit");
+  const MergedPieces merged = merge_pieces(queue, conditions, config, sorted.grid.shape, pieces, *piece_fits);
+  clock.finish("merging");
+
+  if (corrects_again) {
+    queue.launch({.count = merged.chains.rows(), .grain = 32},
+                 UndistortChains{conditions.view(), measured.hits, sorted.source, piece_fits->inner,
+                                 *merged.chains, merged.hits->hit, sorted.grid});
+  }
+  const Table<Fits> fits =
+      fit_legs(queue, conditions, sorted.grid, merged.hits->hit, merged.chains->fitted, true);
+  clock.finish("final fit");
+  DeviceTracks tracks = write_tracks(queue, conditions, config, sorted, merged, *fits);
+  clock.finish("output");
+  return tracks;
+}
+
+template <class MakeHits>
+FoundTracks track_from_host(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
+                            MakeHits upload_and_convert) {
+  FoundTracks found;
+  StageClock clock(queue, found.stages);
+  MeasuredHits measured = upload_and_convert();
+  clock.finish("input");
+  const DeviceTracks tracks = track_hits(queue, conditions, config, std::move(measured), clock);
+  found.tracks = download(queue, *tracks.tracks);
+  found.clusters = download(queue, *tracks.clusters);
+  found.labels = queue.download(tracks.labels);
+  clock.finish("output");
+  return found;
+}
+
+}  // namespace
+
+void TrackerConfig::check() const {
+  if (min_clusters < 6 || min_clusters > 1000)
+    throw InputError("a track's least clusters must be from 6 to 1000");
+  if (min_stiff_clusters < 6 || min_stiff_clusters > 1000)
+    throw InputError("a stiff track's least clusters must be from 6 to 1000");
+}
+
+struct Tracker::SharedQueue {
+  explicit SharedQueue(const Device& device) : queue(device.queue()) {}
+  std::mutex mutex;
+  Queue queue;
+};
+
+Tracker::Tracker(Device device, const TrackerConfig& config)
+    : device_(std::move(device)), config_(config), shared_(std::make_shared<SharedQueue>(device_)) {
+  config_.check();
+}
+
+FoundTracks Tracker::operator()(const Conditions& conditions, const ClusterTable<Viewed>& clusters) const {
+  const std::lock_guard lock(shared_->mutex);
+  return (*this)(shared_->queue, conditions, clusters);
+}
+
+FoundTracks Tracker::operator()(const Conditions& conditions, const PointTable<Viewed>& points) const {
+  const std::lock_guard lock(shared_->mutex);
+  return (*this)(shared_->queue, conditions, points);
+}
+
+FoundTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
+                                const ClusterTable<Viewed>& clusters) const {
+  check_columns(clusters, most_clusters);
+  return track_from_host(queue, conditions, config_,
+                         [&] { return make_hits(queue, conditions, *upload(queue, clusters)); });
+}
+
+FoundTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
+                                const PointTable<Viewed>& points) const {
+  check_columns(points, most_clusters, 3);
+  return track_from_host(queue, conditions, config_, [&] {
+    const auto table = upload(queue, points);
+    PointTable<OnDevice> given = *table;
+    points.zip([](const char*, const auto& from, auto& to) { to = to.slice(0, from.size()); }, points, given);
+    return make_hits(queue, conditions, given);
+  });
+}
+
+DeviceTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
+                                 const ClusterTable<OnDevice>& clusters, StageTimes& stages) const {
+  check_columns(clusters, most_clusters);
+  StageClock clock(queue, stages);
+  MeasuredHits measured = make_hits(queue, conditions, clusters);
+  clock.finish("input");
+  return track_hits(queue, conditions, config_, std::move(measured), clock);
+}
+
+}  // namespace femto::tpc
