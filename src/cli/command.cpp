@@ -52,7 +52,12 @@ CLI::App& chosen_command(CLI::App& app) {
     const std::string word = extra.front().substr(0, extra.front().find('='));
     throw InputError("unknown argument " + quote(word) + suggest(word, known_words(app)));
   }
-  return app.get_subcommands().empty() ? app : chosen_command(*app.get_subcommands().front());
+  if (app.get_subcommands().empty()) return app;
+  CLI::App& inner = *app.get_subcommands().front();
+  if (!app.parse_order().empty())
+    throw InputError(
+        fmt::format("{} must come after '{}'", app.parse_order().front()->get_name(), inner.get_name()));
+  return chosen_command(inner);
 }
 
 void apply_config(CLI::App& command, const std::string& file) {

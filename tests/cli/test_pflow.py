@@ -260,3 +260,30 @@ def test_the_manual_s_examples_print_what_they_say(femto, tmp_path, root):
     for step in "".join(examples).split("$ scripts/run ")[1:]:
         command, printed = step.split("\n", 1)
         assert femto(*shlex.split(command)).stdout == printed
+
+
+def test_a_flag_before_the_subcommand_is_not_dropped(femto):
+    assert "--era must come after 'simulate'" in femto.error(
+        "pflow", "--era", "run1", "simulate", "-o", "a.csv"
+    )
+
+
+def test_unusual_calorimeters(cluster, tmp_path):
+    def run(channels, hits):
+        (tmp_path / "map.csv").write_text("detid,depth,x,y,z,threshold,seed_threshold,n0\n" + channels)
+        return cluster("detid,energy\n" + hits, "--channels", "map.csv")
+
+    # Of two parents at one distance the stronger wins, on either side of the ring and at any depths.
+    for x, (shallow, deep) in [
+        (200, (1, 2)),
+        (-200, (1, 2)),
+        (-200, (0, 1)),
+        (200, (-3, 900)),
+        (200, (11, 12)),
+    ]:
+        channels = (
+            f"1,{shallow},{x},20,0,.1,.2,-1\n2,{shallow},{x},-20,0,.1,.2,-1\n3,{deep},{x},0,0,.1,.2,-1\n"
+        )
+        assert list(run(channels, "1,5\n2,9\n3,1\n")["parent"]) == [-1, -1, 1]
+    assert len(run("1107320961,1,100,0,0,.1,.2,-1\n", "1125647361,5\n")) == 1
+    assert list(run("1,1,200,0,0,1e-6,1,1\n2,1,200,5000,0,1e-6,1,0\n", "1,1e8\n2,0.5\n")["hits"]) == [1]

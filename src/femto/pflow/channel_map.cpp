@@ -30,6 +30,11 @@ std::optional<std::uint32_t> look_up(const std::unordered_map<Key, std::uint32_t
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::uint32_t in_todays_format(std::uint32_t detid) {
+  const auto id = HcalDetId::decode(detid);
+  return id ? id->encode() : detid;
+}
+
 void check_thresholds(float threshold, float seed_threshold) {
   for (const float value : {threshold, seed_threshold}) {
     if (!(value >= least_threshold && value <= most_threshold))
@@ -93,7 +98,7 @@ void ChannelMap::fill_tower_box() {
 
 void ChannelMap::enter_names(std::uint32_t index) {
   const Channel& channel = channels_[index];
-  if (naming_.by_detid && !by_detid_.emplace(channel.detid, index).second)
+  if (naming_.by_detid && !by_detid_.emplace(in_todays_format(channel.detid), index).second)
     throw InputError(fmt::format("DetId {} is listed twice", channel.detid));
   if (naming_.by_tower &&
       !by_tower_.emplace(*tower_key(channel.ieta, channel.iphi, channel.depth), index).second)
@@ -120,9 +125,7 @@ void ChannelMap::check_neighbours(std::uint32_t index) const {
 }
 
 std::optional<std::uint32_t> ChannelMap::find(std::uint32_t detid) const {
-  if (const auto found = look_up(by_detid_, detid)) return found;
-  const auto id = HcalDetId::decode(detid);
-  return id ? look_up(by_detid_, id->encode()) : std::nullopt;
+  return look_up(by_detid_, in_todays_format(detid));
 }
 
 std::optional<std::uint32_t> ChannelMap::find(std::int32_t ieta, std::int32_t iphi,

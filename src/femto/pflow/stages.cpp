@@ -57,12 +57,17 @@ class Tiers {
   TierCensus census_{};
 };
 
-Buffer<std::int32_t> choose_parents(Queue& queue, const ClusterColumns& clusters, std::size_t events) {
-  const std::size_t count = clusters.energy.size(), layers = events * LinkGrid::layers;
+Buffer<std::int32_t> choose_parents(Queue& queue, const ClusterColumns& clusters, const DepthLayers& depths,
+                                    std::size_t events) {
+  const std::size_t count = clusters.energy.size(), layers = events * depths.count;
   const std::size_t cells = layers * LinkGrid::cells_in_layer + 1;
   const compute::Matrix<std::uint32_t> places(queue, count, 2);
   const auto zeros = queue.zeros<std::uint32_t>(cells + 2 * layers);
-  const LinkGrid grid{places[0], places[1], zeros.view().slice(0, cells), zeros.view().slice(cells, layers),
+  const LinkGrid grid{depths,
+                      places[0],
+                      places[1],
+                      zeros.view().slice(0, cells),
+                      zeros.view().slice(cells, layers),
                       zeros.view().slice(cells + layers, layers)};
   const auto candidates = queue.allocate<LinkCandidate>(count);
   auto parent = queue.allocate<std::int32_t>(count);
@@ -88,7 +93,12 @@ Calorimeter::Calorimeter(Queue& queue, const ChannelMap& map) {
                      channel.seed_threshold});
     std::ranges::copy(channel.neighbours, rules.back().neighbours);
   }
-  view_ = {memory_.add(queue, sites), memory_.add(queue, rules)};
+  const auto [shallowest, deepest] = std::ranges::minmax(sites, {}, &Site::depth);
+  const int depths = static_cast<int>(deepest.depth - shallowest.depth) + 1,
+            layers = std::min(depths, DepthLayers::most);
+  view_ = {memory_.add(queue, sites),
+           memory_.add(queue, rules),
+           {shallowest.depth, static_cast<double>(layers) / depths, layers}};
   queue.wait();
 }
 
@@ -153,7 +163,8 @@ Table<ClusterColumns> measure_clusters(Queue& queue, const SeededHits& input, co
 JoinedDepths join_depths(Queue& queue, const SeededHits& input, const ClusterColumns& clusters,
                          std::size_t events) {
   const std::size_t count = input.seed.size();
-  JoinedDepths joined{choose_parents(queue, clusters, events), queue.allocate<std::uint32_t>(count)};
+  JoinedDepths joined{choose_parents(queue, clusters, input.calorimeter.layers, events),
+                      queue.allocate<std::uint32_t>(count)};
   const compute::Matrix<std::uint32_t> work(queue, count, 4);
   const Span<std::uint32_t> root = work[0], is_leader = work[1], sorted_leader = work[2],
                             first_part = work[3];

@@ -74,7 +74,7 @@ FEMTO_INLINE V power_of_half_near_zero(V r) {
   }
 }
 
-/// 2^-u for u from 0 to 110. `V` is `Lanes<T>` or `double`.
+/// 2^-u for u from 0 to 110, or to 500 in double. `V` is `Lanes<T>` or `double`.
 template <class T, class V>
 FEMTO_INLINE V unclamped_power_of_half(V u) {
   // Subtracting from this rounds to a whole number, whose negative is then in the lowest bits.
@@ -84,10 +84,10 @@ FEMTO_INLINE V unclamped_power_of_half(V u) {
   return bits_as<T>(bits_as<Index<T>>(series) + shift_left<mantissa_bits<T>>(bits_as<Index<T>>(whole)));
 }
 
-/// For any u ≥ 0, but no less than 2^-110, which keeps products clear of the slow subnormal numbers.
+/// For any u ≥ 0, but no less than at that limit, which keeps products clear of the slow subnormal numbers.
 template <class T, class V>
 FEMTO_INLINE V power_of_half(V u) {
-  return unclamped_power_of_half<T>(min(u, V(T{110})));
+  return unclamped_power_of_half<T>(min(u, V(T{sizeof(T) == 8 ? 500 : 110})));
 }
 
 /// max(0, ln x) for finite x.
@@ -132,8 +132,8 @@ FEMTO_INLINE Lanes<float> azimuth(Point<Lanes<float>> at) {
 
 /// |Δφ| the short way round.
 FEMTO_INLINE double azimuth_gap(float a, float b) {
-  const double gap = std::abs(a - b);
-  return min(gap, 2 * std::numbers::pi - gap);
+  const double gap = std::abs(double{a} - double{b});
+  return min(gap, 2 * double{std::numbers::pi_v<float>} - gap);  // a float's own half turn keeps ties
 }
 
 /// Δη² + Δφ² of a small step, from the derivatives at its middle. Subtracting two angles would lose the

@@ -9,8 +9,8 @@ constexpr double least_depth_gap = 0.2;
 constexpr double link_sigmas = 2;
 constexpr double sectors_per_radian = LinkGrid::sectors / (2 * std::numbers::pi);
 
-FEMTO_INLINE int layer_at(double depth) {
-  return static_cast<int>(min(max(depth, 0.0), LinkGrid::layers - 1.0));
+FEMTO_INLINE int layer_at(const DepthLayers& layers, double depth) {
+  return static_cast<int>(min(max((depth - layers.first) * layers.per_depth, 0.0), layers.count - 1.0));
 }
 
 FEMTO_INLINE int strip_at(double eta) {
@@ -80,7 +80,7 @@ FEMTO_INLINE void search_layer(const ChooseParents& search, std::size_t layer, c
 
 FEMTO_DEVICE void CountInCells::operator()(compute::Item cluster) const {
   const std::size_t c = cluster.index;
-  const std::size_t layer = clusters.event[c] * LinkGrid::layers + layer_at(clusters.depth[c]);
+  const std::size_t layer = clusters.event[c] * grid.layers.count + layer_at(grid.layers, clusters.depth[c]);
   grid.cell[c] = first_cell(layer, unwrapped_sector_at(clusters.phi[c])) + strip_at(clusters.eta[c]);
   grid.rank[c] = compute::atomic_add(grid.first[grid.cell[c]], 1);
   // Positive floats have the order of their bits.
@@ -104,10 +104,12 @@ FEMTO_KERNEL(FillCells);
 
 FEMTO_DEVICE void ChooseParents::operator()(compute::Item candidate) const {
   const LinkCandidate child = candidates[candidate.index];
-  const std::size_t event = grid.cell[child.cluster] / (LinkGrid::layers * LinkGrid::cells_in_layer);
+  const std::size_t event = grid.cell[child.cluster] / (grid.layers.count * LinkGrid::cells_in_layer);
+  const double deepest = child.depth - 0.999 * least_depth_gap;
   ParentChoice choice;
-  for (int layer = layer_at(child.depth - 0.999 * least_depth_gap); layer >= 0 && choice.cluster < 0; --layer)
-    search_layer(*this, event * LinkGrid::layers + layer, child, choice);
+  for (int layer = deepest < grid.layers.first ? -1 : layer_at(grid.layers, deepest);
+       layer >= 0 && choice.cluster < 0; --layer)
+    search_layer(*this, event * grid.layers.count + layer, child, choice);
   parent[child.cluster] = choice.cluster;
 }
 FEMTO_KERNEL(ChooseParents);

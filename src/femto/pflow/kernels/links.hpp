@@ -9,13 +9,13 @@
 namespace femto::pflow {
 
 struct LinkGrid {
-  // The outer layers and strips reach to infinity.
-  static constexpr int layers = 8;
+  // The outer strips reach to infinity.
   static constexpr int strips = 12;
   static constexpr int sectors = 8;
   static constexpr double strip_width = 0.5;
   static constexpr std::size_t cells_in_layer = std::size_t{strips} * sectors;
 
+  DepthLayers layers;
   Span<std::uint32_t> cell;   ///< of each cluster
   Span<std::uint32_t> rank;   ///< within its cell; it differs from run to run, and no result depends on it
   Span<std::uint32_t> first;  ///< for each cell and one more: zeros, then counts, then their scan

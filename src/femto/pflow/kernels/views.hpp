@@ -29,9 +29,17 @@ struct ChannelRules {
   std::int32_t neighbours[neighbour_count];
 };
 
+/// Slices of the calorimeter's range of depths: one for each depth, unless there are too many.
+struct DepthLayers {
+  static constexpr int most = 64;
+  double first, per_depth;
+  int count;
+};
+
 struct CalorimeterView {
   Span<const Site> site;
   Span<const ChannelRules> rules;
+  DepthLayers layers;
 };
 
 struct HitColumns {
