@@ -21,6 +21,7 @@ using compute::Queue;
 struct SortedDigits {
   Buffer<std::uint64_t> keys;
   Buffer<std::uint16_t> charge;
+  Buffer<std::uint32_t> row_cell;
   Buffer<std::uint32_t> source;  // empty if the input was sorted
   Buffer<std::uint32_t> tile_starts;
 };
@@ -34,14 +35,18 @@ RowError bad_digit(Queue& queue, const Detector& detector, const DigitTable<OnDe
 }
 
 SortedDigits sort_digits(Queue& queue, const Conditions& conditions, const DigitTable<OnDevice>& digits,
-                         std::uint32_t tile_bins) {
+                         std::uint32_t tile_bins, std::uint32_t stride) {
   const std::size_t count = digits.size();
-  SortedDigits sorted{queue.allocate<std::uint64_t>(count), queue.allocate<std::uint16_t>(count), {}, {}};
+  SortedDigits sorted{queue.allocate<std::uint64_t>(count),
+                      queue.allocate<std::uint16_t>(count),
+                      queue.allocate<std::uint32_t>(count),
+                      {},
+                      {}};
   const auto starts_tile = queue.allocate<std::uint32_t>(count);
   const auto notes = queue.upload(std::vector<std::uint32_t>(3, no_bad_row));
   const auto note = [&](std::size_t which) { return notes.view().slice(which, 1); };
   queue.launch(count, KeyDigits{conditions.view(), digits, sorted.keys, sorted.charge, note(0)});
-  queue.launch(count, MarkTiles{sorted.keys, tile_bins, starts_tile, note(1)});
+  queue.launch(count, MarkTiles{sorted.keys, tile_bins, stride, sorted.row_cell, starts_tile, note(1)});
   const std::vector<std::uint32_t> first = queue.download(notes);
   if (first[0] != no_bad_row) throw bad_digit(queue, conditions.detector(), digits, first[0]);
 
@@ -52,7 +57,7 @@ SortedDigits sort_digits(Queue& queue, const Conditions& conditions, const Digit
     compute::sort_by_key(queue, sorted.keys, sorted.source, static_cast<int>(std::bit_width(end.bits)));
     const auto unsorted = std::exchange(sorted.charge, queue.allocate<std::uint16_t>(count));
     queue.launch(count, PermuteCharges{sorted.source, unsorted, sorted.charge});
-    queue.launch(count, MarkTiles{sorted.keys, tile_bins, starts_tile, note(2)});
+    queue.launch(count, MarkTiles{sorted.keys, tile_bins, stride, sorted.row_cell, starts_tile, note(2)});
     if (const std::uint32_t twin = download_one(queue, notes.view(), 2); twin != no_bad_row) {
       throw RowError(download_one(queue, sorted.source.view(), twin),
                      "an earlier digit has the same sector, row, pad and time");
@@ -85,7 +90,8 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
   const int pads = std::ranges::max(conditions.detector().rows, {}, &PadRow::pads).pads;
   // A GPU's tile fits in shared memory; a CPU's has less margin for its size. The clusters are the same.
   const int tile_bins = queue.device().is_cpu ? noise_window / 8 : noise_window / 20;
-  const SortedDigits sorted = sort_digits(queue, conditions, digits, tile_bins);
+  const SortedDigits sorted =
+      sort_digits(queue, conditions, digits, tile_bins, FindClusters::stride_for(pads));
   const Tiles tiles{sorted.keys, sorted.tile_starts, tile_bins};
   const std::size_t tile_count = sorted.tile_starts.size();
   if (config_.find_noisy_pads) {
@@ -97,7 +103,8 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
   const auto records = queue.allocate<ClusterRecord>(digits.size());
   const auto counts = queue.zeros<std::uint32_t>(tile_count + 1);
   const int tiles_per_group = queue.device().is_cpu ? 256 : 4;
-  const FindClusters find{pads, tiles_per_group, chamber, tiles, sorted.charge, records, counts};
+  const FindClusters find{pads,          tiles_per_group, chamber, tiles, sorted.row_cell,
+                          sorted.charge, records,         counts};
   queue.launch({.count = compute::divide_up(tile_count, tiles_per_group),
                 .scratch_bytes = find.scratch_bytes(),
                 .group_size = 64},

@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <utility>
 
 #include "femto/compute/kernel.hpp"
 
@@ -19,17 +18,6 @@ constexpr unsigned outer_claim = 1, inner_claim = 16, peak_mark = 128;
 constexpr unsigned peak_threshold = 3 * 16, dip_depth = 10 * 16, least_qtot = 6;
 
 FEMTO_INLINE constexpr int sign_of(int value) { return (value > 0) - (value < 0); }
-FEMTO_INLINE constexpr bool is_outer(int dp, int dt) { return dp * dp == 4 || dt * dt == 4; }
-
-/// Calls `each(dp, dt)` for the 5 x 5 offsets, unrolled so that tests of the offsets cost nothing.
-template <class Each, int... cell>
-FEMTO_INLINE void for_5x5(Each each, std::integer_sequence<int, cell...> /*cells*/) {
-  (each(std::integral_constant<int, cell % 5 - 2>(), std::integral_constant<int, cell / 5 - 2>()), ...);
-}
-template <class Each>
-FEMTO_INLINE void for_5x5(Each each) {
-  for_5x5(each, std::make_integer_sequence<int, 25>());
-}
 
 /// The cells around one cell.
 struct Patch {
@@ -83,12 +71,18 @@ FEMTO_INLINE bool is_suppressed(Patch cell, const std::uint8_t* mark) {
 
 /// Adds a peak's claims to the marks of its 5 x 5 cells, a line at a time. `corner` is the first of them.
 FEMTO_INLINE void claim_cells(Patch cell, Span<std::uint64_t> marks, std::size_t corner) {
-  std::uint64_t lines[5] = {0, 0, 0, 0, 0};
-  for_5x5([&](auto dp, auto dt) {
-    const std::uint64_t claim =
-        is_outer(dp, dt) ? (cell(sign_of(dp), sign_of(dt)) != 0) * outer_claim : inner_claim;
-    lines[dt + 2] |= claim << 8 * (dp + 2);
-  });
+  // A rim cell is claimed if the cell between it and the peak has charge.
+  const auto gates = [&](int dt) {
+    const auto gate = [&](int dp, std::uint64_t bytes) {
+      return -static_cast<std::uint64_t>(cell(dp, dt) != 0) & bytes;
+    };
+    return outer_claim * (gate(-1, 0x0101) | gate(0, 0x01'0000) | gate(1, 0x01'0100'0000));
+  };
+  const auto inner_line = [](std::uint64_t rim) {
+    return (rim & 0xFF'0000'00FF) | inner_claim * std::uint64_t{0x0101'0100};
+  };
+  const std::uint64_t lines[5] = {gates(-1), inner_line(gates(-1)), inner_line(gates(0)),
+                                  inner_line(gates(1)), gates(1)};
   const unsigned shift = 8 * (corner % 8);
   for (std::size_t dt = 0; dt < 5; ++dt) {
     const std::size_t word = corner / 8 + dt * (cell.stride / 8);
@@ -128,19 +122,45 @@ struct Moments {
   }
 };
 
+/// The shares that a cluster takes, summed by pad and by time, and the bits of those off its peak's pad or
+/// time. A line's first four cells are handled as one word.
+struct Projections {
+  int by_pad[5], by_time[5];
+  unsigned off_pad = 0, off_time = 0;
+
+  FEMTO_INLINE explicit Projections(Patch cell) {
+    constexpr std::uint64_t each = 0x1'0001'0001'0001, tops = near_bit * each, charges = charge_mask * each;
+    const auto where_top = [](std::uint64_t bits) { return bits - (bits >> 15); };
+    std::uint64_t off_time_sum = 0, centre_line = 0, all_bits = 0, off_time_bits = 0;
+    by_pad[4] = 0;
+    const auto add_line = [&](int dt) {
+      // The top bit of each cell says if it has charge, and then if it is taken.
+      const std::uint64_t inner_line = word_at(cell.centre + sign_of(dt) * cell.stride - 2);
+      const std::uint64_t charged = ((inner_line & charges) + (tops - each)) & tops;
+      const std::uint64_t line = word_at(cell.centre + dt * cell.stride - 2), last_cell = cell(2, dt);
+      const std::uint64_t first_taken = charged >> 16 & ~line & near_bit;
+      const std::uint64_t others_taken = (dt * dt == 4 ? charged & ~line : tops) & ~std::uint64_t{near_bit};
+      const std::uint64_t shares = line & where_top(first_taken | others_taken);
+      const auto last = static_cast<unsigned>(last_cell & where_top(charged >> 48 & ~last_cell));
+      by_time[dt + 2] = static_cast<int>(((shares & charges) * each >> 48) + (last & charge_mask));
+      by_pad[4] += static_cast<int>(last & charge_mask);
+      (dt == 0 ? centre_line : off_time_sum) += shares & charges;  // four shares fit in 16 bits
+      all_bits |= shares;
+      off_pad |= last;
+      if (dt != 0) off_time_bits |= shares | last;
+    };
+    add_line(-2), add_line(-1), add_line(0), add_line(1), add_line(2);
+    for (int i = 0; i < 4; ++i)
+      by_pad[i] = static_cast<int>((off_time_sum >> 16 * i & 0xFFFF) + (centre_line >> 16 * i & 0xFFFF));
+    off_pad |= (all_bits & split_bit * 0x1'0000'0001'0001U) != 0 ? split_bit : 0;
+    off_time = (off_time_bits & split_bit * each) != 0 ? split_bit : 0;
+  }
+};
+
 /// False if the cluster has too little charge.
 FEMTO_INLINE bool sum_cluster(Patch cell, DigitKey key, int pads, ClusterRecord& record) {
-  int by_pad[5] = {0, 0, 0, 0, 0}, by_time[5] = {0, 0, 0, 0, 0};
-  unsigned off_pad = 0, off_time = 0;
-  for_5x5([&](auto dp, auto dt) {
-    unsigned value = cell(dp, dt);
-    if constexpr (is_outer(dp, dt))
-      value &= -static_cast<unsigned>((cell.charge(sign_of(dp), sign_of(dt)) != 0) & (value < near_bit));
-    by_pad[dp + 2] += static_cast<int>(value & charge_mask);
-    by_time[dt + 2] += static_cast<int>(value & charge_mask);
-    if constexpr (dp != 0) off_pad |= value;
-    if constexpr (dt != 0) off_time |= value;
-  });
+  const Projections sums(cell);
+  const auto& [by_pad, by_time, off_pad, off_time] = sums;
   const int total = by_time[0] + by_time[1] + by_time[2] + by_time[3] + by_time[4];
   const Moments pad(by_pad), time(by_time);
   const std::uint64_t qtot = (total + 8) / 16, qmax = cell.charge(0, 0) / 16;
@@ -202,8 +222,10 @@ class TileCanvas {
     auto* const mark = reinterpret_cast<std::uint8_t*>(marks.address());
 
     const auto line_of = [=](std::size_t digit) { return DigitKey{tiles.keys[digit]}.line() - top_line; };
-    const auto cell_of = [=](std::size_t digit) {
-      return line_of(digit) * stride + DigitKey{tiles.keys[digit]}.pad() + FindClusters::margin_pads;
+    const auto origin =
+        static_cast<std::uint32_t>(tiles.first_bin(tile) - margin) * stride_ - FindClusters::margin_pads;
+    const auto cell_of = [origin, cells = job_.row_cell](std::size_t digit) -> std::size_t {
+      return cells[digit] - origin;
     };
     const auto is_within = [=](std::size_t digit, int bins) {
       return static_cast<std::uint64_t>(line_of(digit) - margin + bins) <
@@ -239,7 +261,7 @@ class TileCanvas {
         claim_cells(around(first + peaks[i]), marks, corner_of(first + peaks[i]));
     });
     group_.for_each(tested, [=, rules = rules_](std::size_t i) {
-      const std::int64_t cell = cell_of(first + i);
+      const std::size_t cell = cell_of(first + i);
       image[cell] = rules[mark[cell]](image[cell]);
     });
 
@@ -257,9 +279,12 @@ class TileCanvas {
     group_.for_each(end - begin, [=](std::size_t i) { image[cell_of(begin + i)] = 0; });
     group_.for_each(found, [=](std::size_t i) {
       const std::size_t digit = first + (peaks[i] & ~suppressed_bit);
-      mark[cell_of(digit)] = 0;
-      for (int dt = 0; peaks[i] < suppressed_bit && dt < 5; ++dt)
-        memset(mark + corner_of(digit) + dt * stride, 0, 5);
+      if (peaks[i] >= suppressed_bit) {
+        mark[cell_of(digit)] = 0;
+        return;
+      }
+      std::uint8_t* const corner = mark + corner_of(digit);
+      for (int dt = 0; dt < 5; ++dt) memset(corner + dt * stride, 0, 5);
     });
   }
 
@@ -290,7 +315,7 @@ FEMTO_DEVICE void PlaceClusters::operator()(compute::Group group) const {
     return records.slice(tiles.begin(other), clusters_before[other + 1] - clusters_before[other]);
   };
   const DigitKey first{tiles.keys[tiles.begin(tile)]};
-  const int first_bin = first.time() - first.time() % tiles.bins;
+  const int first_bin = tiles.first_bin(tile);
   const auto shares_row = [&](std::size_t other) {
     return other < tiles.first_digit.size() &&
            DigitKey{tiles.keys[tiles.begin(other)]}.sector_row() == first.sector_row();

@@ -18,9 +18,10 @@ struct FindClusters {
   static constexpr int margin_bins = 8, margin_pads = 2;
   static constexpr std::size_t mark_values = 256;
 
-  FEMTO_INLINE int stride() const {
-    return static_cast<int>(compute::round_up(most_pads + 2 * margin_pads, 8));
+  FEMTO_INLINE static int stride_for(int pads) {
+    return static_cast<int>(compute::round_up(pads + 2 * margin_pads, 8));
   }
+  FEMTO_INLINE int stride() const { return stride_for(most_pads); }
   FEMTO_INLINE std::size_t cells() const {
     return static_cast<std::size_t>(tiles.bins + 2 * margin_bins) * stride();
   }
@@ -33,6 +34,7 @@ struct FindClusters {
   std::int32_t most_pads, tiles_per_group;
   Chamber chamber;
   Tiles tiles;
+  Span<const std::uint32_t> row_cell;
   Span<const std::uint16_t> charge;
   Span<ClusterRecord> records;
   Span<std::uint32_t> count;  ///< for each tile, zero before

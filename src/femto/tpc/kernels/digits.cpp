@@ -16,12 +16,12 @@ FEMTO_DEVICE void KeyDigits::operator()(compute::Item digit) const {
   }
   keys[i] = DigitKey::of(sector * chamber.rows + row, digits.time[i], pad).bits;
   unsigned sixteenths = 4U * digits.charge4[i];
-  const int place = sector * chamber.sector_pads + chamber.first_pad[row] + pad;
+  const auto place = [&] { return sector * chamber.sector_pads + chamber.first_pad[row] + pad; };
   if (!conditions.pad_correction.empty()) {
-    sixteenths = static_cast<unsigned>(static_cast<float>(sixteenths) * conditions.pad_correction[place]);
+    sixteenths = static_cast<unsigned>(static_cast<float>(sixteenths) * conditions.pad_correction[place()]);
     if (sixteenths > charge_mask) sixteenths = charge_mask;
   }
-  if (!conditions.pad_noisy.empty() && conditions.pad_noisy[place] != 0) sixteenths |= muted_bit;
+  if (!conditions.pad_noisy.empty() && conditions.pad_noisy[place()] != 0) sixteenths |= muted_bit;
   charge[i] = static_cast<std::uint16_t>(sixteenths);
 }
 FEMTO_KERNEL(KeyDigits);
@@ -35,6 +35,7 @@ FEMTO_DEVICE void MarkTiles::operator()(compute::Item digit) const {
   const std::size_t i = digit.index;
   const DigitKey key{keys[i]}, before{keys[i > 0 ? i - 1 : 0]};
   const std::int64_t into_tile = static_cast<std::uint32_t>(key.time()) % tile_bins;
+  row_cell[i] = key.time() * stride + key.pad();
   starts_tile[i] = i == 0 || key.line() - before.line() > into_tile;
   if (i > 0 && key.bits <= before.bits) compute::atomic_min(first_disorder[0], static_cast<std::uint32_t>(i));
 }

@@ -48,7 +48,8 @@ struct PermuteCharges {
 /// A tile is `tile_bins` time bins of one row. Only tiles with digits exist.
 struct MarkTiles {
   Span<const std::uint64_t> keys;
-  std::uint32_t tile_bins;
+  std::uint32_t tile_bins, stride;
+  Span<std::uint32_t> row_cell;  ///< time · stride + pad
   Span<std::uint32_t> starts_tile;
   Span<std::uint32_t> first_disorder;  ///< the first key that is not above the one before it
   FEMTO_DEVICE void operator()(compute::Item digit) const;
@@ -62,6 +63,9 @@ struct Tiles {
 #ifdef FEMTO_KERNEL_BUILD
   FEMTO_INLINE std::size_t begin(std::size_t tile) const {
     return tile < first_digit.size() ? first_digit[tile] : keys.size();
+  }
+  FEMTO_INLINE int first_bin(std::size_t tile) const {
+    return DigitKey{keys[first_digit[tile]]}.time() / bins * bins;
   }
   /// The `line` at which a span of `length` bins around the tile starts.
   FEMTO_INLINE std::int64_t first_line(std::size_t tile, int length) const {
