@@ -1,4 +1,5 @@
 import lzma
+import os
 import re
 import shlex
 
@@ -7,6 +8,7 @@ import pytest
 
 CLUSTER_HEADER = "sector,row,time64,pad64,sigma_time32,sigma_pad32,qmax,qtot,flags\n"
 DIGIT_HEADER = "sector,row,pad,time,charge4\n"
+slow = pytest.mark.skipif("sanitize" in os.environ.get("FEMTO", ""), reason="too slow under the sanitizers")
 
 
 def read(path):
@@ -36,6 +38,7 @@ def small(root):
     return ("--geometry", root / "examples/tpc/small-chamber.toml")
 
 
+@slow
 def test_the_example_runs_as_typed(femto, root):
     block = re.search(r"```console\n(.*?)```", (root / "docs/tpc.md").read_text(), re.DOTALL)[1]
     for line in re.findall(r"^\$ scripts/run (.*)", block, re.MULTILINE):
@@ -43,6 +46,7 @@ def test_the_example_runs_as_typed(femto, root):
     assert float(re.search(r"efficiency, primaries +([\d.]+)%", output)[1]) > 99
 
 
+@slow
 def test_reference_digits_give_the_clusters_of_o2(femto, tmp_path, reference):
     femto("tpc", "clusterize", reference / "tpc/sim_dense_digits.csv.xz", "-o", "clusters.csv")
     found, expected = read(tmp_path / "clusters.csv"), read(reference / "tpc/sim_dense_clusters.csv.xz")
@@ -52,6 +56,7 @@ def test_reference_digits_give_the_clusters_of_o2(femto, tmp_path, reference):
         assert np.array_equal(found[name], expected[name]), name
 
 
+@slow
 @pytest.mark.parametrize(
     ("sample", "findable", "o2_figures"),
     [
@@ -104,6 +109,7 @@ def test_real_alice_events(femto, tmp_path, root, reference):
     assert np.median(differences) < 0.05
 
 
+@slow
 def test_the_whole_chain_has_honest_errors_and_measures_ionisation(femto, tmp_path):
     simulate_clusters(femto, "--collisions 3 --dndeta 200 --sectors 6 --seed 5")
     result = track_and_evaluate(femto, "clusters.csv", "particles.csv")
@@ -130,6 +136,7 @@ def test_the_whole_chain_has_honest_errors_and_measures_ionisation(femto, tmp_pa
     assert np.median(tracks["dedx"][abs(truth["pdg"]) == 11]) / minimum == pytest.approx(1.5, abs=0.2)
 
 
+@slow
 def test_simulation_is_reproducible_and_follows_its_settings(femto, tmp_path, small):
     command = (
         "tpc",
