@@ -25,9 +25,7 @@ class CpuQueue final : public BackendQueue {
 
   void launch(const char* name, const void* arguments, const Launch& launch,
               CachingAllocator& temporaries) override {
-    const auto found = kernels_.find(name);
-    if (found == kernels_.end()) throw Error(fmt::format("the plug-in has no kernel {}; rebuild it", name));
-    const CpuKernel& kernel = found->second;
+    const CpuKernel& kernel = find_kernel(name);
     const auto run = [&](std::size_t first_call, std::size_t end_call) {
       const Allocation scratch = temporaries.allocate(launch.scratch_bytes * kernel.width);
       kernel.run(arguments, first_call * kernel.width, std::min(end_call * kernel.width, launch.count),
@@ -72,6 +70,16 @@ class CpuQueue final : public BackendQueue {
   void wait() override {}
 
  private:
+  // Hashing the name would be a good part of a tiny launch, and those come in runs of one kernel.
+  const CpuKernel& find_kernel(const char* name) {
+    if (name == last_name_) return *last_kernel_;
+    const auto found = kernels_.find(name);
+    if (found == kernels_.end()) throw Error(fmt::format("the plug-in has no kernel {}; rebuild it", name));
+    last_name_ = name;
+    last_kernel_ = &found->second;
+    return *last_kernel_;
+  }
+
   std::size_t piece_count(std::size_t size) const {
     return std::clamp<std::size_t>(size / 32768, 1, threads_->size());
   }
@@ -130,6 +138,8 @@ class CpuQueue final : public BackendQueue {
 
   const CpuKernels& kernels_;
   std::shared_ptr<const ThreadPool> threads_;
+  const char* last_name_ = nullptr;
+  const CpuKernel* last_kernel_ = nullptr;
 };
 
 class CpuBackend final : public Backend {
