@@ -17,6 +17,7 @@ dependencies:
   - libdeflate
   - libhwy
   - liblzma-devel
+  - libopenblas
   - ninja
   - nlohmann_json
   - numpy

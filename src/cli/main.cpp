@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   return Command::main(argc, argv, [](Command femto) {
     add_amplitude(femto);
     add_clue(femto);
+    add_contract(femto);
     add_devices(femto);
     add_hgcal(femto);
     add_pflow(femto);

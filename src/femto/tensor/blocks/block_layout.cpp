@@ -1,0 +1,76 @@
+#include "femto/tensor/blocks/block_layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace femto::tensor {
+namespace {
+
+std::shared_ptr<const Fusion> fusion_of(std::vector<Leg> legs, std::span<const BlockLayout* const> related) {
+  for (const BlockLayout* layout : related) {
+    for (const auto& fusion : {layout->rows, layout->columns}) {
+      if (fusion->legs == legs) return fusion;
+    }
+  }
+  return std::make_shared<Fusion>(std::move(legs));
+}
+
+}  // namespace
+
+BlockLayout::BlockLayout(BlockShape given, int ranks, std::span<const BlockLayout* const> related,
+                         const BlockLayout* model)
+    : shape(std::move(given)), held(ranks) {
+  shape.validate();
+  rows = fusion_of(shape.legs_of(shape.rows), related);
+  columns = fusion_of(shape.legs_of(shape.columns), related);
+  block_of_channel_.assign(rows->channels.size(), -1);
+  for (const auto& [charge, channel] : rows->channels) {
+    const auto partner = columns->channels.find(add_charges(shape.total, -1, charge, shape.moduli()));
+    if (partner == columns->channels.end()) continue;
+    Block block{channel, partner->second, rows->size(channel), columns->size(partner->second), pieces.size()};
+    const Block* const like = model != nullptr ? model->block_with_row(rows->tuple(channel, 0)) : nullptr;
+    // The cuts do not depend on the number of ranks, so neither does the order of any sum.
+    const std::int64_t most_rows = std::max<std::int64_t>(shape.piece_elements / block.columns, 1);
+    block.piece_rows =
+        like != nullptr ? like->piece_rows : pieces_of(block.rows, pieces_of(block.rows, most_rows));
+    for (std::int64_t row = 0; row < block.rows; row += block.piece_rows, ++block.piece_count) {
+      const int owner =
+          like != nullptr ? model->piece_at(*like, row).owner : static_cast<int>(pieces.size() % ranks);
+      pieces.push_back({blocks.size(), row, std::min(block.piece_rows, block.rows - row), owner, 0});
+    }
+    block_of_channel_[channel] = static_cast<int>(blocks.size());
+    blocks.push_back(block);
+  }
+  if (model == nullptr) deal_by_cost(ranks);
+  for (Piece& piece : pieces) {
+    piece.offset = held[piece.owner];
+    held[piece.owner] += piece.rows * blocks[piece.block].columns;
+  }
+}
+
+// The costliest piece first, each to the rank with the least so far. The cost is that of a product with a
+// matrix as wide as the block's shorter side.
+void BlockLayout::deal_by_cost(int ranks) {
+  std::vector<std::pair<double, std::size_t>> costs;
+  for (const Piece& piece : pieces) {
+    const Block& block = blocks[piece.block];
+    const auto elements = static_cast<double>(piece.rows * block.columns);
+    costs.emplace_back(elements * static_cast<double>(std::min(block.rows, block.columns)), costs.size());
+  }
+  std::ranges::sort(costs, std::greater());
+  std::vector<double> load(ranks);
+  for (const auto& [cost, piece] : costs) {
+    const auto idlest = std::ranges::min_element(load);
+    *idlest += cost;
+    pieces[piece].owner = static_cast<int>(idlest - load.begin());
+  }
+}
+
+const BlockLayout::Block* BlockLayout::block_with_row(std::uint32_t tuple) const {
+  const int block = block_of_channel_[rows->places[tuple].channel];
+  return block < 0 ? nullptr : &blocks[block];
+}
+
+std::int64_t BlockLayout::size() const { return std::accumulate(held.begin(), held.end(), std::int64_t{0}); }
+
+}  // namespace femto::tensor

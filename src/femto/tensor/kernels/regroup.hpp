@@ -1,0 +1,38 @@
+#pragma once
+
+#include "femto/tensor/kernels/nest.hpp"
+
+namespace femto::tensor {
+
+/// Where a tuple of states is among those of its total charge.
+struct TuplePlace {
+  std::uint32_t channel, position;
+};
+
+/// What a row or a column of one tensor adds to the numbers of the row and column tuples of another.
+struct TupleShare {
+  std::uint32_t row, column;
+};
+
+/// A rectangle within a block. Its rows and columns are numbered in lists of `TupleShare`.
+struct Patch {
+  std::int64_t offset, row_stride;
+  std::uint32_t first_row, rows, first_column, columns;
+};
+
+struct ChannelStart {
+  std::int64_t offset, row_stride;
+};
+
+/// Fills the patches of a block-sparse tensor from one whose legs are grouped otherwise.
+template <class T>
+struct GatherPatches {
+  Operands operands;
+  compute::Span<const Patch> patches;
+  compute::Span<const TupleShare> row_shares, column_shares;
+  compute::Span<const TuplePlace> row_places, column_places;
+  compute::Span<const ChannelStart> starts;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+}  // namespace femto::tensor

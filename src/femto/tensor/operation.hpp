@@ -1,0 +1,43 @@
+#pragma once
+
+// The interface of the algorithms: each prepares a problem once, into a function that queues its kernels.
+
+#include <functional>
+
+#include "femto/tensor/config.hpp"
+#include "femto/tensor/problem.hpp"
+
+namespace femto::tensor {
+
+using Operation = std::function<void(Queue&, const Operands&)>;
+
+/// By the configured algorithm.
+Operation prepare(const Problem& problem, const Device& device, const Config& config);
+
+Operation prepare_loops(const Problem& problem);
+/// For problems that reuse nothing: permutations, sums and element-wise products.
+Operation prepare_permute(const Problem& problem);
+/// These need two factors and no extent of 0.
+Operation prepare_direct(const Problem& problem, const Device& device);
+Operation prepare_ttgt(const Problem& problem, const Device& device, const Config& config);
+
+/// Throws `InputError` for a complex factor of a real type.
+inline Operands make_operands(Type type, const void* a, const void* b, void* c, Scalar alpha, Scalar beta) {
+  if (!is_complex(type) && (alpha.imag() != 0 || beta.imag() != 0)) [[unlikely]]
+    throw InputError("alpha and beta must be real for real tensors");
+  return {a, b, c, {alpha.real(), alpha.imag()}, {beta.real(), beta.imag()}, is_complex(type)};
+}
+/// The same arrays, from other elements on.
+Operands moved(Operands operands, Offsets offsets, Type type);
+Operation with_swapped_factors(Operation operation);
+
+template <template <class> class Kernel, class... Arguments>
+void launch_for(Type type, Queue& queue, const compute::Launch& launch, const Arguments&... arguments) {
+  if (real_bytes(type) == 4) {
+    queue.launch(launch, Kernel<float>{arguments...});
+  } else {
+    queue.launch(launch, Kernel<double>{arguments...});
+  }
+}
+
+}  // namespace femto::tensor
