@@ -5,6 +5,7 @@ set(FEMTO_BACKENDS "all" CACHE STRING "Plug-ins to build: all, native (what this
 option(FEMTO_TESTS "Build the tests and benchmarks" ON)
 option(FEMTO_WERROR "Treat warnings as errors" OFF)
 option(FEMTO_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(FEMTO_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)

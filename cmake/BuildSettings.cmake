@@ -38,6 +38,10 @@ if(FEMTO_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(FEMTO_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 # With CMAKE_UNITY_BUILD, the files of one top-level folder are compiled as one: most of a file's time goes to the same
 # few headers. Their private names must therefore differ.
 function(femto_group_by_folder target)

@@ -58,7 +58,7 @@ message(STATUS "femto back ends: ${femto_backends}")
 function(femto_name_plugin target backend folder)
   # One exported symbol, so that no inline function compiled for a newer CPU can reach other code.
   target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/plugin.map
-                                        LINKER:--no-undefined)
+                                        $<$<NOT:$<BOOL:${FEMTO_FUZZ}>>:LINKER:--no-undefined>)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${backend} LIBRARY_OUTPUT_DIRECTORY ${folder}
                                              CXX_VISIBILITY_PRESET hidden)
 endfunction()

@@ -64,8 +64,8 @@ def run_benchmarks(build: Path, results: Path) -> Iterator[Row]:
     for program in sorted((build / "bench").glob("*_bench")):
         report = results / f"{program.name}.json"
         status = subprocess.run([program, f"--benchmark_out={report}"]).returncode
-        if status != 0:
-            yield Row(program.name, "", f"exit status {status}", passed=False)
+        if status != 0 or not report.exists():  # some print a table of their own
+            yield Row(program.name, "", f"exit status {status}", passed=status == 0)
             continue
         cases = json.loads(report.read_text())["benchmarks"]
         errors = sum(case.get("error_occurred", False) for case in cases)

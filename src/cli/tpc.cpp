@@ -173,6 +173,7 @@ void add_tpc(Command femto) {
   add_clusterize(tpc.subcommand("clusterize", "Turn digits into packed clusters"));
   add_track(tpc.subcommand("track", "Find and fit tracks"));
   add_tpc_evaluate(tpc.subcommand("evaluate", "Compare tracks with a simulation's truth"));
+  add_tpc_compression(tpc);
 }
 
 }  // namespace femto::cli

@@ -38,5 +38,6 @@ struct DetectorFlags {
 };
 
 void add_tpc_evaluate(Command command);
+void add_tpc_compression(Command tpc);
 
 }  // namespace femto::cli

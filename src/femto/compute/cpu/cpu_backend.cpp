@@ -122,10 +122,13 @@ class CpuQueue final : public BackendQueue {
           start += std::exchange(next[piece * digits + digit], start);
       }
       for_pieces(size, [&](std::size_t piece, std::size_t begin, std::size_t end) {
+        // Copies, which the stores cannot alias.
+        const auto [source, target, own, digit] = std::tuple(from, to, &next[piece * digits], digit_of);
         for (std::size_t i = begin; i < end; ++i) {
-          const std::uint32_t place = next[piece * digits + digit_of(from.keys[i])]++;
-          to.keys[place] = from.keys[i];
-          to.values[place] = from.values[i];
+          const Key key = source.keys[i];
+          const std::uint32_t place = own[digit(key)]++;
+          target.keys[place] = key;
+          target.values[place] = source.values[i];
         }
       });
       std::swap(from, to);

@@ -36,6 +36,10 @@ class Rows {
   /// The rows are [first(), first() + count()). On a GPU the count is one.
   FEMTO_INLINE std::size_t first() const { return first_; }
   FEMTO_INLINE std::size_t count() const { return count_; }
+  /// Those of the rows that lie before `end`, as the first must.
+  FEMTO_INLINE Rows up_to(std::size_t end) const {
+    return {first_, end % width == 0 ? count_ : std::min(count_, end - first_), scratch_};
+  }
   /// As many rows, from another first one.
   FEMTO_INLINE Rows moved_to(std::size_t row) const { return {row, count_, scratch_}; }
 

@@ -47,6 +47,7 @@ class Rows {
 
   FEMTO_INLINE std::size_t first() const { return row_; }
   FEMTO_INLINE std::size_t count() const { return 1; }
+  FEMTO_INLINE Rows up_to(std::size_t /*end*/) const { return *this; }
   FEMTO_INLINE Rows moved_to(std::size_t row) const { return {row, scratch_}; }
   FEMTO_INLINE Lanes<Index<T>> index() const { return static_cast<Index<T>>(row_); }
 

@@ -1,0 +1,86 @@
+#pragma once
+
+// cpu/word_stack.hpp documents the interface, which is the same.
+
+#include "femto/compute/gpu/execution.hpp"
+
+namespace femto::compute {
+
+using Bits = Lanes<std::int32_t>;
+using BitRows = Rows<float>;
+
+FEMTO_INLINE Bits operator&(Bits a, Bits b) { return a.raw & b.raw; }
+FEMTO_INLINE Bits operator|(Bits a, Bits b) { return a.raw | b.raw; }
+FEMTO_INLINE Bits operator<<(Bits a, Bits places) {
+  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a.raw) << places.raw);
+}
+FEMTO_INLINE Bits operator>>(Bits a, Bits places) {
+  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a.raw) >> places.raw);
+}
+
+FEMTO_INLINE Bits look_up(Span<const std::int32_t> table, Bits index) { return gather(table, index); }
+
+template <class U>
+FEMTO_INLINE Bits load_bits(BitRows rows, Span<U> column, std::size_t offset) {
+  return static_cast<std::int32_t>(column[offset + rows.first()]);
+}
+template <class U>
+FEMTO_INLINE void store_bits(BitRows rows, Span<U> column, std::size_t offset, Bits values) {
+  column[offset + rows.first()] = static_cast<U>(values.raw);
+}
+
+/// The lanes vote in scratch memory, a byte each, so that no warp width is assumed.
+class WordStack {
+ public:
+  static constexpr std::size_t most_lanes = 64, slack = 16, scratch_bytes = most_lanes;
+
+  FEMTO_INLINE WordStack(Group& group, Span<std::uint16_t> words, std::size_t top)
+      : group_(group), votes_(group.scratch<std::uint8_t>(most_lanes)), words_(words), top_(top) {}
+
+  FEMTO_INLINE std::size_t top() const { return top_; }
+
+  template <class Wants, class Give>
+  FEMTO_INLINE void push(std::size_t lanes, Wants wants, Give give) {
+    vote(lanes, wants);
+    group_.for_vectors<float>(lanes, [&](BitRows rows) {
+      const bool pushes = votes_[rows.first()] != 0;
+      const Bits word = give(rows, Mask<std::int32_t>{pushes});
+      if (pushes) words_[top_ + votes_before(rows.first())] = static_cast<std::uint16_t>(word.raw);
+    });
+    top_ += votes_before(lanes);
+  }
+
+  template <class Wants, class Take>
+  FEMTO_INLINE void pop(std::size_t lanes, Wants wants, Take take) {
+    vote(lanes, wants);
+    top_ -= votes_before(lanes);
+    group_.for_vectors<float>(lanes, [&](BitRows rows) {
+      take(rows, Mask<std::int32_t>{votes_[rows.first()] != 0},
+           Bits(words_[top_ + votes_before(rows.first())]));
+    });
+  }
+
+ private:
+  template <class Wants>
+  FEMTO_INLINE void vote(std::size_t lanes, Wants wants) {
+    group_.for_vectors<float>(lanes, [&](BitRows rows) { votes_[rows.first()] = wants(rows).raw; });
+  }
+
+  // Adds eight votes at a time; a multiplication then sums the bytes.
+  FEMTO_INLINE std::size_t votes_before(std::size_t lane) const {
+    std::uint64_t sums = 0;
+    for (std::size_t first = 0; first < lane; first += 8) {
+      std::uint64_t eight = 0;
+      __builtin_memcpy(&eight, __builtin_assume_aligned(&votes_[first], 8), 8);
+      sums += lane - first < 8 ? eight << 8 * (8 - (lane - first)) : eight;
+    }
+    return sums * 0x0101010101010101 >> 56;
+  }
+
+  Group& group_;
+  Span<std::uint8_t> votes_;
+  Span<std::uint16_t> words_;
+  std::size_t top_;
+};
+
+}  // namespace femto::compute

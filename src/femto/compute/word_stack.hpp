@@ -1,0 +1,11 @@
+#pragma once
+
+// For kernel files that code bit streams.
+
+#include "femto/compute/kernel.hpp"
+
+#ifdef FEMTO_GPU_BUILD
+#include "femto/compute/gpu/word_stack.hpp"
+#else
+#include "femto/compute/cpu/word_stack.hpp"
+#endif

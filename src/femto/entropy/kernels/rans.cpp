@@ -1,0 +1,272 @@
+#include "femto/entropy/kernels/rans.hpp"
+
+#include "femto/compute/word_stack.hpp"
+
+namespace femto::entropy {
+namespace {
+
+using compute::BitRows;
+using compute::Bits;
+using compute::WordStack;
+using Wanted = compute::Mask<std::int32_t>;
+
+constexpr std::size_t lanes = BlockShape::lanes;
+constexpr std::int32_t least_state = 1 << 15;  // and below 2^31, so that signed comparisons serve
+static_assert(lanes == WordStack::most_lanes && BlockShape::slack == WordStack::slack);
+
+FEMTO_INLINE Bits low_bits(Bits value, Bits count) { return value & ((Bits(1) << count) - 1); }
+
+/// A token's uncoded bits go 15 at a time, the lowest in round 0.
+FEMTO_INLINE Bits bits_in_round(Bits bits, int round) {
+  return min(max(bits - BlockShape::bits_per_round * round, 0), BlockShape::bits_per_round);
+}
+
+/// Each lane's state, and what it keeps of its value between phases.
+struct LaneMemory {
+  Span<std::int32_t> state, value, detail;
+
+  FEMTO_INLINE explicit LaneMemory(compute::Group& group)
+      : state(group.scratch<std::int32_t>(lanes)),
+        value(group.scratch<std::int32_t>(lanes)),
+        detail(group.scratch<std::int32_t>(lanes)) {}
+};
+
+template <class T>
+class BlockEncoder {
+ public:
+  FEMTO_INLINE BlockEncoder(const EncodeBlocks<T>& job, compute::Group& group)
+      : job_(job),
+        memory_(group),
+        stack_(group, job.words.slice(group.index() * job.shape.capacity(), job.shape.capacity()), 0) {}
+
+  FEMTO_INLINE Span<std::int32_t> states() const { return memory_.state; }
+  FEMTO_INLINE std::size_t top() const { return stack_.top(); }
+
+  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
+    const auto code = [&](BitRows rows) { return look_up(job_.codes, load_bits(rows, job_.cells, first)); };
+    const int rounds = job_.shape.rounds;
+    for (int round = rounds; round-- > 0;) {
+      const auto bits = [&](BitRows rows) { return bits_in_round(rows.load(memory_.detail) >> 24, round); };
+      push(
+          count,
+          [&](BitRows rows) {
+            if (round + 1 == rounds) rows.store(memory_.detail, code(rows));
+            return (rows.load(memory_.state) >> (31 - bits(rows))) > 0;
+          },
+          [&](BitRows rows, Bits state) {
+            return state << bits(rows) |
+                   low_bits(load_bits(rows, job_.values, first) >> BlockShape::bits_per_round * round,
+                            bits(rows));
+          });
+    }
+    const int table_bits = job_.shape.table_bits;
+    const auto slots = [&](BitRows rows) { return (rows.load(memory_.detail) >> 12 & 0xfff) + 1; };
+    push(
+        count,
+        [&](BitRows rows) {
+          if (rounds == 0) rows.store(memory_.detail, code(rows));
+          return rows.load(memory_.state) >> (31 - table_bits) >= slots(rows);
+        },
+        [&](BitRows rows, Bits state) {
+          // The quotient is below 2^23, so floats miss it by less than two, and never from above once
+          // lowered.
+          const Bits size = slots(rows);
+          Bits quotient = max(to_index(to_real(state) / to_real(size)) - 2, 0),
+               rest = state - quotient * size;
+          const Bits more = to_index((to_real(rest) + 0.5F) / to_real(size));
+          return ((quotient + more) << table_bits) + (rest - more * size) +
+                 (rows.load(memory_.detail) & 0xfff);
+        });
+  }
+
+ private:
+  /// Lanes whose state `is_full` shed a word; then `grow` gives each its new state.
+  template <class IsFull, class Grow>
+  FEMTO_INLINE void push(std::size_t count, IsFull is_full, Grow grow) {
+    stack_.push(count, is_full, [&](BitRows rows, Wanted sheds) {
+      const Bits state = rows.load(memory_.state);
+      rows.store(memory_.state, grow(rows, select(sheds, state >> 16, state)));
+      return state & 0xffff;
+    });
+  }
+
+  const EncodeBlocks<T>& job_;
+  LaneMemory memory_;
+  WordStack stack_;
+};
+
+template <class T>
+class BlockDecoder {
+ public:
+  using Tokens = typename DecodeBlocks<T>::Tokens;
+
+  FEMTO_INLINE BlockDecoder(const DecodeBlocks<T>& job, compute::Group& group, std::size_t top)
+      : job_(job), memory_(group), stack_(group, job.words, top), group_(group) {}
+
+  FEMTO_INLINE Span<std::int32_t> states() const { return memory_.state; }
+  FEMTO_INLINE std::size_t top() const { return stack_.top(); }
+
+  template <bool plain>
+  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
+    const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
+    group_.for_vectors<float>(count, [&](BitRows all) {
+      const BitRows rows = all.up_to(count);
+      Bits slot = rows.load(memory_.state) & ((1 << table_bits) - 1);
+      if (!plain && job_.last_context > 0)
+        slot = slot | min(load_bits(rows, job_.contexts, first) & 0xffff, job_.last_context) << table_bits;
+      rows.store(memory_.detail, look_up(job_.table, slot));
+    });
+    pop(count, [&](BitRows rows, Bits state) {
+      const Bits entry = rows.load(memory_.detail), token = entry & 0xff;
+      if (plain || job_.kind == Tokens::are_values) {
+        store_bits(rows, job_.values, first, token);
+      } else {
+        const Bits meaning = look_up(job_.meanings, token);
+        keep(rows, first, job_.kind == Tokens::any ? look_up(job_.meanings, token + 256) : meaning >> 6,
+             rounds == 0);
+        rows.store(memory_.detail, meaning & 63);
+      }
+      return ((entry >> 20) + 1) * (state >> table_bits) + (entry >> 8 & 0xfff);
+    });
+    for (int round = 0; round < rounds; ++round) {
+      pop(count, [&](BitRows rows, Bits state) {
+        const Bits bits = bits_in_round(rows.load(memory_.detail), round);
+        keep(rows, first,
+             rows.load(memory_.value) | low_bits(state, bits) << BlockShape::bits_per_round * round,
+             round + 1 == rounds);
+        return state >> bits;
+      });
+    }
+  }
+
+ private:
+  FEMTO_INLINE void keep(BitRows rows, std::size_t first, Bits value, bool is_whole) const {
+    is_whole ? store_bits(rows, job_.values, first, value) : rows.store(memory_.value, value);
+  }
+
+  /// `shrink` gives each lane its new state; those that have run low then take a word.
+  template <class Shrink>
+  FEMTO_INLINE void pop(std::size_t count, Shrink shrink) {
+    stack_.pop(
+        count,
+        [&](BitRows rows) {
+          const Bits state = shrink(rows, rows.load(memory_.state));
+          rows.store(memory_.state, state);
+          return state < least_state;
+        },
+        [&](BitRows rows, Wanted is_low, Bits word) {
+          const Bits state = rows.load(memory_.state);
+          rows.store(memory_.state, select(is_low, state << 16 | word, state));
+        });
+  }
+
+  const DecodeBlocks<T>& job_;
+  LaneMemory memory_;
+  WordStack stack_;
+  compute::Group& group_;
+};
+
+}  // namespace
+
+template <class T>
+FEMTO_DEVICE void TakeSample<T>::operator()(compute::Item i) const {
+  // Off the even steps, which could fall in with a pattern of the values.
+  sample[i.index] = values[i.index * step + (i.index * 0x9e3779b97f4a7c15 >> 32) % step];
+}
+
+template <class T>
+FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
+  const Span<std::uint32_t> own = group.scratch<std::uint32_t>(counts.size());
+  const auto size = static_cast<std::uint32_t>(tokens.size()), ordered = size - (has_escape ? 1 : 0);
+  const auto search = [&](std::uint32_t value) -> std::uint32_t {
+    std::uint32_t token = 0;
+    for (std::uint32_t step = 128; step > 0; step /= 2)
+      token += token + step < ordered && tokens[token + step].first <= value ? step : 0;
+    if (std::uint64_t{value ^ tokens[token].first} >> tokens[token].bits == 0) return token;
+    return has_escape ? ordered : no_token;
+  };
+  const std::size_t first = group.index() * chunk;
+  group.for_each(own.size(), [&](std::size_t cell) { own[cell] = 0; });
+  group.for_each(values.size() - first < chunk ? values.size() - first : chunk, [&,
+                                                                                 job = *this](std::size_t i) {
+    const std::uint32_t value = job.values[first + i],
+                        context = job.contexts.empty() ? 0 : job.contexts[first + i];
+    const std::uint32_t token = value < listed ? job.token_of[value] : search(value);
+    const std::uint32_t cell =
+        token != no_token && context < job.context_count ? context * size + token : job.context_count * size;
+    job.cells[first + i] = cell;
+    compute::Group::add(own[cell], 1);
+  });
+  group.for_each(own.size(), [&](std::size_t cell) {
+    if (own[cell] > 0) compute::atomic_add(counts[cell], own[cell]);
+  });
+}
+
+template <class T>
+FEMTO_DEVICE void EncodeBlocks<T>::operator()(compute::Group group) const {
+  const EncodeBlocks job = *this;  // a copy, which the stores cannot alias
+  const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
+  BlockEncoder<T> encoder(job, group);
+  group.for_each(lanes, [&](std::size_t lane) { encoder.states()[lane] = least_state; });
+  if (size % lanes != 0) encoder.step(first + size - size % lanes, size % lanes);
+  for (std::size_t step = size / lanes; step-- > 0;) encoder.step(first + step * lanes, lanes);
+
+  const std::size_t top = encoder.top(), used = shape.lanes_of(block);
+  group.for_each(2 * used, [&](std::size_t i) {
+    words[block * shape.capacity() + top + i] =
+        static_cast<std::uint16_t>(encoder.states()[i / 2] >> 16 * (i % 2));
+  });
+  group.once([&] { sizes[block] = static_cast<std::uint32_t>(top + 2 * used); });
+}
+
+FEMTO_DEVICE void PackBlocks::operator()(compute::Group group) const {
+  const Span<std::uint16_t> to =
+      packed.slice(starts[group.index()], starts[group.index() + 1] - starts[group.index()]);
+  const Span<const std::uint16_t> from = words.slice(group.index() * capacity, to.size());
+  group.for_each(to.size(), [&](std::size_t i) { to[i] = from[i]; });
+}
+FEMTO_KERNEL(PackBlocks);
+
+FEMTO_DEVICE void FillSlots::operator()(compute::Item cell) const {
+  const auto index = static_cast<std::uint32_t>(cell.index);
+  const std::uint32_t count = slots[index].count, entry = index % tokens | (count - 1) << 20;
+  const Span<std::int32_t> own = table.slice((index / tokens << table_bits) + slots[index].first, count);
+  for (std::uint32_t place = 0; place < count; ++place)
+    own[place] = static_cast<std::int32_t>(entry | place << 8);
+}
+FEMTO_KERNEL(FillSlots);
+
+template <class T>
+FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::Group group) const {
+  const DecodeBlocks job = *this;
+  const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
+  const std::size_t used = shape.lanes_of(block), bottom = starts[block], top = starts[block + 1] - 2 * used;
+  BlockDecoder<T> decoder(job, group, top);
+  group.for_each(used, [&](std::size_t lane) {
+    decoder.states()[lane] = words[top + 2 * lane] | (words[top + 2 * lane + 1] & 0x7fff) << 16;
+  });
+  // A damaged block may run under its bottom by one step, for which the words begin with a margin.
+  std::size_t done = 0;
+  if (kind == Tokens::are_values && last_context == 0) {
+    for (; done + lanes <= size && decoder.top() >= bottom; done += lanes)
+      decoder.template step<true>(first + done, lanes);
+  }
+  for (; done + lanes <= size && decoder.top() >= bottom; done += lanes)
+    decoder.template step<false>(first + done, lanes);
+  if (done < size && decoder.top() >= bottom) decoder.template step<false>(first + done, size - done);
+  group.for_each(used, [&](std::size_t lane) {
+    if (decoder.states()[lane] != least_state || decoder.top() != bottom)
+      compute::atomic_store(damaged[0], 1);
+  });
+}
+
+#define FEMTO_KERNELS_FOR(T)     \
+  FEMTO_KERNEL(TakeSample<T>);   \
+  FEMTO_KERNEL(FindCells<T>);    \
+  FEMTO_KERNEL(EncodeBlocks<T>); \
+  FEMTO_KERNEL(DecodeBlocks<T>)
+FEMTO_KERNELS_FOR(std::uint8_t);
+FEMTO_KERNELS_FOR(std::uint16_t);
+FEMTO_KERNELS_FOR(std::uint32_t);
+
+}  // namespace femto::entropy

@@ -1,0 +1,120 @@
+#pragma once
+
+// Interleaved rANS (J. Duda, arXiv:1311.2540). A group codes one block: value i goes to lane i mod 64, and
+// the lanes share one stack of 16-bit words. docs/ftf.md defines the format.
+
+#include "femto/compute/view.hpp"
+
+namespace femto::entropy {
+
+using compute::Span;
+
+/// The 2^bits values from `first`, which is a multiple of that.
+struct Token {
+  std::uint32_t first, bits;
+  bool operator==(const Token&) const = default;
+};
+
+/// A token's part of its context's table.
+struct Slots {
+  std::uint16_t first, count;
+};
+
+/// What encoder and decoder agree on.
+struct BlockShape {
+  static constexpr std::size_t lanes = 64;
+  static constexpr int bits_per_round = 15;  ///< of a token's uncoded bits; a state has no more to spare
+  static constexpr std::size_t slack = 16;   ///< words above a stack's top
+  static constexpr std::size_t scratch_bytes = 16 * lanes;
+
+  std::size_t values, block_size;
+  int table_bits, rounds;
+
+  FEMTO_INLINE std::size_t blocks() const { return compute::divide_up(values, block_size); }
+  FEMTO_INLINE std::size_t size_of(std::size_t block) const {
+    return block_size < values - block * block_size ? block_size : values - block * block_size;
+  }
+  FEMTO_INLINE std::size_t lanes_of(std::size_t block) const {
+    return size_of(block) < lanes ? size_of(block) : lanes;
+  }
+  /// The most words that a block can take.
+  FEMTO_INLINE std::size_t capacity() const { return size_of(0) * (1 + rounds) + 2 * lanes + slack; }
+};
+
+/// Every `step`th value.
+template <class T>
+struct TakeSample {
+  Span<const T> values;
+  std::size_t step;
+  Span<std::uint32_t> sample;
+  FEMTO_DEVICE void operator()(compute::Item i) const;
+};
+
+/// Finds each value's cell, which is its context's and token's place in the model, and counts the cells. A
+/// group takes `chunk` values, with scratch for the counts. The last count is of values that have no token or
+/// context.
+template <class T>
+struct FindCells {
+  static constexpr std::size_t chunk = 1 << 16, listed = 4096;
+  static constexpr std::uint16_t no_token = 0xffff;
+
+  Span<const T> values;
+  Span<const std::uint32_t> contexts;  ///< empty if there is only one
+  std::uint32_t context_count;
+  Span<const Token> tokens;
+  bool has_escape;
+  Span<const std::uint16_t> token_of;  ///< for the values below `listed`
+  Span<std::uint32_t> cells, counts;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+template <class T>
+struct EncodeBlocks {
+  BlockShape shape;
+  Span<const T> values;
+  Span<const std::uint32_t> cells;
+  Span<const std::int32_t>
+      codes;  ///< of each cell: its first slot | (its slots - 1) << 12 | its uncoded bits << 24
+  Span<std::uint16_t> words;  ///< `capacity()` for each block
+  Span<std::uint32_t> sizes;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// Closes the gaps between the blocks' words. A group for each block.
+struct PackBlocks {
+  std::size_t capacity;
+  Span<const std::uint16_t> words;
+  Span<const std::uint64_t> starts;
+  Span<std::uint16_t> packed;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// An item for each cell. A slot gets its token | its place among that token's slots << 8 | (their number -
+/// 1) << 20.
+struct FillSlots {
+  Span<const Slots> slots;
+  std::uint32_t tokens;
+  int table_bits;
+  Span<std::int32_t> table;
+  FEMTO_DEVICE void operator()(compute::Item cell) const;
+};
+
+template <class T>
+struct DecodeBlocks {
+  /// How much of the tokens' meaning must be looked up.
+  enum class Tokens { are_values, below_2_to_26, any };
+
+  BlockShape shape;
+  Span<std::uint16_t> words;         ///< only read, and followed by `slack` more
+  Span<const std::uint64_t> starts;  ///< of each block and one more
+  Span<const std::uint32_t> contexts;
+  std::int32_t last_context;
+  Span<const std::int32_t> table;
+  Tokens kind;
+  Span<const std::int32_t> meanings;  ///< of each token: first << 6 | bits; then, from 256 on, `first` whole
+  Span<T> values;
+  Span<std::uint32_t> damaged;  ///< set to 1 unless the block ends in the state where an encoder starts
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+}  // namespace femto::entropy

@@ -1,0 +1,144 @@
+#include "femto/tpc/compression/frame_columns.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/tpc/transfer.hpp"
+
+namespace femto::tpc {
+
+FrameFormat::FrameFormat(const Detector& detector, bool truncate, Rejection reject)
+    : sectors(detector.all_sectors()), bz_kg(detector.bz_kg), truncated(truncate), rejection(reject) {
+  const auto microns = [](double cm) {
+    return static_cast<std::uint32_t>(std::clamp(std::round(cm * 1e4), 0.0, 1e9));
+  };
+  for (const PadRow& row : detector.rows)
+    rows.push_back({microns(row.x), microns(row.pad_width), static_cast<std::uint32_t>(row.pads)});
+}
+
+FrameCodec::FrameCodec(const Device& device, FrameFormat format)
+    : state_(new State{std::move(format), device.queue(), device.queue()}) {
+  const std::vector<FrameFormat::Row>& rows = state_->format.rows;
+  const auto fits = [](const FrameFormat::Row& row) {
+    return row.pads >= 1 && row.pads <= Detector::most_pads && row.pad_width_um <= 1'000'000 &&
+           row.x_um <= 1'000'000'000;
+  };
+  if (state_->format.sectors < 1 || state_->format.sectors > 256 || rows.empty() ||
+      rows.size() > Detector::most_rows || !std::ranges::all_of(rows, fits))
+    throw InputError(
+        "compression needs 1 to 256 sectors of 1 to 255 rows, with 1 to 1023 pads of up to a metre");
+  std::vector<RowScale> scales;
+  for (const auto [x, pad_width, pads] : rows) {
+    const auto width = static_cast<std::int32_t>(pad_width / 16 + 1);
+    scales.push_back({static_cast<std::int32_t>(x / 128), width, (1 << 24) / width,
+                      static_cast<std::int32_t>(pads), 4 * pad_width >= 5 * rows[0].pad_width_um ? 1 : 0});
+  }
+  std::vector<Gains> gains(Gains::most_points + 1);
+  for (std::size_t n = 1; n < gains.size(); ++n) gains[n] = Gains::at(n);
+  std::vector<std::int32_t> shares(ExpectPeak::share_count);
+  for (std::int32_t i = 0; i < ExpectPeak::share_count; ++i) shares[i] = ExpectPeak::share(i);
+  state_->peak_shares = state_->tables.add(state_->queue, shares);
+  state_->lines = {state_->tables.add(state_->queue, scales), state_->format.sectors};
+  state_->gains = state_->tables.add(state_->queue, gains);
+}
+
+compute::Queue& FrameCodec::queue() { return state_->queue; }
+
+const StageTimes& FrameCodec::stages() const { return state_->stages; }
+
+void write_contents(entropy::BitWriter& out, const FrameContents& contents) {
+  for (const std::uint64_t count :
+       {contents.input_clusters, contents.attached, contents.unattached, contents.tracks})
+    out.number(count);
+  out.number(contents.time_bits);
+  out.put(contents.checksum, 64);
+  for (const auto& [name, bytes] : contents.column_bytes) out.number(bytes);
+}
+
+FrameContents read_contents(entropy::BitReader& in) {
+  FrameContents contents;
+  contents.input_clusters = in.number(most_clusters);
+  contents.attached = in.number(contents.input_clusters);
+  contents.unattached = in.number(contents.input_clusters - contents.attached);
+  contents.tracks = in.number(contents.attached);
+  contents.time_bits = static_cast<std::uint32_t>(in.number(24));
+  contents.checksum = in.get(64);
+  for (const std::string_view name : FrameColumns::names)
+    contents.column_bytes.emplace_back(name, in.number(in.bytes_left()));
+  return contents;
+}
+
+FrameContents FrameContents::of(std::string_view frame) {
+  entropy::BitReader in(frame);
+  return read_contents(in);
+}
+
+compute::Buffer<std::uint64_t> sort_by_line(FrameCodec::State& state, Span<const Record> records,
+                                            Span<std::uint32_t> order, std::uint32_t time_bits) {
+  auto keys = state.queue.allocate<std::uint64_t>(order.size());
+  state.queue.launch(order.size(), KeyRecords{records, order, time_bits, keys});
+  compute::sort_by_key(state.queue, keys.view(), order,
+                       static_cast<int>(time_bits + std::bit_width(state.lines.count())));
+  return keys;
+}
+
+FrameColumns::FrameColumns(FrameCodec::State& state, const FrameContents& contents, StageClock& clock,
+                           Code code)
+    : symbols(state.queue, contents.clusters()),
+      known(state.queue, contents.clusters()),
+      expected_qmax(state.queue.allocate<std::uint32_t>(contents.clusters())),
+      state_(state),
+      attached_(contents.attached),
+      clock_(clock),
+      code_(std::move(code)),
+      contexts_(state.queue.allocate<std::uint32_t>(
+          std::max(contents.clusters(), contents.tracks * TrackField::count))) {}
+
+void FrameColumns::code(Span<std::uint32_t> column, std::size_t contexts, int precision, int bits) {
+  clock_.finish("track model");
+  code_(column, {contexts_.view().slice(0, contexts > 1 ? column.size() : 0), contexts},
+        {.alphabet = entropy::Alphabet::logarithmic(precision, bits),
+         .table_bits = contexts > 16 ? 10 : 12,
+         .block_bits = 19});
+  clock_.finish("entropy coding");
+}
+
+template <Coded column>
+void FrameColumns::code_with_contexts(Span<std::uint32_t> values, int precision, int bits) {
+  state_.queue.launch(values.size(), FindContexts<column>{*symbols, *known, state_.format.truncated,
+                                                          expected_qmax, contexts_});
+  code(values, context_count(column), precision, bits);
+}
+
+void FrameColumns::code_layout(Span<std::uint32_t> track_fields, Span<std::uint32_t> line_counts) {
+  state_.queue.launch(track_fields.size(), FindSimpleContexts{{}, contexts_});
+  code(track_fields, TrackField::count, 3, 29);
+  code(line_counts, 1, 3, 29);
+}
+
+void FrameColumns::code_up_to_positions(const FrameLayout& frame) {
+  const Span<std::uint32_t> steps = symbols->place.slice(0, attached_),
+                            fractions = symbols->place.slice(attached_, symbols.rows() - attached_);
+  code(steps, 1, 3, 17);
+  state_.launch_both(frame, SurveyTracks{frame, steps, *known}, SurveyLines{frame, *known});
+  code_with_contexts<Coded::shape>(symbols->shape, 5, 10);
+  code_with_contexts<Coded::qtot>(symbols->qtot, state_.format.truncated ? 6 : 2,
+                                  state_.format.truncated ? 7 : 16);
+  code_with_contexts<Coded::time>(symbols->time, 2, 26);
+  code_with_contexts<Coded::pad>(symbols->pad, 2, 18);
+  state_.queue.launch(fractions.size(),
+                      FindSimpleContexts{symbols->shape.slice(attached_, fractions.size()), contexts_});
+  code(fractions, 2, 5, 6);
+}
+
+void FrameColumns::code_rest(bool is_encoding) {
+  code_with_contexts<Coded::sigma_pad>(symbols->sigma_pad, 7, 8);
+  code_with_contexts<Coded::sigma_time>(symbols->sigma_time, 7, 8);
+  state_.queue.launch(symbols.rows(), ExpectPeak{*symbols, *known, state_.format.truncated,
+                                                 state_.peak_shares, expected_qmax});
+  if (is_encoding) state_.queue.launch(symbols.rows(), SubtractPeak{expected_qmax, symbols->qmax});
+  code_with_contexts<Coded::qmax>(symbols->qmax, 4, 17);
+}
+
+}  // namespace femto::tpc

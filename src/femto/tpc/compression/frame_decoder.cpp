@@ -1,0 +1,103 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/tpc/compression/frame_columns.hpp"
+#include "femto/tpc/transfer.hpp"
+
+namespace femto::tpc {
+namespace {
+
+using entropy::Damaged;
+
+constexpr std::size_t bytes_to_decode_a_cluster = 110;
+// Each block of each column stores its states, which bounds what few bytes can claim.
+constexpr std::size_t most_clusters_per_byte = 1 << 14;
+
+std::vector<std::uint32_t> track_starts(const std::vector<std::uint32_t>& fields,
+                                        const FrameContents& contents, std::uint32_t lines) {
+  const std::array<std::uint64_t, TrackField::count> limits = {contents.attached, lines, 8, 8, 12, 15, 3};
+  std::vector<std::uint32_t> starts = {0};
+  for (std::size_t first = 0; first < fields.size() && starts.back() < contents.attached;
+       first += TrackField::count) {
+    if (!std::ranges::equal(std::span(fields).subspan(first, limits.size()), limits, std::less{}))
+      throw Damaged("a track's field is outside its range");
+    starts.push_back(starts.back() + fields[first + TrackField::length] + 1);
+  }
+  if (starts.size() != contents.tracks + 1 || starts.back() != contents.attached)
+    throw Damaged("the tracks' lengths do not add up");
+  return starts;
+}
+
+std::vector<std::uint32_t> line_starts(const std::vector<std::uint32_t>& counts,
+                                       const FrameContents& contents) {
+  std::uint64_t total = contents.attached;
+  std::vector starts = {static_cast<std::uint32_t>(total)};
+  for (const std::uint32_t count : counts) starts.push_back(static_cast<std::uint32_t>(total += count));
+  if (total != contents.clusters()) throw Damaged("the rows' counts do not add up");
+  return starts;
+}
+
+}  // namespace
+
+compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_view bytes) {
+  State& state = *state_;
+  compute::Queue& queue = state.queue;
+  StageClock clock(queue, state.stages);
+  entropy::BitReader in(bytes);
+  const FrameContents contents = read_contents(in);
+  const std::size_t count = contents.clusters();
+  if (count > most_clusters_per_byte * bytes.size()) throw Damaged("it is too short for its clusters");
+  if (count * bytes_to_decode_a_cluster > queue.device().memory_bytes)
+    throw OutOfMemory(
+        fmt::format("decoding {} clusters needs {} MB", count, count * bytes_to_decode_a_cluster >> 20));
+
+  auto next_column = contents.column_bytes.begin();
+  FrameColumns columns(
+      state, contents, clock,
+      [&](Span<std::uint32_t> column, const entropy::Contexts& contexts, const entropy::Config& /*config*/) {
+        entropy::BitReader own(in.take(next_column++->second));
+        entropy::decode(queue, own, column, contexts);
+      });
+  const auto fields = queue.allocate<std::uint32_t>(contents.tracks * TrackField::count),
+             counts = queue.allocate<std::uint32_t>(state.lines.count());
+  columns.code_layout(fields, counts);
+  const auto track_start = queue.upload(track_starts(queue.download(fields), contents, state.lines.count()));
+  const auto line_start = queue.upload(line_starts(queue.download(counts), contents));
+  const FrameLayout frame{state.lines, state.gains, track_start, line_start, fields, contents.time_bits};
+  columns.code_up_to_positions(frame);
+  state.launch_both(frame, DecodeTracks{frame, *columns.symbols, *columns.known},
+                    DecodeLines{frame, *columns.symbols, *columns.known});
+  columns.code_rest(false);
+  const auto records = queue.allocate<Record>(count);
+  queue.launch(count, GatherRecords{*columns.symbols, *columns.known, columns.expected_qmax,
+                                    state.format.truncated, records});
+  clock.finish("track model");
+  columns.symbols = {}, columns.known = {};
+
+  const auto attached = compute::iota(queue, contents.attached),
+             attached_start = queue.allocate<std::uint32_t>(line_start.size());
+  const auto keys = sort_by_line(state, records, attached, contents.time_bits);
+  queue.launch(attached_start.size(), FindLineStarts{keys, contents.time_bits, 0, attached_start});
+  compute::Table<ClusterTable<OnDevice>> clusters(queue, count);
+  const auto checksum = queue.zeros<std::uint64_t>(1);
+  queue.launch({.count = state.lines.count(), .grain = 16},
+               WriteLines{records, attached, attached_start, line_start, keys, contents.time_bits,
+                          static_cast<std::uint32_t>(state.format.rows.size()), columns.expected_qmax,
+                          *clusters, checksum});
+  if (queue.download(checksum)[0] != contents.checksum)
+    throw Damaged("the decoded clusters do not have their checksum");
+  clock.finish("sorting");
+  return clusters;
+}
+
+Clusters FrameCodec::decode(std::string_view bytes) {
+  const auto on_device = decode_on_device(bytes);
+  StageClock clock(queue(), state_->stages);
+  Clusters clusters = download(queue(), *on_device);
+  clock.finish("transfer");
+  return clusters;
+}
+
+}  // namespace femto::tpc

@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/tpc/compression/frame_columns.hpp"
+#include "femto/tpc/transfer.hpp"
+
+namespace femto::tpc {
+namespace {
+
+constexpr float softest_kept = 20;  // q/pT in 1/GeV, at 5 kG
+
+struct KeptTracks {
+  std::vector<std::uint32_t> starts = {0}, clusters;
+  std::vector<std::uint32_t> fates;  // of all the given clusters, if any may be rejected
+};
+
+KeptTracks keep_tracks(const TrackList& tracks, const FrameFormat& format, std::size_t cluster_count) {
+  const bool rejects = format.rejection != Rejection::none;
+  if (std::accumulate(tracks.lengths.begin(), tracks.lengths.end(), std::size_t{0}) !=
+          tracks.clusters.size() ||
+      std::ranges::any_of(tracks.clusters, [&](std::uint32_t cluster) { return cluster >= cluster_count; }))
+    throw InputError("the tracks' lengths or clusters do not fit the frame");
+  if (rejects &&
+      (tracks.legs.size() != tracks.clusters.size() || tracks.q_over_pt.size() != tracks.lengths.size()))
+    throw InputError("rejection needs the tracks' legs and momenta");
+  KeptTracks kept;
+  kept.clusters.reserve(tracks.clusters.size());
+  for (std::size_t track = 0, member = 0; track < tracks.lengths.size(); ++track) {
+    const bool is_soft = rejects && std::abs(tracks.q_over_pt[track] * format.bz_kg / 5) > softest_kept;
+    for (const std::size_t end = member + tracks.lengths[track]; member < end; ++member) {
+      const bool stays = !rejects || (!is_soft && tracks.legs[member] == 0);
+      if (stays) kept.clusters.push_back(tracks.clusters[member]);
+      if (rejects) kept.fates.push_back(stays ? Fate::kept : Fate::rejected);
+    }
+    if (kept.clusters.size() > kept.starts.back())
+      kept.starts.push_back(static_cast<std::uint32_t>(kept.clusters.size()));
+  }
+  return kept;
+}
+
+/// Returns the bits that the times take.
+std::uint32_t make_records(FrameCodec::State& state, const ClusterTable<OnDevice>& clusters,
+                           Span<Record> records) {
+  const auto on_device = state.queue.zeros<InputSummary>(1);
+  state.queue.launch({.count = compute::divide_up(records.size(), MakeRecords::chunk), .grain = 256},
+                     MakeRecords{clusters, state.lines, state.format.truncated, records, on_device});
+  const InputSummary summary = state.queue.download(on_device)[0];
+  if (summary.last_bad_row == 0) return std::bit_width(summary.most_time);
+  const std::size_t bad = records.size() - summary.last_bad_row;
+  const auto of = [&](auto column) -> std::uint32_t { return download_one(state.queue, column, bad); };
+  throw RowError(
+      bad, fmt::format("the cluster at sector {}, row {}, pad {} and time bin {} is outside the geometry",
+                       of(clusters.sector), of(clusters.row), of(clusters.pad64) / 64.0,
+                       of(clusters.time64) / 64.0));
+}
+
+compute::Buffer<std::uint32_t> find_unattached(FrameCodec::State& state, Span<const Record> records,
+                                               std::uint32_t time_bits, const TrackList& tracks,
+                                               const KeptTracks& kept, Span<const std::uint32_t> attached) {
+  compute::Queue& queue = state.queue;
+  const auto fates = queue.zeros<std::uint32_t>(records.size()), clashes = queue.zeros<std::uint32_t>(1);
+  if (!kept.fates.empty()) {
+    const auto order = compute::iota(queue, records.size());
+    const auto keys = sort_by_line(state, records, order, time_bits);
+    queue.launch(kept.fates.size(), MarkAdjacent{records, queue.upload(tracks.clusters),
+                                                 queue.upload(kept.fates), keys, order, time_bits, fates});
+  }
+  queue.launch(attached.size(), MarkOnTrack{attached, fates, clashes});
+  if (queue.download(clashes)[0] > 0) throw InputError("a cluster is on two tracks, or twice on one");
+  queue.launch(records.size(), FlagUnattached{state.format.rejection != Rejection::b, fates});
+  return compute::compact(queue, fates);
+}
+
+}  // namespace
+
+std::string FrameCodec::encode(const ClusterTable<Viewed>& clusters, const TrackList& tracks) {
+  check_columns(clusters, most_clusters);
+  StageClock clock(queue(), state_->stages);
+  const auto on_device = upload(queue(), clusters);
+  clock.finish("transfer");
+  return encode(*on_device, tracks);
+}
+
+std::string FrameCodec::encode(const ClusterTable<OnDevice>& clusters, const TrackList& tracks) {
+  check_columns(clusters, most_clusters);
+  State& state = *state_;
+  compute::Queue& queue = state.queue;
+  StageClock clock(queue, state.stages);
+  const KeptTracks kept = keep_tracks(tracks, state.format, clusters.size());
+  const auto records = queue.allocate<Record>(clusters.size());
+  FrameContents contents{.input_clusters = clusters.size(),
+                         .attached = kept.clusters.size(),
+                         .tracks = kept.starts.size() - 1,
+                         .time_bits = make_records(state, clusters, records)};
+  const auto attached = queue.upload(kept.clusters);
+  const auto unattached = find_unattached(state, records, contents.time_bits, tracks, kept, attached);
+  contents.unattached = unattached.size();
+  const auto line_start = queue.allocate<std::uint32_t>(state.lines.count() + 1);
+  queue.launch(line_start.size(),
+               FindLineStarts{sort_by_line(state, records, unattached, contents.time_bits),
+                              contents.time_bits, static_cast<std::uint32_t>(attached.size()), line_start});
+  const auto order = queue.allocate<std::uint32_t>(contents.clusters());
+  queue.copy(attached.view(), order.view().slice(0, attached.size()));
+  queue.copy(unattached.view(), order.view().slice(attached.size(), unattached.size()));
+  clock.finish("sorting");
+
+  entropy::BitWriter body;
+  FrameColumns columns(
+      state, contents, clock,
+      [&](Span<std::uint32_t> column, const entropy::Contexts& contexts, const entropy::Config& config) {
+        const std::size_t before = body.bytes().size();
+        entropy::encode(queue, body, Span<const std::uint32_t>(column), contexts, config);
+        contents.column_bytes.emplace_back("", body.bytes().size() - before);
+      });
+  const auto ordered = queue.allocate<Record>(order.size());
+  const auto checksum = queue.zeros<std::uint64_t>(1);
+  queue.launch(order.size(), OrderRecords{records, order, ordered});
+  queue.launch({.count = compute::divide_up(order.size(), SpreadRecords::chunk), .scratch_bytes = 8},
+               SpreadRecords{ordered, state.format.truncated, *columns.symbols, *columns.known, checksum});
+  const auto track_start = queue.upload(kept.starts),
+             fields = queue.allocate<std::uint32_t>(contents.tracks * TrackField::count);
+  const FrameLayout frame{state.lines, state.gains, track_start, line_start, fields, contents.time_bits};
+  state.launch_both(frame, EncodeTracks{frame, ordered, state.format.truncated, *columns.symbols},
+                    EncodeLines{frame, ordered, *columns.symbols});
+  std::vector<std::uint32_t> counts = queue.download(line_start);
+  std::adjacent_difference(counts.begin(), counts.end(), counts.begin());
+  columns.code_layout(fields, queue.upload(std::span(counts).subspan(1)));
+  columns.code_up_to_positions(frame);
+  columns.code_rest(true);
+
+  contents.checksum = queue.download(checksum)[0];
+  entropy::BitWriter out;
+  write_contents(out, contents);
+  out.append(body.bytes());
+  clock.finish("entropy coding");
+  return out.take();
+}
+
+}  // namespace femto::tpc

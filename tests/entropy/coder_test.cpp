@@ -1,0 +1,117 @@
+#include "femto/entropy/coder.hpp"
+
+#include <cmath>
+#include <map>
+#include <random>
+
+#include "support/support.hpp"
+
+namespace femto::entropy {
+namespace {
+
+using Numbers = std::vector<std::uint32_t>;
+
+template <class T>
+std::string encoded(const Device& device, const std::vector<T>& values, const Numbers& contexts = {},
+                    std::size_t count = 1, const Config& config = {}) {
+  compute::Queue queue = device.queue();
+  BitWriter out;
+  encode(queue, out, Span<const T>(queue.upload(values)), {queue.upload(contexts), count}, config);
+  return out.take();
+}
+
+template <class T>
+std::vector<T> decoded(const Device& device, const std::string& bytes, std::size_t size,
+                       const Numbers& contexts = {}, std::size_t count = 1, const Model* model = nullptr) {
+  compute::Queue queue = device.queue();
+  const auto values = queue.allocate<T>(size);
+  BitReader in(bytes);
+  decode(queue, in, values.view(), {queue.upload(contexts), count}, model);
+  EXPECT_EQ(in.bytes_left(), 0);
+  return queue.download(values);
+}
+
+class Rans : public test::DeviceTest {
+ protected:
+  // The CPU must write the same bytes, so every pair of back ends agrees.
+  template <class T>
+  void random_round_trips(std::mt19937& random) {
+    for (const std::size_t size : {0, 1, 2, 63, 64, 65, 127, 1000, 4099}) {
+      const std::size_t count = 1 + random() % 5;
+      const auto kind = random() % 5, centre = random();
+      std::vector<T> values(size);
+      Numbers contexts(size);
+      for (std::size_t i = 0; i < size; ++i) {
+        contexts[i] = random() % count;
+        const auto spread = static_cast<int>(std::normal_distribution(0.0, 1.0 + 9 * contexts[i])(random));
+        const std::array<std::uint64_t, 5> choices = {centre, random(), static_cast<std::uint64_t>(spread),
+                                                      centre * (random() % 4), random() >> random() % 32};
+        values[i] = static_cast<T>(choices[kind]);
+      }
+      const Config config{.table_bits = 8 + static_cast<int>(random() % 5),
+                          .block_bits = 6 + static_cast<int>(random() % 7)};
+      const std::string bytes = encoded(device, values, contexts, count, config);
+      ASSERT_EQ(bytes, encoded(cpu, values, contexts, count, config)) << size << " of kind " << kind;
+      ASSERT_EQ(decoded<T>(device, bytes, size, contexts, count), values) << size << " of kind " << kind;
+    }
+  }
+
+  Device cpu{"cpu"};
+};
+FEMTO_ON_EVERY_DEVICE(Rans);
+
+TEST_P(Rans, AnyColumnComesBack) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 3; ++round) {
+    random_round_trips<std::uint8_t>(random);
+    random_round_trips<std::uint16_t>(random);
+    random_round_trips<std::uint32_t>(random);
+  }
+}
+
+TEST_P(Rans, ATrainedModelCodesWhatItHasNeverSeen) {
+  compute::Queue queue = device.queue();
+  Numbers values(3000, 7);
+  BitWriter stored;
+  train(queue, Span<const std::uint32_t>(queue.upload(values))).write(stored);
+  BitReader in(stored.bytes());
+  const Model model = Model::read(in);
+  values[5] = UINT32_MAX, values[2999] = 8;
+  const std::string bytes = encoded(device, values, {}, 1, {.trained = &model});
+  EXPECT_LT(bytes.size(), 300);
+  EXPECT_EQ(decoded<std::uint32_t>(device, bytes, 3000, {}, 1, &model), values);
+  EXPECT_THROW(decoded<std::uint32_t>(device, bytes, 3000), Damaged);
+}
+
+TEST_P(Rans, RefusesWhatItCannotCode) {
+  EXPECT_THROW(encoded(device, Numbers{1, 256}, {}, 1, {.alphabet = Alphabet::logarithmic(3, 8)}),
+               InputError);
+  EXPECT_THROW(encoded(device, Numbers(100), Numbers(100, 2), 2), InputError);
+  Numbers values(500);
+  std::ranges::generate(values, std::mt19937(2));
+  const std::string bytes = encoded(device, values);
+  EXPECT_THROW(decoded<std::uint16_t>(device, bytes, 500), Damaged);
+  EXPECT_THROW(decoded<std::uint32_t>(device, bytes, 5000), Damaged);
+  EXPECT_THROW(decoded<std::uint32_t>(device, bytes.substr(0, bytes.size() - 1), 500), Damaged);
+}
+
+TEST(RansSize, IsNearTheEntropyGivenTheContextSlow) {
+  constexpr std::size_t size = 1 << 20;
+  std::mt19937 random(3);
+  std::vector<std::uint16_t> values(size);
+  Numbers contexts(size);
+  std::map<std::pair<int, int>, double> counts;
+  for (std::size_t i = 0; i < size; ++i) {
+    contexts[i] = i % 2;
+    values[i] = static_cast<std::uint16_t>(
+        std::lround(std::normal_distribution(0.0, i % 2 == 0 ? 4.0 : 90.0)(random)));
+    ++counts[{i % 2, values[i]}];
+  }
+  double bits = 0;
+  for (const auto& [cell, count] : counts) bits += count * std::log2(size / 2.0 / count);
+  EXPECT_NEAR(8.0 * static_cast<double>(encoded(Device("cpu"), values, contexts, 2).size()) / bits, 1.001,
+              0.002);
+}
+
+}  // namespace
+}  // namespace femto::entropy
