@@ -65,7 +65,7 @@ class BlockEncoder {
         count,
         [&](BitRows rows) {
           if (rounds == 0) rows.store(memory_.detail, code(rows));
-          return rows.load(memory_.state) >> (31 - table_bits) >= slots(rows);
+          return (rows.load(memory_.state) >> (31 - table_bits)) >= slots(rows);
         },
         [&](BitRows rows, Bits state) {
           // The quotient is below 2^23, so floats miss it by less than two, and never from above once
