@@ -16,8 +16,8 @@ namespace {
 
 struct ContractFlags {
   std::string expression;
-  std::vector<std::string> inputs;
-  std::string output, add_to, random, type, blas;
+  std::vector<std::string> inputs, random;
+  std::string output, add_to, type, blas;
   std::string algorithm = "auto";
   double alpha = 1;
   std::optional<double> beta;
@@ -38,7 +38,8 @@ struct ContractFlags {
   }
 };
 
-tensor::Extents random_extents(const tensor::Expression& expression, std::string_view text) {
+tensor::Extents random_extents(const tensor::Expression& expression, const std::vector<std::string>& given) {
+  const std::string text = fmt::format("{}", fmt::join(given, ","));
   const std::vector<std::string>& names = expression.index_names;
   const auto has_ellipsis = [](const auto& indices) {
     return std::ranges::count(indices, tensor::Expression::ellipsis) > 0;
@@ -63,12 +64,13 @@ tensor::Extents random_extents(const tensor::Expression& expression, std::string
 }
 
 // The system would grant each tensor alone, and end the process once they are all written.
-void require_room(const Device& device, const std::vector<tensor::Extents>& shapes, tensor::Type type) {
+void require_room(const Device& device, const std::vector<tensor::Extents>& shapes, tensor::Type type,
+                  double share_stored = 1) {
   double bytes = 0;
   for (const tensor::Extents& shape : shapes) {
     double elements = 1;
     for (const std::int64_t extent : shape) elements *= static_cast<double>(extent);
-    bytes += elements * tensor::element_bytes(type);
+    bytes += share_stored * elements * tensor::element_bytes(type);
   }
   if (const auto room = static_cast<double>(device.info().memory_bytes); bytes > room) {
     throw InputError(fmt::format("the tensors need {:.3g} GB, but {} has {:.3g} GB of memory", bytes / 1e9,
@@ -115,7 +117,7 @@ void contract_dense(const ContractFlags& flags, const tensor::Expression& expres
     throw InputError("'+=' and --beta need the tensor to add to: --add-to C.npy");
   std::optional<io::OutputFile> file;
   if (!flags.output.empty()) {
-    if (flags.output.find(".npy") == std::string::npos && flags.output != "/dev/stdout" &&
+    if (io::format_ending(flags.output) != ".npy" && flags.output != "/dev/stdout" &&
         flags.output != "/dev/null")
       throw InputError("the output is a .npy file, so its name must end in .npy");
     file.emplace(flags.output);
@@ -140,6 +142,11 @@ void contract_dense(const ContractFlags& flags, const tensor::Expression& expres
   for (const tensor::Extents& shape : shapes) layouts.push_back(tensor::Layout::row_major(shape));
   shapes.push_back(expression.output_extents(layouts));
   require_room(device, shapes, type);
+  if (file && device.info().is_cpu) {
+    std::vector<tensor::Extents> with_copy_to_write = shapes;
+    with_copy_to_write.push_back(shapes.back());
+    require_room(device, with_copy_to_write, type);
+  }
 
   compute::Queue queue = device.queue();
   std::vector<tensor::Tensor> inputs;
@@ -187,9 +194,13 @@ void contract_blocks(const ContractFlags& flags, const tensor::Expression& expre
   const Device& device = session.device();
   compute::Queue queue = device.queue();
   const tensor::Type type = flags.type_or(tensor::Type::float64);
-  std::vector<tensor::BlockTensor> operands =
-      random_block_operands(device, queue, expression, random_extents(expression, flags.random), type,
-                            flags.sectors, flags.piece_elements, flags.seed);
+  const tensor::Extents extents = random_extents(expression, flags.random);
+  // The output is held three times: itself, the product that is added to it, and the checksum's weights.
+  std::vector shapes(3, tensor::select(extents, expression.output));
+  for (const tensor::Indices& input : expression.inputs) shapes.push_back(tensor::select(extents, input));
+  require_room(device, shapes, type, 1.0 / flags.sectors / device.ranks().size());
+  std::vector<tensor::BlockTensor> operands = random_block_operands(
+      device, queue, expression, extents, type, flags.sectors, flags.piece_elements, flags.seed);
   tensor::BlockTensor& output = operands.back();
   tensor::BlockPlan::Inputs inputs;
   for (std::size_t i = 0; i + 1 < operands.size(); ++i) inputs.push_back(&operands[i]);

@@ -50,6 +50,8 @@ void run_compress(const CompressFlags& flags, Session& session) {
   if (!flags.pads.empty()) job.calibration.pads = tpc::PadCalibration::read(flags.pads, job.detector);
   session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.detector.file, flags.pads, flags.output});
+  if (io::format_ending(flags.output) != ".ftf" && !flags.output.starts_with("/dev/"))
+    throw InputError("-o: the name must end in .ftf, unlike " + quote(flags.output));
   tpc::FrameWriter writer(flags.output);
   tpc::CompressionReport report;
   session.measure([&](bool is_last) {

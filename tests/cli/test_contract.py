@@ -150,3 +150,14 @@ def test_the_manual_starts_with_an_example_that_runs(femto, root):
     command = re.search(r"^    scripts/run (.*)", manual, re.MULTILINE)[1]
     output = subprocess.check_output(f"{femto.program} {command}", shell=True, cwd=femto.folder, text=True)
     assert "GFLOP/s" in output
+
+
+def test_extents_may_come_piecewise(femto, tmp_path):
+    (tmp_path / "run.toml").write_text("random = {i = 3, j = 4}\n")
+    summary = femto.json("contract", "ik,kj", "--config", "run.toml", "--random", "k=5")
+    assert (summary["shape"], summary["flops"]) == ([3, 4], 120)
+
+
+def test_a_wrong_ending_and_oversized_blocks_are_refused(femto):
+    assert "end in .npy" in femto.error("contract", "i->i", "--random", "i=2", "-o", "x.npy.csv")
+    assert "GB" in femto.error("contract", "ik,kj->ij", "--random", "i=2e6,j=2e6,k=2e6", "--sectors", 4)

@@ -62,6 +62,7 @@ def test_damage_is_an_error_and_the_rest_can_be_recovered(femto, frames, tmp_pat
         (flipped(first - 3), (7, 3, 9)),
         (whole[: third + 100], (7, 3)),
         (whole[:end], (7, 3, 9)),
+        (whole + whole, (7, 3, 9)),
         (whole[:second] + whole[third:], (7, 9)),
         (whole[: first + 99] + whole[first + 199 :], (3, 9)),
     ]:
@@ -93,6 +94,7 @@ def test_digits_empty_tables_and_bad_rows(femto, root, tmp_path):
     femto("tpc", "decompress", "a.ftf", "-o", "b.csv")
     assert (tmp_path / "b.csv").read_text() == header
     (tmp_path / "a.csv").write_text(header + "0,0,5,5,1,1,9,9,0\n0,152,5,5,1,1,9,9,0\n")
+    assert "end in .ftf" in femto.error("tpc", "compress", "a.csv", "-o", "c.csv")
     for flags in ((), ("--no-tracks",)):
         assert "a.csv:3:" in femto.error("tpc", "compress", "a.csv", "-o", "c.ftf", *flags)
 

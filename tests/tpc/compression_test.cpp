@@ -83,13 +83,16 @@ TEST_P(Compression, RandomClustersOnArbitraryTracksComeBack) {
     std::vector<Fields> clusters(size);
     for (Fields& c : clusters) {
       const std::uint32_t row = any(151);
-      c = {any(35),  row,      any((1 << 24) - 1), any(64 * detector.rows[row].pads - 1),
+      c = {any(35),  row,      any((1 << 24) - 1), any(64 * detector.rows[row].pads - 32),
            any(255), any(255), any(65535),         any(65535),
            any(255)};
     }
     Members members(size), lengths;
     std::iota(members.begin(), members.end(), 0);
     round_trip(clusters);
+    FrameCodec codec(device, FrameFormat(detector));
+    EXPECT_TRUE(codec.encode(view(table_of(clusters))) ==
+                codec.encode(view(table_of(as_decoded(clusters, false)))));
     round_trip(clusters, {Members(1, size), members});
     std::ranges::shuffle(members, random);
     std::size_t used = 0;
@@ -136,7 +139,7 @@ TEST_P(Compression, RejectionDropsSoftTracksLaterLegsAndTheirNeighbours) {
 
 TEST_P(Compression, RefusesBadInput) {
   FrameCodec codec(device, FrameFormat(detector));
-  for (const Fields& bad : {Fields{36}, {0, 152}, {0, 0, 1 << 24}, {0, 0, 0, 64 * 66}})
+  for (const Fields& bad : {Fields{36}, {0, 152}, {0, 0, 1 << 24}, {0, 0, 0, 64 * 66 - 31}})
     EXPECT_THAT(test::input_error([&] { codec.encode(view(table_of({{}, bad, bad}))); }),
                 testing::StartsWith("row 1:"));
   for (const Members& members : {Members{0, 0}, {0, 1}, {0}})

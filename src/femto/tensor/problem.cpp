@@ -84,7 +84,8 @@ double Problem::bytes() const {
   for (const Stride stride : all_strides) {
     double count = stride == &Axis::b && !has_b ? 0 : 1;
     for (const Axes* axes : {&batch, &m, &n, &k}) {
-      for (const Axis& axis : *axes) count *= axis.*stride != 0 ? static_cast<double>(axis.extent) : 1;
+      for (const Axis& axis : *axes)
+        count *= axis.*stride != 0 || axis.extent == 0 ? static_cast<double>(axis.extent) : 1;
     }
     elements += count;
   }

@@ -102,6 +102,8 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
   if (!is_packed && !reader.has("charge4"))
     reader.fail_at_header(
         "the table needs packed clusters (time64, pad64, ...) or digits (pad, time, charge4)");
+  if (is_packed && !(job.calibration.pads.correction.empty() && job.calibration.pads.noisy.empty()))
+    reader.fail_at_header("the pads' calibration is for digits, and these are clusters");
   const FileHeader header{FrameFormat(job.detector, job.truncate, job.rejection), reader.has("run"),
                           reader.has("event")};
   OnlineChain chain(device, job, header.format);

@@ -100,9 +100,10 @@ std::string FrameCodec::encode(const ClusterTable<OnDevice>& clusters, const Tra
   const auto unattached = find_unattached(state, records, contents.time_bits, tracks, kept, attached);
   contents.unattached = unattached.size();
   const auto line_start = queue.allocate<std::uint32_t>(state.lines.count() + 1);
-  queue.launch(line_start.size(),
-               FindLineStarts{sort_by_line(state, records, unattached, contents.time_bits),
-                              contents.time_bits, static_cast<std::uint32_t>(attached.size()), line_start});
+  const auto keys = sort_by_line(state, records, unattached, contents.time_bits);
+  queue.launch(keys.size(), BreakTies{records, keys, unattached});
+  queue.launch(line_start.size(), FindLineStarts{keys, contents.time_bits,
+                                                 static_cast<std::uint32_t>(attached.size()), line_start});
   const auto order = queue.allocate<std::uint32_t>(contents.clusters());
   queue.copy(attached.view(), order.view().slice(0, attached.size()));
   queue.copy(unattached.view(), order.view().slice(attached.size(), unattached.size()));

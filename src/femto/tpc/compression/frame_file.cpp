@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <sstream>
 
 #include <fmt/format.h>
@@ -112,6 +113,7 @@ FrameReader::FrameReader(std::unique_ptr<std::istream> stream, std::string name,
     throw InputError(name_ + " is not a .ftf file, or its start is damaged");
   bool is_finished = false;
   std::int64_t counted = 0;
+  std::set<std::pair<std::int64_t, std::int64_t>> names;
   for (std::uint64_t offset = 0; offset < size_;) {
     const auto chunk = chunk_at(offset);
     is_finished = false;
@@ -126,7 +128,11 @@ FrameReader::FrameReader(std::unique_ptr<std::istream> stream, std::string name,
     const auto& [kind, frame] = *chunk;
     offset = frame.offset + frame.size;
     if (kind == frame_chunk) {
-      frames_.push_back(frame), ++counted;
+      if (names.emplace(frame.name.run, frame.name.event).second) {
+        frames_.push_back(frame), ++counted;
+      } else {
+        report(fmt::format("the frame at byte {} repeats event {}", frame.offset, frame.name.event));
+      }
       // Bytes lost from this frame would hide the start of the next.
       if (recover && !chunk_at(offset)) offset = std::min(offset, next_mark(frame.offset));
       continue;

@@ -57,7 +57,7 @@ FEMTO_DEVICE void MakeRecords::operator()(compute::Item part) const {
         clusters.time64[i],      clusters.pad64[i], static_cast<std::uint16_t>(sector * rows + row),
         clusters.qmax[i],        clusters.qtot[i],  clusters.sigma_time32[i],
         clusters.sigma_pad32[i], clusters.flags[i], row};
-    if (sector >= lines.sectors || row >= rows || record.pad >= 64 * lines.rows[row].pads ||
+    if (sector >= lines.sectors || row >= rows || record.pad > 64 * lines.rows[row].pads - 32 ||
         record.time >> 24 != 0)
       compute::atomic_max(summary[0].last_bad_row, static_cast<std::uint32_t>(records.size() - i));
     records[i] = truncated
@@ -75,6 +75,14 @@ FEMTO_DEVICE void KeyRecords::operator()(compute::Item i) const {
   keys[i.index] = std::uint64_t{record.line} << time_bits | record.time;
 }
 FEMTO_KERNEL(KeyRecords);
+
+FEMTO_DEVICE void BreakTies::operator()(compute::Item i) const {
+  if (i.index > 0 && keys[i.index - 1] == keys[i.index]) return;
+  std::size_t count = 1;
+  while (i.index + count < keys.size() && keys[i.index + count] == keys[i.index]) ++count;
+  if (count > 1) sort_at_same_time(order.slice(i.index, count), records);
+}
+FEMTO_KERNEL(BreakTies);
 
 FEMTO_DEVICE void FindLineStarts::operator()(compute::Item line) const {
   starts[line.index] =

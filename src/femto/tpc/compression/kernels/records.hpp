@@ -35,6 +35,14 @@ struct KeyRecords {
   FEMTO_DEVICE void operator()(compute::Item i) const;
 };
 
+/// Puts records with equal keys in the canonical order, so that the input's order leaves no trace.
+struct BreakTies {
+  Span<const Record> records;
+  Span<const std::uint64_t> keys;
+  Span<std::uint32_t> order;
+  FEMTO_DEVICE void operator()(compute::Item i) const;
+};
+
 /// For each line and one more, where its keys start, plus `offset`.
 struct FindLineStarts {
   Span<const std::uint64_t> keys;
