@@ -7,7 +7,7 @@ CpuKernels& plugin_kernels() {
   return kernels;
 }
 
-extern "C" __attribute__((visibility("default"))) const Plugin* femto_plugin() {
+extern "C" __attribute__((visibility("default"))) const void* femto_plugin() {
   static constexpr Plugin plugin = {
       .interface_version = Plugin::current_interface,
       .device_count = [] { return 1; },

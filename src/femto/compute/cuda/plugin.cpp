@@ -205,7 +205,7 @@ GpuKernels& plugin_gpu_kernels() {
   return kernels;
 }
 
-extern "C" __attribute__((visibility("default"))) const Plugin* femto_plugin() {
+extern "C" __attribute__((visibility("default"))) const void* femto_plugin() {
   static const Plugin plugin = {
       .interface_version = Plugin::current_interface,
       .device_count = device_count,

@@ -179,7 +179,7 @@ GpuKernels& plugin_gpu_kernels() {
   return kernels;
 }
 
-extern "C" __attribute__((visibility("default"))) const Plugin* femto_plugin() {
+extern "C" __attribute__((visibility("default"))) const void* femto_plugin() {
   static constexpr Plugin plugin = {
       .interface_version = Plugin::current_interface,
       .device_count = [] { return static_cast<int>(find_devices().size()); },

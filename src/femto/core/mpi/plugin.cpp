@@ -92,7 +92,7 @@ class World final : public MpiWorld {
 }  // namespace
 }  // namespace femto
 
-extern "C" __attribute__((visibility("default"))) const femto::MpiPlugin* femto_plugin() {
+extern "C" __attribute__((visibility("default"))) const void* femto_plugin() {
   static const femto::MpiPlugin plugin{[]() -> femto::MpiWorld* { return new femto::World; }};
   return &plugin;
 }

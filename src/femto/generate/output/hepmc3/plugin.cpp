@@ -145,7 +145,7 @@ class HepMc3Format final : public EventFormat {
 }  // namespace
 }  // namespace femto::generate
 
-extern "C" __attribute__((visibility("default"))) const femto::generate::FormatPlugin* femto_plugin() {
+extern "C" __attribute__((visibility("default"))) const void* femto_plugin() {
   using namespace femto::generate;
   static const FormatPlugin plugin{
       []() -> std::unique_ptr<EventFormat> { return std::make_unique<HepMc3Format>(); }};
