@@ -61,7 +61,9 @@ class Bench:
 
     def femto(self, *arguments: object, threads: int = 1, ranks: int = 1) -> dict[str, Any]:
         """The command's summary, with the CPU seconds, wall time and peak memory of the whole process."""
-        launcher = ("mpirun", "--allow-run-as-root", "-n", ranks) if ranks > 1 else ()
+        # On one machine, Open MPI need not spend a second probing for networks.
+        local = ("--mca", "pml", "ob1", "--mca", "btl", "self,vader")
+        launcher = ("mpirun", "--allow-run-as-root", *local, "-n", ranks) if ranks > 1 else ()
         words = (
             *launcher,
             FEMTO,
@@ -150,14 +152,15 @@ class Bench:
 
     def scaling(self) -> None:
         heading("events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
-        for events in (10_000, 300_000):
-            arguments = ("p p > t t~ j j", *LIKE_MADGRAPH, "--events", events, "--gridpack", "pack")
+        for events in (10_000, 100_000):
+            arguments = ("p p > t t~ j j", *LIKE_MADGRAPH, "--events", events)
             rounds = [
                 [self.generate(*arguments, **how)["wall"] for how in ({}, {"threads": 2}, {"ranks": 2})]
                 for _ in range(ROUNDS)
             ]
             one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
             row(f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
+        self.generate(*arguments, "--events", 1, "--gridpack", "pack", threads=2)
         start = self.generate("--from", "pack", "--events", 1)["wall"]
         megabytes = (self.folder / "pack").stat().st_size / 1e6
         print(f"\nIts gridpack has {megabytes:.1f} MB, and gives an event in {start:.2f} s.")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "femto-tidy"
-GCC_ONLY = ("-Wno-restrict", "-fno-semantic-interposition", "-Werror")
+GCC_ONLY = ("-Wno-restrict", "-Wno-subobject-linkage", "-fno-semantic-interposition", "-Werror")
 # Between them these include every header of the GPU back ends.
 GPU_FILES = {
     "src/femto/compute/cuda/plugin.cpp": "hip",
@@ -27,10 +28,10 @@ def compile_flags() -> dict[Path, list[str]]:
     flags = {}
     for entry in json.loads((ROOT / "build/compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        if "-o" in words and entry["file"].endswith(".cpp"):
-            flags[Path(entry["file"])] = [
-                word for word in words[1 : words.index("-o")] if word not in GCC_ONLY
-            ]
+        file = Path(entry["file"])
+        is_unit = file.parent.name == "Unity"
+        for source in re.findall(r'#include "(.*)"', file.read_text()) if is_unit else [file]:
+            flags[Path(source)] = [word for word in words[1 : words.index("-o")] if word not in GCC_ONLY]
     return flags
 
 
@@ -86,6 +87,10 @@ def main() -> int:
     PASSED.mkdir(parents=True, exist_ok=True)
     files = {ROOT / name for name in sys.argv[1:]}
     jobs = [job for job in [*gpu_jobs(), *compile_flags().items()] if job[0] in files]
+    unchecked = files - {file for file, _ in jobs} - {ROOT / name for name in GPU_FILES}
+    if unchecked:
+        print("clang-tidy: the build does not compile", *sorted(unchecked))
+        return 1
     with TemporaryDirectory() as folder, ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda job: passes(*job), joined(jobs, Path(folder))))
     print(f"clang-tidy: {results.count(False)} of {len(results)} units ({len(jobs)} files) have findings")
