@@ -216,6 +216,7 @@ def test_a_bad_card_is_named_by_its_line(femto, tmp_path, flag, text, cause):
     ("process", "setting", "cause"),
     [
         ("p p > t t~", "pjt=3", "did you mean 'ptj'"),
+        ("p p > t t~ j j j j j j", "ptj=30", "over 8 gluons and quark lines"),
         ("e+ e- > t t~", "ebeam=100", "200 GeV, is below its threshold of 346 GeV"),
         ("p p > t t~ j", "ptj=7000", "below its threshold"),
         ("p p > t t~ j", "ptjmax=10", "ptjmax = 10 leaves no room above ptj"),

@@ -182,21 +182,10 @@ void add_colour(Current& current, const std::vector<Current>& currents, const Mo
   }
 }
 
-[[noreturn]] void refuse_colours() {
-  throw InputError(
-      fmt::format("it is too large for memory: it has over {} colour structures", max_colour_structures));
-}
-
 }  // namespace
 
 Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy) {
-  // With n colour lines there are about (n - 1)! structures, so the hopeless cases can be refused at once.
-  const auto line_ends = [&](Colour colour) {
-    return std::ranges::count(diagrams.legs, colour, [&](ParticleId p) { return model[p].colour; });
-  };
-  const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2;
-  if (line_ends(Colour::octet) + quark_lines > (quark_lines > 1 ? 7 : 8)) refuse_colours();
-
+  diagrams.require_few_colours(model);
   Recentring recentring(diagrams, model, *this);
   for (const int root : diagrams.roots) recentring.add_root(root);
   for (Current& current : currents) add_colour(current, currents, model, accuracy);
@@ -216,7 +205,9 @@ Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy 
     }
   }
   colours = ColourBasis(std::move(all));
-  if (colours.size() > max_colour_structures) refuse_colours();
+  if (colours.size() > max_colour_structures)
+    throw InputError(
+        fmt::format("it is too large for memory: it has over {} colour structures", max_colour_structures));
   for (std::size_t i = 0; i < closures.size(); ++i)
     closures[i].colour_table = table_of(by_closure[i], colours);
 }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "femto/core/error.hpp"
+
 namespace femto::generate {
 namespace {
 
@@ -254,6 +256,18 @@ std::uint64_t Diagrams::fingerprint(const Model& model) const {
     }
   }
   return total;
+}
+
+// With n colour lines there are about (n - 1)! structures.
+void Diagrams::require_few_colours(const Model& model) const {
+  const auto line_ends = [&](Colour colour) {
+    return std::ranges::count(legs, colour, [&](ParticleId p) { return model[p].colour; });
+  };
+  const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2;
+  const int most = quark_lines > 1 ? 7 : 8;
+  if (line_ends(Colour::octet) + quark_lines > most)
+    throw InputError("it is too large for memory: it has over " + std::to_string(most) +
+                     " gluons and quark lines");
 }
 
 }  // namespace femto::generate

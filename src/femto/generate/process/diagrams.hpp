@@ -47,6 +47,9 @@ struct Diagrams {
 
   double count() const;
 
+  /// Throws `InputError` if the legs alone show that the colour basis would be too large.
+  void require_few_colours(const Model& model) const;
+
   /// Equal for subprocesses whose amplitudes are the same function of the momenta, helicities and colours.
   std::uint64_t fingerprint(const Model& model) const;
 };

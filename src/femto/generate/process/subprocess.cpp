@@ -125,6 +125,7 @@ std::vector<Subprocess> expand_stage(const Process& process, const Model& model,
     progress.update("finding subprocesses", static_cast<double>(i) / static_cast<double>(all.size()));
     const Diagrams diagrams(all[i], model);
     if (diagrams.empty()) continue;
+    diagrams.require_few_colours(model);
     int least = leading.most;
     for (const int root : diagrams.roots) least = std::min(least, weighted(diagrams.edges[root].orders));
     possible.emplace_back(least, std::move(all[i]));
