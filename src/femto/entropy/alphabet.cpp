@@ -85,7 +85,8 @@ Alphabet Alphabet::read(BitReader& in) {
     if (!alphabet.has_escape || alphabet.tokens.size() + 1 < count) {
       const std::uint64_t size = std::uint64_t{1} << bits;
       first = compute::round_up(end, size) + in.number(UINT32_MAX >> std::min(bits, 31U)) * size;
-      if ((end = first + size) > std::uint64_t{1} << 32) throw Damaged("a token lies beyond 32 bits");
+      end = first + size;
+      if (end > std::uint64_t{1} << 32) throw Damaged("a token lies beyond 32 bits");
     }
     alphabet.tokens.push_back({static_cast<std::uint32_t>(first), bits});
   }

@@ -65,8 +65,8 @@ class FrameCodec {
 
   /// In the canonical order. Throws `entropy::Damaged` unless they have the checksum that they had before
   /// encoding.
-  Clusters decode(std::string_view frame);
-  compute::Table<ClusterTable<OnDevice>> decode_on_device(std::string_view frame);
+  Clusters decode(std::string_view bytes);
+  compute::Table<ClusterTable<OnDevice>> decode_on_device(std::string_view bytes);
 
   /// The queue on which clusters in device memory must be ready, and will be.
   compute::Queue& queue();
