@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(femto VERSION 0.1.0 DESCRIPTION "Fast kernels for particle and nuclear physics" LANGUAGES C CXX)
 
 set(FEMTO_BACKENDS "all" CACHE STRING "Plug-ins to build: all, native (what this machine would pick), or a list")
+set(FEMTO_SEPARATE "" CACHE STRING "Folders to compile file by file, for quick rebuilds while working on them")
 option(FEMTO_TESTS "Build the tests and benchmarks" ON)
 option(FEMTO_WERROR "Treat warnings as errors" OFF)
 option(FEMTO_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
