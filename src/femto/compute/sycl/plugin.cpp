@@ -1,6 +1,8 @@
 // The driver of the sycl plug-in.
 
 #include <algorithm>
+#include <cstdlib>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -104,7 +106,18 @@ const char* obstacle(const sycl::device& device) {
 }
 
 // Best first. A GPU may be offered through both Level Zero and OpenCL, and is listed once.
+// Intel's OpenCL runtime goes by the CPU's model. For one that it does not know, its compiler aborts at
+// `floor`.
+void name_instruction_set() {
+#if defined(__x86_64__) && !defined(__SYCL_DEVICE_ONLY__)
+  static std::once_flag named;
+  if (__builtin_cpu_supports("avx2"))
+    std::call_once(named, setenv, "CL_CONFIG_CPU_TARGET_ARCH", "core-avx2", 0);
+#endif
+}
+
 std::vector<sycl::device> find_devices() {
+  name_instruction_set();
   std::vector<sycl::device> devices = checked("list its devices", [] { return sycl::device::get_devices(); });
   const bool has_level_zero = std::ranges::any_of(devices, [](const auto& device) {
     return device.get_backend() == sycl::backend::ext_oneapi_level_zero;
