@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "femto/cc/hamiltonian.hpp"
+#include "femto/core/progress.hpp"
+#include "femto/io/text_file.hpp"
+
+namespace femto::cc {
+
+/// A closed-shell molecule's Hamiltonian, in hartree. Throws `InputError`, naming the line.
+Hamiltonian read_fcidump(const std::filesystem::path& file, Progress& progress = Progress::silent());
+Hamiltonian parse_fcidump(io::TextFile text, Progress& progress = Progress::silent());
+
+}  // namespace femto::cc

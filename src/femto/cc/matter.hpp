@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "femto/cc/hamiltonian.hpp"
+
+namespace femto::cc {
+
+/// Nucleons in a periodic cube, with the Minnesota force.
+struct Matter {
+  enum class Kind { neutron, symmetric };
+
+  Kind kind = Kind::neutron;
+  int particles = 14;
+  double density = 0.08;  ///< in fm^-3
+  /// One of these gives the momenta 2 pi n / L: those with n.n <= n2max, or those with each |n_x| <= cube.
+  std::optional<int> n2max, cube;
+};
+
+/// `neutron` or `symmetric`.
+Matter::Kind parse_matter_kind(std::string_view name);
+
+/// One number, a list (`0.04,0.08`) or a range with both ends (`0.02:0.2:0.02`).
+std::vector<double> parse_densities(std::string_view text);
+
+/// In MeV, for the whole cube. Throws `InputError` unless the particles fill whole shells of the basis.
+Hamiltonian hamiltonian_of(const Matter& matter);
+
+}  // namespace femto::cc
