@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "femto/core/error.hpp"
+#include "femto/core/interrupt.hpp"
 
 namespace femto::compute {
 
@@ -30,6 +31,7 @@ void Queue::transfer(void* to, std::size_t to_bytes, const void* from, std::size
                      Direction direction) {
   if (to_bytes != from_bytes) throw std::invalid_argument("a copy's two sides differ in size");
   if (to_bytes == 0) return;
+  InterruptCheck::poll();
   if (direction == Direction::to_device) traffic_.bytes_to_device += to_bytes;
   if (direction == Direction::to_host) traffic_.bytes_to_host += to_bytes;
   queue_->copy(to, from, to_bytes, direction);

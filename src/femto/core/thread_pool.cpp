@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/interrupt.hpp"
 
 namespace femto {
 namespace {
@@ -107,7 +108,10 @@ void ThreadPool::for_each(std::size_t count, const std::function<void(std::size_
   std::atomic<std::size_t> next = 0;
   for_ranges(std::min<std::size_t>(count, size_), 1, [&](std::size_t, std::size_t) {
     try {
-      for (std::size_t i = next++; i < count; i = next++) work(i);
+      for (std::size_t i = next++; i < count; i = next++) {
+        InterruptCheck::poll();
+        work(i);
+      }
     } catch (...) {
       next = count;
       throw;

@@ -1,6 +1,7 @@
 // Orders a product's axes and chooses its blocks, so that packing and writing use whole cache lines.
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "femto/tensor/kernels/products.hpp"
@@ -77,7 +78,11 @@ void choose_tasks(Blocking& blocking, const Problem& real, std::int64_t threads,
   const std::int64_t m = size_of(real.m), n = size_of(real.n), members = size_of(real.batch);
   const auto worthwhile = static_cast<std::int64_t>(real.terms() / 5e5) + 1;
   const std::int64_t used = std::min(threads, worthwhile);
-  const std::int64_t tasks = members >= 4 * used ? 1 : used / std::gcd(used, members);
+  const std::int64_t for_threads = members >= 4 * used ? 1 : used / std::gcd(used, members);
+  // Work is interrupted only between tasks, so none should take much over a second.
+  const double terms_of_a_task = real.terms() / static_cast<double>(members * for_threads);
+  const auto tasks = for_threads * static_cast<std::int64_t>(
+                                       std::bit_ceil(static_cast<std::uint64_t>(terms_of_a_task / 4e10) + 1));
   double least = 0;
   for (std::int64_t down = 1; down <= tasks; ++down) {
     if (tasks % down != 0) continue;

@@ -1,6 +1,7 @@
 #include "femto/compute/cpu/cpu_backend.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <numeric>
@@ -12,6 +13,7 @@
 
 #include "femto/compute/allocator.hpp"
 #include "femto/core/error.hpp"
+#include "femto/core/interrupt.hpp"
 #include "femto/core/thread_pool.hpp"
 
 namespace femto::compute {
@@ -31,9 +33,26 @@ class CpuQueue final : public BackendQueue {
       kernel.run(arguments, first_call * kernel.width, std::min(end_call * kernel.width, launch.count),
                  scratch.get());
     };
-    const std::size_t grain = launch.grain > 0 ? launch.grain : kernel.default_grain;
-    threads_->for_ranges((launch.count + kernel.width - 1) / kernel.width,
-                         std::max<std::size_t>(1, grain / kernel.width), std::ref(run));
+    const std::size_t calls = divide_up(launch.count, kernel.width);
+    const std::size_t grain =
+        std::max<std::size_t>(1, (launch.grain > 0 ? launch.grain : kernel.default_grain) / kernel.width);
+    if (!InterruptCheck::is_active()) return threads_->for_ranges(calls, grain, std::ref(run));
+
+    // Small enough to stop soon, and large enough that a cheap kernel does not notice.
+    const std::size_t slice = std::max(grain, calls / 1024);
+    std::atomic<bool> stopped = false;
+    const auto run_in_slices = [&](std::size_t first_call, std::size_t end_call) {
+      try {
+        for (std::size_t call = first_call; call < end_call && !stopped; call += slice) {
+          InterruptCheck::poll();
+          run(call, std::min(call + slice, end_call));
+        }
+      } catch (...) {
+        stopped = true;
+        throw;
+      }
+    };
+    threads_->for_ranges(calls, grain, std::ref(run_in_slices));
   }
 
   void copy(void* to, const void* from, std::size_t bytes, Direction /*direction*/) override {
