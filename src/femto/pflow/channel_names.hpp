@@ -5,6 +5,18 @@
 
 namespace femto::pflow {
 
+/// Views of the names of channels, a value for each row: `detid`, or the other three, or all if they agree.
+struct NamedChannels {
+  std::span<const std::uint32_t> detid;
+  std::span<const std::int32_t> ieta, iphi, depth;
+
+  /// Throws `RowError` if the map has no such channel.
+  std::uint32_t find(const ChannelMap& map, std::size_t row) const;
+};
+
+/// Which names to take from a table that has these.
+Naming naming_to_use(const ChannelMap& map, bool has_detid, bool has_tower);
+
 /// The columns with which a table names channels: `detid`, or `ieta,iphi,depth`, or both if they agree.
 class ChannelNames {
  public:

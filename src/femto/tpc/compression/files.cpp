@@ -119,19 +119,27 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
 
 CompressionReport decompress_file(const Device& device, const DecompressionJob& job,
                                   io::TableWriter* clusters, Progress& progress) {
+  const auto write = [&](const FileHeader& header, FrameName name, const Clusters& decoded) {
+    EventColumns{header.has_runs, header.has_events}.write(clusters, {.number = name.event, .run = name.run},
+                                                           columns_of(decoded));
+  };
+  return decompress_frames(device, job, write, progress);
+}
+
+CompressionReport decompress_frames(const Device& device, const DecompressionJob& job,
+                                    const std::function<void(const FileHeader&, FrameName, Clusters)>& take,
+                                    Progress& progress) {
   const Stopwatch total;
   FrameReader reader(job.input, job.recover);
   for (const std::string& damage : reader.damage()) progress.warn(job.input.string() + ": " + damage);
   FrameCodec codec(device, reader.header().format);
-  const EventColumns names{reader.header().has_runs, reader.header().has_events};
   CompressionReport report{.bytes = reader.bytes()};
   for (const FrameReader::Frame& frame : reader.frames()) {
     if (job.event && frame.name.event != job.event) continue;
     progress.update("decoding", static_cast<double>(frame.offset) / static_cast<double>(reader.bytes()));
     try {
       const std::string bytes = reader.read(frame);
-      names.write(clusters, {.number = frame.name.event, .run = frame.name.run},
-                  columns_of(codec.decode(bytes)));
+      take(reader.header(), frame.name, codec.decode(bytes));
       report.add(FrameContents::of(bytes));
     } catch (const entropy::Damaged& error) {
       const std::string message = frame_damage(job.input, frame, error);
@@ -143,7 +151,7 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
     throw InputError(fmt::format("{} has no intact frame of event {}", job.input.string(), *job.event));
   if (report.file.events == 0 && (!reader.frames().empty() || !reader.damage().empty()))
     throw InputError(job.input.string() + " has no intact frame");
-  if (report.file.events == 0) names.write(clusters, {}, columns_of(Clusters{}));
+  if (report.file.events == 0) take(reader.header(), {}, {});
   report.file.stages = codec.stages();
   report.file.io_seconds = total.seconds() - report.file.stages.total();
   return report;

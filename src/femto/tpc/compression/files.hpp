@@ -39,6 +39,11 @@ struct DecompressionJob {
 CompressionReport decompress_file(const Device& device, const DecompressionJob& job,
                                   io::TableWriter* clusters, Progress& progress = Progress::silent());
 
+/// The same into memory: `take` gets each frame's clusters, or none if the file has no frames.
+CompressionReport decompress_frames(const Device& device, const DecompressionJob& job,
+                                    const std::function<void(const FileHeader&, FrameName, Clusters)>& take,
+                                    Progress& progress = Progress::silent());
+
 /// Checks every frame's stored bytes, but decodes none.
 CompressionReport describe_file(FrameReader& reader, const std::string& name);
 
