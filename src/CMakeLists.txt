@@ -1,12 +1,13 @@
 # A file in any kernels/ folder goes into every plug-in; the rest is host code, compiled once.
-file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS femto/*.cpp)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS femto/*.cpp c/*.cpp)
 set(kernel_sources ${host_sources})
 list(FILTER kernel_sources INCLUDE REGEX "/src/femto/.*kernels/[^/]*$")
 list(FILTER host_sources EXCLUDE REGEX "/src/femto/(.*kernels/[^/]*|.*/plugin.cpp)$")
 
 add_library(femto SHARED ${host_sources})
 add_library(femto::femto ALIAS femto)
-target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+                                        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(femto PUBLIC cxx_std_20)
 target_link_libraries(femto PRIVATE Eigen3::Eigen fmt::fmt LibLZMA::LibLZMA PkgConfig::deflate PkgConfig::zstd TBB::tbb
                                     yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})

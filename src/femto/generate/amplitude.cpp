@@ -1,6 +1,7 @@
 #include "femto/generate/amplitude.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -56,22 +57,38 @@ std::size_t Amplitude::points_per_batch() const {
 }
 
 std::vector<double> Amplitude::operator()(std::span<const double> points, Progress& progress) const {
+  std::vector<double> squared(points.size() / (4 * particles().size()));
+  evaluate(points, {}, squared, progress);
+  return squared;
+}
+
+void Amplitude::evaluate(std::span<const double> points, std::span<const double> alpha_s,
+                         std::span<double> squared, Progress& progress) const {
   const std::size_t columns = 4 * particles().size();
-  if (points.size() % columns != 0) throw InputError(fmt::format("each point needs {} numbers", columns));
-  std::vector<double> squared(points.size() / columns);
+  if (points.size() != columns * squared.size())
+    throw InputError(fmt::format("each point needs {} numbers", columns));
+  if (!alpha_s.empty() && alpha_s.size() != squared.size())
+    throw InputError("each point needs one value of alpha_s");
+  for (std::size_t row = 0; row < alpha_s.size(); ++row) {
+    if (!(alpha_s[row] > 0 && std::isfinite(alpha_s[row])))
+      throw RowError(row, fmt::format("alpha_s must be positive, not {}", alpha_s[row]));
+  }
   compute::Queue queue = state_->device.queue();
   for (std::size_t first = 0; first < squared.size(); first += points_per_batch()) {
     progress.update("amplitudes", static_cast<double>(first) / static_cast<double>(squared.size()));
     const std::size_t rows = std::min(points_per_batch(), squared.size() - first);
     std::vector<double> transposed(rows * columns);
-    for (std::size_t i = 0; i < transposed.size(); ++i)
-      transposed[i % columns * rows + i / columns] = points[first * columns + i];
+    for (std::size_t k = 0; k < columns; ++k) {
+      for (std::size_t row = 0; row < rows; ++row)
+        transposed[k * rows + row] = points[(first + row) * columns + k];
+    }
     const auto momenta = queue.upload(transposed);
     const auto result = queue.allocate<double>(rows);
-    (*this)(queue, {momenta.view().address(), columns, rows, rows}, result);
-    queue.download(result.view(), std::span(squared).subspan(first, rows));
+    const auto couplings = queue.upload(alpha_s.empty() ? alpha_s : alpha_s.subspan(first, rows));
+    state_->program.run(queue, {momenta.view().address(), columns, rows, rows}, couplings, result,
+                        state_->alpha_s);
+    queue.download(result.view(), squared.subspan(first, rows));
   }
-  return squared;
 }
 
 void Amplitude::operator()(compute::Queue& queue, Columns<const double> momenta, Span<double> squared) const {

@@ -37,6 +37,11 @@ class Amplitude {
   std::vector<double> operator()(std::span<const double> points,
                                  Progress& progress = Progress::silent()) const;
 
+  /// The same into the caller's array. `alpha_s` is empty, or has a value for each point in place of the
+  /// parameters' own.
+  void evaluate(std::span<const double> points, std::span<const double> alpha_s, std::span<double> squared,
+                Progress& progress = Progress::silent()) const;
+
   /// The same for a table on the device, with a column for each of those numbers.
   void operator()(compute::Queue& queue, compute::Columns<const double> momenta,
                   compute::Span<double> squared) const;
@@ -49,6 +54,9 @@ class Amplitude {
   struct State;
   std::shared_ptr<const State> state_;
 };
+
+/// Throws `RowError` for the first point that does not conserve momentum or has a particle off its shell.
+void check_momenta(std::span<const double> points, const std::vector<Particle>& particles);
 
 /// The points of a text file, for `Amplitude::operator()`, with the line of each.
 struct MomentaFile {

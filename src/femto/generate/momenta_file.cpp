@@ -17,28 +17,33 @@ constexpr std::size_t max_file_bytes = std::size_t{4} << 30;
 // Loose enough for momenta typed with five digits, and tight enough to catch a wrong order or mass.
 constexpr double tolerance = 1e-3;
 
-void check_point(const io::TextFile& text, std::span<const double> point,
-                 const std::vector<Particle>& particles) {
+void check_point(std::size_t row, std::span<const double> point, const std::vector<Particle>& particles) {
   Momentum imbalance{};
   double energy = 0;
   for (std::size_t leg = 0; leg < particles.size(); ++leg) {
     const Momentum p{point[4 * leg], point[4 * leg + 1], point[4 * leg + 2], point[4 * leg + 3]};
     const double mass = particles[leg].mass;
     if (p.e == 0 || !(std::abs(p.mass2() - mass * mass) <= tolerance * p.e * p.e)) {
-      text.fail(fmt::format(
-          "particle {} ({}) needs an energy and a mass of {:.6g} GeV, but has {:.6g} and {:.6g}; the order "
-          "is E px py pz",
-          leg + 1, particles[leg].name, mass, p.e, std::copysign(std::sqrt(std::abs(p.mass2())), p.mass2())));
+      throw RowError(row, fmt::format("particle {} ({}) needs an energy and a mass of {:.6g} GeV, but has "
+                                      "{:.6g} and {:.6g}; the order is E px py pz",
+                                      leg + 1, particles[leg].name, mass, p.e,
+                                      std::copysign(std::sqrt(std::abs(p.mass2())), p.mass2())));
     }
     imbalance = leg < 2 ? imbalance + p : imbalance - p;
     energy = std::max(energy, std::abs(p.e));
   }
   const double missing = std::sqrt(imbalance.e * imbalance.e + imbalance.p2());
   if (!(missing <= tolerance * energy))
-    text.fail(fmt::format("momentum is not conserved: {:.6g} GeV is missing", missing));
+    throw RowError(row, fmt::format("momentum is not conserved: {:.6g} GeV is missing", missing));
 }
 
 }  // namespace
+
+void check_momenta(std::span<const double> points, const std::vector<Particle>& particles) {
+  const std::size_t columns = 4 * particles.size();
+  for (std::size_t row = 0; row < points.size() / columns; ++row)
+    check_point(row, points.subspan(row * columns, columns), particles);
+}
 
 MomentaFile::MomentaFile(const std::filesystem::path& file, const std::vector<Particle>& particles) {
   io::TextFile text = io::TextFile::read(file, max_file_bytes);
@@ -55,7 +60,11 @@ MomentaFile::MomentaFile(const std::filesystem::path& file, const std::vector<Pa
                       columns, particles.size(), words.size()));
     }
     for (std::size_t i = 0; i < columns; ++i) points.push_back(text.number(words[i]));
-    check_point(text, std::span(points).last(columns), particles);
+    try {
+      check_momenta(std::span(points).last(columns), particles);
+    } catch (const RowError& error) {
+      text.fail(error.cause());
+    }
     lines.push_back(text.line_number());
   }
   if (lines.empty()) throw InputError(text.name() + " holds no points");

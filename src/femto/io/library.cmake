@@ -1,8 +1,4 @@
-find_path(FAST_FLOAT_INCLUDE_DIR fast_float/fast_float.h REQUIRED)
-
 # HDF5 is loaded on first use, by the name that its version of the interface has; only its headers are built in.
-find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
-find_library(HDF5_LIBRARY NAMES hdf5 hdf5_serial NAMES_PER_DIR REQUIRED)
 file(REAL_PATH ${HDF5_LIBRARY} hdf5_file)
 cmake_path(GET hdf5_file PARENT_PATH hdf5_folder)
 cmake_path(GET hdf5_file FILENAME hdf5_name)
