@@ -1,14 +1,17 @@
 cmake_minimum_required(VERSION 3.25)
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_SOURCE_DIR}/cmake)
+include(MissingPackages)
+femto_require_compiler()
 project(femto VERSION 0.1.0 DESCRIPTION "Fast kernels for particle and nuclear physics" LANGUAGES C CXX)
 
-set(FEMTO_BACKENDS "all" CACHE STRING "Plug-ins to build: all, native (what this machine would pick), or a list")
+set(FEMTO_BACKENDS "all" CACHE STRING
+    "Plug-ins to build: all, native (what this machine would pick), cpus, or a list of these and of back ends")
 set(FEMTO_SEPARATE "" CACHE STRING "Folders to compile file by file, for quick rebuilds while working on them")
 option(FEMTO_TESTS "Build the tests and benchmarks" ON)
 option(FEMTO_WERROR "Treat warnings as errors" OFF)
 option(FEMTO_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 option(FEMTO_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(BuildSettings)
 include(Dependencies)
@@ -16,6 +19,7 @@ include(Embed)
 include(Plugins)
 
 add_subdirectory(src)
+include(Install)
 if(FEMTO_TESTS)
   enable_testing()
   add_subdirectory(tests)

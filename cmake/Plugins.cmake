@@ -26,7 +26,7 @@ function(femto_best_cpu_backend result)
 endfunction()
 
 foreach(choice IN LISTS FEMTO_BACKENDS)
-  if(choice STREQUAL "all")
+  if(choice STREQUAL "all" OR choice STREQUAL "cpus")
     list(APPEND femto_backends ${femto_cpu_backends})
   elseif(choice STREQUAL "native")
     femto_best_cpu_backend(best)

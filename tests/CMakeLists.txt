@@ -41,6 +41,18 @@ foreach(script IN LISTS scripts)
   endif()
 endforeach()
 
+# Each of these is one process, since the imports take longer than most files of tests.
+foreach(folder IN ITEMS install)
+  add_test(NAME ${folder} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${folder}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${folder} PROPERTIES LABELS external
+                       ENVIRONMENT "FEMTO=$<TARGET_FILE:femto_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+endforeach()
+
+# The tests of installing build this example; clang-tidy takes its flags from here.
+add_library(cmake_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/example.cpp)
+target_link_libraries(cmake_example PRIVATE femto)
+
 # The preset "fuzz" makes programs of these; otherwise they are only compiled.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
 foreach(source IN LISTS fuzzers)

@@ -1,0 +1,32 @@
+# `cpack` makes femto_VERSION_ARCH.deb, and femto-NAME for each other component of Install.cmake.
+set(CPACK_GENERATOR DEB)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The femto developers")
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_COMPRESSION_TYPE zstd)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+set(CPACK_DEBIAN_MAIN_PACKAGE_NAME femto)
+set(CPACK_DEBIAN_MAIN_DESCRIPTION "The command, and the library with its C++, C and Fortran interfaces.")
+set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "femto-hepmc3, femto-hip, femto-mpi, libopenblas0")
+set(CPACK_DEBIAN_HEPMC3_DESCRIPTION "The plug-in that writes HepMC3 files.")
+set(CPACK_DEBIAN_HIP_DESCRIPTION "The back end for AMD GPUs.")
+set(CPACK_DEBIAN_MPI_DESCRIPTION "The plug-in that shares work between MPI ranks.")
+foreach(component IN ITEMS HEPMC3 HIP MPI)
+  set(CPACK_DEBIAN_${component}_PACKAGE_DEPENDS "femto (= ${PROJECT_VERSION})")
+endforeach()
+
+# HDF5 is loaded on first use, where dpkg-shlibdeps cannot see it.
+if(NOT DEFINED FEMTO_HDF5_PACKAGE)
+  file(REAL_PATH ${HDF5_LIBRARY} hdf5_file)
+  execute_process(COMMAND dpkg-query --search ${hdf5_file} OUTPUT_VARIABLE owner ERROR_QUIET)
+  string(REGEX REPLACE ":.*" "" owner "${owner}")
+  set(FEMTO_HDF5_PACKAGE "${owner}" CACHE INTERNAL "")
+endif()
+set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS ${FEMTO_HDF5_PACKAGE})
+
+include(CPack)

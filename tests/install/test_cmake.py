@@ -1,0 +1,108 @@
+"""An installation, after it has been moved, serves programs in C++, C and Fortran."""
+
+import math
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+needs_fortran = pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
+
+
+@pytest.fixture(scope="module")
+def prefix(build, run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installed")
+    run("cmake", "--install", build.folder, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+@pytest.fixture
+def example(prefix, run, tmp_path):
+    def build_and_run(name):
+        source = prefix / "share/doc/femto/examples" / name
+        strict = "-Wall -Wextra -Werror"
+        flags = {"CFLAGS": f"{strict} -std=c99 -pedantic", "FFLAGS": f"{strict} -std=f2018"}
+        run("cmake", "-S", source, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", **flags)
+        run("cmake", "--build", tmp_path)
+        return run(tmp_path / "example")
+
+    return build_and_run
+
+
+def assert_top_pairs(output):
+    """Ellis, Stirling and Webber, QCD and Collider Physics, table 10.2, at the examples' point."""
+    rho = (172.5 / 500) ** 2
+    t1 = (1 - 0.8 * math.sqrt(1 - rho)) / 2
+    t2 = 1 - t1
+    expected = (1 / (6 * t1 * t2) - 3 / 8) * (t1**2 + t2**2 + rho - rho**2 / (4 * t1 * t2))
+    value = float(re.search(r"\|M\|\^2 = (\S+)", output)[1])
+    assert value == pytest.approx((4 * math.pi * 0.118) ** 2 * expected, abs=1e-9)
+
+
+def test_the_command(prefix, check_installation):
+    check_installation(prefix / "bin/femto", prefix)
+
+
+def test_cxx_example(example):
+    cross_section, forward = re.match(r"(\S+) pb; (\d+) of 1000", example("cmake")).groups()
+    assert float(cross_section) == pytest.approx(0.1039, rel=0.01)
+    assert 650 < int(forward) < 800  # the asymmetry at 1 TeV is about 0.47
+
+
+def test_c_example(example):
+    output = example("c")
+    assert "a a^T = 14 32 / 32 77" in output
+    assert_top_pairs(output)
+
+
+@needs_fortran
+def test_fortran_example(example):
+    output = example("fortran")
+    assert "r(1,2,3,4) = 10.0" in output
+    assert_top_pairs(output)
+
+
+@needs_fortran
+def test_fortran_module_through_pkg_config(prefix, root, run, tmp_path):
+    folder = next(prefix.rglob("pkgconfig"))
+    flags = run("pkg-config", "--libs", "femto", PKG_CONFIG_PATH=folder).split()
+    headers = run("pkg-config", "--variable=includedir", "femto", PKG_CONFIG_PATH=folder).strip()
+    sources = [f"{headers}/femto/femto.f90", root / "tests/install/checks.f90"]
+    run("gfortran", "-O2", "-fcheck=all", *sources, *flags, "-o", "checks", cwd=tmp_path)
+    done = subprocess.run(tmp_path / "checks", capture_output=True, text=True)
+    assert done.stdout.split() == ["checked"], done.stderr
+    assert done.returncode == 1
+    assert "femto: error: " in done.stderr and "'tt'" in done.stderr
+
+
+def test_public_headers_need_no_other_library(prefix, run, tmp_path):
+    names = "clue/clusterer generate/amplitude generate/generator generate/pdf/pdf hgcal/reconstructor"
+    names += " pflow/clusterer tensor/plan tensor/blocks/block_plan tpc/tracker tpc/compression/frame_codec"
+    names += " cc/solver entropy/coder io/table_reader io/table_writer"
+    (tmp_path / "all.cpp").write_text("".join(f"#include <femto/{name}.hpp>\n" for name in names.split()))
+    compiler = os.environ.get("CXX", "c++")
+    included = run(compiler, "-std=c++20", "-M", f"-I{prefix}/include", tmp_path / "all.cpp")
+    assert not re.findall(r"/(fmt|Eigen|tbb|hwy|nlohmann|toml\+\+|Random123)/", included)
+
+
+def test_debian_package(build, run, check_installation, tmp_path):
+    if not shutil.which("dpkg-shlibdeps") or not build.setting("FEMTO_HDF5_PACKAGE"):
+        pytest.skip("needs a build with Debian's libraries")
+    config = build.folder / "CPackConfig.cmake"
+    run("cpack", "--config", config, "-D", "CPACK_COMPONENTS_ALL=main", "-B", tmp_path)
+    [package] = tmp_path.glob("femto_*.deb")
+    depends = run("dpkg-deb", "--field", package, "Depends")
+    assert "libtbb" in depends and "libhdf5" in depends and "mpi" not in depends
+    run("dpkg-deb", "--extract", package, tmp_path / "root")
+    check_installation(tmp_path / "root/usr/bin/femto", tmp_path / "root")
+
+
+def test_every_missing_package_is_named(root, tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("TBB", "hwy")]
+    done = subprocess.run(["cmake", root, "-GNinja", *hidden], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "without hwy 1.0.3, TBB" in done.stderr
+    assert re.search(r"apt-get install -y .*libhwy-dev.*libtbb-dev", done.stderr)
+    assert re.search(r"conda install .*'cmake >=3.25'.*libhwy.*zstd\n", done.stderr)
