@@ -285,25 +285,31 @@ void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted
   const std::size_t queues = workers / device_.ranks().size();
   const std::size_t on_gpu = std::clamp(gpu_memory / (2 * queues * bytes_per_point), on_cpu, 32 * on_cpu);
   const std::size_t batch = pass.trains() ? on_cpu : on_gpu;
-  // Longer rounds waste less at their ends, but hold more events and are slower to interrupt.
+  // Longer rounds waste less at their ends, but hold more results and are slower to interrupt.
   const double batch_operations = static_cast<double>(batch) * (mean_operations_ + 2e4);
-  const std::size_t round =
-      workers * batch * static_cast<std::size_t>(std::clamp(2e9 / batch_operations, 1.0, 8.0));
+  const std::size_t round = workers * static_cast<std::size_t>(std::clamp(1e10 / batch_operations, 1.0, 8.0));
+  const bool makes_events = pass.goal == Pass::Goal::events;
 
   for (std::uint64_t first = 0; first < wanted();) {
-    // Events do not depend on where a batch ends, and the sums of a pass of fixed length are always cut
-    // alike.
-    const std::uint64_t end = std::min(wanted(), first + round);
-    std::vector<BatchResult> results = compute::share_out(
-        device_, (end - first + batch - 1) / batch, compute::Deliver::to_all_ranks,
-        [&](Queue& queue, std::size_t i) {
-          const std::uint64_t start = first + i * batch;
-          return Batch(*this, queue, pass, start, std::min<std::uint64_t>(batch, end - start)).run();
-        });
-    for (BatchResult& result : results) {
-      if (!take(result)) return;
+    // Batches are equal, and their number divides among the workers. Events do not depend on where a batch
+    // ends. Sums do, so theirs are cut alike for any number of workers.
+    const std::uint64_t end = makes_events ? std::min(wanted(), first + round * batch) : wanted();
+    const std::size_t least = compute::divide_up(end - first, batch);
+    const std::size_t batches = compute::round_up(least, makes_events ? workers : least <= 2 ? 2 : 4);
+    const std::size_t size = std::max<std::size_t>(compute::divide_up(end - first, batches), 256);
+    while (first < end) {
+      const std::uint64_t round_end = std::min(end, first + round * size);
+      std::vector<BatchResult> results = compute::share_out(
+          device_, compute::divide_up(round_end - first, size), compute::Deliver::to_all_ranks,
+          [&](Queue& queue, std::size_t i) {
+            const std::uint64_t start = first + i * size;
+            return Batch(*this, queue, pass, start, std::min<std::uint64_t>(size, round_end - start)).run();
+          });
+      for (BatchResult& result : results) {
+        if (!take(result)) return;
+      }
+      first = round_end;
     }
-    first = end;
   }
 }
 

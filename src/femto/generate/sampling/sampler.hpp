@@ -57,6 +57,7 @@ class Sampler {
   void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
            const std::function<bool(BatchResult&)>& take) const;
 
+  const Device& device() const { return device_; }
   /// Of one amplitude.
   double operations(std::size_t group) const { return integrands_[group]->operations(); }
 

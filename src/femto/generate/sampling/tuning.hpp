@@ -21,6 +21,10 @@ struct Mixture {
   /// Drops the least used channels, down to `count`, and any that are hardly used at all.
   void prune(std::size_t count);
 
+  friend void transfer(auto& message, Mixture& m) {
+    message(m.probability, m.channels, m.channel_probabilities, m.grids);
+  }
+
   std::size_t dimensions() const { return grids.size() / GridShape::size / channels.size(); }
 
   double probability = 1;  ///< of the group

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "femto/compute/share_out.hpp"
 #include "femto/core/error.hpp"
 #include "femto/generate/phase_space/channels.hpp"
 
@@ -150,24 +151,33 @@ class WarmUp {
     plan_survey(found, total);
     mean_magnitude_ = total.magnitude / points;
     for (std::size_t g = 0; g < mixtures_.size(); ++g) {
-      Mixture& mixture = mixtures_[g];
       // The cube weighs the tail, which sets the maximum weight.
-      const double size = std::cbrt(found.moments[g].magnitude3 * std::pow(mixture.probability, 2) / points);
+      const double size =
+          std::cbrt(found.moments[g].magnitude3 * std::pow(mixtures_[g].probability, 2) / points);
       importance_[g] = step < steps_on_weights ? size : std::lerp(importance_[g], size, 0.6);
-      if (found.knot_sums[g].empty()) continue;
-      mixture.adapt(found.knot_sums[g], points * mixture.probability, squared);
-      // Every channel's density is worked out for every point, so they should cost about as much as the
-      // amplitude.
-      const double affordable = sampler_.operations(g) / (1500.0 * static_cast<double>(mixture.dimensions()));
-      const auto count = static_cast<double>(mixture.channels.size());
-      // Where the weights are still uneven, more channels earn their keep.
-      const double spread =
-          std::sqrt(found.moments[g].magnitude2 * points * mixture.probability) / found.moments[g].magnitude;
-      if (step >= 2 && found.moments[g].nonzero > 100)
-        mixture.prune(static_cast<std::size_t>(std::max(
-            {affordable, static_cast<double>(mixture.dimensions()) * std::min(spread, 2.5), 0.65 * count})));
     }
+    mixtures_ = compute::share_out(
+        sampler_.device(), mixtures_.size(), compute::Deliver::to_all_ranks,
+        [&](compute::Queue& /*queue*/, std::size_t g) { return adapted(g, found, step, squared); });
     times_.add("statistics", watch.seconds());
+  }
+
+  Mixture adapted(std::size_t group, const BatchResult& found, int step, bool squared) const {
+    Mixture mixture = mixtures_[group];
+    if (found.knot_sums[group].empty()) return mixture;
+    const Moments& moments = found.moments[group];
+    const double points = static_cast<double>(found.points) * mixture.probability;
+    mixture.adapt(found.knot_sums[group], points, squared);
+    if (step < 2 || moments.nonzero <= 100) return mixture;
+    // Every channel's density is worked out for every point, so they should cost about as much as the
+    // amplitude.
+    const auto dimensions = static_cast<double>(mixture.dimensions());
+    const double affordable = sampler_.operations(group) / (1500 * dimensions);
+    // Where the weights are still uneven, more channels earn their keep.
+    const double spread = std::sqrt(moments.magnitude2 * points) / moments.magnitude;
+    mixture.prune(static_cast<std::size_t>(std::max({affordable, dimensions * std::min(spread, 2.5),
+                                                     0.65 * static_cast<double>(mixture.channels.size())})));
+    return mixture;
   }
 
   void refuse_divergence(const BatchResult& found, const Moments& total) const {
