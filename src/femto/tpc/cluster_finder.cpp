@@ -81,6 +81,42 @@ std::vector<std::size_t> cut_between_rows(const DigitTable<Viewed>& digits, std:
   return limits;
 }
 
+struct FoundBatch {
+  std::uint32_t first_digit = 0;
+  DeviceClusters found;
+  std::optional<RowError> error;
+  StageTimes stages;
+};
+
+// A task for each column: most of the time goes to the first touch of its pages.
+FoundClusters download_joined(const Device& device, const std::vector<FoundBatch>& batches) {
+  std::vector<std::size_t> starts{0};
+  for (const FoundBatch& batch : batches) starts.push_back(starts.back() + batch.found.peak_digit.size());
+  FoundClusters result;
+  std::size_t columns = 1;
+  result.clusters.visit([&](auto&) { ++columns; });
+  device.for_each(columns, [&](Queue& queue, std::size_t task) {
+    for (std::size_t b = 0; b < batches.size(); ++b) {
+      const auto fetch = [&](auto from, auto& to) {
+        to.resize(starts.back());
+        const std::span part = std::span(to).subspan(starts[b], from.size());
+        queue.download(from, part);
+        return part;
+      };
+      std::size_t column = 0;
+      Clusters::zip(
+          [&](const char*, auto from, auto& to) {
+            if (++column == task) fetch(from, to);
+          },
+          *batches[b].found.clusters, result.clusters);
+      if (task > 0) continue;
+      for (std::uint32_t& digit : fetch(batches[b].found.peak_digit.view(), result.peak_digit))
+        digit += batches[b].first_digit;
+    }
+  });
+  return result;
+}
+
 }  // namespace
 
 DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditions,
@@ -131,20 +167,17 @@ FoundClusters ClusterFinder::operator()(const Conditions& conditions,
   // A CPU's batch stays in its cache; a GPU's fills the device.
   const std::size_t batch_size = device_.info().is_cpu ? 1 << 14 : 1 << 24;
   const std::vector<std::size_t> limits = cut_between_rows(digits, batch_size);
-  std::vector<FoundClusters> batches(limits.size() - 1);
-  std::vector<std::optional<RowError>> errors(batches.size());
+  std::vector<FoundBatch> batches(limits.size() - 1);
   const auto run = [&](Queue& queue, std::size_t b) {
-    FoundClusters& batch = batches[b];
+    FoundBatch& batch = batches[b];
     const Stopwatch batch_watch;
+    batch.first_digit = static_cast<std::uint32_t>(limits[b]);
     try {
       const auto input = upload(queue, slice(digits, limits[b], limits[b + 1]));
-      const DeviceClusters found = (*this)(queue, conditions, *input, batch.stages);
-      batch.clusters = download(queue, *found.clusters);
-      batch.peak_digit = queue.download(found.peak_digit);
+      batch.found = (*this)(queue, conditions, *input, batch.stages);
     } catch (const RowError& error) {
-      errors[b].emplace(limits[b] + error.row(), error.cause());
+      batch.error.emplace(limits[b] + error.row(), error.cause());
     }
-    for (std::uint32_t& digit : batch.peak_digit) digit += static_cast<std::uint32_t>(limits[b]);
     batch.stages.add("transfers", batch_watch.seconds() - batch.stages.total());
   };
   if (batches.size() > 1 || digits.size() <= 2 * batch_size) {
@@ -154,20 +187,15 @@ FoundClusters ClusterFinder::operator()(const Conditions& conditions,
     run(queue, 0);
   }
 
-  std::size_t total = 0;
-  for (std::size_t b = 0; b < batches.size(); ++b) {
-    if (errors[b]) throw RowError(*errors[b]);
-    total += batches[b].clusters.size();
+  StageTimes stages;
+  for (const FoundBatch& batch : batches) {
+    if (batch.error) throw RowError(*batch.error);
+    stages.add(batch.stages);
   }
-  FoundClusters result;
-  Clusters::zip([&](const char*, auto& column) { column.reserve(total); }, result.clusters);
-  result.peak_digit.reserve(total);
-  for (const FoundClusters& batch : batches) {
-    append(result.clusters, batch.clusters);
-    result.peak_digit.insert(result.peak_digit.end(), batch.peak_digit.begin(), batch.peak_digit.end());
-    result.stages.add(batch.stages);
-  }
-  result.stages = result.stages.scaled_to(watch.seconds());
+  const double finding_seconds = watch.seconds();
+  FoundClusters result = download_joined(device_, batches);
+  result.stages = stages.scaled_to(finding_seconds);
+  result.stages.add("transfers", watch.seconds() - finding_seconds);
   return result;
 }
 
