@@ -37,7 +37,12 @@ FEMTO_INLINE void narrow(Bits values, U* to) {
   if constexpr (sizeof(U) == 4) {
     simd::StoreU(as_unsigned(values), tag, to);
   } else {
+#if HWY_TARGET <= HWY_AVX3  // one instruction, where Highway 1.0 takes four
+    if constexpr (sizeof(U) == 1) return _mm_storeu_epi8(to, _mm512_cvtepi32_epi8(values.raw.raw));
+    _mm256_storeu_epi16(to, _mm512_cvtepi32_epi16(values.raw.raw));
+#else
     simd::StoreU(simd::DemoteTo(tag, values.raw), tag, to);
+#endif
   }
 }
 
@@ -183,7 +188,7 @@ class WordStack {
   template <class Wants>
   FEMTO_INLINE static Votes vote(std::size_t lanes, Wants wants) {
     Votes votes;
-    for (std::size_t vector = 0; vector < divide_up(lanes, Bits::width); ++vector) {
+    for (std::size_t vector = divide_up(lanes, Bits::width); vector-- > 0;) {
       const BitRows rows = vector_at(vector, lanes);
       votes[vector] = within(rows, wants(rows));
     }
@@ -202,6 +207,16 @@ class WordStack {
 
   Span<std::uint16_t> words_;
   std::size_t top_;
+};
+
+/// A value for each of a stack's lanes, which lasts from phase to phase. Here it can stay in registers.
+class LaneValues {
+ public:
+  FEMTO_INLINE explicit LaneValues(Group& /*group*/) {}
+  FEMTO_INLINE Span<std::int32_t> operator()() { return {values_, WordStack::most_lanes}; }
+
+ private:
+  alignas(64) std::int32_t values_[WordStack::most_lanes];
 };
 
 }  // namespace femto::compute

@@ -83,4 +83,15 @@ class WordStack {
   std::size_t top_;
 };
 
+/// A value for each of a stack's lanes, which lasts from phase to phase. It takes scratch memory.
+class LaneValues {
+ public:
+  FEMTO_INLINE explicit LaneValues(Group& group)
+      : values_(group.scratch<std::int32_t>(WordStack::most_lanes)) {}
+  FEMTO_INLINE Span<std::int32_t> operator()() { return values_; }
+
+ private:
+  Span<std::int32_t> values_;
+};
+
 }  // namespace femto::compute

@@ -23,12 +23,9 @@ FEMTO_INLINE Bits bits_in_round(Bits bits, int round) {
 
 /// Each lane's state, and what it keeps of its value between phases.
 struct LaneMemory {
-  Span<std::int32_t> state, value, detail;
+  compute::LaneValues state, value, detail;
 
-  FEMTO_INLINE explicit LaneMemory(compute::Group& group)
-      : state(group.scratch<std::int32_t>(lanes)),
-        value(group.scratch<std::int32_t>(lanes)),
-        detail(group.scratch<std::int32_t>(lanes)) {}
+  FEMTO_INLINE explicit LaneMemory(compute::Group& group) : state(group), value(group), detail(group) {}
 };
 
 template <class T>
@@ -39,19 +36,19 @@ class BlockEncoder {
         memory_(group),
         stack_(group, job.words.slice(group.index() * job.shape.capacity(), job.shape.capacity()), 0) {}
 
-  FEMTO_INLINE Span<std::int32_t> states() const { return memory_.state; }
+  FEMTO_INLINE Span<std::int32_t> states() { return memory_.state(); }
   FEMTO_INLINE std::size_t top() const { return stack_.top(); }
 
   FEMTO_INLINE void step(std::size_t first, std::size_t count) {
     const auto code = [&](BitRows rows) { return look_up(job_.codes, load_bits(rows, job_.cells, first)); };
     const int rounds = job_.shape.rounds;
     for (int round = rounds; round-- > 0;) {
-      const auto bits = [&](BitRows rows) { return bits_in_round(rows.load(memory_.detail) >> 24, round); };
+      const auto bits = [&](BitRows rows) { return bits_in_round(rows.load(memory_.detail()) >> 24, round); };
       push(
           count,
           [&](BitRows rows) {
-            if (round + 1 == rounds) rows.store(memory_.detail, code(rows));
-            return (rows.load(memory_.state) >> (31 - bits(rows))) > 0;
+            if (round + 1 == rounds) rows.store(memory_.detail(), code(rows));
+            return (rows.load(memory_.state()) >> (31 - bits(rows))) > 0;
           },
           [&](BitRows rows, Bits state) {
             return state << bits(rows) |
@@ -60,12 +57,12 @@ class BlockEncoder {
           });
     }
     const int table_bits = job_.shape.table_bits;
-    const auto slots = [&](BitRows rows) { return (rows.load(memory_.detail) >> 12 & 0xfff) + 1; };
+    const auto slots = [&](BitRows rows) { return (rows.load(memory_.detail()) >> 12 & 0xfff) + 1; };
     push(
         count,
         [&](BitRows rows) {
-          if (rounds == 0) rows.store(memory_.detail, code(rows));
-          return (rows.load(memory_.state) >> (31 - table_bits)) >= slots(rows);
+          if (rounds == 0) rows.store(memory_.detail(), code(rows));
+          return (rows.load(memory_.state()) >> (31 - table_bits)) >= slots(rows);
         },
         [&](BitRows rows, Bits state) {
           // The quotient is below 2^23, so floats miss it by less than two, and never from above once
@@ -75,7 +72,7 @@ class BlockEncoder {
                rest = state - quotient * size;
           const Bits more = to_index((to_real(rest) + 0.5F) / to_real(size));
           return ((quotient + more) << table_bits) + (rest - more * size) +
-                 (rows.load(memory_.detail) & 0xfff);
+                 (rows.load(memory_.detail()) & 0xfff);
         });
   }
 
@@ -84,8 +81,8 @@ class BlockEncoder {
   template <class IsFull, class Grow>
   FEMTO_INLINE void push(std::size_t count, IsFull is_full, Grow grow) {
     stack_.push(count, is_full, [&](BitRows rows, Wanted sheds) {
-      const Bits state = rows.load(memory_.state);
-      rows.store(memory_.state, grow(rows, select(sheds, state >> 16, state)));
+      const Bits state = rows.load(memory_.state());
+      rows.store(memory_.state(), grow(rows, select(sheds, state >> 16, state)));
       return state & 0xffff;
     });
   }
@@ -103,36 +100,38 @@ class BlockDecoder {
   FEMTO_INLINE BlockDecoder(const DecodeBlocks<T>& job, compute::Group& group, std::size_t top)
       : job_(job), memory_(group), stack_(group, job.words, top), group_(group) {}
 
-  FEMTO_INLINE Span<std::int32_t> states() const { return memory_.state; }
+  FEMTO_INLINE Span<std::int32_t> states() { return memory_.state(); }
   FEMTO_INLINE std::size_t top() const { return stack_.top(); }
 
   template <bool plain>
   FEMTO_INLINE void step(std::size_t first, std::size_t count) {
     const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
     group_.for_vectors<float>(count, [&](BitRows all) {
-      const BitRows rows = all.up_to(count);
-      Bits slot = rows.load(memory_.state) & ((1 << table_bits) - 1);
+      // The last lanes pop first, so their look-ups can begin while the others still wait for their words.
+      const BitRows rows =
+          count == lanes ? all.moved_to(lanes - all.count() - all.first()) : all.up_to(count);
+      Bits slot = rows.load(memory_.state()) & ((1 << table_bits) - 1);
       if (!plain && job_.last_context > 0)
         slot = slot | min(load_bits(rows, job_.contexts, first) & 0xffff, job_.last_context) << table_bits;
-      rows.store(memory_.detail, look_up(job_.table, slot));
+      rows.store(memory_.detail(), look_up(job_.table, slot));
     });
     pop(count, [&](BitRows rows, Bits state) {
-      const Bits entry = rows.load(memory_.detail), token = entry & 0xff;
+      const Bits entry = rows.load(memory_.detail()), token = entry & 0xff;
       if (plain || job_.kind == Tokens::are_values) {
         store_bits(rows, job_.values, first, token);
       } else {
         const Bits meaning = look_up(job_.meanings, token);
         keep(rows, first, job_.kind == Tokens::any ? look_up(job_.meanings, token + 256) : meaning >> 6,
              rounds == 0);
-        rows.store(memory_.detail, meaning & 63);
+        rows.store(memory_.detail(), meaning & 63);
       }
       return ((entry >> 20) + 1) * (state >> table_bits) + (entry >> 8 & 0xfff);
     });
     for (int round = 0; round < rounds; ++round) {
       pop(count, [&](BitRows rows, Bits state) {
-        const Bits bits = bits_in_round(rows.load(memory_.detail), round);
+        const Bits bits = bits_in_round(rows.load(memory_.detail()), round);
         keep(rows, first,
-             rows.load(memory_.value) | low_bits(state, bits) << BlockShape::bits_per_round * round,
+             rows.load(memory_.value()) | low_bits(state, bits) << BlockShape::bits_per_round * round,
              round + 1 == rounds);
         return state >> bits;
       });
@@ -140,8 +139,8 @@ class BlockDecoder {
   }
 
  private:
-  FEMTO_INLINE void keep(BitRows rows, std::size_t first, Bits value, bool is_whole) const {
-    is_whole ? store_bits(rows, job_.values, first, value) : rows.store(memory_.value, value);
+  FEMTO_INLINE void keep(BitRows rows, std::size_t first, Bits value, bool is_whole) {
+    is_whole ? store_bits(rows, job_.values, first, value) : rows.store(memory_.value(), value);
   }
 
   /// `shrink` gives each lane its new state; those that have run low then take a word.
@@ -150,13 +149,13 @@ class BlockDecoder {
     stack_.pop(
         count,
         [&](BitRows rows) {
-          const Bits state = shrink(rows, rows.load(memory_.state));
-          rows.store(memory_.state, state);
+          const Bits state = shrink(rows, rows.load(memory_.state()));
+          rows.store(memory_.state(), state);
           return state < least_state;
         },
         [&](BitRows rows, Wanted is_low, Bits word) {
-          const Bits state = rows.load(memory_.state);
-          rows.store(memory_.state, select(is_low, state << 16 | word, state));
+          const Bits state = rows.load(memory_.state());
+          rows.store(memory_.state(), select(is_low, state << 16 | word, state));
         });
   }
 
@@ -203,7 +202,7 @@ FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
 }
 
 template <class T>
-FEMTO_DEVICE void EncodeBlocks<T>::operator()(compute::Group group) const {
+__attribute__((flatten)) FEMTO_DEVICE void EncodeBlocks<T>::operator()(compute::Group group) const {
   const EncodeBlocks job = *this;  // a copy, which the stores cannot alias
   const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
   BlockEncoder<T> encoder(job, group);
@@ -237,7 +236,7 @@ FEMTO_DEVICE void FillSlots::operator()(compute::Item cell) const {
 FEMTO_KERNEL(FillSlots);
 
 template <class T>
-FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::Group group) const {
+__attribute__((flatten)) FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::Group group) const {
   const DecodeBlocks job = *this;
   const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
   const std::size_t used = shape.lanes_of(block), bottom = starts[block], top = starts[block + 1] - 2 * used;

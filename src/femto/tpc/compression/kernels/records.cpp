@@ -176,12 +176,15 @@ FEMTO_DEVICE void WriteLines::operator()(compute::Item line) const {
   const Span<const Record> all = records;
   const auto sector = static_cast<std::uint8_t>(line.index / rows),
              row = static_cast<std::uint8_t>(line.index % rows);
+  // A short loop without branches has many of its cache misses in flight at once.
+  std::uint32_t ties = 0;
+  for (std::size_t i = 1; i < own.size(); ++i) ties += all[own[i]].time == all[own[i - 1]].time;
+  for (std::size_t i = 0, end = 1; ties > 0; i = end++) {
+    while (end < own.size() && all[own[end]].time == all[own[i]].time) ++end, --ties;
+    if (end - i > 1) sort_at_same_time(own.slice(i, end - i), all);
+  }
   std::uint64_t sum = 0;
-  for (std::size_t i = 0, sorted = 0; i < own.size(); ++i) {
-    if (i >= sorted && i + 1 < own.size() && all[own[i + 1]].time == all[own[i]].time) {
-      for (sorted = i + 2; sorted < own.size() && all[own[sorted]].time == all[own[i]].time;) ++sorted;
-      sort_at_same_time(own.slice(i, sorted - i), all);
-    }
+  for (std::size_t i = 0; i < own.size(); ++i) {
     const Record record = all[own[i]];
     const std::size_t at = first + i;
     out.sector[at] = sector, out.row[at] = row, out.time64[at] = record.time, out.pad64[at] = record.pad;
