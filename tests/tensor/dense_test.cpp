@@ -103,6 +103,20 @@ TEST_P(Contraction, SlowProductsOfSeveralBlocks) {
   check_every_type("bik,bkj->bij", {3, 35, 33, 34});
 }
 
+// Each way of reading, with ragged edges, several tiles, and a second factor that moves or stays.
+TEST_P(Contraction, ProductsThatReuseNothing) {
+  check_every_type("ij->ji", {67, 131}, true);
+  check_every_type("ijk->kji", {9, 3, 17}, true);
+  check_every_type("ij,ji->ij", {19, 70}, true);
+  check_every_type("ij,i->ji", {33, 18}, true);
+  check_every_type("i,i->i", {4111}, true);
+  check_every_type("i,ij->ij", {5, 29}, true);
+  check_every_type("ij,j->i", {7, 83}, true);
+  check_every_type("j,ji->i", {11, 83}, true);
+  check_every_type("kij,kij->i", {3, 5, 37}, true);
+  check_every_type("jik->k", {3, 5, 37}, true);
+}
+
 TEST_P(Contraction, SlowLongSumsAreSplit) {
   check_every_type("ik,kj->ij", {2, 16411, 3});
   check_every_type("ik,ik->", {11, 6007});

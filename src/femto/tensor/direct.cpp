@@ -167,8 +167,8 @@ Operation prepare_direct(const Problem& problem, const Device& device) {
 
   Axes in_place = problem.outputs();
   for (Axis& axis : in_place) axis = {axis.extent, axis.c, 0, axis.c};
-  return [product = std::move(product), scale = prepare_permute(Problem::copy(problem.type, in_place))](
-             Queue& queue, Operands operands) {
+  return [product = std::move(product), scale = prepare_permute(Problem::copy(problem.type, in_place),
+                                                                device)](Queue& queue, Operands operands) {
     if (operands.beta.im != 0) {
       scale(queue, {operands.c, nullptr, operands.c, operands.beta, {}, true});
       operands.beta = {1, 0};

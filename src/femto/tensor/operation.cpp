@@ -98,7 +98,7 @@ Operation prepare(const Problem& problem, const Device& device, const Config& co
 
   if (const std::int64_t parts = partial_sums_for(problem, device.info()); parts > 1)
     return prepare_in_parts(problem, parts, device, config);
-  if (reuses_nothing(problem)) return prepare_permute(problem);
+  if (reuses_nothing(problem)) return prepare_permute(problem, device);
   if (auto small = device.info().is_cpu ? prepare_small(problem) : std::nullopt) return *std::move(small);
   // Tiles of the product kernels would be mostly padding.
   const bool is_sliver = device.info().is_cpu ? m * n * k <= 128 : m * n <= 128;
@@ -145,6 +145,11 @@ Operation prepare_permute(const Problem& problem) {
   return [type = problem.type, launch, nest, tile](Queue& queue, const Operands& operands) {
     launch_for<Permute>(type, queue, launch, operands, nest, tile);
   };
+}
+
+Operation prepare_permute(const Problem& problem, const Device& device) {
+  auto sweep = device.info().is_cpu ? prepare_sweep(problem) : std::nullopt;
+  return sweep ? *std::move(sweep) : prepare_permute(problem);
 }
 
 Operands moved(Operands operands, Offsets offsets, Type type) {

@@ -16,7 +16,10 @@ Operation prepare(const Problem& problem, const Device& device, const Config& co
 
 Operation prepare_loops(const Problem& problem);
 /// For problems that reuse nothing: permutations, sums and element-wise products.
+Operation prepare_permute(const Problem& problem, const Device& device);
+/// Its two ways: by tiles on any device, and by the vector on a CPU if the strides allow.
 Operation prepare_permute(const Problem& problem);
+std::optional<Operation> prepare_sweep(const Problem& problem);
 /// These need two factors and no extent of 0.
 Operation prepare_direct(const Problem& problem, const Device& device);
 Operation prepare_ttgt(const Problem& problem, const Device& device, const Config& config);

@@ -165,7 +165,7 @@ Operation prepare_ttgt(const Problem& problem, const Device& device, const Confi
         sizes[i] *= axis.extent;
       }
     }
-    copies[i] = prepare_permute(Problem::copy(type, copy));
+    copies[i] = prepare_permute(Problem::copy(type, copy), device);
   }
   const Blas* const blas = Blas::find(device.info(), config.blas);
   const Operation product =

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "femto/tensor/kernels/nest.hpp"
+
+namespace femto::tensor {
+
+/// A tile of the output: a piece of the one row axis and of the one column axis.
+struct SweepTile {
+  /// Where A's neighbours in memory are. B's are in the sums or the columns likewise, unless it lacks that
+  /// axis.
+  enum class Reads { along_columns, along_rows, along_sums };
+
+  Reads reads;
+  std::int64_t rows, columns;
+
+  constexpr std::size_t scratch_bytes() const {
+    return sizeof(Complex<double>) *
+           static_cast<std::size_t>((reads == Reads::along_rows ? rows : 1) * columns);
+  }
+};
+
+/// For CPUs: what `Permute` does, by the vector, where the arrays have long enough contiguous runs.
+template <class T>
+struct Sweep {
+  Operands operands;
+  Nest nest;
+  SweepTile tile;
+  void operator()(compute::Group group) const;
+};
+
+}  // namespace femto::tensor
