@@ -9,11 +9,13 @@
 #include <string>
 #include <vector>
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <tbb/global_control.h>
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_scheduler_observer.h>
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
@@ -36,6 +38,27 @@ std::vector<std::filesystem::path> cgroup_folders(const std::string& controller)
   }
   return folders;
 }
+
+/// In a virtual machine, Linux often wakes a worker on the caller's core and leaves it there for many
+/// milliseconds. Such a worker steps aside, without staying bound to any core.
+class StepAside final : public tbb::task_scheduler_observer {
+ public:
+  explicit StepAside(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
+  ~StepAside() override { observe(false); }
+
+  void on_scheduler_entry(bool is_worker) override {
+    const int core = sched_getcpu();
+    if (!is_worker) return callers_core_.store(core, std::memory_order_relaxed);
+    cpu_set_t allowed;
+    if (core < 0 || core != callers_core_ || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    cpu_set_t others = allowed;
+    CPU_CLR(core, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+
+ private:
+  std::atomic<int> callers_core_ = -1;
+};
 
 }  // namespace
 
@@ -76,6 +99,7 @@ std::size_t peak_memory() {
 struct ThreadPool::Arena {
   std::optional<tbb::global_control> oversubscription;
   tbb::task_arena arena;
+  std::optional<StepAside> step_aside;
 };
 
 ThreadPool::ThreadPool(int threads)
@@ -86,7 +110,9 @@ ThreadPool::ThreadPool(int threads)
   if (size_ > tbb::info::default_concurrency()) {
     arena_->oversubscription.emplace(tbb::global_control::max_allowed_parallelism, size_);
   }
-  if (size_ > 1) arena_->arena.initialize(size_);
+  if (size_ == 1) return;
+  arena_->arena.initialize(size_);
+  arena_->step_aside.emplace(arena_->arena);
 }
 
 ThreadPool::~ThreadPool() = default;
