@@ -129,15 +129,12 @@ void multiply_small(const Operands& operands, const SmallProduct& p, const Offse
 
 template <class T>
 void SmallBatch<T>::operator()(compute::Item item) const {
-  // A fixed number of lines, about a 10 x 10 matrix's, spares the branches that would be mispredicted.
+  // A fixed number of lines, about a 10 x 10 matrix's, spares the branches that would be mispredicted. The
+  // inputs are left to the hardware, which is quicker at them.
   constexpr int products_ahead = 4, lines = 12, line = 64 / sizeof(T);
   const SmallProduct& later = products[std::min(item.index + products_ahead, products.size() - 1)];
-  const int reals = operands.is_complex ? 2 : 1;
-  for (int i = 0; i < lines * line; i += line) {
-    compute::Vectors<T>::prefetch(static_cast<const T*>(operands.a) + reals * later.a + i);
-    compute::Vectors<T>::prefetch(static_cast<const T*>(operands.b) + reals * later.b + i);
-    compute::Vectors<T>::prefetch(static_cast<const T*>(operands.c) + reals * later.c + i);
-  }
+  const T* const output = static_cast<const T*>(operands.c) + (operands.is_complex ? 2 : 1) * later.c;
+  for (int i = 0; i < lines * line; i += line) compute::Vectors<T>::prefetch(output + i);
   multiply_small<T>(operands, products[item.index], tables);
 }
 FEMTO_CPU_KERNEL(SmallBatch<float>);
