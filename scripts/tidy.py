@@ -62,6 +62,12 @@ def passes(file: Path, flags: list[str]) -> bool:
     return True
 
 
+def inclusion(file: Path) -> str:
+    line = f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n'
+    entry = "LLVMFuzzerTestOneInput"  # every fuzzer has one
+    return f"#define {entry} {file.stem}\n{line}#undef {entry}\n" if file.stem.endswith("_fuzzer") else line
+
+
 def joined(jobs: list[tuple[Path, list[str]]], folder: Path) -> list[tuple[Path, list[str]]]:
     """One file for each part of the tree and set of flags, since most of the time goes to shared headers."""
     groups = defaultdict(list)
@@ -76,9 +82,7 @@ def joined(jobs: list[tuple[Path, list[str]]], folder: Path) -> list[tuple[Path,
             units += [(file, list(shared)) for file in files]
             continue
         unit = folder / f"{number}.cpp"
-        unit.write_text(
-            "".join(f'#include "{file}"  // NOLINT(bugprone-suspicious-include)\n' for file in sorted(files))
-        )
+        unit.write_text("".join(map(inclusion, sorted(files))))
         units.append((unit, list(shared)))
     return units
 

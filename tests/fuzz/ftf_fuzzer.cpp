@@ -3,8 +3,8 @@
 
 #include <sstream>
 
-#include "femto/core/error.hpp"
 #include "femto/tpc/compression/frame_file.hpp"
+#include "fuzz.hpp"
 
 namespace {
 
@@ -16,26 +16,16 @@ void decode(FrameCodec& codec, std::string_view frame) {
   if (FrameContents::of(frame).clusters() < 20000) codec.decode(frame);
 }
 
-template <class Action>
-bool is_refused(Action action) {
-  try {
-    action();
-    return false;
-  } catch (const InputError&) {
-    return true;
-  }
-}
-
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const Device device("cpu", {.threads = 1});
-  const std::string bytes(reinterpret_cast<const char*>(data), size);
-  is_refused([&] {
+  const std::string bytes(fuzz::text_of(data, size));
+  fuzz::is_refused([&] {
     FrameCodec codec(device, FrameFormat(Detector::built_in(), size % 2 == 1));
     decode(codec, bytes);
   });
-  is_refused([&] {
+  fuzz::is_refused([&] {
     FrameReader reader(std::make_unique<std::istringstream>(bytes), "input", true);
     FrameCodec codec(device, reader.header().format);
     for (const FrameReader::Frame& frame : reader.frames())

@@ -1,0 +1,16 @@
+// Takes its input as a run card, a parameter card and a process card. A card that femto writes must read
+// back.
+
+#include "femto/generate/config.hpp"
+#include "fuzz.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace femto;
+  const auto file = fuzz::save("card.dat", fuzz::text_of(data, size));
+  generate::GeneratorConfig config;
+  if (!fuzz::is_refused([&] { config.run.read(file); }))
+    generate::RunCard().read(fuzz::save("written.dat", config.run.text()));
+  fuzz::is_refused([&] { config.parameters.read_card(file); });
+  fuzz::is_refused([&] { config.read_process_card(file); });
+  return 0;
+}

@@ -1,0 +1,14 @@
+// Takes its input as a gridpack, which is also read without its compression.
+
+#include "femto/generate/sampling/gridpack.hpp"
+#include "fuzz.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace femto;
+  static const Device device("cpu", {.threads = 1});
+  // Other settings could rightly take minutes to set up, so the grids are tried on those of the seed.
+  static const generate::Problem problem({.processes = {"e+ e- > mu+ mu-"}}, device, Progress::silent());
+  fuzz::is_refused(
+      [&] { generate::Gridpack(fuzz::save("pack", fuzz::text_of(data, size))).tuning_for(problem); });
+  return 0;
+}

@@ -1,0 +1,29 @@
+// Takes its input as each of the small languages that are typed on the command line.
+
+#include "femto/clue/config.hpp"
+#include "femto/generate/model/parameters.hpp"
+#include "femto/generate/process/process.hpp"
+#include "femto/tensor/expression.hpp"
+#include "fuzz.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace femto;
+  static const generate::Model model = generate::standard_model({});
+  const std::string_view text = fuzz::text_of(data, size);
+  fuzz::is_refused([&] { generate::parse_process(text, model); });
+  fuzz::is_refused([&] {
+    generate::Model own = model;
+    generate::define_label(text, own);
+  });
+  fuzz::is_refused([&] {
+    const tensor::Expression expression(text);
+    std::vector<tensor::Layout> layouts;
+    layouts.reserve(expression.inputs.size());
+    for (const tensor::Indices& input : expression.inputs)
+      layouts.push_back(tensor::Layout::row_major(tensor::Extents(input.size() + size % 2, 2)));
+    expression.expanded(layouts).output_extents(layouts);
+  });
+  fuzz::is_refused([&] { clue::Kernel::parse(text); });
+  fuzz::is_refused([&] { clue::Metric::parse(text); });
+  return 0;
+}
