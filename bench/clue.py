@@ -6,17 +6,24 @@ clusters.
 """
 
 import argparse
-import json
-import os
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import report
 from numpy.typing import NDArray
 
-FEMTO = os.environ.get("FEMTO", str(Path(__file__).resolve().parent.parent / "build/bin/femto"))
+# CLUEstering 2.11 on one core of an Intel Xeon (Ice Lake), in million points a second.
+RECORDED = {
+    "toy detector, 100 layers": 1.58,
+    "HGCAL silicon, one endcap": 1.85,
+    "eight of those overlaid": 1.81,
+    "dense blobs": 0.087,
+    "dense blobs in 3-D": 0.036,
+}
+
 Table = dict[str, NDArray[np.float64]]
 Settings = tuple[float, float, float]
 
@@ -53,11 +60,14 @@ def workloads(reference: Path) -> dict[str, tuple[Table, Settings]]:
     layers = {"layer": np.repeat(np.arange(100.0), len(toy["x"]))}
     silicon = load(reference / "hgcal/silicon_b.csv", "layer x y weight sigma detid")
     return {
-        "toy detector": (layers | {name: np.tile(column, 100) for name, column in toy.items()}, (4, 2.5, 4)),
-        "silicon": (silicon, (1.3, 9, 2.6)),
-        "overlay of 8": (overlay(silicon), (1.3, 9, 2.6)),
+        "toy detector, 100 layers": (
+            layers | {name: np.tile(column, 100) for name, column in toy.items()},
+            (4, 2.5, 4),
+        ),
+        "HGCAL silicon, one endcap": (silicon, (1.3, 9, 2.6)),
+        "eight of those overlaid": (overlay(silicon), (1.3, 9, 2.6)),
         "dense blobs": (load(reference / "public/data_16384.csv", "x y weight"), (1.5, 10, 1.5)),
-        "dense 3-D": (load(reference / "public/blob.csv", "x y z weight"), (1, 5, 2)),
+        "dense blobs in 3-D": (load(reference / "public/blob.csv", "x y z weight"), (1, 5, 2)),
     }
 
 
@@ -66,7 +76,7 @@ def run_femto(file: Path, settings: Settings, device: str, threads: int, repeats
     flags = [
         f"--{name}={value}" for name, value in zip(names, (*settings, device, threads, repeats), strict=True)
     ]
-    summary = json.loads(subprocess.check_output([FEMTO, "clue", file, *flags, "--json", "--quiet"]))
+    summary = report.femto("clue", file, *flags)
     return Run(summary["compute_seconds"], summary["clusters"], summary["peak_memory_bytes"])
 
 
@@ -80,7 +90,8 @@ def fastest(runs: list[Run]) -> Run:
 
 
 def compare(options: argparse.Namespace, folder: Path) -> None:
-    print("workload        points   M points/s   2 threads   peer M points/s   ratio   clusters (peer)")
+    peer_name = report.peer("CLUEstering", options.peer is not None)
+    report.heading("workload", "points", "femto, million/s", peer_name, "ratio", "gain of 2 threads")
     for name, (table, settings) in workloads(options.reference / "clue").items():
         file, points = save(folder / "points.csv", table), len(table["x"])
         one, two, peer = [], [], []
@@ -88,38 +99,36 @@ def compare(options: argparse.Namespace, folder: Path) -> None:
             one.append(run_femto(file, settings, options.device, 1, 5 if points > 1e5 else 21))
             two.append(run_femto(file, settings, options.device, 2, 5 if points > 1e5 else 21))
             peer += [run_peer(options.peer, file, settings)] if options.peer else []
-        seconds, other = fastest(one).seconds, fastest(peer or [Run(np.nan, 0)])
-        print(
-            f"{name:13}{points:9}{points / seconds / 1e6:13.2f}{seconds / fastest(two).seconds:11.2f}x"
-            f"{points / other.seconds / 1e6:18.3f}{other.seconds / seconds:7.1f}x"
-            f"   {one[0].clusters} ({other.clusters})",
-            flush=True,
-        )
+        if peer and abs(peer[0].clusters - one[0].clusters) > 0.01 * one[0].clusters:
+            raise SystemExit(
+                f"{name}: femto finds {one[0].clusters} clusters, and the peer {peer[0].clusters}"
+            )
+        seconds = fastest(one).seconds
+        rate, other = points / seconds / 1e6, points / fastest(peer).seconds / 1e6 if peer else RECORDED[name]
+        gain = seconds / fastest(two).seconds
+        report.row(name, f"{points:,}", f"{rate:.3g}", f"{other:.3g}", f"{rate / other:.1f}", f"{gain:.2f}")
 
 
 def scale(options: argparse.Namespace, folder: Path) -> None:
-    print("one set of uniform points in random order, ten neighbours each")
+    report.heading("uniform points in random order, with ten neighbours each", "seconds", "bytes a point")
     for points in (10**6, 10**7):
         x, y = np.random.default_rng(1).uniform(0, np.sqrt(points * np.pi / 10), (2, points))
         file = save(folder / "points.csv", {"x": x, "y": y, "weight": np.ones(points)})
         run = fastest([run_femto(file, (1, 7, 1), options.device, 1, 1) for _ in range(options.rounds)])
-        print(
-            f"{points:9} points {run.seconds:7.3f} s {run.peak_bytes / points:5.0f} bytes a point", flush=True
-        )
+        report.row(f"{points:,}", f"{run.seconds:.2f}", f"{run.peak_bytes / points:.0f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--reference", type=Path, default=os.environ.get("FEMTO_REFERENCE_DIR"))
+    parser = report.parser(__doc__)
     parser.add_argument("--peer")
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--scaling", action="store_true", help="one and ten million points instead")
+    parser.add_argument("--scaling", action="store_true", help="only one and ten million points")
     options = parser.parse_args()
-    if not options.scaling and options.reference is None:
-        parser.error("the workloads need --reference or FEMTO_REFERENCE_DIR")
     with tempfile.TemporaryDirectory() as folder:
-        (scale if options.scaling else compare)(options, Path(folder))
+        if options.reference is None:
+            print("The five workloads need --reference or FEMTO_REFERENCE_DIR.")
+        elif not options.scaling:
+            compare(options, Path(folder))
+        scale(options, Path(folder))
 
 
 if __name__ == "__main__":

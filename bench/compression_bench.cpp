@@ -72,7 +72,7 @@ int main(int argc, char** argv) try {
   const FoundTracks tracks = Tracker(device)(Conditions(device), view(sample));
 
   fmt::print(
-      "Millions of clusters a second on {}\n\n| clusters | bits each | encoding | decoding "
+      "\nMillions of clusters a second on {}\n\n| clusters | bits each | encoding | decoding "
       "|\n|---|---|---|---|\n",
       device.name());
   Frame frame;

@@ -139,7 +139,7 @@ void compare(const Device& device, const char* name, const std::vector<T>& value
 int main(int argc, char** argv) try {
   const Device device(argc == 3 && argv[1] == std::string_view("--device") ? argv[2] : "auto",
                       {.threads = 1});
-  fmt::print("Millions of symbols a second on {}, encoding / decoding, and sizes over the entropy\n\n",
+  fmt::print("\nMillions of symbols a second on {}, encoding / decoding, and sizes over the entropy\n\n",
              device.name());
   fmt::print(
       "| source | entropy, bits | femto | size | htscodecs | size | ratio, decoding "

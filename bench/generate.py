@@ -1,12 +1,9 @@
-"""Times the generator, and prints the tables of docs/performance.md.
+"""Times the generator.
 
-    scripts/python bench/generate.py [--cudacpp FOLDER] [--device D] [TABLE...]
-
-FOLDER holds cudacpp's standalone folders gg_tt, gg_ttg, gg_ttgg and gg_ttggg, built in double precision with
-USEBUILDDIR=1. Their runs then alternate with femto's; without it, only femto's figures are printed.
+The folder of --cudacpp holds cudacpp's standalone folders gg_tt, gg_ttg, gg_ttgg and gg_ttggg, built in
+double precision with USEBUILDDIR=1. Their runs then alternate with femto's.
 """
 
-import argparse
 import json
 import os
 import re
@@ -17,9 +14,17 @@ import time
 from pathlib import Path
 from typing import Any
 
-FEMTO = Path(__file__).resolve().parent.parent / "build/bin/femto"
-ROUNDS = 3
+import report
+from report import FEMTO, heading, row
+
 CUDACPP_BUILDS = {"avx512": ("512z", "512y"), "avx2": ("avx2",), "baseline": ("sse4",), "cuda": ("cuda",)}
+
+# cudacpp's matrix elements a second with 0 to 3 gluons more, on a Zen 5 core and, by its own logs, a V100S.
+CUDACPP_RECORDED = {
+    "avx512": (1.1e6, 2.6e5, 2.7e4, 1100),
+    "avx2": (8.6e5, 1.5e5, 1.4e4, 640),
+    "cuda": (7.6e7, 1.4e7, 4.4e5, 1.3e4),
+}
 
 # The gluons added, and the points that take each program about a third of a second on one core.
 AMPLITUDES = [(0, 1_500_000, 262_144), (1, 300_000, 49_152), (2, 40_000, 4096), (3, 4000, 256)]
@@ -45,19 +50,9 @@ STAGES = {
 }
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def heading(*cells: str) -> None:
-    print()
-    row(*cells)
-    print("|---" * len(cells) + "|")
-
-
 class Bench:
-    def __init__(self, device: str, cudacpp: Path | None, folder: Path) -> None:
-        self.device, self.cudacpp, self.folder = device, cudacpp, folder
+    def __init__(self, device: str, rounds: int, cudacpp: Path | None, folder: Path) -> None:
+        self.device, self.rounds, self.cudacpp, self.folder = device, rounds, cudacpp, folder
 
     def femto(self, *arguments: object, threads: int = 1, ranks: int = 1) -> dict[str, Any]:
         """The command's summary, with the CPU seconds, wall time and peak memory of the whole process."""
@@ -88,7 +83,9 @@ class Bench:
 
     def cudacpp_rate(self, gluons: int, device: str, points: int) -> float:
         if self.cudacpp is None:
-            return float("nan")
+            return CUDACPP_RECORDED[
+                "cuda" if report.is_gpu(device) else "avx512" if device == "avx512" else "avx2"
+            ][gluons]
         name = "g" * gluons
         shape = (1024, 256) if device == "cuda" else (points // 32, 32)
         rates = []
@@ -99,13 +96,13 @@ class Bench:
         return max(rates)
 
     def amplitudes(self) -> None:
-        heading("process", "femto", "with `mixed`", "cudacpp", "ratio")
+        heading("process", "femto", "with `mixed`", report.peer("cudacpp", self.cudacpp is not None), "ratio")
         for gluons, points, peer_points in AMPLITUDES:
             process = "g g > t t~" + " g" * gluons
-            scale = 1 if self.device in ("cpu", "avx512", "avx2", "baseline") else 30
+            scale = 30 if report.is_gpu(self.device) else 1
             arguments = ("amplitude", process, "--rambo", scale * points, "--set", "wt=0")
             rounds = []
-            for _ in range(ROUNDS):
+            for _ in range(self.rounds):
                 double, mixed = self.femto(*arguments), self.femto(*arguments, "--precision", "mixed")
                 peer = self.cudacpp_rate(gluons, double["device"], peer_points)
                 rounds.append((double["events_per_second"], mixed["events_per_second"], peer))
@@ -116,7 +113,7 @@ class Bench:
         heading(
             "process",
             "CPU s",
-            "MadGraph",
+            report.peer("MadGraph", False),
             "ratio",
             "error",
             "efficiency",
@@ -126,8 +123,8 @@ class Bench:
         )
         medians = {}
         for process, recorded in RUNS.items():
-            runs = [self.generate(process, *LIKE_MADGRAPH, seed=seed + 1) for seed in range(ROUNDS)]
-            run = medians[process] = sorted(runs, key=lambda run: run["cpu"])[ROUNDS // 2]
+            runs = [self.generate(process, *LIKE_MADGRAPH, seed=seed + 1) for seed in range(self.rounds)]
+            run = medians[process] = sorted(runs, key=lambda run: run["cpu"])[self.rounds // 2]
             strict = self.generate(process, *LIKE_MADGRAPH[2:])["cpu"]
             row(
                 f"`{process}`",
@@ -152,11 +149,11 @@ class Bench:
 
     def scaling(self) -> None:
         heading("events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
-        for events in (10_000, 100_000):
+        for events in (10_000, 500_000):
             arguments = ("p p > t t~ j j", *LIKE_MADGRAPH, "--events", events)
             rounds = [
                 [self.generate(*arguments, **how)["wall"] for how in ({}, {"threads": 2}, {"ranks": 2})]
-                for _ in range(ROUNDS)
+                for _ in range(self.rounds)
             ]
             one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
             row(f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
@@ -176,13 +173,10 @@ def quality(run: dict[str, Any]) -> tuple[str, ...]:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = report.parser(__doc__)
     parser.add_argument("--cudacpp", type=lambda name: Path(name).resolve())
-    parser.add_argument("--device", default="cpu")
     parser.add_argument("tables", nargs="*", default=["amplitudes", "runs", "scaling", "large"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for table in options.tables:
-            getattr(Bench(options.device, options.cudacpp, Path(scratch)), table)()
+            getattr(Bench(options.device, options.rounds, options.cudacpp, Path(scratch)), table)()

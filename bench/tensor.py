@@ -8,17 +8,22 @@ import os
 import re
 import subprocess
 import time
-from pathlib import Path
+from collections import defaultdict
 from statistics import geometric_mean
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+# OpenBLAS falls back to older kernels on a CPU that is newer than it is.
+with open("/proc/cpuinfo") as cpu:
+    if "avx512vl" in cpu.read():
+        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
 # NumPy's temporaries then come from a heap that is never handed back, and cost no page faults.
 ctypes.CDLL(None).mallopt(-4, 0)  # M_MMAP_MAX
 ctypes.CDLL(None).mallopt(-1, 2**31 - 1)  # M_TRIM_THRESHOLD
 
 import numpy as np  # noqa: E402
+import report  # noqa: E402
 
-FOLDER = Path(__file__).resolve().parent
+KINDS = {"ttm": "tensor times matrix", "ao2mo": "integral transformation", "ccsd": "CCSD", "ccsdt": "triples"}
 
 
 def measure(options: argparse.Namespace, threads: int, *words: str) -> dict[str, float]:
@@ -48,47 +53,63 @@ def rates(options: argparse.Namespace, row: dict[str, str]) -> dict[str, float]:
     if not options.no_numpy:
         times["numpy"] = numpy_seconds(row["einsum"], row["extents"])
     if options.threads > 1:
-        times[f"{options.threads} threads"] = measure(options, options.threads, *problem)["femto"]
-    return {name: flops / seconds / 1e9 for name, seconds in times.items()}
+        times["threads"] = measure(options, options.threads, *problem)["femto"]
+    found = {name: flops / seconds / 1e9 for name, seconds in times.items()}
+    return {"tblis": float(row["tblis_gflops"])} | found
 
 
 def dense(options: argparse.Namespace) -> None:
-    with (FOLDER / "tensor_contractions.csv").open() as file:
+    with (report.ROOT / "bench/tensor_contractions.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if re.search(options.rows, row["name"])]
-    table: list[dict[str, float]] = []
+    if not rows:
+        return
+    tblis = report.peer("TBLIS", options.tblis is not None)
+    columns = {"femto": "femto", "tblis": tblis, "numpy": "NumPy", "gemm": "DGEMM"}
+    ratios = {"tblis": "femto / TBLIS", "gemm": "femto / DGEMM"}
+    gain = f"gain of {options.threads} threads"
+    report.heading("GFLOP/s", "rows", *columns.values(), *ratios.values(), gain)
 
-    def show(name: str, line: dict[str, float]) -> None:
-        ratios = "".join(
-            f"  {line['femto'] / line[peer]:.2f} of {peer}" for peer in ("gemm", "tblis") if peer in line
+    def show(name: str, lines: list[dict[str, float]]) -> None:
+        mean = {key: geometric_mean(line[key] for line in lines) for key in lines[0]}
+        report.row(
+            name,
+            len(lines),
+            *(f"{mean[key]:.1f}" if key in mean else "" for key in columns),
+            *(f"{mean['femto'] / mean[key]:.2f}" if key in mean else "" for key in ratios),
+            f"{mean['threads'] / mean['femto']:.2f}" if "threads" in mean else "",
         )
-        print(f"{name:22}" + "".join(f"{rate:10.1f}" for rate in line.values()) + ratios, flush=True)
 
+    kinds, table = defaultdict(list), {}
     for row in rows:
-        table.append(rates(options, row))
-        if len(table) == 1:
-            print(f"{'GFLOP/s':22}" + "".join(f"{name:>10}" for name in table[0]))
-        show(row["name"], table[-1])
-    if table:
-        show("geometric mean", {name: geometric_mean(line[name] for line in table) for name in table[0]})
+        line = table[row["name"]] = rates(options, row)
+        kinds[KINDS.get(row["name"].partition("_")[0], "nuclear coupled cluster")].append(line)
+        if options.each:
+            show(row["name"], [line])
+    for kind, lines in kinds.items():
+        show(kind, lines)
+    show("all", list(table.values()))
+    ratio, name = min((line["femto"] / line["tblis"], name) for name, line in table.items())
+    print(f"\nThe lowest row, {name}, is at {ratio:.2f} of TBLIS.")
 
 
 def small(options: argparse.Namespace) -> None:
     times = measure(options, 1, "small")
-    print(f"a planned 4x4x4 call: {times['call'] * 1e9:.0f} ns; new extents: {times['reshape'] * 1e9:.0f} ns")
-    for kind in ("cached", "streamed"):
-        figures = [
-            f"{who} {times[key]:.3f} s"
-            for who in ("femto", "planning", "gemm")
-            if (key := f"{who}_{kind}") in times
-        ]
-        print(f"a million products, {kind}: " + ", ".join(figures))
+    columns = {"femto": "`Batch::run`", "planning": "making the `Batch`", "gemm": "a loop of BLAS calls"}
+    report.heading("a million products with sides of 2 to 16, seconds", *columns.values(), "ratio")
+    for kind, label in {"cached": "in cache", "streamed": "streamed, 1.95 GB"}.items():
+        seconds = [times.get(f"{who}_{kind}", float("nan")) for who in columns]
+        report.row(label, *(f"{value:.3f}" for value in seconds), f"{seconds[2] / seconds[0]:.2f}")
+    print(
+        f"\nA planned 4 × 4 × 4 call takes {times['call'] * 1e9:.0f} ns, "
+        f"and giving its plan new extents {times['reshape'] * 1e6:.1f} µs."
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default=str(FOLDER.parent / "build/bench/tensor_bench"))
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--threads", type=int, default=1, help="also time femto on this many threads")
+    parser = report.parser(__doc__)
+    parser.add_argument("--program", default=str(report.BUILD / "bench/tensor_bench"))
+    parser.add_argument("--threads", type=int, default=2, help="also time femto on this many threads")
+    parser.add_argument("--each", action="store_true", help="print every row, and not only the means")
     parser.add_argument("--tblis", help="libtblis.so of version 1.3, built for this CPU's best kernels")
     parser.add_argument(
         "--rows", default="", help="a pattern for the rows' names; 'small' is the small products"

@@ -14,6 +14,8 @@ GPU_BACKENDS = ("cuda", "hip", "sycl")
 # Each process, with the points that keep a CPU busy for a moment. A GPU gets more.
 AMPLITUDES = {"g g > t t~ g": 1_000_000, "g g > t t~ g g": 200_000, "g g > t t~ g g g": 20_000}
 GENERATED = "g g > t t~ g g"
+BENCH = Path(__file__).resolve().parent.parent / "bench"
+BENCHMARKS = ("compute", "clue", "hgcal", "pflow", "tpc", "compression", "tensor", "cc")
 
 
 class Row(NamedTuple):
@@ -60,16 +62,14 @@ def run_tests(build: Path, results: Path, devices: list[str]) -> Iterator[Row]:
         yield Row("tests", device, result, passed=count["run"] > 0 and count["fail"] == 0)
 
 
-def run_benchmarks(build: Path, results: Path) -> Iterator[Row]:
-    for program in sorted((build / "bench").glob("*_bench")):
-        report = results / f"{program.name}.json"
-        status = subprocess.run([program, f"--benchmark_out={report}"]).returncode
-        if status != 0 or not report.exists():  # some print a table of their own
-            yield Row(program.name, "", f"exit status {status}", passed=status == 0)
-            continue
-        cases = json.loads(report.read_text())["benchmarks"]
-        errors = sum(case.get("error_occurred", False) for case in cases)
-        yield Row(program.name, "", f"{len(cases) - errors} measured, {errors} failed", passed=errors == 0)
+def run_benchmarks(build: Path, results: Path, device: str) -> Iterator[Row]:
+    environment = os.environ | {"FEMTO_BUILD_DIR": str(build)}
+    for part in BENCHMARKS:
+        command = [sys.executable, str(BENCH / "all.py"), "--device", device, "--rounds", "1", part]
+        done = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+        print(done.stdout, flush=True)
+        (results / f"{part}.md").write_text(done.stdout)
+        yield Row(f"bench: {part}", device, f"exit status {done.returncode}", passed=done.returncode == 0)
 
 
 def time_generator(build: Path, results: Path, device: str) -> Iterator[Row]:
@@ -106,7 +106,7 @@ def main(build: Path, wanted: str) -> int:
     usable = {device["name"]: device["detail"] for device in listing["devices"] if device["usable"]}
     rows = [Row("device", chosen, usable[chosen])]
     rows += run_tests(build, results, list(usable))
-    rows += run_benchmarks(build, results)
+    rows += run_benchmarks(build, results, chosen)
     for device in dict.fromkeys([chosen, femto(build, "cpu", "devices")["device"]]):
         rows += time_generator(build, results, device)
 
