@@ -42,7 +42,7 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # Each of these is one process, since the imports take longer than most files of tests.
-foreach(folder IN ITEMS install)
+foreach(folder IN ITEMS docs install)
   add_test(NAME ${folder} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${folder}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES LABELS external
@@ -53,7 +53,7 @@ endforeach()
 add_library(cmake_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/example.cpp)
 target_link_libraries(cmake_example PRIVATE femto)
 
-# The preset "fuzz" makes programs of these; otherwise they are only compiled.
+# The preset "fuzz" makes programs of these; otherwise they are there for the linter.
 file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
 foreach(source IN LISTS fuzzers)
   cmake_path(GET source STEM name)
@@ -62,7 +62,7 @@ foreach(source IN LISTS fuzzers)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     add_dependencies(${name} femto_plugins)
   else()
-    add_library(${name} OBJECT ${source})
+    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   endif()
   target_link_libraries(${name} PRIVATE femto)
 endforeach()

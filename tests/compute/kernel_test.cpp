@@ -5,6 +5,7 @@
 #include <random>
 
 #include "compute/kernels/probes.hpp"
+#include "compute/kernels/threshold.hpp"
 #include "femto/compute/table.hpp"
 #include "support/support.hpp"
 
@@ -105,6 +106,13 @@ class Kernels : public testing::TestWithParam<std::string> {
   compute::Queue queue = device.queue();
 };
 FEMTO_ON_EVERY_DEVICE(Kernels);
+
+TEST_P(Kernels, FlagsSelectRows) {
+  const auto energy = queue.upload(std::vector{0.5F, 0.1F, 2.0F});
+  const auto kept = queue.allocate<std::uint32_t>(energy.size());
+  queue.launch(energy.size(), Threshold{energy, 0.5F, kept});
+  EXPECT_THAT(queue.download(kept), testing::ElementsAre(1, 0, 1));
+}
 
 TEST_P(Kernels, LaneMathematicsAgreesWithTheStandardLibrary) {
   check_mathematics<double>();

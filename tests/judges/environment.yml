@@ -3,6 +3,7 @@ name: femto-judges
 channels: [conda-forge, nodefaults]
 dependencies:
   - python 3.11.*
+  - h5py
   - hepmc3
   - lhapdf
   - mypy
