@@ -70,6 +70,14 @@ struct Batch::State {
     return !is_named && m * n * std::max(k, 1.0) <= side * side * side;
   }
 
+  // Packing pays only if the larger factor is used often. A thin product reads it once, where it lies.
+  bool is_thin(const MatrixProduct& p) const {
+    const bool fits_strips =
+        device.info().is_cpu && is_small(1, 1, 1) && !is_complex(type) && p.b_n == 1 && p.c_n == 1;
+    const double m = p.m, n = p.n, k = p.k;
+    return fits_strips && m * n * k <= 1e7 && ((n <= 16 && p.a_k == 1) || (m <= 16 && k <= 32));
+  }
+
   void note_reaches(Lists& lists, std::size_t number, const std::array<Reach, 3>& own) {
     for (std::size_t i = 0; i < 3; ++i) {
       if (own[i].empty()) continue;
@@ -142,7 +150,7 @@ Batch::Batch(const Device& device, Queue& queue, Type type, std::span<const Matr
     state.note_reaches(lists, i,
                        {matrix_reach(p.a, p.m, p.a_m, p.k, p.a_k), matrix_reach(p.b, p.k, p.b_k, p.n, p.b_n),
                         matrix_reach(p.c, p.m, p.c_m, p.n, p.c_n)});
-    if (const double m = p.m, n = p.n, k = p.k; state.is_small(m, n, k)) {
+    if (const double m = p.m, n = p.n, k = p.k; state.is_small(m, n, k) || state.is_thin(p)) {
       lists.products.push_back({p});
       state.meter.flops += (is_complex(type) ? 8 : 2) * m * n * k;
       state.meter.bytes += element_bytes(type) * (m * k + k * n + m * n);

@@ -9,7 +9,7 @@ namespace {
 std::shared_ptr<const Fusion> fusion_of(std::vector<Leg> legs, std::span<const BlockLayout* const> related) {
   for (const BlockLayout* layout : related) {
     for (const auto& fusion : {layout->rows, layout->columns}) {
-      if (fusion->legs == legs) return fusion;
+      if (!layout->shape.is_packed() && fusion->legs == legs) return fusion;
     }
   }
   return std::make_shared<Fusion>(std::move(legs));
@@ -21,8 +21,12 @@ BlockLayout::BlockLayout(BlockShape given, int ranks, std::span<const BlockLayou
                          const BlockLayout* model)
     : shape(std::move(given)), held(ranks) {
   shape.validate();
-  rows = fusion_of(shape.legs_of(shape.rows), related);
-  columns = fusion_of(shape.legs_of(shape.columns), related);
+  if (shape.is_packed()) {
+    fuse_packed();
+  } else {
+    rows = fusion_of(shape.legs_of(shape.rows), related);
+    columns = fusion_of(shape.legs_of(shape.columns), related);
+  }
   block_of_channel_.assign(rows->channels.size(), -1);
   for (const auto& [charge, channel] : rows->channels) {
     const auto partner = columns->channels.find(add_charges(shape.total, -1, charge, shape.moduli()));
@@ -48,6 +52,35 @@ BlockLayout::BlockLayout(BlockShape given, int ranks, std::span<const BlockLayou
   }
 }
 
+// The group with fewer tuples is listed first, and tells which of the other's channels are of any use.
+void BlockLayout::fuse_packed() {
+  const auto fuse = [&](const Indices& group, const std::vector<Charge>* wanted) {
+    std::vector<bool> ascends;
+    for (const int leg : group)
+      ascends.push_back(std::ranges::count(shape.antisymmetric, leg, [](auto pair) { return pair[1]; }) > 0);
+    return std::make_shared<Fusion>(shape.legs_of(group), ascends, wanted);
+  };
+  const auto fuse_against = [&](const Indices& group, const Fusion& other) {
+    std::vector<Charge> wanted;
+    wanted.reserve(other.channels.size());
+    for (const auto& [charge, channel] : other.channels)
+      wanted.push_back(add_charges(shape.total, -1, charge, shape.moduli()));
+    return fuse(group, &wanted);
+  };
+  const auto tuples_of = [&](const Indices& group) {
+    double count = 1;
+    for (const int leg : group) count *= static_cast<double>(shape.legs[leg].extent());
+    return count;
+  };
+  if (shape.row_charges || tuples_of(shape.rows) <= tuples_of(shape.columns)) {
+    rows = fuse(shape.rows, shape.row_charges ? &*shape.row_charges : nullptr);
+    columns = fuse_against(shape.columns, *rows);
+  } else {
+    columns = fuse(shape.columns, nullptr);
+    rows = fuse_against(shape.rows, *columns);
+  }
+}
+
 // The costliest piece first, each to the rank with the least so far. The cost is that of a product with a
 // matrix as wide as the block's shorter side.
 void BlockLayout::deal_by_cost(int ranks) {
@@ -67,7 +100,12 @@ void BlockLayout::deal_by_cost(int ranks) {
 }
 
 const BlockLayout::Block* BlockLayout::block_with_row(std::uint32_t tuple) const {
-  const int block = block_of_channel_[rows->places[tuple].channel];
+  int block = -1;
+  if (!shape.is_packed()) {
+    block = block_of_channel_[rows->places[tuple].channel];
+  } else if (const auto found = rows->channels.find(rows->charge_of(tuple)); found != rows->channels.end()) {
+    block = block_of_channel_[found->second];
+  }
   return block < 0 ? nullptr : &blocks[block];
 }
 

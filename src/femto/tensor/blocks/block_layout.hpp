@@ -33,6 +33,27 @@ struct BlockLayout {
     return pieces[block.first_piece + row / block.piece_rows];
   }
   std::int64_t size() const;
+  /// Calls `visit(states, i)` for the elements of a piece in turn, with the state on each leg.
+  template <class Visit>
+  void walk(const Piece& piece, Visit visit) const {
+    const Block& block = blocks[piece.block];
+    const std::size_t width = shape.columns.size();
+    std::vector<std::uint32_t> across(block.columns * width);
+    for (std::int64_t column = 0; column < block.columns; ++column) {
+      columns->decode(columns->tuple(block.column_channel, column),
+                      [&](std::size_t leg, std::uint32_t state) { across[column * width + leg] = state; });
+    }
+    Extents states(shape.legs.size());
+    for (std::int64_t row = 0; row < piece.rows; ++row) {
+      rows->decode(rows->tuple(block.row_channel, piece.first_row + row),
+                   [&](std::size_t leg, std::uint32_t state) { states[shape.rows[leg]] = state; });
+      for (std::int64_t column = 0; column < block.columns; ++column) {
+        for (std::size_t leg = 0; leg < width; ++leg)
+          states[shape.columns[leg]] = across[column * width + leg];
+        visit(std::span<const std::int64_t>(states), row * block.columns + column);
+      }
+    }
+  }
 
   BlockShape shape;
   std::shared_ptr<const Fusion> rows, columns;
@@ -41,6 +62,7 @@ struct BlockLayout {
   std::vector<std::int64_t> held;  ///< elements on each rank
 
  private:
+  void fuse_packed();
   void deal_by_cost(int ranks);
 
   std::vector<int> block_of_channel_;

@@ -1,43 +1,17 @@
 #include "femto/tensor/blocks/block_plan.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 
 #include "femto/core/text.hpp"
+#include "femto/tensor/blocks/arrangement.hpp"
 #include "femto/tensor/blocks/block_product.hpp"
-#include "femto/tensor/blocks/regrouping.hpp"
 #include "femto/tensor/meter.hpp"
 
 namespace femto::tensor {
 namespace {
-
-// A tensor's layout, with the index on each of its legs.
-struct LabelledBlocks {
-  Indices indices;
-  std::shared_ptr<const BlockLayout> layout;
-
-  const BlockShape& shape() const { return layout->shape; }
-  int leg_with(int index) const {
-    return static_cast<int>(std::ranges::find(indices, index) - indices.begin());
-  }
-  bool has(int index) const { return leg_with(index) < std::ssize(indices); }
-  Indices legs_with(const Indices& wanted) const {
-    Indices legs;
-    for (const int index : wanted) legs.push_back(leg_with(index));
-    return legs;
-  }
-  // In the order in which they are stored here.
-  Indices shared_with(const LabelledBlocks& other) const {
-    Indices shared;
-    for (const Indices* legs : {&shape().rows, &shape().columns}) {
-      for (const int leg : *legs) {
-        if (other.has(indices[leg])) shared.push_back(indices[leg]);
-      }
-    }
-    return shared;
-  }
-};
 
 // Each tensor's conservation law may be negated as a whole. For some choice of those signs the laws must
 // cancel index by index, and so must their totals.
@@ -92,80 +66,104 @@ void require_fit(const Expression& expression, const std::vector<LabelledBlocks>
   require_conservation(expression, tensors);
 }
 
-// A factor in the grouping that the product needs.
-struct GroupedFactor {
-  std::size_t input;
+// One of a product's tensors in the grouping that the product needs.
+struct GroupedOperand {
   std::shared_ptr<const BlockLayout> layout;
-  std::optional<Regrouping> regrouping;
+  Groupings::Move from_stored;        // empty if the tensor serves as it is
+  std::size_t offset = 0, bytes = 0;  // of the copy, in the workspace
 };
 
 }  // namespace
 
 struct BlockPlan::State {
+  using Bytes = compute::Span<std::byte>;
+
   Device device;
   Type type;
   Config config;
   bool accumulates;
+  std::shared_ptr<Groupings> groupings;
   std::vector<LabelledBlocks> tensors;
-  std::vector<GroupedFactor> factors;
-  std::shared_ptr<const BlockLayout> product_layout;
+  double factor = 1;
+  std::size_t first = 0;
+  GroupedOperand a, b, c;
   std::optional<BlockProducts> products;
-  std::optional<Regrouping> into_output;
+  Groupings::Move into_output;
+  bool is_in_place = false;  // the product has the output's grouping, and is added to it as it is made
   Meter meter;
 
-  std::shared_ptr<const BlockLayout> grouped(const LabelledBlocks& tensor, const Indices& rows,
-                                             const Indices& columns,
-                                             const BlockLayout* model = nullptr) const {
-    BlockShape shape = tensor.shape();
-    shape.rows = tensor.legs_with(rows);
-    shape.columns = tensor.legs_with(columns);
-    if (model == nullptr && shape.rows == tensor.shape().rows && shape.columns == tensor.shape().columns)
-      return tensor.layout;
-    std::vector<const BlockLayout*> related;
-    related.reserve(tensors.size() + factors.size());
-    for (const LabelledBlocks& other : tensors) related.push_back(other.layout.get());
-    for (const GroupedFactor& factor : factors) related.push_back(factor.layout.get());
-    return std::make_shared<BlockLayout>(std::move(shape), device.ranks().size(), related, model);
+  void plan_copy(Queue& queue) {
+    if (tensors[0].is_made) throw InputError("a tensor that is made on demand can only be multiplied");
+    LabelledBlocks from = tensors[0];
+    const LabelledBlocks& to = tensors[1];
+    factor = from.follow(to.shared_with(from));
+    into_output = groupings->move(queue, from.layout, to.layout, to.legs_with(from.indices));
   }
 
-  static Indices same_legs(const LabelledBlocks& tensor) { return tensor.legs_with(tensor.indices); }
-
-  void add_factor(Queue& queue, std::size_t input, const Indices& rows, const Indices& columns) {
-    const LabelledBlocks& tensor = tensors[input];
-    GroupedFactor factor{input, grouped(tensor, rows, columns), {}};
-    if (factor.layout != tensor.layout)
-      factor.regrouping.emplace(device, queue, tensor.layout, factor.layout, same_legs(tensor));
-    factors.push_back(std::move(factor));
-  }
-
-  // The larger input is A, which neither travels between ranks nor is regrouped if its rows are its free
-  // legs.
   void plan_product(Queue& queue) {
-    const std::size_t larger = tensors[1].layout->size() > tensors[0].layout->size() ? 1 : 0;
-    const LabelledBlocks &a = tensors[larger], &b = tensors[1 - larger], &c = tensors[2];
-    const Indices m = a.shared_with(c), k = a.shared_with(b), n = b.shared_with(c);
-    add_factor(queue, larger, m, k);
-    add_factor(queue, 1 - larger, k, n);
-    product_layout = grouped(c, m, n, factors[0].layout.get());
-    products.emplace(device, queue, type, *factors[0].layout, factors[1].layout, *product_layout, config);
-    into_output.emplace(device, queue, product_layout, c.layout, same_legs(c));
+    const Arrangement chosen = arrange(tensors);
+    factor = chosen.factor;
+    first = chosen.first;
+    std::size_t workspace = 0;
+    const auto give_room = [&](GroupedOperand& operand) {
+      operand.offset = workspace;
+      operand.bytes = operand.layout->held[device.ranks().rank()] * element_bytes(type);
+      workspace += compute::round_up(operand.bytes, compute::Backend::alignment);
+    };
+    const auto move = [&](const auto& from, const auto& to) {
+      Indices same_legs(from->shape.legs.size());
+      std::iota(same_legs.begin(), same_legs.end(), 0);
+      return groupings->move(queue, from, to, same_legs);
+    };
+    const auto grouped = [&](const LabelledBlocks& tensor, const Matrices& matrices) {
+      if (matrices.is_stored) return GroupedOperand{tensor.layout};
+      GroupedOperand operand{groupings->layout(matrices.shape)};
+      operand.from_stored = move(tensor.layout, operand.layout);
+      give_room(operand);
+      return operand;
+    };
+    a = grouped(tensors[first], chosen.a);
+    b = grouped(tensors[1 - first], chosen.b);
+
+    const bool is_alone = device.ranks().size() == 1;
+    is_in_place = chosen.c.is_stored;
+    c.layout = tensors[2].layout;
+    if (!is_in_place || !is_alone) {
+      c.layout = groupings->layout(chosen.c.shape, is_alone ? nullptr : a.layout);
+      // The output goes to A's ranks and back, so that the sums are those of one rank to the last bit.
+      if (is_in_place) c.from_stored = move(tensors[2].layout, c.layout);
+      into_output = move(c.layout, tensors[2].layout);
+      give_room(c);
+    }
+    groupings->workspace_bytes = std::max(groupings->workspace_bytes, workspace);
+    products.emplace(device, queue, type, *a.layout, b.layout, *c.layout, config,
+                     FactorForms{tensors[first].is_made, chosen.turns_b});
     meter.flops = products->flops();
   }
 
-  BlockTensor multiply(Queue& queue, const Inputs& inputs) {
-    const int rank = device.ranks().rank();
-    std::array<std::optional<BlockTensor>, 2> copies;
-    const auto factor = [&](std::size_t i) -> const BlockTensor& {
-      const BlockTensor& given = *inputs[factors[i].input];
-      if (!factors[i].regrouping) return given;
-      factors[i].regrouping->run(queue, given, copies[i].emplace(queue, type, factors[i].layout, rank));
-      return *copies[i];
+  void multiply(Queue& queue, const Inputs& inputs, const BlockTensor& output, Scalar alpha, Scalar beta) {
+    const auto workspace = queue.allocate<std::byte>(groupings->workspace_bytes);
+    const auto room = [&](const GroupedOperand& operand) {
+      return workspace.view().slice(operand.offset, operand.bytes);
     };
-    const BlockTensor& a = factor(0);
-    const BlockTensor& b = factor(1);
-    BlockTensor product(queue, type, product_layout, rank);
-    products->run(queue, a, b, product);
-    return product;
+    const Bytes result = output.values().bytes();
+    compute::Buffer<std::byte> saved;
+    if (!into_output && std::ranges::count(inputs, &output) > 0) {
+      saved = queue.allocate<std::byte>(result.size());
+      queue.copy(result, saved.view());
+    }
+    const auto prepared = [&](const GroupedOperand& operand, const BlockTensor& given) {
+      const Bytes stored = &given == &output && !into_output ? saved.view() : given.values().bytes();
+      if (!operand.from_stored) return stored;
+      operand.from_stored(queue, type, stored, room(operand), 1, 0);
+      return room(operand);
+    };
+    const Bytes left = prepared(a, *inputs[first]), right = prepared(b, *inputs[1 - first]);
+    const BlockTensor::Maker& maker = inputs[first]->maker();
+    if (!into_output) return products->run(queue, left, maker, right, result, alpha, beta);
+    if (is_in_place && beta != 0.0) prepared(c, output);
+    products->run(queue, left, maker, right, room(c), is_in_place ? alpha : 1, is_in_place ? beta : 0);
+    into_output(queue, type, room(c), result, is_in_place ? 1 : alpha, is_in_place ? 0 : beta);
   }
 
   void check(const Inputs& inputs, const BlockTensor& output) const {
@@ -174,7 +172,8 @@ struct BlockPlan::State {
           fmt::format("the expression has {} inputs, not {}", tensors.size() - 1, inputs.size()));
     for (std::size_t i = 0; i < tensors.size(); ++i) {
       const BlockTensor& given = i < inputs.size() ? *inputs[i] : output;
-      if (given.type() != type || !same_layout(*given.layout(), *tensors[i].layout)) {
+      if (given.type() != type || static_cast<bool>(given.maker()) != tensors[i].is_made ||
+          !same_layout(*given.layout(), *tensors[i].layout)) {
         throw InputError(fmt::format("{} has another type or shape than the plan",
                                      i < inputs.size() ? fmt::format("input {}", i + 1) : "the output"));
       }
@@ -184,15 +183,22 @@ struct BlockPlan::State {
 
 BlockPlan::BlockPlan(const Device& device, Queue& queue, const Expression& expression, const Inputs& inputs,
                      const BlockTensor& output, Config config)
-    : state_(
-          std::make_unique<State>(State{device, output.type(), std::move(config), expression.accumulates})) {
+    : BlockPlan(device, queue, expression, inputs, output, std::move(config),
+                std::make_shared<Groupings>(device)) {}
+
+BlockPlan::BlockPlan(const Device& device, Queue& queue, const Expression& expression, const Inputs& inputs,
+                     const BlockTensor& output, Config config, std::shared_ptr<Groupings> shared)
+    : state_(std::make_unique<State>(
+          State{device, output.type(), std::move(config), expression.accumulates, std::move(shared)})) {
   State& state = *state_;
+  if (output.maker()) throw InputError("the output cannot be a tensor that is made on demand");
   if (expression.inputs.size() > 2) throw InputError("a block-sparse expression has one or two inputs");
   if (inputs.size() != expression.inputs.size())
     throw InputError(
         fmt::format("the expression has {} inputs, not {}", expression.inputs.size(), inputs.size()));
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    state.tensors.push_back({expression.inputs[i], inputs[i]->layout()});
+    state.tensors.push_back(
+        {expression.inputs[i], inputs[i]->layout(), static_cast<bool>(inputs[i]->maker())});
   state.tensors.push_back({expression.output, output.layout()});
   state.check(inputs, output);
   require_fit(expression, state.tensors);
@@ -201,8 +207,7 @@ BlockPlan::BlockPlan(const Device& device, Queue& queue, const Expression& expre
   if (inputs.size() == 2) {
     state.plan_product(queue);
   } else {
-    state.into_output.emplace(device, queue, inputs[0]->layout(), output.layout(),
-                              state.tensors[1].legs_with(expression.inputs[0]));
+    state.plan_copy(queue);
   }
 }
 
@@ -218,9 +223,10 @@ void BlockPlan::run(Queue& queue, const Inputs& inputs, BlockTensor& output, Sca
   const Scalar kept = beta.value_or(state.accumulates ? 1 : 0);
   state.meter.measure(queue, state.config, [&] {
     if (state.products) {
-      state.into_output->run(queue, state.multiply(queue, inputs), output, alpha, kept);
+      state.multiply(queue, inputs, output, alpha * state.factor, kept);
     } else {
-      state.into_output->run(queue, *inputs[0], output, alpha, kept);
+      state.into_output(queue, state.type, inputs[0]->values().bytes(), output.values().bytes(),
+                        alpha * state.factor, kept);
     }
   });
 }

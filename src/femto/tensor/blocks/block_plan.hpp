@@ -2,13 +2,14 @@
 
 #include <optional>
 
-#include "femto/tensor/blocks/block_tensor.hpp"
+#include "femto/tensor/blocks/groupings.hpp"
 #include "femto/tensor/config.hpp"
 
 namespace femto::tensor {
 
 /// A plan for block-sparse tensors: of one input, which is permuted or regrouped, or the product of two.
-/// Every index is in exactly two of the tensors. All ranks make and run it together.
+/// Every index is in exactly two of the tensors. An antisymmetric output gets the antisymmetric part.
+/// All ranks make and run it together.
 class BlockPlan {
  public:
   using Inputs = std::vector<const BlockTensor*>;
@@ -17,6 +18,9 @@ class BlockPlan {
   /// spaces or symmetries do not fit together.
   BlockPlan(const Device& device, Queue& queue, const Expression& expression, const Inputs& inputs,
             const BlockTensor& output, Config config = {});
+  /// The same, sharing its tables with other plans.
+  BlockPlan(const Device& device, Queue& queue, const Expression& expression, const Inputs& inputs,
+            const BlockTensor& output, Config config, std::shared_ptr<Groupings> shared);
   BlockPlan(BlockPlan&&) noexcept;
   BlockPlan& operator=(BlockPlan&&) noexcept;
   ~BlockPlan();

@@ -11,6 +11,11 @@ namespace femto::tensor {
 /// with the last leg fastest, and a channel's tuples are in the order of their numbers.
 struct Fusion {
   explicit Fusion(std::vector<Leg> fused);
+  /// Only the tuples in which each leg with `ascends` has a higher state than the leg before it and, unless
+  /// `wanted` is null, whose charge is one of those. It leaves `places` empty.
+  Fusion(std::vector<Leg> fused, const std::vector<bool>& ascends, const std::vector<Charge>* wanted);
+
+  Charge charge_of(std::uint32_t tuple) const;
 
   std::uint32_t size(std::uint32_t channel) const { return first[channel + 1] - first[channel]; }
   std::uint32_t tuple(std::uint32_t channel, std::int64_t position) const {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "femto/tensor/blocks/repacking.hpp"
 #include "femto/tensor/operation.hpp"
-#include "femto/tensor/plan.hpp"
 
 namespace femto::tensor {
 namespace {
@@ -29,6 +29,7 @@ std::vector<TupleShare> leg_weights(const BlockShape& shape) {
 Regrouping::Regrouping(const Device& device, Queue& queue, std::shared_ptr<const BlockLayout> from,
                        std::shared_ptr<const BlockLayout> to, const Indices& destinations)
     : device_(device), from_(std::move(from)), to_(std::move(to)) {
+  if (from_->shape.is_packed() || to_->shape.is_packed()) throw InputError("packed tensors need a Repacking");
   if (device.ranks().size() > 1) {
     list_patches(*from_, *to_, destinations);
     return;
@@ -93,11 +94,11 @@ void Regrouping::list_patches(const BlockLayout& walked, const BlockLayout& othe
 }
 
 // Each element travels with its offset, in rounds that bound the messages.
-Tensor Regrouping::exchanged(Queue& queue, const BlockTensor& from) const {
+Tensor Regrouping::exchanged(Queue& queue, Type type, compute::Span<std::byte> from) const {
   constexpr std::int64_t round_elements = 1 << 20;
   const Ranks& ranks = device_.ranks();
-  const std::size_t bytes = element_bytes(from.type()), entry_bytes = sizeof(std::int64_t) + bytes;
-  const std::vector<std::byte> source = queue.download(from.values().bytes());
+  const std::size_t bytes = element_bytes(type), entry_bytes = sizeof(std::int64_t) + bytes;
+  const std::vector<std::byte> source = queue.download(from);
   std::vector<std::byte> received(to_->held[ranks.rank()] * bytes);
   auto patch = patches_.begin();
   for (std::int64_t start = 0; start < std::ranges::max(from_->held); start += round_elements) {
@@ -127,20 +128,24 @@ Tensor Regrouping::exchanged(Queue& queue, const BlockTensor& from) const {
       }
     }
   }
-  Tensor result(queue, from.type(), {to_->held[ranks.rank()]});
+  Tensor result(queue, type, {to_->held[ranks.rank()]});
   queue.upload(received, result.bytes());
   return result;
 }
 
 void Regrouping::run(Queue& queue, const BlockTensor& from, BlockTensor& to, Scalar alpha,
                      Scalar beta) const {
+  run(queue, to.type(), from.values().bytes(), to.values().bytes(), alpha, beta);
+}
+
+void Regrouping::run(Queue& queue, Type type, compute::Span<std::byte> from, compute::Span<std::byte> to,
+                     Scalar alpha, Scalar beta) const {
   if (device_.ranks().size() > 1)
-    return contract(device_, queue, "i->i", {exchanged(queue, from)}, to.values(), alpha, beta);
-  launch_for<GatherPatches>(
-      to.type(), queue, {.count = tables_.patches.size(), .grain = 16},
-      make_operands(to.type(), from.values().data(), nullptr, to.values().data(), alpha, beta),
-      tables_.patches, tables_.row_shares, tables_.column_shares, tables_.row_places, tables_.column_places,
-      tables_.starts);
+    return add_scaled(queue, type, exchanged(queue, type, from).bytes(), to, alpha, beta);
+  launch_for<GatherPatches>(type, queue, {.count = tables_.patches.size(), .grain = 16},
+                            make_operands(type, from.address(), nullptr, to.address(), alpha, beta),
+                            tables_.patches, tables_.row_shares, tables_.column_shares, tables_.row_places,
+                            tables_.column_places, tables_.starts);
 }
 
 }  // namespace femto::tensor

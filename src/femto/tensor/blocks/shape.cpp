@@ -24,6 +24,16 @@ void BlockShape::validate() const {
     throw InputError("the rows or columns name a leg that is not there");
   if (std::ranges::min(moduli()) < 0) throw InputError("a modulus is negative");
   if (piece_elements < 1) throw InputError("a piece needs at least one element");
+  Indices paired;
+  for (const std::array<int, 2>& pair : antisymmetric) {
+    if (std::ranges::search(rows, pair).empty() && std::ranges::search(columns, pair).empty())
+      throw InputError("antisymmetric legs must follow one another among the rows or the columns");
+    if (legs[pair[0]] != legs[pair[1]]) throw InputError("antisymmetric legs need the same space and sign");
+    for (const int leg : pair) {
+      if (std::ranges::count(paired, leg) > 0) throw InputError("a leg is in two antisymmetric pairs");
+      paired.push_back(leg);
+    }
+  }
 }
 
 Charge add_charges(const Charge& first, int sign, const Charge& second, const Charge& moduli) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "femto/tensor/expression.hpp"
@@ -38,6 +39,16 @@ struct BlockShape {
   std::int64_t piece_elements = std::int64_t{1}
                                 << 22;  ///< larger matrices are cut by rows, for ranks to share
 
+  /// Neighbours within `rows` or `columns`, in that order, whose exchange changes the sign. Only the elements
+  /// whose first state is the lower are stored.
+  std::vector<std::array<int, 2>> antisymmetric;
+  /// If given, only the matrices with these charges of the `rows` legs are stored, and the rest count as
+  /// zero.
+  std::optional<std::vector<Charge>> row_charges;
+
+  bool operator==(const BlockShape&) const = default;
+  /// Whether it leaves out elements that the charges allow.
+  bool is_packed() const { return !antisymmetric.empty() || row_charges; }
   Charge moduli() const { return legs.empty() ? Charge{} : legs[0].space->moduli; }
   std::vector<Leg> legs_of(const Indices& numbers) const;
   /// Throws `InputError`.

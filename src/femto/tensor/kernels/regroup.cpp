@@ -23,4 +23,43 @@ FEMTO_DEVICE void GatherPatches<T>::operator()(compute::Group group) const {
 FEMTO_KERNEL(GatherPatches<float>);
 FEMTO_KERNEL(GatherPatches<double>);
 
+template <class T>
+FEMTO_DEVICE void GatherListed<T>::operator()(compute::Group group) const {
+  const std::size_t start = group.index() * chunk, size = lesser(chunk, count - start);
+  const T* const from = static_cast<const T*>(operands.a);
+  const std::uint32_t* const own = list == nullptr ? nullptr : list + start * terms;
+  // The signs follow no pattern, so they are factors and not branches.
+  const auto listed = [from](std::uint32_t entry, std::size_t reals, int part) {
+    if (entry == no_element) return T(0);
+    return from[reals * (entry >> 1) + part] * static_cast<T>(1 - 2 * static_cast<int>(entry & 1));
+  };
+  if (operands.is_complex) {
+    group.for_each(size, [&](std::size_t i) {
+      Complex<double> sum;
+      if (own == nullptr) sum = {from[2 * (start + i)], from[2 * (start + i) + 1]};
+      for (int term = 0; own != nullptr && term < terms; ++term)
+        sum = sum + Complex<double>{listed(own[i * terms + term], 2, 0), listed(own[i * terms + term], 2, 1)};
+      operands.update<T>(2 * (start + i), sum);
+    });
+    return;
+  }
+
+  T* const to = static_cast<T*>(operands.c) + start;
+  const auto alpha = static_cast<T>(operands.alpha.re), beta = static_cast<T>(operands.beta.re);
+  const auto write = [&](auto value) {
+    if (beta == 0) return group.for_each(size, [=](std::size_t i) { to[i] = alpha * value(i); });
+    group.for_each(size, [=](std::size_t i) { to[i] = alpha * value(i) + beta * to[i]; });
+  };
+  if (own == nullptr) return write([=](std::size_t i) { return from[start + i]; });
+  if (terms == 1) return write([=](std::size_t i) { return listed(own[i], 1, 0); });
+  write([=, each = terms](std::size_t i) {
+    T sum = 0;
+    for (int term = 0; term < each; term += 2)
+      sum += listed(own[i * each + term], 1, 0) + listed(own[i * each + term + 1], 1, 0);
+    return sum;
+  });
+}
+FEMTO_KERNEL(GatherListed<float>);
+FEMTO_KERNEL(GatherListed<double>);
+
 }  // namespace femto::tensor

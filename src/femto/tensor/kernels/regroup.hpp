@@ -35,4 +35,20 @@ struct GatherPatches {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
+/// An element's place and sign in a list: twice its offset, plus 1 if it is negated.
+inline constexpr std::uint32_t no_element = 0xffffffff;
+
+/// Each element of the output takes the sum of `terms` listed elements or, with no list, the one in its
+/// place.
+template <class T>
+struct GatherListed {
+  static constexpr std::size_t chunk = 2048;  ///< elements for a group
+
+  Operands operands;
+  const std::uint32_t* list;
+  std::size_t count;
+  int terms;  ///< a power of two
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
 }  // namespace femto::tensor
