@@ -6,6 +6,7 @@ namespace femto::cli {
 
 // Each is in the file of its name.
 void add_amplitude(Command femto);
+void add_cc(Command femto);
 void add_clue(Command femto);
 void add_contract(Command femto);
 void add_devices(Command femto);

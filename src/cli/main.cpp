@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
   using namespace femto::cli;
   return Command::main(argc, argv, [](Command femto) {
     add_amplitude(femto);
+    add_cc(femto);
     add_clue(femto);
     add_contract(femto);
     add_devices(femto);

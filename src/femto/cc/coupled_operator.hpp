@@ -10,6 +10,8 @@
 namespace femto::cc {
 
 struct Orbit {
+  static constexpr int max_n = 100, max_l = 20;
+
   int n, l, twice_j;
   bool is_proton;
 
@@ -21,11 +23,15 @@ struct Orbit {
   }
   /// As `0p3`: n, l and 2j.
   std::string name() const;
+  /// Throws `InputError`.
+  void validate() const;
   bool operator==(const Orbit&) const = default;
 };
 
 /// The pairs a <= b of orbits, sorted into channels of one J, parity and charge.
 struct CoupledPairs {
+  static constexpr std::size_t max_orbits = 400;
+
   struct Channel {
     int total_j;
     std::vector<std::array<int, 2>> pairs;

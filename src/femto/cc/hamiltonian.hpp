@@ -20,6 +20,8 @@ struct TabulatedForce {
 
 /// H = constant + sum h[pq] a+_p a_q + 1/4 sum v[pqrs] a+_p a+_q a_s a_r, with real elements.
 struct Hamiltonian {
+  static constexpr std::size_t max_states = 20000;
+
   /// Each state's conserved quantum numbers, or all zero. Elements that would change them are never asked
   /// for.
   tensor::Space basis;

@@ -25,6 +25,9 @@ Matter::Kind parse_matter_kind(std::string_view name);
 /// One number, a list (`0.04,0.08`) or a range with both ends (`0.02:0.2:0.02`).
 std::vector<double> parse_densities(std::string_view text);
 
+/// Throws `InputError` unless it is from 1e-12 to 100 fm^-3.
+void validate_density(double density);
+
 /// In MeV, for the whole cube. Throws `InputError` unless the particles fill whole shells of the basis.
 Hamiltonian hamiltonian_of(const Matter& matter);
 

@@ -1,0 +1,76 @@
+#include "femto/cc/amplitudes.hpp"
+
+#include "femto/cc/equations.hpp"
+#include "femto/cc/spans.hpp"
+
+namespace femto::cc {
+
+Amplitudes::Amplitudes(Device device, compute::Queue& queue, Partition partition, const Config& config,
+                       bool has_singles, bool makes_ladder, Progress& progress)
+    : device_(std::move(device)),
+      partition_(std::move(partition)),
+      groupings_(std::make_shared<tensor::Groupings>(device_)),
+      elements_(device_, partition_, groupings_, makes_ladder),
+      oovv_(*elements_.operand(queue, "ijab").tensor),
+      doubles_(excitations(queue, "oovv")) {
+  if (config.method < Method::ccd) return;
+  tensor::BlockEquations::Bindings bindings{.wanted = {"R2", "Ecorr"}};
+  if (has_singles) {
+    singles_ = excitations(queue, "ov");
+    bindings.wanted.insert("R1");
+  } else {
+    bindings.vanishing = {"t1"};
+  }
+  bindings.input = [&](const tensor::Symbol& symbol) -> tensor::BlockEquations::Operand {
+    if (symbol.name == "t1") return {t1(), symbol.indices};
+    if (symbol.name == "t2") return {&t2(), symbol.indices};
+    return elements_.operand(queue, symbol.indices);
+  };
+  bindings.shape = [&](const tensor::Symbol& symbol) {
+    return partition_.shape(Partition::kind_of(symbol.indices));
+  };
+  equations_.emplace(device_, queue, ccsd_equations, bindings, config.contractions, groupings_,
+                     [&] { progress.update("planning", 0); });
+}
+
+Amplitudes::Excitations Amplitudes::excitations(compute::Queue& queue, std::string_view kind) const {
+  tensor::BlockTensor amplitudes(queue, tensor::Type::float64, groupings_->layout(partition_.shape(kind)),
+                                 device_.ranks().rank());
+  tensor::BlockTensor denominators = amplitudes.zeros_like(queue);
+  return {std::move(amplitudes), std::move(denominators)};
+}
+
+void Amplitudes::load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,
+                      Progress& progress) {
+  elements_.load(queue, hamiltonian, reference, progress);
+  const auto denominator = [&](tensor::BlockTensor::States at) {
+    double sum = 0;
+    for (std::size_t hole = 0, half = at.size() / 2; hole < half; ++hole) {
+      sum += reference.level(static_cast<int>(at[hole])) -
+             reference.level(hamiltonian.occupied + static_cast<int>(at[half + hole]));
+    }
+    return sum;
+  };
+  doubles_.denominators.fill_real(queue, device_.threads(), denominator);
+  if (singles_) singles_->denominators.fill_real(queue, device_.threads(), denominator);
+}
+
+double Amplitudes::start_from_mbpt2(compute::Queue& queue) {
+  if (singles_) queue.zero(reals_of(singles_->amplitudes));
+  queue.launch({.count = reals_of(t2()).size(), .grain = 1 << 16},
+               Divide<double>{reals_of(oovv_), reals_of(doubles_.denominators), reals_of(t2())});
+  return dot(device_, queue, t2(), oovv_).real() / 4;
+}
+
+double Amplitudes::evaluate(compute::Queue& queue, const std::function<void()>& between_terms) {
+  equations_->run(queue, between_terms);
+  return equations_->number("Ecorr");
+}
+
+std::vector<Diis::Unknowns> Amplitudes::unknowns() const {
+  std::vector<Diis::Unknowns> all{{&t2(), &equations_->tensor("R2"), &doubles_.denominators}};
+  if (singles_) all.push_back({t1(), &equations_->tensor("R1"), &singles_->denominators});
+  return all;
+}
+
+}  // namespace femto::cc

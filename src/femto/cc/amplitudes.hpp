@@ -1,0 +1,47 @@
+#pragma once
+
+#include "femto/cc/config.hpp"
+#include "femto/cc/diis.hpp"
+#include "femto/cc/elements.hpp"
+
+namespace femto::cc {
+
+/// The amplitudes of one basis and the equations for them, planned once for any number of Hamiltonians.
+class Amplitudes {
+ public:
+  /// For MBPT2 the equations are left out.
+  Amplitudes(Device device, compute::Queue& queue, Partition partition, const Config& config,
+             bool has_singles, bool makes_ladder, Progress& progress);
+
+  /// Takes a Hamiltonian's elements, and leaves the amplitudes as they are.
+  void load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,
+            Progress& progress);
+  /// Sets the amplitudes to first order, and returns their energy. That is not finite if a denominator is 0.
+  double start_from_mbpt2(compute::Queue& queue);
+  /// Works out the residuals, and returns the correlation energy.
+  double evaluate(compute::Queue& queue, const std::function<void()>& between_terms);
+
+  std::vector<Diis::Unknowns> unknowns() const;
+  double norm_of_elements(compute::Queue& queue) const { return elements_.norm(queue); }
+  const Partition& partition() const { return partition_; }
+  /// Null for CCD.
+  const tensor::BlockTensor* t1() const { return singles_ ? &singles_->amplitudes : nullptr; }
+  const tensor::BlockTensor& t2() const { return doubles_.amplitudes; }
+
+ private:
+  struct Excitations {
+    tensor::BlockTensor amplitudes, denominators;
+  };
+  Excitations excitations(compute::Queue& queue, std::string_view kind) const;
+
+  Device device_;
+  Partition partition_;
+  std::shared_ptr<tensor::Groupings> groupings_;
+  Elements elements_;
+  const tensor::BlockTensor& oovv_;
+  Excitations doubles_;
+  std::optional<Excitations> singles_;
+  std::optional<tensor::BlockEquations> equations_;
+};
+
+}  // namespace femto::cc

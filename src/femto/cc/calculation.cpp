@@ -1,0 +1,231 @@
+#include "femto/cc/calculation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <libdeflate.h>
+
+#include "femto/cc/triples.hpp"
+
+namespace femto::cc {
+namespace {
+
+std::string in_bytes(double bytes) {
+  return bytes < 1e9 ? fmt::format("{:.0f} MB", bytes / 1e6) : fmt::format("{:.1f} GB", bytes / 1e9);
+}
+
+// hamiltonian + x observable, for as long as those two last.
+Hamiltonian shifted(const Hamiltonian& hamiltonian, double x, const Hamiltonian& observable) {
+  return {
+      .basis = hamiltonian.basis,
+      .occupied = hamiltonian.occupied,
+      .one_body = [&, x](int p, int q) { return hamiltonian.one_body(p, q) + x * observable.one_body(p, q); },
+      .two_body =
+          [&, x](int p, int q, int r, int s) {
+            return hamiltonian.two_body(p, q, r, s) + x * observable.two_body(p, q, r, s);
+          },
+      .is_thread_safe = hamiltonian.is_thread_safe && observable.is_thread_safe};
+}
+
+// How far the residual has come from its first value to the tolerance, on a logarithmic scale.
+double fraction_converged(const std::vector<Iteration>& history, double tolerance) {
+  if (history.empty()) return 0;
+  return std::log(history.front().residual / history.back().residual) /
+         std::log(history.front().residual / tolerance);
+}
+
+}  // namespace
+
+Calculation::Calculation(Device device, Config config, const Request& first, Progress& progress)
+    : device_(std::move(device)),
+      config_(std::move(config)),
+      progress_(progress),
+      partition_(first.hamiltonian),
+      size_(partition_, config_),
+      makes_ladder_(first.hamiltonian.table && first.observable == nullptr),
+      has_singles_(config_.method == Method::ccsd && size_.singles > 0),
+      estimated_bytes_(size_.bytes(config_, makes_ladder_, device_.ranks().size(), device_.threads().size())),
+      queue_(device_.queue()) {
+  if (first.observable != nullptr) {
+    const Partition other(*first.observable);
+    if (*other.holes != *partition_.holes || *other.particles != *partition_.particles)
+      throw InputError("an observable needs the Hamiltonian's basis and reference");
+  }
+  const int sharers = device_.info().is_cpu ? device_.ranks().local_size() : 1;
+  const double limit =
+      config_.memory_bytes.value_or(static_cast<double>(device_.info().memory_bytes) / sharers);
+  const char* const each = device_.ranks().size() > 1 ? " on each rank" : "";
+  if (estimated_bytes_ > limit) {
+    throw InputError(
+        fmt::format("the basis is too large for memory: {} states need about {}{}, and the limit is {}",
+                    size_.holes + size_.particles, in_bytes(estimated_bytes_), each, in_bytes(limit)));
+  }
+  progress_.note(fmt::format("{} of {} states are occupied; {:.0f} amplitudes need about {}{}", size_.holes,
+                             size_.holes + size_.particles,
+                             size_.doubles + (has_singles_ ? size_.singles : 0), in_bytes(estimated_bytes_),
+                             each));
+}
+
+void Calculation::end_stage(std::string_view name, double checkpoint_seconds) {
+  queue_.wait();
+  result_.stages.add(name, stage_watch_.lap() - checkpoint_seconds);
+  if (checkpoint_seconds > 0) result_.stages.add("checkpoint", checkpoint_seconds);
+}
+
+Result Calculation::run(const Request& request) {
+  result_ = {.states = static_cast<int>(size_.holes + size_.particles),
+             .occupied = static_cast<int>(size_.holes),
+             .amplitudes = static_cast<std::int64_t>(size_.doubles + (has_singles_ ? size_.singles : 0)),
+             .estimated_bytes = estimated_bytes_};
+  const Reference reference(request.hamiltonian, progress_);
+  result_.e_ref = reference.energy() / request.per;
+  std::optional<Reference> of_observable;
+  if (request.observable != nullptr)
+    result_.observable_ref = of_observable.emplace(*request.observable, progress_).energy();
+  end_stage("reference");
+
+  if (config_.method >= Method::mbpt2) result_.de_mbpt2 = 0;
+  if (config_.method >= Method::ccd) result_.de_cc = 0, result_.observable_cc = result_.observable_ref;
+  if (config_.triples) result_.de_t = 0;
+  if (result_.de_mbpt2 && result_.amplitudes > 0) {
+    correlate(request, reference);
+    if (result_.observable_cc) *result_.observable_cc += derivative(request, *of_observable);
+  }
+  result_.e_total =
+      result_.e_ref + result_.de_cc.value_or(result_.de_mbpt2.value_or(0)) + result_.de_t.value_or(0);
+  return std::move(result_);
+}
+
+void Calculation::correlate(const Request& request, const Reference& reference) {
+  if (!reference.is_canonical()) {
+    if (config_.triples)
+      throw InputError("triples need Hartree-Fock orbitals, but the Fock matrix is not diagonal");
+    progress_.warn("the Fock matrix is not diagonal, and MBPT2 uses only its diagonal");
+  }
+  if (!amplitudes_)
+    amplitudes_.emplace(device_, queue_, partition_, config_, has_singles_, makes_ladder_, progress_);
+  end_stage("planning");
+  const double de_mbpt2 = prepare(request.hamiltonian, reference);
+  result_.de_mbpt2 = de_mbpt2 / request.per;
+  end_stage("elements");
+  if (config_.method == Method::mbpt2) return;
+
+  Checkpoint checkpoint = checkpoint_for(request.checkpoint, reference, de_mbpt2);
+  Diis diis = new_diis();
+  result_.history = iterate(diis, checkpoint, request.per);
+  result_.de_cc = result_.history.back().energy;
+  const double seconds_saving = checkpoint.seconds();
+  end_stage("iterations", seconds_saving);
+  if (!config_.triples) return;
+
+  TriplesProgress& triples = checkpoint.state.triples;
+  add_triples(device_, queue_, config_, request.hamiltonian, reference, *amplitudes_, triples,
+              [&](double done) {
+                if (!std::isfinite(triples.sum))
+                  throw InputError("a denominator of the triples vanishes: the reference is degenerate");
+                done < 1 ? checkpoint.save_if_due(queue_, diis) : checkpoint.save(queue_, diis);
+                progress_.update("triples", done);
+              });
+  result_.de_t = triples.sum / request.per;
+  end_stage("triples", checkpoint.seconds() - seconds_saving);
+}
+
+// Loads the elements, and returns the energy of the first-order amplitudes that it starts from.
+double Calculation::prepare(const Hamiltonian& hamiltonian, const Reference& reference) {
+  amplitudes_->load(queue_, hamiltonian, reference, progress_);
+  const double de_mbpt2 = amplitudes_->start_from_mbpt2(queue_);
+  if (!std::isfinite(de_mbpt2))
+    throw InputError("an energy denominator vanishes: the reference is degenerate, as an open shell is");
+  return de_mbpt2;
+}
+
+Checkpoint Calculation::checkpoint_for(const std::filesystem::path& file, const Reference& reference,
+                                       double de_mbpt2) {
+  std::uint32_t basis = 0;
+  for (const auto& space : {partition_.holes, partition_.particles}) {
+    basis = libdeflate_crc32(basis, &space->moduli, sizeof(Charge));
+    for (const Charge& state : space->states) basis = libdeflate_crc32(basis, &state, sizeof state);
+  }
+  const Fingerprint problem{basis,
+                            static_cast<std::uint64_t>(has_singles_ ? size_.singles : 0),
+                            static_cast<std::uint64_t>(size_.doubles),
+                            reference.energy(),
+                            de_mbpt2,
+                            file.empty() ? 0 : amplitudes_->norm_of_elements(queue_)};
+  return {device_.ranks(), file, config_.checkpoint_seconds, problem};
+}
+
+Diis Calculation::new_diis() {
+  return {device_, queue_, amplitudes_->unknowns(), config_.diis, config_.damping};
+}
+
+// A checkpoint has the state before an iteration. So a finished run repeats its last one when it is resumed,
+// and no energy is taken on trust.
+std::vector<Iteration> Calculation::iterate(Diis& diis, Checkpoint& checkpoint, int per) {
+  constexpr double runaway = 1e12;
+  const std::vector<Iteration>& earlier = checkpoint.state.history;
+  if (checkpoint.resume(queue_, diis))
+    progress_.note(
+        fmt::format("resuming from {} after {} iterations", checkpoint.file().string(), earlier.size()));
+  for (int count = 0; count < config_.max_iterations; ++count) {
+    const Stopwatch watch;
+    const double done = fraction_converged(earlier, *config_.tolerance);
+    const double energy = amplitudes_->evaluate(queue_, [&] { progress_.update("iterations", done); }) / per;
+    const double residual = diis.find_step(queue_);
+    if (!(residual < runaway && std::isfinite(energy))) {
+      throw NotConverged(
+          fmt::format("coupled cluster did not converge: the amplitudes diverge in iteration {}",
+                      earlier.size() + 1),
+          earlier);
+    }
+    const bool has_converged = residual < *config_.tolerance;
+    if (!has_converged) diis.advance(queue_);
+    queue_.wait();
+    const Iteration latest{energy, residual, watch.seconds()};
+    progress_.note(fmt::format("iteration {:3}  correlation energy {:16.10f}  residual {:.2e}  {:.3g} s",
+                               earlier.size() + 1, energy, residual, latest.seconds));
+    if (has_converged) {
+      checkpoint.save(queue_, diis);
+      std::vector<Iteration> history = earlier;
+      history.push_back(latest);
+      return history;
+    }
+    checkpoint.state.history.push_back(latest);
+    checkpoint.state.triples = {};
+    checkpoint.save_if_due(queue_, diis);
+  }
+  checkpoint.save(queue_, diis);
+  throw NotConverged(
+      fmt::format("coupled cluster did not converge: after {} iterations the residual is {:.1e}, "
+                  "and the tolerance {:g}; damping or more iterations may help",
+                  earlier.size(), earlier.back().residual, *config_.tolerance),
+      earlier);
+}
+
+// Of the correlation energy, by a central difference. The shift is 1e-4 of the Hamiltonian, which leaves an
+// error of its square.
+double Calculation::derivative(const Request& request, const Reference& of_observable) {
+  const double norm = amplitudes_->norm_of_elements(queue_);
+  amplitudes_->load(queue_, *request.observable, of_observable, progress_);
+  const double x = 1e-4 * norm / amplitudes_->norm_of_elements(queue_);
+  if (!std::isfinite(x)) return 0;
+  double difference = 0, seconds_saving = 0;
+  for (const int side : {1, -1}) {
+    progress_.note(fmt::format("solving for the Hamiltonian {} {:.3g} times the observable",
+                               side > 0 ? "plus" : "less", x));
+    const Hamiltonian hamiltonian = shifted(request.hamiltonian, side * x, *request.observable);
+    const Reference reference(hamiltonian, progress_);
+    amplitudes_->load(queue_, hamiltonian, reference, progress_);
+    std::filesystem::path file = request.checkpoint;
+    if (!file.empty()) file += side > 0 ? ".plus" : ".minus";
+    Checkpoint checkpoint = checkpoint_for(file, reference, 0);
+    Diis diis = new_diis();
+    difference += side * iterate(diis, checkpoint, 1).back().energy;
+    seconds_saving += checkpoint.seconds();
+  }
+  end_stage("observable", seconds_saving);
+  return difference / (2 * x);
+}
+
+}  // namespace femto::cc

@@ -1,0 +1,74 @@
+#include "femto/cc/checkpoint.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace femto::cc {
+namespace {
+
+bool is_same_problem(const Fingerprint& one, const Fingerprint& other) {
+  const auto agree = [&](double Fingerprint::* number) {
+    return std::abs(one.*number - other.*number) <= 1e-11 * (std::abs(one.*number) + one.norm);
+  };
+  return one.basis == other.basis && one.singles == other.singles && one.doubles == other.doubles &&
+         agree(&Fingerprint::e_ref) && agree(&Fingerprint::de_mbpt2) && agree(&Fingerprint::norm);
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(Ranks ranks, std::filesystem::path file, std::optional<double> interval,
+                       const Fingerprint& problem)
+    : state{problem}, ranks_(std::move(ranks)), file_(std::move(file)), interval_(interval) {
+  if (!file_.empty() && ranks_.rank() == 0) const io::OutputFile trial(file_);
+}
+
+bool Checkpoint::resume(compute::Queue& queue, Diis& diis) {
+  if (file_.empty()) return false;
+  const Stopwatch watch;
+  std::optional<CheckpointReader> reader;
+  // An empty file, as mktemp leaves one, is a fresh start.
+  std::error_code missing;
+  if (ranks_.rank() == 0 && std::filesystem::file_size(file_, missing) > 0 && !missing) reader.emplace(file_);
+  const std::string header = ranks_.all_gather(reader ? reader->header().bytes() : "")[0];
+  if (header.empty()) return false;
+  CheckpointHeader saved = CheckpointHeader::parse(header);
+  if (!is_same_problem(state.problem, saved.problem)) {
+    throw InputError(fmt::format(
+        "{} is the checkpoint of another Hamiltonian, basis or method; remove it, or name another file",
+        file_.string()));
+  }
+  state = std::move(saved);
+  diis.restore(queue, static_cast<int>(state.kept_steps), [&](const Diis::Array& array) {
+    const std::string whole = reader ? reader->read(array.layout->size() * array.element_size) : "";
+    scatter_whole(ranks_, queue, *array.layout, whole, array.own, array.element_size);
+  });
+  seconds_ += watch.seconds();
+  return true;
+}
+
+void Checkpoint::save(compute::Queue& queue, const Diis& diis) {
+  if (file_.empty()) return;
+  const Stopwatch watch;
+  state.kept_steps = diis.kept();
+  std::optional<CheckpointWriter> writer;
+  if (ranks_.rank() == 0) writer.emplace(file_, state);
+  for (const Diis::Array& array : diis.arrays()) {
+    const std::string whole =
+        gather_whole(ranks_, queue, *array.layout, array.own, array.element_size, false);
+    if (writer) writer->write(whole);
+  }
+  if (writer) writer->commit();
+  last_took_ = watch.seconds();
+  seconds_ += last_took_;
+  since_saved_.lap();
+}
+
+void Checkpoint::save_if_due(compute::Queue& queue, const Diis& diis) {
+  if (file_.empty()) return;
+  // The first rank's clock decides for all.
+  const bool is_due = since_saved_.seconds() >= interval_.value_or(10 * last_took_);
+  if (ranks_.all_gather(is_due ? "due" : "")[0] == "due") save(queue, diis);
+}
+
+}  // namespace femto::cc

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "femto/compute/kernel.hpp"
+
+namespace femto::cc {
+
+/// Writes the sum of `term(i)` over [0, count) to `result`, in an order that depends on nothing else. The
+/// number of `lanes`, which are scratch memory, is a power of two.
+template <class Term>
+FEMTO_INLINE void group_sum(compute::Group& group, compute::Span<double> lanes, std::size_t count,
+                            double& result, Term term) {
+  double* const sums = lanes.address();
+  const std::size_t width = lanes.size();
+  group.for_each(width, [&](std::size_t i) { sums[i] = 0; });
+  for (std::size_t start = 0; start < count; start += width)
+    group.for_each(count - start < width ? count - start : width,
+                   [&](std::size_t i) { sums[i] += term(start + i); });
+  for (std::size_t half = width / 2; half > 0; half /= 2)
+    group.for_each(half, [&](std::size_t i) { sums[i] += sums[i + half]; });
+  group.once([&] { result = sums[0]; });
+}
+
+}  // namespace femto::cc

@@ -1,0 +1,44 @@
+#include "femto/cc/kernels/steps.hpp"
+
+#include "femto/cc/kernels/group_sum.hpp"
+
+namespace femto::cc {
+
+template <class T>
+FEMTO_DEVICE void Divide<T>::operator()(compute::Item item) const {
+  const double above = numerators[item.index], below = denominators[item.index];
+  quotients[item.index] = static_cast<T>(above / (above == 0 ? 1 : below));
+}
+FEMTO_KERNEL(Divide<float>);
+FEMTO_KERNEL(Divide<double>);
+
+FEMTO_DEVICE void Overlaps::operator()(compute::Group group) const {
+  const Stretch stretch = stretches[group.index()];
+  const compute::Span<double> sums = group.scratch<double>(lanes);
+  const float* const last = list.vectors[list.count - 1] + stretch.start;
+  for (int k = 0; k < list.count; ++k) {
+    const float* const other = list.vectors[k] + stretch.start;
+    group_sum(group, sums, stretch.size, shares[group.index() * list.count + k],
+              [=](std::size_t i) { return static_cast<double>(last[i]) * other[i]; });
+  }
+}
+FEMTO_KERNEL(Overlaps);
+
+FEMTO_DEVICE void Advance::operator()(compute::Group group) const {
+  const Stretch stretch = stretches[group.index()];
+  const compute::Span<double> sums = group.scratch<double>(Stretch::longest);
+  group.for_each(stretch.size, [&](std::size_t i) { sums[i] = 0; });
+  for (int k = 0; k < list.count; ++k) {
+    const float* const vector = list.vectors[k] + stretch.start;
+    const double weight = weights[k];
+    group.for_each(stretch.size, [=](std::size_t i) { sums[i] += weight * vector[i]; });
+  }
+  group.for_each(stretch.size, [&](std::size_t i) {
+    const auto rounded = static_cast<float>(sums[i]);
+    move[stretch.start + i] = rounded;
+    amplitudes[stretch.start + i] += rounded;
+  });
+}
+FEMTO_KERNEL(Advance);
+
+}  // namespace femto::cc

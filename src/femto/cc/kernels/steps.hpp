@@ -1,0 +1,53 @@
+#pragma once
+
+// The work on each amplitude between two evaluations of the equations.
+
+#include "femto/compute/view.hpp"
+
+namespace femto::cc {
+
+/// quotients = numerators / denominators, where nothing over nothing is nothing.
+template <class T>
+struct Divide {
+  compute::Span<const double> numerators, denominators;
+  compute::Span<T> quotients;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// Neighbouring amplitudes that one group works on.
+struct Stretch {
+  static constexpr std::size_t longest = 2048;
+
+  std::size_t start, size;
+};
+
+struct VectorList {
+  static constexpr int capacity = 64;
+
+  const float* vectors[capacity];
+  int count;
+};
+
+/// For each stretch, its share of the product of the last vector with each vector.
+struct Overlaps {
+  static constexpr std::size_t lanes = 128, scratch_bytes = lanes * sizeof(double);
+
+  compute::Span<const Stretch> stretches;
+  VectorList list;
+  compute::Span<double> shares;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// move = the weighted sum of the vectors, rounded; amplitudes += move.
+struct Advance {
+  static constexpr std::size_t scratch_bytes = Stretch::longest * sizeof(double);
+
+  compute::Span<const Stretch> stretches;
+  VectorList list;
+  double weights[VectorList::capacity];
+  compute::Span<float> move;
+  compute::Span<double> amplitudes;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+}  // namespace femto::cc

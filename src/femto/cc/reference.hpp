@@ -1,0 +1,31 @@
+#pragma once
+
+#include "femto/cc/hamiltonian.hpp"
+#include "femto/core/progress.hpp"
+
+namespace femto::cc {
+
+/// What a Hamiltonian gives in its reference state: the energy and the Fock matrix.
+class Reference {
+ public:
+  /// Throws `InputError` if an element is not finite.
+  Reference(const Hamiltonian& hamiltonian, Progress& progress);
+
+  double energy() const { return energy_; }
+  /// For two states of the same charge.
+  double fock(int p, int q) const { return rows_[p][positions_[q]]; }
+  double level(int p) const { return fock(p, p); }
+  /// Whether the elements off the diagonal are negligible beside the spread of the levels.
+  bool is_canonical() const { return is_canonical_; }
+
+ private:
+  double energy_;
+  bool is_canonical_;
+  std::vector<std::vector<double>> rows_;
+  std::vector<int> positions_;  // of each state among those of its charge
+};
+
+/// Throws `InputError` for an element that is not finite.
+double finite_element(double value);
+
+}  // namespace femto::cc
