@@ -19,6 +19,10 @@ include(Embed)
 include(Plugins)
 
 add_subdirectory(src)
+# pip builds the module to install it, and the tests use it where it is built.
+if(SKBUILD OR (FEMTO_TESTS AND NOT FEMTO_SANITIZE))
+  add_subdirectory(python)
+endif()
 include(Install)
 if(FEMTO_TESTS)
   enable_testing()

@@ -57,6 +57,21 @@ install_packages() {
 
 # Other physics programs check femto's results; their tests report themselves skipped without them.
 install_judges() {
-  conda_environment judges "$root/tests/judges/environment.yml" ||
-    say "no Pythia, HepMC3 or LHAPDF (they come through micromamba or conda): tests that use them are skipped"
+  conda_environment judges "$root/tests/judges/environment.yml" && return
+  say "no Pythia, HepMC3 or LHAPDF (they come through micromamba or conda): tests that use them are skipped"
+  install_python_tools || say "no nanobind from PyPI: the Python package is neither built nor tested"
+}
+
+# Without conda, what the Python package is built and tested with comes from PyPI.
+install_python_tools() {
+  local prefix=$environments/python
+  local wanted=(matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pylhe)
+  [[ $(cat "$prefix/made-from" 2>/dev/null) == "${wanted[*]}" ]] && return
+  apt_install python || return 1
+  say "installing from PyPI into $prefix: ${wanted[*]}"
+  if ! { /usr/bin/python3 -m venv --clear "$prefix" && "$prefix/bin/pip" install --quiet "${wanted[@]}"; } >&2; then
+    rm -rf "$prefix"
+    return 1
+  fi
+  echo "${wanted[*]}" >"$prefix/made-from"
 }

@@ -42,12 +42,15 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 # Each of these is one process, since the imports take longer than most files of tests.
-foreach(folder IN ITEMS docs install)
+foreach(folder IN ITEMS docs install python)
   add_test(NAME ${folder} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${folder}
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES LABELS external
                        ENVIRONMENT "FEMTO=$<TARGET_FILE:femto_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endforeach()
+if(NOT TARGET femto_python)
+  set_tests_properties(python PROPERTIES DISABLED ON)
+endif()
 
 # The tests of installing build this example; clang-tidy takes its flags from here.
 add_library(cmake_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/example.cpp)

@@ -43,10 +43,22 @@ def run():
 def check_installation(run, root, tmp_path):
     """A command makes events in an empty folder, and nothing under the prefix refers to the checkout."""
 
-    def check(program, prefix):
+    def check(program, prefix, **variables):
         folder = tmp_path / "empty"
         folder.mkdir()
-        run(program, "generate", "p p > t t~", "-n", 5, "--accuracy", 0.05, "-o", "tt.lhe", cwd=folder)
+        run(
+            program,
+            "generate",
+            "p p > t t~",
+            "-n",
+            5,
+            "--accuracy",
+            0.05,
+            "-o",
+            "tt.lhe",
+            cwd=folder,
+            **variables,
+        )
         assert (folder / "tt.lhe").read_text().count("<event>") == 5
         binaries = [*prefix.rglob("*.so"), *prefix.rglob("bin/femto")]
         assert len(binaries) >= 3

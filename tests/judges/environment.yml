@@ -1,4 +1,5 @@
-# Programs that judge femto's results, and the Python linters. scripts/test installs them into .env/judges.
+# Programs that judge femto's results, what the Python package is built and tested with, and the Python linters.
+# scripts/test installs them into .env/judges.
 name: femto-judges
 channels: [conda-forge, nodefaults]
 dependencies:
@@ -6,10 +7,14 @@ dependencies:
   - h5py
   - hepmc3
   - lhapdf
+  - matplotlib-base
   - mypy
   - numpy
+  - pandas
   - pip
   - pytest
   - pythia8
   - ruff
-  - pip: [pylhe]
+  - scikit-learn
+  - uproot
+  - pip: [nanobind<4, pylhe, scikit-build-core] # from where pip takes them for a user

@@ -1,0 +1,62 @@
+"""Fast kernels for particle and nuclear physics.
+
+Events and matrix elements: `generate`, `Generator`, `Amplitude`, `Pdf`, `read_lhe`.
+Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
+Tensors: `einsum`, `contract`. Pictures: `femto.plot`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+# First, so that a conda environment's C++ library is loaded, and not an older one of the system's.
+import numpy  # noqa: F401
+
+from femto import _core
+from femto.amplitude import Amplitude
+from femto.clue import Clue
+from femto.device import Device, devices
+from femto.errors import Error, FemtoWarning, InputError, OutOfMemory, RowError
+from femto.events import Events, Particles
+from femto.generator import Generator, generate
+from femto.hgcal import Hgcal
+from femto.lhe import read_lhe
+from femto.pdf import Pdf
+from femto.pflow import Pflow
+from femto.table import Table, read_table
+from femto.tensor import contract, einsum
+from femto.tpc import Tpc
+
+__version__: str = _core.version
+__all__ = [
+    "Amplitude",
+    "Clue",
+    "Device",
+    "Error",
+    "Events",
+    "FemtoWarning",
+    "Generator",
+    "Hgcal",
+    "InputError",
+    "OutOfMemory",
+    "Particles",
+    "Pdf",
+    "Pflow",
+    "RowError",
+    "Table",
+    "Tpc",
+    "contract",
+    "devices",
+    "einsum",
+    "generate",
+    "read_lhe",
+    "read_table",
+]
+
+if TYPE_CHECKING:
+    from femto import plot as plot
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "plot":  # on first use, since matplotlib is slow to import
+            return importlib.import_module("femto.plot")
+        raise AttributeError(f"module 'femto' has no attribute {name!r}")

@@ -1,0 +1,192 @@
+"""What python/bindings defines. It is private, and may change in any release."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from femto._arguments import Array, File, OnProgress
+from femto._columns import Columns
+
+_Arrays: TypeAlias = dict[str, Array]
+
+version: str
+
+class Device:
+    def __init__(self, name: str, threads: int, /) -> None: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def description(self) -> str: ...
+    @property
+    def threads(self) -> int: ...
+
+def list_devices() -> list[tuple[str, bool, str]]: ...
+
+# ---- Files
+
+class InputFile:
+    def __init__(self, file: File, /) -> None: ...
+    def read(self, most: int, /) -> bytes: ...
+
+def column_names(file: File, /) -> list[str]: ...
+def read_table(file: File, names: list[str], whole: list[str], most_rows: int | None, /) -> _Arrays: ...
+def write_table(file: File, columns: Columns, names: list[str], types: list[str], /) -> None: ...
+
+# ---- Event generation
+
+class GeneratorConfig:
+    processes: list[str]
+    seed: int
+    accuracy: float
+    overweight: float
+    def use_mixed_precision(self) -> None: ...
+    def whole_number(self, name: str, /) -> int: ...
+    def set(self, name: str, value: str, /) -> None: ...
+    def set_parameter(self, name: str, value: str, /) -> None: ...
+    def read_param_card(self, file: File, /) -> None: ...
+    def read_run_card(self, file: File, /) -> None: ...
+    def read_process_card(self, file: File, /) -> None: ...
+
+class Amplitude:
+    def __init__(self, device: Device, process: str, config: GeneratorConfig, /) -> None: ...
+    @property
+    def diagrams(self) -> float: ...
+    @property
+    def particles(self) -> list[tuple[str, int, float, float]]: ...
+    def evaluate(self, points: Array, alpha_s: Array, squared: Array, check: bool, /) -> None: ...
+    def random_momenta(self, device: Device, energy: float, seed: int, points: Array, /) -> None: ...
+
+class Generator:
+    @staticmethod
+    def warm_up(device: Device, config: GeneratorConfig, progress: OnProgress, /) -> Generator: ...
+    @staticmethod
+    def from_gridpack(device: Device, file: File, /) -> Generator: ...
+    @property
+    def config(self) -> GeneratorConfig: ...
+    @property
+    def cross_section(self) -> tuple[float, float]: ...
+    @property
+    def processes(self) -> list[tuple[int, float, float]]: ...
+    @property
+    def variations(self) -> list[tuple[float, float, int]]: ...
+    def events(
+        self, count: int, seed: int, weighted: bool, progress: OnProgress, /
+    ) -> tuple[_Arrays, _Arrays, _Arrays, float]: ...
+    def write(
+        self, device: Device, file: File, count: int, seed: int, weighted: bool, progress: OnProgress, /
+    ) -> float: ...
+    def save_gridpack(self, file: File, /) -> None: ...
+
+class Pdf:
+    def __init__(self, device: Device, name: str, /) -> None: ...
+    def evaluate(self, device: Device, pdg: int | None, x: Array, q: Array, values: Array, /) -> None: ...
+
+# ---- Calorimeters
+
+class ClueConfig:
+    def __init__(
+        self,
+        radius: float,
+        min_density: float,
+        outlier: float | None,
+        seeding: float | None,
+        kernel: str,
+        metric: str,
+        /,
+    ) -> None: ...
+
+def clue_float32(
+    device: Device, config: ClueConfig, points: Columns, dimensions: int, /
+) -> tuple[_Arrays, _Arrays]: ...
+def clue_float64(
+    device: Device, config: ClueConfig, points: Columns, dimensions: int, /
+) -> tuple[_Arrays, _Arrays]: ...
+
+class HgcalConfig:
+    def __init__(
+        self, cut: float, seed: float, silicon: float, tiles: float, outlier: float, two_by_two: bool, /
+    ) -> None: ...
+
+class Hgcal:
+    def __init__(self, device: Device, config: HgcalConfig, conditions: File | None, /) -> None: ...
+    def simulate(
+        self, events: int, seed: int, pileup: float, particles: int, noise: bool, run: int | None, /
+    ) -> _Arrays: ...
+    def reconstruct(self, hits: Columns, run: int | None, with_hits: bool, /) -> tuple[_Arrays, _Arrays]: ...
+
+class Pflow:
+    def __init__(
+        self,
+        device: Device,
+        era: str,
+        channels: File | None,
+        thresholds: File | None,
+        bad: File | None,
+        sigma: float,
+        rounds: int,
+        tolerance: float,
+        /,
+    ) -> None: ...
+    def channels(self) -> _Arrays: ...
+    def cluster(self, hits: Columns, /) -> tuple[_Arrays, _Arrays, _Arrays]: ...
+
+def simulate_pflow(
+    device: Device, era: str, events: int, seed: int, pileup: float, jets: int, noise: bool, /
+) -> _Arrays: ...
+
+# ---- Time projection chambers
+
+class TrackerConfig:
+    def __init__(self, min_clusters: int, min_stiff_clusters: int, merge: bool, /) -> None: ...
+
+class Tpc:
+    def __init__(
+        self,
+        device: Device,
+        geometry: File | None,
+        bz: float | None,
+        drift_velocity: float | None,
+        continuous: bool | None,
+        pads: File | None,
+        distortions: File | None,
+        tracking: TrackerConfig,
+        /,
+    ) -> None: ...
+    def geometry(self) -> tuple[Any, ...]: ...
+    def simulate(
+        self,
+        collisions: int,
+        seed: int,
+        pp: bool,
+        rate: float,
+        dn_deta: float | None,
+        secondaries: float,
+        gas_electrons: float,
+        deposits: float,
+        /,
+    ) -> tuple[_Arrays, _Arrays]: ...
+    def clusterize(self, digits: Columns, find_noisy_pads: bool, /) -> _Arrays: ...
+    def track(self, clusters: Columns, /) -> tuple[_Arrays, _Arrays]: ...
+    def evaluate(
+        self, clusters: Columns, particles: Columns, tracks: Columns, rows: int, pt: float, eta: float, /
+    ) -> dict[str, float | None]: ...
+    def compress(
+        self, clusters: Columns, file: File, truncate: bool, rejection: int, tracks: bool, /
+    ) -> int: ...
+
+def decompress(device: Device, file: File, event: int | None, recover: bool, /) -> _Arrays: ...
+
+# ---- Tensors
+
+def parse_expression(
+    text: str, ranks: list[int], /
+) -> tuple[list[list[int]], list[int], bool, list[str]]: ...
+def contract(
+    device: Device,
+    expression: str,
+    inputs: Sequence[Array],
+    output: Array,
+    alpha: complex,
+    beta: complex,
+    algorithm: str,
+    /,
+) -> None: ...

@@ -1,0 +1,84 @@
+"""Squared matrix elements at tree level."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from femto import _core
+from femto._arguments import MAX_SEED, Array, File, choice, plain_array, real_array, whole
+from femto.device import DeviceLike, _handle
+from femto.errors import InputError, RowError
+
+
+class Particle(NamedTuple):
+    name: str
+    pdg: int
+    mass: float
+    width: float
+
+
+class Amplitude:
+    """|M|^2 of a process between single particles, such as "g g > t t~ g".
+
+    It is summed over helicities and exact colours, averaged over the incoming ones, and divided by the
+    permutations of identical outgoing particles. `parameters` such as `mt=172.5, wt=0, aS=0.12` win over the
+    SLHA file `param_card`. With `precision="mixed"` the colour sum is in float.
+    """
+
+    def __init__(
+        self,
+        process: str,
+        *,
+        param_card: File | None = None,
+        precision: str = "double",
+        device: DeviceLike = "auto",
+        **parameters: float | str,
+    ) -> None:
+        config = _model_config(param_card, precision)
+        for name, value in parameters.items():
+            config.set_parameter(name, str(value))
+        self._device = _handle(device)
+        self._core = _core.Amplitude(self._device, process, config)
+        self.process = process
+        self.particles = [Particle(*particle) for particle in self._core.particles]
+        self.diagrams = int(self._core.diagrams)
+
+    def __call__(self, momenta: ArrayLike, alpha_s: ArrayLike | None = None, *, check: bool = True) -> Array:
+        """The value at each point of `momenta[..., particle, 4]`, which holds E, px, py, pz in GeV.
+
+        The last two axes may also be one. `alpha_s` replaces the parameters' own, for all points or each.
+        Unless `check` is off, the points must be on shell and conserve momentum.
+        """
+        given, count = plain_array("momenta", momenta), len(self.particles)
+        if given.shape[-2:] != (count, 4) and given.shape[-1:] != (4 * count,):
+            raise InputError(f"momenta must have the shape (..., {count}, 4), not {given.shape}")
+        squared = np.empty(given.shape[: -2 if given.shape[-1] == 4 else -1])
+        points = real_array("a momentum", given.reshape(-1, 4 * count), np.float64)
+        couplings = np.empty(0)
+        if alpha_s is not None:
+            if np.shape(alpha_s) not in ((), squared.shape):
+                raise InputError(f"alpha_s has the shape {np.shape(alpha_s)}, and the points {squared.shape}")
+            couplings = real_array("alpha_s", np.broadcast_to(alpha_s, squared.shape).ravel(), np.float64)
+        self._core.evaluate(points, couplings, squared.reshape(-1), check)
+        if not (finite := np.isfinite(squared)).all():
+            raise RowError(int(np.argmin(finite)), "the amplitude is singular: a propagator is on its pole")
+        return squared[()]
+
+    def random_momenta(self, count: int, energy: float = 1500, seed: int = 1) -> Array:
+        """`count` points spread over the phase space (RAMBO) at a collision energy in GeV."""
+        points = np.empty((whole("count", count), len(self.particles), 4))
+        self._core.random_momenta(self._device, energy, whole("seed", seed, most=MAX_SEED), points)
+        return points
+
+    def __repr__(self) -> str:
+        return f"<Amplitude {self.process!r} of {self.diagrams} diagrams>"
+
+
+def _model_config(param_card: File | None, precision: str) -> _core.GeneratorConfig:
+    config = _core.GeneratorConfig()
+    if choice("precision", precision, ("double", "mixed")):
+        config.use_mixed_precision()
+    if param_card is not None:
+        config.read_param_card(param_card)
+    return config

@@ -1,0 +1,144 @@
+"""CLUE clustering, in the manner of scikit-learn."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from femto import _core
+from femto._arguments import Array, plain_array
+from femto._columns import Columns, column_names
+from femto.device import DeviceLike, _handle
+from femto.errors import InputError
+from femto.table import Table, TableLike, _open
+
+_SET_KEYS = ("run", "event", "layer")
+# The names that each optional column may have, the first of which wins.
+_OPTIONAL = {"sigma": ("sigma", "density_uncertainty"), "tag": ("detid", "tag")} | {
+    k: (k,) for k in _SET_KEYS
+}
+_RESERVED = {"", "unnamed: 0", "unnamed:_0"}.union(*_OPTIONAL.values())
+
+
+@dataclass(eq=False)
+class Clue:
+    """Clusters weighted points in 1 to 10 dimensions by their density, and leaves sparse points as noise.
+
+    A point's density is its weight plus the `kernel` ("flat:K", "gauss:SIGMA:A" or "exp:LAMBDA:A") times the
+    weights within `density_radius`. A point of at least `min_density` with no denser one within
+    `seeding_distance` is a seed. Any other follows its nearest denser point, which for a sparse point must
+    lie within `outlier_distance`. Both distances default to the radius.
+
+    `metric` is "euclid", "manhattan", "chebyshev", "mahalanobis", "weighted:A0:A1...",
+    "weighted-chebyshev:A0:A1..." or "periodic:P0:P1...". `coords` and `weight` name a table's columns.
+    The arithmetic is in `dtype`: by default float32 if all coordinates are, and otherwise float64.
+
+    After `fit`, `labels_` has each point's cluster or -1, `density_` its density and `nearest_higher_` the
+    row that it follows. `clusters_` is a table of `cluster, seed, hits, energy` and the weighted centroids,
+    which are also `cluster_centers_`.
+    """
+
+    density_radius: float
+    min_density: float
+    _: KW_ONLY
+    outlier_distance: float | None = None
+    seeding_distance: float | None = None
+    kernel: str = "flat:0.5"
+    metric: str = "euclid"
+    coords: Sequence[str] | None = None
+    weight: str | None = None
+    dtype: DTypeLike | None = None
+    device: DeviceLike = "auto"
+
+    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Clusters an array with a row for each point, or a table. `y` is ignored.
+
+        The weights are `sample_weight`, or a table's `weight` or `energy`, or else 1. A table's coordinates
+        are by default its other columns before the weight. As for the command, `run`, `event` and `layer`
+        split it into sets, `sigma` scales the minimum density, and `detid` or `tag` breaks ties.
+        """
+        points = _as_columns(X)
+        weight, coords = _choose_columns(points, self.coords, self.weight)
+        dtype = self._arithmetic(points, coords)
+        given = {f"x{k}": points.get(name, dtype) for k, name in enumerate(coords)}
+        if self.metric.lower() == "mahalanobis":
+            given |= {f"sigma_x{k}": points.get(f"sigma_{name}", dtype) for k, name in enumerate(coords)}
+        for key, names in _OPTIONAL.items():
+            for name in reversed(names):
+                if points.has(name) and name not in (*coords, weight):
+                    given[key] = points.given(name)
+        if sample_weight is not None:
+            given["weight"] = plain_array("sample_weight", sample_weight)
+        else:
+            given["weight"] = points.get(weight, dtype) if weight else np.ones(len(given["x0"]), dtype)
+
+        distances = (self.density_radius, self.min_density, self.outlier_distance, self.seeding_distance)
+        config = _core.ClueConfig(*distances, self.kernel, self.metric)
+        cluster = _core.clue_float32 if dtype == "float32" else _core.clue_float64
+        labels, found = cluster(_handle(self.device), config, columns := Columns(given), len(coords))
+
+        self.labels_: Array = labels["cluster"]
+        self.density_: Array = labels["rho"]
+        self.nearest_higher_: Array = labels["nearest_higher"]
+        self.cluster_centers_: Array = np.column_stack([found.pop(f"x{k}") for k in range(len(coords))])
+        sets = {key: columns.get(key, "int64")[found["seed"]] for key in _SET_KEYS if key in given}
+        self.clusters_ = Table(sets | {"cluster": np.arange(len(found["seed"]))} | found)
+        for name, centres in zip(coords, self.cluster_centers_.T, strict=True):
+            self.clusters_[f"mean_{name}" if name in self.clusters_ else name] = centres
+        return self
+
+    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
+        """Each point's cluster, counted from 0 in the order of the seeds, or -1 for noise."""
+        return self.fit(X, y, sample_weight).labels_
+
+    def _arithmetic(self, points: Columns, coords: list[str]) -> str:
+        if self.dtype is None:
+            types = {str(getattr(points.given(name), "dtype", "")).lower() for name in coords}
+            return "float32" if types == {"float32"} else "float64"
+        if (name := np.dtype(self.dtype).name) not in ("float32", "float64"):
+            raise InputError(f"dtype must be float32 or float64, not {name}")
+        return name
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := params.keys() - self.get_params().keys():
+            raise InputError(f"Clue has no setting {min(unknown)!r}")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type="clusterer", target_tags=TargetTags(required=False))
+
+
+def _as_columns(points: TableLike) -> Columns:
+    if isinstance(points, str | os.PathLike) or column_names(points):
+        return _open(points)
+    array = plain_array("X", points)
+    if array.ndim not in (1, 2):
+        raise InputError(f"X must have the shape (points, coordinates), not {array.shape}")
+    return Columns({f"x{k}": values for k, values in enumerate(np.atleast_2d(array.T))})
+
+
+def _choose_columns(
+    points: Columns, named: Sequence[str] | None, weight: str | None
+) -> tuple[str | None, list[str]]:
+    """The names of the weight, if there is one, and of the coordinates."""
+    named = named.split(",") if isinstance(named, str) else named
+    coords = [] if named is None else [str(name).strip().lower() for name in named]
+    usual = (name for name in ("weight", "energy") if points.has(name) and name not in coords)
+    weight = weight.lower() if weight else next(usual, None)
+    if named is None:
+        uncertainties = {f"sigma_{name}" for name in points.names}
+        free = [name for name in points.names if name not in _RESERVED | uncertainties]
+        coords = free[: free.index(weight)] or free[1:] if weight in free else free
+    if not 1 <= len(coords) <= 10 or len(set(coords)) < len(coords):
+        shown = ", ".join(coords[:11]) or "none"
+        raise InputError(f"points have 1 to 10 different coordinates, but these would be {shown}")
+    return None if weight == "none" else weight, coords

@@ -1,0 +1,59 @@
+"""Where the work runs."""
+
+import functools
+from typing import NamedTuple, TypeAlias
+
+from femto import _core
+from femto._arguments import whole
+
+
+class Device:
+    """A back end and its threads. Python's threads may share one.
+
+    `name` is "auto" (a GPU if there is one), "cpu", "avx2", "cuda:1" and so on, and `threads` is by default
+    the cores that the process may use. Wherever a device is wanted, its name will do.
+    """
+
+    def __init__(self, name: str = "auto", threads: int | None = None) -> None:
+        self._asked = (name, threads)
+        self._core = _core.Device(name, 0 if threads is None else whole("threads", threads, 1))
+
+    @property
+    def name(self) -> str:
+        """The back end that was picked."""
+        return self._core.name
+
+    @property
+    def description(self) -> str:
+        return self._core.description
+
+    @property
+    def threads(self) -> int:
+        return self._core.threads
+
+    def __repr__(self) -> str:
+        return f"Device({self.name!r}, threads={self.threads})"
+
+    def __reduce__(self) -> tuple[type["Device"], tuple[str, int | None]]:
+        return Device, self._asked
+
+
+DeviceLike: TypeAlias = Device | str
+
+
+class DeviceStatus(NamedTuple):
+    name: str
+    usable: bool
+    detail: str
+
+
+def devices() -> list[DeviceStatus]:
+    """Every back end, with what it runs on here or why it cannot."""
+    return [DeviceStatus(*status) for status in _core.list_devices()]
+
+
+_named = functools.cache(Device)
+
+
+def _handle(device: DeviceLike) -> _core.Device:
+    return (device if isinstance(device, Device) else _named(device))._core

@@ -1,0 +1,139 @@
+"""Leading-order event generation."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from femto import _core
+from femto._arguments import MAX_SEED, File, OnProgress, whole
+from femto.amplitude import _model_config
+from femto.device import DeviceLike, _handle
+from femto.errors import _warn
+from femto.events import Events, Particles
+
+
+class Generator:
+    """Integrates processes such as "p p > t t~ j", and then makes any number of their events.
+
+    `settings` are the run card's and the model's, as `ptj=30, ebeam=6800, mt=172.5`, and win over MadGraph's
+    three cards. Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the relative error
+    to aim at, and `overweight` the most of the cross section that may lie above the maximum weight.
+    `progress(task, fraction)` is called as the work goes on.
+    """
+
+    cross_section: float
+    """In pb, as is `error`."""
+    error: float
+    cross_sections: dict[int, tuple[float, float]]
+    """The same two for each process number."""
+    seed: int
+
+    def __init__(
+        self,
+        *processes: str | Sequence[str],
+        proc_card: File | None = None,
+        run_card: File | None = None,
+        param_card: File | None = None,
+        seed: int | None = None,
+        accuracy: float = 0.002,
+        overweight: float = 0.001,
+        precision: str = "double",
+        device: DeviceLike = "auto",
+        progress: OnProgress = None,
+        **settings: object,
+    ) -> None:
+        config = _model_config(param_card, precision)
+        if run_card is not None:
+            config.read_run_card(run_card)
+        if proc_card is not None:
+            config.read_process_card(proc_card)
+        for given in processes:
+            config.processes += [given] if isinstance(given, str) else list(given)
+        for name, value in settings.items():
+            config.set(name, str(value))
+        config.seed = _choose_seed(seed if seed is not None else config.whole_number("iseed") or None)
+        config.accuracy, config.overweight = accuracy, overweight
+        handle = _handle(device)
+        self._adopt(_core.Generator.warm_up(handle, config, progress), handle, config.seed, progress)
+
+    @classmethod
+    def from_gridpack(
+        cls, file: File, *, seed: int | None = None, device: DeviceLike = "auto", progress: OnProgress = None
+    ) -> Self:
+        """Starts from a stored warm-up, whose settings are frozen."""
+        generator, handle = cls.__new__(cls), _handle(device)
+        generator._adopt(_core.Generator.from_gridpack(handle, file), handle, _choose_seed(seed), progress)
+        return generator
+
+    def _adopt(self, core: _core.Generator, device: _core.Device, seed: int, progress: OnProgress) -> None:
+        self._core, self._device, self._progress = core, device, progress
+        self._config = core.config
+        self._title = "; ".join(line for line in self._config.processes if not line.startswith("define"))
+        self._later_seeds: random.Random | None = None
+        self.seed = seed
+        self.cross_section, self.error = core.cross_section
+        self.cross_sections = {number: (value, error) for number, value, error in core.processes}
+
+    def events(self, count: int | None = None, *, seed: int | None = None, weighted: bool = False) -> Events:
+        """Exactly `count` events; by default the run card's `nevents`.
+
+        The same `seed` gives the same events. Without one, the first call takes the generator's own, as the
+        command does, and each later call one that follows from it, so that no two samples are the same.
+        `weighted` keeps every point inside the cuts.
+        """
+        count, seed = self._request(count, seed)
+        events, particles, varied, overweight = self._core.events(count, seed, weighted, self._progress)
+        self._check(overweight)
+        names = [f"MUR={mur:g} MUF={muf:g} PDF={pdf}" for mur, muf, pdf in self._core.variations]
+        return Events(
+            Particles({"event": np.repeat(np.arange(count), events.pop("particles"))} | particles),
+            **events,
+            cross_section=self.cross_section,
+            error=self.error,
+            variations=dict(zip(names, varied["weight"].reshape(count, len(names)).T, strict=True)),
+            title=self._title,
+            seed=seed,
+        )
+
+    def write(
+        self, file: File, count: int | None = None, *, seed: int | None = None, weighted: bool = False
+    ) -> None:
+        """The same straight into FILE.lhe[.gz] or FILE.hepmc[.gz], which appears whole or not at all."""
+        count, seed = self._request(count, seed)
+        self._check(self._core.write(self._device, file, count, seed, weighted, self._progress))
+
+    def save_gridpack(self, file: File) -> None:
+        """Stores the settings and the warm-up, for `from_gridpack` or `femto generate --from`."""
+        self._core.save_gridpack(file)
+
+    def _request(self, count: int | None, seed: int | None) -> tuple[int, int]:
+        if count is None:
+            count = self._config.whole_number("nevents")
+        count = whole("the number of events", count, most=2**40)
+        if seed is not None:
+            return count, _choose_seed(seed)
+        if self._later_seeds is None:
+            self._later_seeds = random.Random(self.seed)
+            return count, self.seed
+        return count, int(self._later_seeds.random() * 2**53)
+
+    def _check(self, overweight: float) -> None:
+        if overweight > (limit := self._config.overweight):
+            _warn(f"{overweight:.2%} of this sample lay above the maximum weight; the aim was {limit:.2%}")
+
+    def __repr__(self) -> str:
+        return f"<Generator of {self._title}: {self.cross_section:.6g} +- {self.error:.2g} pb>"
+
+
+def generate(
+    *processes: str | Sequence[str], events: int | None = None, weighted: bool = False, **options: Any
+) -> Events:
+    """Events in one call, as `generate("p p > t t~", events=1000, seed=1)`; `options` are `Generator`'s."""
+    count = None if events is None else whole("the number of events", events, most=2**40)
+    return Generator(*processes, **options).events(count, weighted=weighted)
+
+
+def _choose_seed(seed: int | None) -> int:
+    return random.SystemRandom().randint(1, 2 * 10**9) if seed is None else whole("seed", seed, most=MAX_SEED)

@@ -1,0 +1,178 @@
+"""Tensor contractions on NumPy's arrays."""
+
+import functools
+import string
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from femto import _core
+from femto._arguments import Array, plain_array
+from femto.device import DeviceLike, _handle
+from femto.errors import InputError
+
+Shape = tuple[int, ...]
+Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+
+_NATIVE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
+_LETTERS = string.ascii_uppercase + string.ascii_lowercase
+
+
+def contract(
+    expression: str,
+    *operands: ArrayLike,
+    out: Array | None = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    algorithm: str = "auto",
+    device: DeviceLike = "auto",
+) -> Array:
+    """Computes `out = alpha * product + beta * out`, and returns `out`.
+
+    `expression` is "ik,kj->ij" or "c(i,j) = a(i,k) * b(k,j)"; `beta` is by default 0, or 1 after "+=".
+    On a CPU, arrays of the result's type are used where they lie, with any strides. Integers count as
+    float64. `algorithm` is "auto", "direct", "ttgt" or "loops".
+    """
+    arrays = [plain_array("an operand", operand) for operand in operands]
+    plan = _shapes(expression, *(array.shape for array in arrays))
+    if beta is None:
+        beta = int(plan.accumulates)
+    if out is None and beta != 0:
+        raise InputError("'+=' and beta need the array to add to, as out")
+    types = [array.dtype for array in arrays] + ([out.dtype] if isinstance(out, np.ndarray) else [])
+    if any(dtype.kind not in "biufc" for dtype in types):
+        raise InputError(f"tensors hold numbers, but the types are {', '.join(map(str, types))}")
+    dtype = np.result_type(*(dtype if dtype.kind in "fc" else np.float64 for dtype in types), np.float32)
+    if alpha.imag or beta.imag:
+        dtype = np.result_type(dtype, np.complex64)
+    if dtype not in _NATIVE_TYPES:
+        raise InputError(f"tensors are float32, float64, complex64 or complex128, not {dtype}")
+    if out is None:
+        out = np.empty(plan.output, dtype)
+    _check_output(out, plan.output, dtype, "same_kind")
+    _run(expression, plan, arrays, out, dtype, alpha, beta, algorithm, device)
+    return out
+
+
+def einsum(
+    *arguments: Any,
+    out: Array | None = None,
+    dtype: DTypeLike | None = None,
+    order: Literal["C", "F", "A", "K"] = "K",
+    casting: Casting = "safe",
+    optimize: Any = None,
+    device: DeviceLike = "auto",
+) -> Any:
+    """`numpy.einsum`, in either of its forms, with femto's kernels.
+
+    The result is always a new array, never a view. The order of several products is always chosen, so
+    `optimize` is ignored. Types other than float32, float64, complex64 and complex128 are left to NumPy,
+    which keeps integers exact.
+    """
+    expression, operands = _split(arguments)
+    arrays = [plain_array("an operand", operand) for operand in operands]
+    plan = _shapes(expression, *(array.shape for array in arrays))
+    if plan.accumulates:
+        raise InputError("'+=' is for femto.contract")
+    if dtype is not None:
+        kind = np.dtype(dtype)
+    else:
+        kind = np.result_type(*[array.dtype for array in arrays], *([] if out is None else [out.dtype]))
+    if kind not in _NATIVE_TYPES:
+        options: dict[str, Any] = {"out": out, "dtype": dtype, "order": order, "casting": casting}
+        exact = np.einsum(expression, *arrays, **options)
+        return exact.copy("K") if out is None and isinstance(exact, np.ndarray) else exact
+    for array in arrays:
+        if array.dtype != kind and not np.can_cast(array.dtype, kind, casting):
+            raise TypeError(f"cannot cast an operand from {array.dtype} to {kind} by the rule {casting!r}")
+
+    if out is None:
+        by_columns = order == "F" or (order != "C" and all(np.isfortran(array) for array in arrays))
+        result = np.empty(plan.output, kind, "F" if by_columns else "C")
+    else:
+        _check_output(result := out, plan.output, kind, casting)
+    _run(expression, plan, arrays, result, kind, 1, 0, "auto", device)
+    return result if out is not None or result.ndim else result[()]
+
+
+class _Shapes(NamedTuple):
+    inputs: list[Shape]  # after broadcasting
+    output: Shape
+    accumulates: bool
+
+
+@functools.lru_cache(maxsize=1024)
+def _shapes(expression: str, *shapes: Shape) -> _Shapes:
+    inputs, output, accumulates, names = _core.parse_expression(expression, [len(shape) for shape in shapes])
+    extents: dict[int, int] = {}
+    for number, (indices, shape) in enumerate(zip(inputs, shapes, strict=True), 1):
+        own: dict[int, int] = {}
+        for index, extent in zip(indices, shape, strict=True):
+            known = own.get(index, extents.get(index, 1))
+            if extent != known and (index in own or 1 not in (extent, known)):
+                raise InputError(f"index {names[index]!r} has extent {known}, but {extent} in input {number}")
+            own[index] = extent
+            if extents.get(index, 1) == 1:
+                extents[index] = extent
+    wide = [tuple(extents[index] for index in indices) for indices in (*inputs, output)]
+    return _Shapes(wide[:-1], wide[-1], accumulates)
+
+
+def _split(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+    """The expression and the operands, also from the form `a, [0, 1], b, [1, 2], [0, 2]`."""
+    if len(arguments) < 2:
+        raise InputError("einsum needs subscripts and at least one operand")
+    if isinstance(arguments[0], str):
+        return arguments[0].strip() or "->", arguments[1:]
+
+    def letters(indices: Sequence[Any]) -> str:
+        if any(index is not ... and index not in range(len(_LETTERS)) for index in indices):
+            raise InputError(f"subscripts are whole numbers from 0 to {len(_LETTERS) - 1}, unlike {indices}")
+        return "".join("..." if index is ... else _LETTERS[index] for index in indices)
+
+    output = "->" + letters(arguments[-1]) if len(arguments) % 2 else ""
+    return ",".join(map(letters, arguments[1::2])) + output or "->", arguments[:-1:2]
+
+
+def _check_output(out: Array, shape: Shape, dtype: np.dtype[Any], casting: Casting) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__!r}")
+    if not np.can_cast(dtype, out.dtype, casting):
+        raise TypeError(f"cannot cast the result from {dtype} to {out.dtype} by the rule {casting!r}")
+    if out.shape != shape:
+        raise InputError(f"the result has the shape {shape}, but out has {out.shape}")
+    if not out.flags.writeable:
+        raise InputError("out is read-only")
+
+
+def _usable(array: Array, dtype: np.dtype[Any]) -> bool:
+    # A complex array counts as aligned even if its strides are odd multiples of its parts.
+    return (
+        array.dtype == dtype
+        and array.flags.aligned
+        and (dtype.kind == "f" or not any(stride % dtype.itemsize for stride in array.strides))
+    )
+
+
+def _run(
+    expression: str,
+    plan: _Shapes,
+    arrays: list[Array],
+    out: Array,
+    dtype: np.dtype[Any],
+    alpha: complex,
+    beta: complex,
+    algorithm: str,
+    device: DeviceLike,
+) -> None:
+    inputs = []
+    for array, shape in zip(arrays, plan.inputs, strict=True):
+        if not _usable(array, dtype) or np.may_share_memory(array, out):
+            array = array.astype(dtype)
+        inputs.append(array if array.shape == shape else np.broadcast_to(array, shape))
+    result = out if _usable(out, dtype) else out.astype(dtype)
+    _core.contract(_handle(device), expression, inputs, result, alpha, beta, algorithm)
+    if result is not out:
+        np.copyto(out, result, "unsafe")

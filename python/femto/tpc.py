@@ -1,0 +1,219 @@
+"""Time projection chambers."""
+
+import os
+from typing import NamedTuple
+
+import numpy as np
+
+from femto import _core
+from femto._arguments import MAX_SEED, Array, File, choice, whole
+from femto._columns import Columns
+from femto.device import DeviceLike, _handle
+from femto.errors import InputError, RowError
+from femto.table import Table, TableLike, _open
+
+
+class Geometry(NamedTuple):
+    """Units are cm, radians, time bins and kG."""
+
+    rows: Table
+    """`x,pitch,pad_width,pads` of each pad row."""
+    sectors: int
+    """On each side."""
+    sides: int
+    first_alpha: float
+    drift_length: float
+    cm_per_bin: float
+    delay_bins: float
+    bz: float
+    continuous: bool
+
+
+class Simulation(NamedTuple):
+    digits: Table
+    """`[event,]sector,row,pad,time,charge4,particle`"""
+    particles: Table
+
+
+class Tracking(NamedTuple):
+    tracks: Table
+    """`[event,]track,n_clusters,t0_bins,alpha,x,y,z,sin_phi,tgl,q_over_pt,chi2,...`, with the covariance."""
+    labels: Array
+    """For each cluster, its row of `tracks` or -1."""
+
+
+class Tpc:
+    """From digits to fitted tracks and compressed clusters, in ALICE's chamber or that of a TOML `geometry`.
+
+    `bz` in kG, `drift_velocity` in cm/us and `readout` ("continuous" or "triggered") override the geometry.
+    `pads` and `distortions` are calibration files. A track needs `min_clusters`, or `min_stiff_clusters` if
+    it does not curl up, and `merge` joins its pieces. A column `event` separates the frames of any table.
+    """
+
+    def __init__(
+        self,
+        geometry: File | None = None,
+        *,
+        bz: float | None = None,
+        drift_velocity: float | None = None,
+        readout: str | None = None,
+        pads: File | None = None,
+        distortions: File | None = None,
+        min_clusters: int = 10,
+        min_stiff_clusters: int = 18,
+        merge: bool = True,
+        device: DeviceLike = "auto",
+    ) -> None:
+        continuous = None if readout is None else choice("readout", readout, ("continuous", "triggered")) == 0
+        least = (whole("min_clusters", min_clusters), whole("min_stiff_clusters", min_stiff_clusters))
+        tracking = _core.TrackerConfig(*least, merge)
+        self._device = _handle(device)
+        self._core = _core.Tpc(
+            self._device, geometry, bz, drift_velocity, continuous, pads, distortions, tracking
+        )
+        rows, *numbers = self._core.geometry()
+        self.geometry = Geometry(Table(rows), *numbers)
+
+    def simulate(
+        self,
+        collisions: int = 1,
+        *,
+        system: str = "pbpb",
+        dndeta: float | None = None,
+        rate: float = 50,
+        secondaries: float = 0.6,
+        gas_electrons: float = 0.25,
+        deposits: float = 25,
+        seed: int = 1,
+    ) -> Simulation:
+        """Overlapping "pbpb" or "pp" collisions at `rate` kHz, at minimum bias or with a mean `dndeta`.
+
+        Each primary comes with so many `secondaries`, looping `gas_electrons` and isolated `deposits`.
+        """
+        is_pp = choice("system", system, ("pbpb", "pp")) == 1
+        counts = (whole("collisions", collisions), whole("seed", seed, most=MAX_SEED))
+        made = self._core.simulate(*counts, is_pp, rate, dndeta, secondaries, gas_electrons, deposits)
+        return Simulation(*map(Table, made))
+
+    def clusterize(self, digits: TableLike, *, keep_noisy_pads: bool = False) -> Table:
+        """Packed clusters from `sector,row,pad,time,charge4`. A column `particle` is passed on."""
+        return self._clusterize(_open(digits), keep_noisy_pads)
+
+    def _clusterize(self, digits: Columns, keep_noisy_pads: bool = False) -> Table:
+        clusters = self._core.clusterize(digits, not keep_noisy_pads)
+        peaks = clusters.pop("peak_digit")
+        if digits.has("particle"):
+            clusters["particle"] = digits.get("particle", "int32")[peaks]
+        return Table(clusters)
+
+    def track(self, clusters: TableLike) -> Tracking:
+        """Finds and fits tracks among packed clusters, or among points `x,y,z[,sector][,row][,qtot]`."""
+        columns = _open(clusters)
+        if columns.has("charge4"):
+            raise InputError("these are digits; call clusterize on them first")
+        tracks, labels = self._core.track(columns)
+        return Tracking(Table(tracks), labels["track"])
+
+    def positions(self, clusters: TableLike, tracking: Tracking | None = None) -> Table:
+        """The `x,y,z` of packed clusters in the global frame, without the distortions' corrections.
+
+        z is that for a collision at time 0, or at the time of a cluster's track where it has one.
+        """
+        columns, chamber = _open(clusters), self.geometry
+        sector, row = columns.get("sector", "uint8"), columns.get("row", "uint8")
+        if (outside := (sector >= chamber.sectors * chamber.sides) | (row >= len(chamber.rows))).any():
+            raise RowError(int(np.argmax(outside)), "the sector or the row is outside the geometry")
+        bins = columns.get("time64") / 64 - chamber.delay_bins
+        if tracking is not None:
+            bins -= np.append(tracking[0]["t0_bins"], 0)[_labels_of(tracking, len(row))]
+        side = np.where(sector < chamber.sectors, 1, -1)
+        x, pads, width = (chamber.rows[name][row] for name in ("x", "pads", "pad_width"))
+        y = side * (columns.get("pad64") / 64 - (pads - 1) / 2) * width
+        turned = (x + 1j * y) * np.exp(1j * (chamber.first_alpha + 2 * np.pi / chamber.sectors * sector))
+        return Table(
+            x=turned.real, y=turned.imag, z=side * (chamber.drift_length - bins * chamber.cm_per_bin)
+        )
+
+    def evaluate(
+        self,
+        clusters: TableLike,
+        particles: TableLike,
+        tracking: Tracking,
+        *,
+        min_rows: int = 70,
+        min_pt: float = 0.15,
+        max_eta: float = 0.9,
+    ) -> dict[str, float | None]:
+        """Efficiencies, clone and fake rates, resolutions and pull widths against a simulation's truth.
+
+        The three limits define a findable particle. A figure that nothing enters is None.
+        """
+        found, truth, tracks = _open(clusters), _open(particles), _open(tracking[0])
+        for name in ("kind", "pt", "eta", "pt_in"):
+            truth.given(name)
+        row = found.get("row", "uint8")
+        matched = {
+            "row": row,
+            "particle": _rows_named(found.get("particle", "int64"), found, truth, "particle"),
+            "track": _rows_named(_labels_of(tracking, len(row)), found, tracks, "track"),
+        }
+        limits = (whole("min_rows", min_rows), min_pt, max_eta)
+        return self._core.evaluate(Columns(matched), truth, tracks, *limits)
+
+    def compress(
+        self,
+        clusters: TableLike,
+        file: File,
+        *,
+        truncate: bool = False,
+        reject: str | None = None,
+        use_tracks: bool = True,
+    ) -> int:
+        """Writes packed clusters, or those of digits, to FILE.ftf, and returns its size in bytes.
+
+        Nothing is lost unless `truncate` rounds the charges and widths, or `reject` ("a" or "b") drops the
+        clusters of soft tracks. Without `use_tracks` it is faster, and the file larger.
+        """
+        rejection = choice("reject", reject or "none", ("none", "a", "b"))
+        if rejection and not use_tracks:
+            raise InputError("rejection needs tracks")
+        if not os.fspath(file).lower().endswith(".ftf"):
+            raise InputError(f"the name must end in .ftf, unlike {os.fspath(file)!r}")
+        columns = _open(clusters)
+        if columns.has("charge4"):
+            columns = Columns(self._clusterize(columns))
+        return self._core.compress(columns, file, truncate, rejection, use_tracks)
+
+    def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
+        """The clusters of a .ftf file, or of one `event`, sorted by each column in turn.
+
+        The file has its own geometry. With `recover`, damage is a warning and the intact frames are kept.
+        """
+        number = None if event is None else whole("event", event, -MAX_SEED, MAX_SEED)
+        return Table(_core.decompress(self._device, file, number, recover))
+
+
+def _labels_of(tracking: Tracking, clusters: int) -> Array:
+    labels = Columns({"labels": tracking[1]}).get("labels", "int64")
+    if len(labels) != clusters:
+        raise InputError(f"there are {len(labels)} labels for {clusters} clusters")
+    return labels
+
+
+def _rows_named(numbers: Array, users: Columns, table: Columns, name: str) -> Array:
+    """For each number, the row of `table` that has it as `name` in the user's own event; -1 stays."""
+    shared = [key for key in ("run", "event") if users.has(key) and table.has(key)]
+    rows = len(table.get(name, "int64"))
+    codes = np.zeros(rows + len(numbers), np.int64)
+    for key in (*shared, name):
+        values = np.append(table.get(key, "int64"), numbers if key == name else users.get(key, "int64"))
+        _, ranks = np.unique(values, return_inverse=True)
+        _, codes = np.unique(codes * len(codes) + ranks, return_inverse=True)
+    row_of = np.full(len(codes), -1)
+    row_of[codes[:rows]] = np.arange(rows)
+    if (twice := row_of[codes[:rows]] != np.arange(rows)).any():
+        raise RowError(int(np.argmax(twice)), f"this {name} is there twice")
+    found = np.where(numbers < 0, -1, row_of[codes[rows:]])
+    if (missing := (numbers >= 0) & (found < 0)).any():
+        raise RowError(int(np.argmax(missing)), f"{name} {numbers[missing][0]} is not among the {name}s")
+    return found

@@ -1,0 +1,100 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import femto
+
+
+def test_follows_the_definition(device):
+    rng = np.random.default_rng(1)
+    x, weight = rng.uniform(0, 10, (400, 3)), rng.uniform(0.5, 2, 400)
+    found = femto.Clue(1.2, 3, outlier_distance=1.5, seeding_distance=2, device=device).fit(x, None, weight)
+    distance = np.linalg.norm(x[:, None] - x, axis=2)
+    density = 0.5 * ((distance <= 1.2) @ weight + weight)
+    np.testing.assert_allclose(found.density_, density)
+    density = found.density_
+    higher = (density > density[:, None]) | ((density == density[:, None]) & ~np.tri(400, dtype=bool))
+    distance[~higher | (distance > np.where(density >= 3, 2, 1.5)[:, None])] = np.inf
+    nearest = np.where(np.isfinite(distance.min(axis=1)), distance.argmin(axis=1), -1)
+    assert found.nearest_higher_.tolist() == nearest.tolist()
+    seeds = np.flatnonzero((nearest < 0) & (density >= 3))
+    assert found.clusters_.seed.tolist() == seeds.tolist() and len(seeds) > 3
+    assert (found.labels_ == found.labels_[nearest])[nearest >= 0].all()
+    members = found.labels_ == 2
+    np.testing.assert_allclose(found.cluster_centers_[2], np.average(x[members], 0, weight[members]))
+
+
+def test_is_at_home_in_scikit_learn():
+    x, truth = make_blobs(600, centers=[(0, 0), (10, 0), (0, 10)], random_state=0)
+    clue = clone(femto.Clue(1, 5, device=femto.Device("cpu", 1))).set_params(density_radius=0.4)
+    labels = make_pipeline(StandardScaler(), clue).fit_predict(pd.DataFrame(x))
+    assert adjusted_rand_score(truth, labels) > 0.98
+    assert pickle.loads(pickle.dumps(clue)).labels_.tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize("metric", ["euclid", "mahalanobis", "periodic:0:5"])
+def test_a_data_frame_is_read_like_a_file(command, assert_same, metric):
+    rng = np.random.default_rng(2)
+    names = ["X", "y", "sigma_x", "sigma_y", "Energy", "sigma", "ignored"]
+    frame = pd.DataFrame(rng.uniform(0.5, 5, (900, 7)).astype("f4"), columns=names)
+    frame = frame.assign(
+        event=rng.integers(2, size=900), layer=rng.integers(3, size=900), detid=range(900, 0, -1)
+    )
+    frame.to_csv("points.csv")
+    flags = ("--density-radius", 0.3, "--min-density", 2, "--metric", metric, "--kernel", "gauss:1:1")
+    command("clue", "points.csv", *flags, "-o", "labels.csv", "--clusters", "clusters.csv")
+    for points, dtype in [(frame, None), (frame.to_records(index=False), None), ("points.csv", "float32")]:
+        clue = femto.Clue(0.3, 2, metric=metric, kernel="gauss:1:1", dtype=dtype).fit(points)
+        labels = femto.Table(rho=clue.density_, nearest_higher=clue.nearest_higher_, cluster=clue.labels_)
+        assert_same(labels, "labels.csv", besides=["is_seed"])
+        assert_same(clue.clusters_, "clusters.csv")
+
+
+def test_plain_inputs():
+    clue = femto.Clue(1.5, 1.5)
+    assert clue.fit_predict([0, 1, 5, 9, 10]).tolist() == [0, 0, -1, 1, 1]
+    assert clue.fit_predict(pd.DataFrame({"x": [0, 0, 0], "y": [0, 1, 5]})).tolist() == [0, 0, -1]
+    assert clue.fit(np.empty((0, 2))).cluster_centers_.shape == (0, 2)
+    table = {"name": ["a", "b"], "u": [0, 9], "q": [1, 2]}
+    assert femto.Clue(1, 1.5, coords=["u"], weight="q").fit_predict(table).tolist() == [-1, 0]
+
+
+def test_columns_are_not_copied():
+    points = {name: np.random.default_rng(ord(name[0])).random(200_000) for name in ("x", "y", "weight")}
+    tracemalloc.start()
+    clue = femto.Clue(0.002, 100).fit(points)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < points["x"].nbytes / 2 and len(clue.density_) == 200_000
+
+
+@pytest.mark.parametrize(
+    ("points", "settings", "message"),
+    [
+        ({"x": [0, np.nan]}, {}, "row 1: column 'x' is nan"),
+        ({"x": [0, 1e60]}, {"dtype": "f4"}, "not a finite float32"),
+        (pd.DataFrame({"x": pd.array([1, None], "Int64")}), {}, "column 'x'"),
+        ({"x": [0, 1], "y": [0]}, {}, "'y' has 1 rows, and the others 2"),
+        ({"x": [0, 1], "event": [0, 0.5]}, {}, "row 1: column 'event' is 0.5"),
+        ({"x": [0, 1], "tag": [0, -1]}, {}, "from 0 to 4294967295"),
+        ({"x": ["a", "b"]}, {}, "must hold real numbers"),
+        ({"x": [0], "X": [1]}, {"coords": "x"}, "several columns"),
+        ({"x": [0]}, {"coords": "x,z"}, "no column 'z' among x"),
+        (np.zeros((2, 11)), {}, "1 to 10"),
+        (np.zeros((2, 2, 2)), {}, "shape"),
+        ([[0, 1], [2]], {}, "rectangular"),
+        ([0, 1], {"kernel": "box"}, "box"),
+        ([0, 1], {"outlier_distance": -1}, "outlier"),
+    ],
+)
+def test_mistakes(points, settings, message):
+    with pytest.raises(ValueError, match=message):
+        femto.Clue(1, 1, **settings).fit(points)

@@ -1,0 +1,101 @@
+"""Threads, processes, signals and messages."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import threading
+import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import femto
+
+QUICK = {"accuracy": 0.05, "overweight": 0.05, "seed": 1}
+HUGE = np.lib.stride_tricks.sliding_window_view(np.ones(2 * 10**6, "f4"), 10**6)[:24_000:8]
+
+# Each would take from minutes to years.
+LONG_WORK = {
+    "einsum": lambda device: femto.einsum("ik,jk", HUGE, HUGE, device=device),
+    "clue": lambda device: femto.Clue(9, 1, device=device).fit(np.random.default_rng(1).random((10**6, 3))),
+    "warm-up": lambda device: femto.Generator("g g > t t~ g g g", accuracy=1e-4, device=device),
+    "events": lambda device: femto.Generator("e+ e- > z h", **QUICK, device=device).write(
+        "zh.lhe.gz", 10**11
+    ),
+    "hgcal": lambda device: femto.Hgcal(device=device).simulate(10**5, particles=40, noise=False),
+}
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("work", LONG_WORK)
+def test_ctrl_c_stops_long_work(command, work, threads):
+    """The timer's thread can only run because the GIL is free."""
+    device = femto.Device("cpu", threads)
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            timer.start()
+            LONG_WORK[work](device)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, earlier)
+    assert not list(Path().iterdir())
+    assert femto.einsum("i,i", [1.0, 2], [3, 4], device=device) == 11
+
+
+def test_progress_is_reported_and_may_stop_the_work():
+    calls = []
+    femto.generate("e+ e- > z h", events=10, **QUICK, progress=lambda *call: calls.append(call))
+    assert calls and all(isinstance(task, str) and 0 <= fraction <= 1 for task, fraction in calls)
+    with pytest.raises(ZeroDivisionError):
+        femto.Generator("e+ e- > z h", progress=lambda *_: 1 / 0)
+
+
+def test_messages_are_warnings_and_log_records(caplog):
+    with caplog.at_level(logging.INFO, "femto"), pytest.warns(femto.FemtoWarning, match="H_T") as caught:
+        femto.Generator("p p > t t~", dynamical_scale_choice=-1, **QUICK)
+    assert caught[0].filename == __file__ and "width" in caplog.text
+
+
+def cluster(seed):
+    return femto.Clue(0.02, 8).fit_predict(np.random.default_rng(seed).random((20_000, 2))).tolist()
+
+
+def test_threads_share_objects():
+    generator, hcal, chamber = femto.Generator("p p > t t~", **QUICK), femto.Pflow(), femto.Tpc()
+    clusters = chamber.clusterize(chamber.simulate(dndeta=2).digits)
+
+    def work(seed):
+        a = np.random.default_rng(seed).random((90, 90))
+        return (
+            cluster(seed),
+            femto.einsum("ij,jk", a, a).tolist(),
+            generator.events(200, seed=seed).particles.px.tolist(),
+            hcal.cluster(hcal.simulate(seed=seed)).merged.energy.tolist(),
+            chamber.track(clusters[seed:]).labels.tolist(),
+        )
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(work, range(8))) == list(map(work, range(8)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_processes_work_and_return_errors():
+    expected = list(map(cluster, range(2)))
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(cluster, range(2)).get(60) == expected
+        with pytest.raises(femto.RowError, match="row 1"):
+            pool.apply_async(femto.Clue(1, 1).fit, [[0, np.nan]]).get(60)
+
+
+def test_devices_and_version(command, root):
+    listed = command.json("devices")["devices"]
+    assert [status[:2] for status in femto.devices()] == [(each["name"], each["usable"]) for each in listed]
+    assert femto.Device("cpu", 3).threads == 3
+    with pytest.raises(femto.InputError, match="unknown device"):
+        femto.einsum("i", [1.0], device="avx5")
+    assert femto.__version__ == tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
