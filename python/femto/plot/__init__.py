@@ -1,0 +1,7 @@
+"""Pictures of femto's results. Each function gives a matplotlib figure, to show, change or save."""
+
+from femto.plot.calorimeters import clusters, hgcal, pflow
+from femto.plot.chamber import tpc
+from femto.plot.events import distributions, histogram
+
+__all__ = ["clusters", "distributions", "hgcal", "histogram", "pflow", "tpc"]

@@ -1,0 +1,3 @@
+from femto.plot.command import main
+
+main()

@@ -1,0 +1,117 @@
+"""The command `femto-plot`."""
+
+import argparse
+import os
+import re
+import sys
+import warnings
+from pathlib import Path
+
+import matplotlib
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from femto import Error, InputError, Tpc, _core, plot, read_table
+from femto.plot._common import set_title
+
+_FILES = """\
+FILE is recognised by its contents:
+  events (.lhe)                       distributions, with error bars
+  hgcal's clusters or --hits-out      the showers from the side, and one layer
+  pflow's clusters or --merged        the clusters in eta and phi
+  clue's input, with --labels         the points by cluster
+  TPC digits, clusters or .ftf        an event display; its tracks are found anew
+"""
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "femto-plot",
+        description="Draws a file of femto's.",
+        epilog=_FILES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("file", metavar="FILE", type=Path)
+    add = parser.add_argument
+    add("-o", "--output", type=Path, help="a .png, .pdf or .svg file (default: FILE's name with .png, here)")
+    add("--event", type=int, help="which event of a table (default: the first)")
+    add("--layer", type=int, help="which layer (default: that with the most energy)")
+    add("--labels", type=Path, help="the output of 'femto clue' for the points in FILE")
+    add("--coords", help="the two coordinates of those points to show, as x,y")
+    add("--geometry", type=Path, help="the TOML file of a TPC other than ALICE's")
+    add("--bins", type=int, default=30, help="of each histogram (default: 30)")
+    add("--title", help="replaces the picture's own")
+    add("--dpi", type=int, default=150, help="dots per inch (default: 150)")
+    add("--version", action="version", version=f"%(prog)s {_core.version}")
+    return parser
+
+
+def _draw(flags: argparse.Namespace) -> Figure:
+    file = flags.file
+    if file.exists() and not (file.is_file() or file.is_dir()):
+        raise InputError(f"{file} is read more than once, so it cannot be a pipe")
+    start = _core.InputFile(file).read(4096)
+    if b"<LesHouchesEvents" in start:
+        return plot.distributions(file, flags.bins)
+    if b"HepMC::" in start:
+        raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
+    if file.suffix.lower() == ".ftf":
+        chamber = Tpc(flags.geometry)
+        return plot.tpc(chamber.decompress(file, event=flags.event), chamber=chamber, event=flags.event)
+
+    names = set(_core.column_names(file))
+    if flags.labels:
+        labels = read_table(flags.labels, ["cluster"]).cluster
+        return plot.clusters(file, labels, coords=flags.coords, event=flags.event, layer=flags.layer)
+    if {"layer", "cluster", "energy", "x", "y", "z"} <= names:
+        return plot.hgcal(file, event=flags.event, layer=flags.layer)
+    if names & {"topo", "parts"}:
+        return plot.pflow(file, event=flags.event)
+    if names & {"time64", "charge4"} or {"x", "y", "z", "row"} <= names:
+        return plot.tpc(file, chamber=Tpc(flags.geometry), event=flags.event)
+    raise InputError(f"{file}: {_advice(names)}")
+
+
+def _advice(names: set[str]) -> str:
+    for columns, advice in [
+        ({"detid", "counts"}, "these are raw hits; draw the output of 'femto hgcal reconstruct'"),
+        ({"ieta", "energy"}, "these are hits; draw the output of 'femto pflow'"),
+        ({"q_over_pt"}, "these are tracks; draw the clusters that they came from"),
+        ({"rho", "cluster"}, "these are labels; name the points as FILE, and this file with --labels"),
+    ]:
+        if columns <= names:
+            return advice
+    return "no picture is known for these columns; points need --labels, and --help lists the rest"
+
+
+def _run(flags: argparse.Namespace) -> None:
+    stem = re.sub(r"(\.\w{1,4})?(\.(gz|xz|zst))?$", "", flags.file.name, count=1)
+    output = flags.output or Path(stem + ".png")
+    kind = output.suffix[1:].lower()
+    if kind not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"-o: the name must end in .png, .pdf or .svg, unlike '{output}'")
+    if not output.parent.is_dir():
+        raise InputError(f"-o: there is no folder '{output.parent}'")
+    if not (1 <= flags.bins <= 10_000 and 10 <= flags.dpi <= 1200):
+        raise InputError("--bins goes from 1 to 10000, and --dpi from 10 to 1200")
+    figure = _draw(flags)
+    if flags.title is not None:
+        set_title(figure, flags.title)
+    unfinished = output.with_name(f".{output.name}.{os.getpid()}")
+    try:
+        figure.savefig(unfinished, format=kind, dpi=flags.dpi)
+        unfinished.replace(output)
+    finally:
+        unfinished.unlink(missing_ok=True)
+    print(output)
+
+
+def main() -> None:
+    flags = _parser().parse_args()
+    matplotlib.use("agg")
+    warnings.formatwarning = lambda message, *_, **__: f"femto-plot: warning: {message}\n"
+    try:
+        _run(flags)
+    except (Error, OSError, KeyboardInterrupt) as error:
+        print(f"femto-plot: error: {str(error) or 'interrupted; no output was written'}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

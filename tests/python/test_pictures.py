@@ -1,0 +1,119 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+
+import femto
+from femto.plot.command import main
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def draw(command, monkeypatch, capsys):
+    """Runs femto-plot in this process, and gives its figure or its message."""
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["femto-plot", "--dpi=30", *map(str, arguments)])
+        before = set(Path().iterdir())
+        if status == 0:
+            main()
+            assert set(Path().iterdir()) - before <= {Path(capsys.readouterr().out.strip())}
+            return plt.gcf()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        assert stop.value.code == status and set(Path().iterdir()) == before
+        return capsys.readouterr().err
+
+    return run
+
+
+def dots(axes):
+    return sum(len(collection.get_offsets()) for collection in axes.collections)
+
+
+def test_histogram_has_the_errors_of_weighted_counts():
+    heights, errors, _ = femto.plot.histogram([0.5, 0.6, 2, 9], [3, 4, -2, 1], [0, 1, 3])
+    assert (heights.tolist(), errors.tolist()) == ([7, -1], [5, 1])
+    bars = plt.gca().containers[0][2][0].get_segments()
+    np.testing.assert_array_equal(bars, [[[0.5, 2], [0.5, 12]], [[2, -2], [2, 0]]])
+
+
+@pytest.mark.parametrize(
+    ("process", "settings", "last"),
+    [
+        ("p p > t t~ $ z", {"event_norm": "unity", "use_syst": True}, "$m$ [GeV]"),
+        ("e+ e- > mu+ mu-", {}, r"$\cos\theta$"),
+        ("p p > z", {}, r"$\cos\theta$"),
+    ],
+)
+def test_distributions_add_up_to_the_cross_section(draw, process, settings, last):
+    generator = femto.Generator(process, accuracy=0.05, overweight=0.05, seed=1, **settings)
+    generator.write("sample.1.lhe.gz", 300)
+    figure = draw("sample.1.lhe.gz")
+    heights, edges, _ = figure.axes[1].patches[0].get_data()
+    assert heights @ np.diff(edges) == pytest.approx(generator.cross_section)
+    assert figure.texts[0].get_text().startswith(process) and figure.axes[2].get_xlabel() == last
+    assert Path("sample.1.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_calorimeters(draw):
+    hgcal, hcal = femto.Hgcal(), femto.Pflow()
+    for table in hgcal.reconstruct(hgcal.simulate(2, noise=False)):
+        table.write("hgcal.h5")
+        layer = table[-1].layer[0]
+        side, front, _ = draw("hgcal.h5", "--event=1", "--layer", layer).axes
+        assert dots(side) == np.sum((table.event == 1) & (table.z * table.z[-1] > 0) & (table.cluster >= 0))
+        assert dots(front) > 0 and f"layer {layer}," in front.get_title()
+    assert "there is no event 5" in draw("hgcal.h5", "--event=5", status=2)
+    merged = hcal.cluster(hcal.simulate(2)).merged
+    merged.write("merged.csv")
+    figure = draw("merged.csv", "-o", "merged.svg", "--title", "$5 <or> $6")
+    assert dots(figure.axes[0]) == np.sum(merged.event == 0)
+    assert "$5 &lt;or&gt; $6" in Path("merged.svg").read_text()
+
+
+def test_points(draw, command, root):
+    blobs = root / "examples/clue/blobs.csv"
+    command(
+        "clue", blobs, "--density-radius=1", "--min-density=10", "--seeding-distance=2", "-o", "labels.csv"
+    )
+    labels = femto.read_table("labels.csv").cluster
+    noise, members = draw(blobs, "--labels=labels.csv").axes[0].collections
+    assert len(noise.get_offsets()) == np.sum(labels < 0)
+    assert len(np.unique(members.get_facecolors(), axis=0)) == labels.max() + 1
+    assert "--labels" in draw(blobs, status=2) and "these are labels" in draw("labels.csv", status=2)
+
+
+def test_event_display(draw):
+    chamber = femto.Tpc()
+    digits = chamber.simulate(2, dndeta=2, gas_electrons=0).digits
+    clusters = chamber.clusterize(digits)
+    tracking = chamber.track(clusters)
+    chamber.compress(clusters, "frame.ftf")
+    digits.write("digits.h5")
+    for figure in (femto.plot.tpc(clusters, tracking), draw("frame.ftf"), draw("digits.h5")):
+        front, side, _ = figure.axes
+        z = side.collections[0].get_offsets()[:, 0]
+        assert dots(front) == len(clusters) and len(z) == np.sum(tracking.labels >= 0)
+        assert np.abs(z).max() < chamber.geometry.drift_length + 5
+    femto.plot.tpc(clusters[:0]).savefig("nothing.png", dpi=30)
+
+
+def test_mistakes(draw, command):
+    Path("events.hepmc").write_text("HepMC::Version 3.01.02\n")
+    Path("noise.bin").write_bytes(bytes(range(256)))
+    assert "absent.lhe" in draw("absent.lhe", status=2)
+    assert "from LHE files" in draw("events.hepmc", status=2)
+    assert "noise.bin" in draw("noise.bin", status=2)
+    assert "must end in .png" in draw("events.hepmc", "-o", "events.hepmc", status=2)
+    assert "no folder" in draw("events.hepmc", "-o", "absent/a.png", status=2)
+    program = Path(command.program).with_name("femto-plot")
+    assert femto.__version__ in subprocess.check_output([program, "--version"], text=True)
