@@ -1,7 +1,7 @@
 #pragma once
 
-// A reader may refuse its input with an `InputError`. Any other exception is a finding, like a crash or a
-// hang.
+// A reader may refuse its input with an `InputError` or `OutOfMemory`. Any other exception is a finding, like
+// a crash or a hang.
 
 #include <cstdint>
 #include <filesystem>
@@ -42,6 +42,8 @@ bool is_refused(Action action) {
     action();
     return false;
   } catch (const InputError&) {
+    return true;
+  } catch (const OutOfMemory&) {
     return true;
   }
 }
