@@ -123,4 +123,5 @@ NB_MODULE(_core, module) {
   bind_pflow(module);
   bind_tpc(module);
   bind_tensor(module);
+  bind_cc(module);
 }

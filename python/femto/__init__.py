@@ -2,7 +2,8 @@
 
 Events and matrix elements: `generate`, `Generator`, `Amplitude`, `Pdf`, `read_lhe`.
 Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
-Tensors: `einsum`, `contract`. Pictures: `femto.plot`.
+Tensors: `einsum`, `contract`. Nuclei, matter and molecules: `CoupledCluster`.
+Pictures: `femto.plot`.
 """
 
 import importlib
@@ -13,6 +14,7 @@ import numpy  # noqa: F401
 
 from femto import _core
 from femto.amplitude import Amplitude
+from femto.cc import CoupledCluster, NotConverged
 from femto.clue import Clue
 from femto.device import Device, devices
 from femto.errors import Error, FemtoWarning, InputError, OutOfMemory, RowError
@@ -30,6 +32,7 @@ __version__: str = _core.version
 __all__ = [
     "Amplitude",
     "Clue",
+    "CoupledCluster",
     "Device",
     "Error",
     "Events",
@@ -37,6 +40,7 @@ __all__ = [
     "Generator",
     "Hgcal",
     "InputError",
+    "NotConverged",
     "OutOfMemory",
     "Particles",
     "Pdf",

@@ -190,3 +190,39 @@ def contract(
     algorithm: str,
     /,
 ) -> None: ...
+
+# ---- Coupled cluster
+
+_Fields: TypeAlias = dict[str, Any]
+
+class CcConfig:
+    triples: bool
+    tolerance: float | None
+    max_iterations: int
+    diis: int
+    damping: float
+    checkpoint: File
+    checkpoint_seconds: float | None
+    memory_bytes: float | None
+    def __init__(self, method: str, algorithm: str, /) -> None: ...
+
+class CcSolver:
+    def __init__(self, device: Device, config: CcConfig, /) -> None: ...
+    def pairing(self, levels: int, particles: int, g: float, progress: OnProgress, /) -> _Fields: ...
+    def matter(
+        self,
+        kind: str,
+        particles: int,
+        densities: Array,
+        n2max: int | None,
+        cube: int | None,
+        progress: OnProgress,
+        /,
+    ) -> list[_Fields]: ...
+    def nucleus(
+        self, file: File, z: int, n: int, protons: str, neutrons: str, radius: bool, progress: OnProgress, /
+    ) -> _Fields: ...
+    def fcidump(self, file: File, progress: OnProgress, /) -> _Fields: ...
+    def arrays(
+        self, h: Array, v: Array, charges: Array, occupied: int, constant: float, progress: OnProgress, /
+    ) -> _Fields: ...

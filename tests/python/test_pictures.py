@@ -107,6 +107,27 @@ def test_event_display(draw):
     femto.plot.tpc(clusters[:0]).savefig("nothing.png", dpi=30)
 
 
+def test_coupled_cluster(draw, command):
+    scan = ("cc", "matter", "--particles=14", "--n2max=2", "--density=0.08,0.04", "--triples")
+    done = command(*scan)
+    for name, text in {
+        "scan.csv": done.stdout,
+        "run.log": done.stderr,
+        "s.json": command(*scan, "--json").stdout,
+    }.items():
+        Path(name).write_text(text)
+    solver = femto.CoupledCluster(triples=True)
+    table, first = solver.equation_of_state(14, [0.04, 0.08], n2max=2), solver.matter(14, 0.08, n2max=2)
+    for figure in (femto.plot.equation_of_state(table), draw("scan.csv"), draw("s.json")):
+        np.testing.assert_allclose(figure.axes[0].lines[-1].get_xydata().T, [table.density, table.e_total])
+    for figure in (femto.plot.convergence(first), draw("run.log")):
+        np.testing.assert_allclose(figure.axes[0].lines[0].get_ydata(), first.history.energy, atol=1e-9)
+    Path("one.json").write_text(
+        command("cc", "pairing", "--levels=2", "--particles=2", "--g=1", "--json").stdout
+    )
+    assert "2> FILE" in draw("one.json", status=2)
+
+
 def test_mistakes(draw, command):
     Path("events.hepmc").write_text("HepMC::Version 3.01.02\n")
     Path("noise.bin").write_bytes(bytes(range(256)))

@@ -25,6 +25,7 @@ LONG_WORK = {
     "events": lambda device: femto.Generator("e+ e- > z h", **QUICK, device=device).write(
         "zh.lhe.gz", 10**11
     ),
+    "cc": lambda device: femto.CoupledCluster(device=device).equation_of_state(38, [0.08] * 10**4, n2max=9),
     "hgcal": lambda device: femto.Hgcal(device=device).simulate(10**5, particles=40, noise=False),
 }
 

@@ -1,7 +1,17 @@
 """Pictures of femto's results. Each function gives a matplotlib figure, to show, change or save."""
 
 from femto.plot.calorimeters import clusters, hgcal, pflow
+from femto.plot.cc import convergence, equation_of_state
 from femto.plot.chamber import tpc
 from femto.plot.events import distributions, histogram
 
-__all__ = ["clusters", "distributions", "hgcal", "histogram", "pflow", "tpc"]
+__all__ = [
+    "clusters",
+    "convergence",
+    "distributions",
+    "equation_of_state",
+    "hgcal",
+    "histogram",
+    "pflow",
+    "tpc",
+]

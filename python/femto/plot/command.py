@@ -1,6 +1,7 @@
 """The command `femto-plot`."""
 
 import argparse
+import json
 import os
 import re
 import sys
@@ -8,10 +9,11 @@ import warnings
 from pathlib import Path
 
 import matplotlib
+import numpy as np
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from femto import Error, InputError, Tpc, _core, plot, read_table
+from femto import Error, InputError, Table, Tpc, _core, plot, read_table
 from femto.plot._common import set_title
 
 _FILES = """\
@@ -21,7 +23,13 @@ FILE is recognised by its contents:
   pflow's clusters or --merged        the clusters in eta and phi
   clue's input, with --labels         the points by cluster
   TPC digits, clusters or .ftf        an event display; its tracks are found anew
+  the standard error of 'femto cc'    the convergence of its first solution
+  a scan of 'femto cc matter'         the equation of state
 """
+
+
+_ITERATION = re.compile(rb"iteration +(\d+) +correlation energy +(\S+) +residual +(\S+)")
+_MAX_TEXT_BYTES = 1 << 24
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -50,16 +58,25 @@ def _draw(flags: argparse.Namespace) -> Figure:
     file = flags.file
     if file.exists() and not (file.is_file() or file.is_dir()):
         raise InputError(f"{file} is read more than once, so it cannot be a pipe")
-    start = _core.InputFile(file).read(4096)
-    if b"<LesHouchesEvents" in start:
+    start = _core.InputFile(file).read(_MAX_TEXT_BYTES)
+    if b"<LesHouchesEvents" in start[:4096]:
         return plot.distributions(file, flags.bins)
-    if b"HepMC::" in start:
+    if b"HepMC::" in start[:4096]:
         raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
     if file.suffix.lower() == ".ftf":
         chamber = Tpc(flags.geometry)
         return plot.tpc(chamber.decompress(file, event=flags.event), chamber=chamber, event=flags.event)
 
+    if start.lstrip().startswith(b"{"):
+        return plot.equation_of_state(_scan_in(file, start))
+    if b"correlation energy" in start[:4096]:
+        return plot.convergence(_history_in(file, start))
+
     names = set(_core.column_names(file))
+    if {"density", "e_ref"} <= names:
+        return plot.equation_of_state(file)
+    if {"iteration", "energy", "residual"} <= names:
+        return plot.convergence(file)
     if flags.labels:
         labels = read_table(flags.labels, ["cluster"]).cluster
         return plot.clusters(file, labels, coords=flags.coords, event=flags.event, layer=flags.layer)
@@ -70,6 +87,24 @@ def _draw(flags: argparse.Namespace) -> Figure:
     if names & {"time64", "charge4"} or {"x", "y", "z", "row"} <= names:
         return plot.tpc(file, chamber=Tpc(flags.geometry), event=flags.event)
     raise InputError(f"{file}: {_advice(names)}")
+
+
+def _scan_in(file: Path, summary: bytes) -> Table:
+    try:
+        points = json.loads(summary)["scan"]
+        return Table({name: [point[name] for point in points] for name in points[0]})
+    except (ValueError, LookupError, TypeError) as error:
+        advice = "of the --json summaries, only a scan of densities is drawn; for convergence, save 2> FILE"
+        raise InputError(f"{file}: {advice}") from error
+
+
+def _history_in(file: Path, log: bytes) -> Table:
+    try:
+        steps = np.array([list(map(float, found)) for found in _ITERATION.findall(log)]).reshape(-1, 3)
+    except ValueError as error:
+        raise InputError(f"{file}: an iteration's line is damaged") from error
+    first = np.split(steps, 1 + np.flatnonzero(np.diff(steps[:, 0]) != 1))[0]
+    return Table(iteration=first[:, 0], energy=first[:, 1], residual=first[:, 2])
 
 
 def _advice(names: set[str]) -> str:

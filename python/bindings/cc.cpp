@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "bindings/tables.hpp"
+#include "femto/cc/solver.hpp"
+
+namespace femto::python {
+namespace {
+
+nb::dict history_table(const std::vector<cc::Iteration>& history) {
+  OutputTable table;
+  auto& number = table.column<std::int64_t>("iteration");
+  auto &energy = table.column<double>("energy"), &residual = table.column<double>("residual"),
+       &seconds = table.column<double>("seconds");
+  for (const cc::Iteration& step : history) {
+    number.push_back(std::ssize(number) + 1);
+    energy.push_back(step.energy), residual.push_back(step.residual), seconds.push_back(step.seconds);
+  }
+  return table.release();
+}
+
+nb::dict fields_of(const cc::Result& result) {
+  nb::dict fields;
+  fields["e_ref"] = result.e_ref, fields["de_mbpt2"] = result.de_mbpt2, fields["de_cc"] = result.de_cc;
+  fields["de_t"] = result.de_t, fields["e_total"] = result.e_total, fields["e_unmixed"] = result.e_unmixed;
+  fields["rp_hf"] = result.rp_hf, fields["rp_ccsd"] = result.rp_ccsd;
+  fields["filled_protons"] = result.filled_protons, fields["filled_neutrons"] = result.filled_neutrons;
+  fields["states"] = result.states, fields["amplitudes"] = result.amplitudes;
+  fields["history"] = history_table(result.history);
+  return fields;
+}
+
+/// The arrays must outlive it. `charges` has a row of eight for each state.
+cc::Hamiltonian dense_hamiltonian(const Input<double>& h, const Input<double>& v,
+                                  const Input<std::int32_t>& charges, int occupied, double constant) {
+  const std::size_t n = h.shape(0);
+  cc::Hamiltonian made{.occupied = occupied, .constant = constant, .is_thread_safe = true};
+  made.basis.states.resize(n);
+  for (std::size_t p = 0; cc::Charge & charge : made.basis.states)
+    std::copy_n(charges.data() + charge.size() * p++, charge.size(), charge.begin());
+  made.one_body = [n, values = h.data()](int p, int q) { return values[p * n + q]; };
+  made.two_body = [n, values = v.data()](int p, int q, int r, int s) {
+    return values[((p * n + q) * n + r) * n + s];
+  };
+  return made;
+}
+
+class CcSolver {
+ public:
+  CcSolver(const QueuePool& queues, const cc::Config& config) : solver_(queues.device(), config) {}
+
+  nb::dict pairing(int levels, int particles, double g, const OnProgress& on_progress) const {
+    return solve(
+        [&](Progress& progress) { return solver_.solve(cc::Pairing{levels, particles, g}, progress); },
+        on_progress);
+  }
+
+  nb::list matter(const std::string& kind, int particles, const Input<double>& densities,
+                  std::optional<int> n2max, std::optional<int> cube, const OnProgress& on_progress) const {
+    const cc::Matter matter{
+        .kind = cc::parse_matter_kind(kind), .particles = particles, .n2max = n2max, .cube = cube};
+    const auto scan = [&](Progress& progress) { return solver_.scan(matter, span_of(densities), progress); };
+    nb::list results;
+    for (const cc::Result& result : make<std::vector<cc::Result>>(scan, on_progress))
+      results.append(fields_of(result));
+    return results;
+  }
+
+  nb::dict nucleus(const Path& file, int z, int n, const std::string& protons, const std::string& neutrons,
+                   bool radius, const OnProgress& on_progress) const {
+    const cc::Nucleus wanted{z, n, protons, neutrons, radius};
+    return solve([&](Progress& progress) { return solver_.solve(cc::read_snt(file), wanted, progress); },
+                 on_progress);
+  }
+
+  nb::dict fcidump(const Path& file, const OnProgress& on_progress) const {
+    return solve(
+        [&](Progress& progress) { return solver_.solve(cc::read_fcidump(file, progress), progress); },
+        on_progress);
+  }
+
+  nb::dict arrays(const Input<double>& h, const Input<double>& v, const Input<std::int32_t>& charges,
+                  int occupied, double constant, const OnProgress& on_progress) const {
+    const cc::Hamiltonian hamiltonian = dense_hamiltonian(h, v, charges, occupied, constant);
+    return solve([&](Progress& progress) { return solver_.solve(hamiltonian, progress); }, on_progress);
+  }
+
+ private:
+  static nb::dict solve(const std::function<cc::Result(Progress&)>& work, const OnProgress& on_progress) {
+    return fields_of(make<cc::Result>(work, on_progress));
+  }
+
+  cc::Solver solver_;
+};
+
+void translate_cc(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const cc::NotConverged& error) {
+    PyErr_SetObject(nb::module_::import_("femto.cc").attr("NotConverged").ptr(),
+                    nb::make_tuple(error.what(), history_table(error.history)).ptr());
+  }
+}
+
+}  // namespace
+
+void bind_cc(nb::module_& module) {
+  nb::register_exception_translator(translate_cc);
+  nb::class_<cc::Config>(module, "CcConfig")
+      .def("__init__",
+           [](cc::Config* self, const std::string& method, const std::string& algorithm) {
+             new (self) cc::Config{.method = cc::parse_method(method),
+                                   .contractions = {.algorithm = tensor::parse_algorithm(algorithm)}};
+           })
+      .def_rw("triples", &cc::Config::triples)
+      .def_rw("tolerance", &cc::Config::tolerance)
+      .def_rw("max_iterations", &cc::Config::max_iterations)
+      .def_rw("diis", &cc::Config::diis)
+      .def_rw("damping", &cc::Config::damping)
+      .def_rw("checkpoint", &cc::Config::checkpoint)
+      .def_rw("checkpoint_seconds", &cc::Config::checkpoint_seconds)
+      .def_rw("memory_bytes", &cc::Config::memory_bytes);
+  nb::class_<CcSolver>(module, "CcSolver")
+      .def(nb::init<const QueuePool&, const cc::Config&>())
+      .def("pairing", &CcSolver::pairing)
+      .def("matter", &CcSolver::matter)
+      .def("nucleus", &CcSolver::nucleus)
+      .def("fcidump", &CcSolver::fcidump)
+      .def("arrays", &CcSolver::arrays);
+}
+
+}  // namespace femto::python

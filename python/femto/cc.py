@@ -1,0 +1,205 @@
+"""Coupled cluster for nuclei, nuclear matter, molecules and any two-body Hamiltonian."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from femto import _core
+from femto._arguments import Array, File, OnProgress, real_array, whole
+from femto.device import DeviceLike, _handle
+from femto.errors import Error, InputError
+from femto.table import Table, TableLike
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Energies are in the Hamiltonian's unit, and for matter per particle. What was not asked for is None."""
+
+    e_total: float
+    e_ref: float
+    """Of the reference, which is Hartree-Fock where that is solved."""
+    de_mbpt2: float | None
+    """Adds to `e_ref`, as does `de_cc`."""
+    de_cc: float | None
+    de_t: float | None
+    """Adds to both `e_ref` and `de_cc`."""
+    history: Table = field(repr=False)
+    """`iteration,energy,residual,seconds`, with the energy of correlation."""
+    states: int = field(repr=False)
+    amplitudes: int = field(repr=False)
+    e_unmixed: float | None = field(repr=False)
+    """Of a nucleus's filled orbits before Hartree-Fock."""
+    rp_hf: float | None
+    """A nucleus's point-proton radius in fm, as is `rp_ccsd`."""
+    rp_ccsd: float | None
+    filled_protons: str = field(repr=False)
+    filled_neutrons: str = field(repr=False)
+
+    @property
+    def iterations(self) -> int:
+        return len(self.history)
+
+
+class NotConverged(Error):
+    """The iterations found no solution. `history` has their course, as in a `Result`."""
+
+    def __init__(self, cause: str, history: TableLike = None) -> None:
+        super().__init__(cause)
+        self.history = Table(history)
+
+
+class CoupledCluster:
+    """One solver for every Hamiltonian. `method` is "hf", "mbpt2", "ccd" or "ccsd", and `triples` adds (T).
+
+    Iterations end when the norm of a step is below `tolerance`: by default 1e-9, and 1e-7 for matter. Each
+    step is made from `diis` earlier ones, less the share `damping`. The state is saved in the file
+    `checkpoint`, at least `checkpoint_seconds` apart, and resumed from it. A job that needs more than
+    `memory` GB is refused. `algorithm` is for the contractions, and `progress(task, fraction)` is called as
+    the work goes on.
+    """
+
+    def __init__(
+        self,
+        method: str = "ccsd",
+        *,
+        triples: bool = False,
+        tolerance: float | None = None,
+        max_iterations: int = 300,
+        diis: int = 8,
+        damping: float = 0,
+        checkpoint: File | None = None,
+        checkpoint_seconds: float | None = None,
+        memory: float | None = None,
+        algorithm: str = "auto",
+        device: DeviceLike = "auto",
+        progress: OnProgress = None,
+    ) -> None:
+        config = _core.CcConfig(method, algorithm)
+        config.triples, config.tolerance, config.damping = bool(triples), tolerance, damping
+        config.max_iterations, config.diis = whole("max_iterations", max_iterations), whole("diis", diis)
+        config.checkpoint, config.checkpoint_seconds = checkpoint or "", checkpoint_seconds
+        config.memory_bytes = None if memory is None else memory * 1e9
+        self._core, self._progress = _core.CcSolver(_handle(device), config), progress
+
+    def pairing(self, levels: int, particles: int, g: float) -> Result:
+        """The pairing model: doubly degenerate levels of energy 0, 1, 2..., and a force of strength g."""
+        sizes = (whole("levels", levels), whole("particles", particles))
+        return _result(self._core.pairing(*sizes, g, self._progress))
+
+    def matter(
+        self,
+        particles: int,
+        density: float,
+        *,
+        kind: str = "neutron",
+        n2max: int | None = None,
+        cube: int | None = None,
+    ) -> Result:
+        """Closed shells of "neutron" or "symmetric" matter with the Minnesota force, in MeV per particle.
+
+        `density` is in fm^-3. The basis has the momenta 2 pi n / L with n.n <= `n2max`, or with each
+        component of n up to `cube`.
+        """
+        if np.ndim(density) > 0:
+            raise InputError("matter takes one density, and equation_of_state several")
+        return self._scan(particles, real_array("density", [density], float), kind, n2max, cube)[0]
+
+    def equation_of_state(
+        self,
+        particles: int,
+        densities: ArrayLike,
+        *,
+        kind: str = "neutron",
+        n2max: int | None = None,
+        cube: int | None = None,
+    ) -> Table:
+        """`matter` at each density, as the columns `density,e_ref[,de_mbpt2][,de_cc][,de_t],e_total`."""
+        table = Table(density=real_array("a density", densities, float).flatten())
+        if len(table) == 0:
+            raise InputError("there are no densities")
+        results = self._scan(particles, table.density, kind, n2max, cube)
+        for name in ("e_ref", "de_mbpt2", "de_cc", "de_t", "e_total"):
+            if getattr(results[0], name) is not None:
+                table[name] = [getattr(result, name) for result in results]
+        return table
+
+    def nucleus(
+        self, file: File, z: int, n: int, *, protons: str = "", neutrons: str = "", radius: bool = False
+    ) -> Result:
+        """A closed-shell nucleus in MeV, with an interaction in KSHELL's .snt format.
+
+        `z` and `n` include the core. `protons` and `neutrons` name the filled orbits, as "0s1 0p3", if they
+        are not the lowest. `radius` adds the point-proton radius.
+        """
+        counts = (whole("z", z), whole("n", n))
+        return _result(self._core.nucleus(file, *counts, protons, neutrons, bool(radius), self._progress))
+
+    def fcidump(self, file: File) -> Result:
+        """A closed-shell molecule in hartree, from the integrals of restricted Hartree-Fock orbitals."""
+        return _result(self._core.fcidump(file, self._progress))
+
+    def solve(
+        self,
+        h: ArrayLike,
+        v: ArrayLike,
+        occupied: int,
+        *,
+        constant: float = 0,
+        quantum_numbers: ArrayLike | None = None,
+    ) -> Result:
+        """H = constant + sum h[p,q] a+_p a_q + 1/4 sum v[p,q,r,s] a+_p a+_q a_s a_r, with real elements.
+
+        `v` is antisymmetrised, and the reference fills the first `occupied` states. `quantum_numbers` has up
+        to eight conserved, additive whole numbers for each state; with them only the allowed blocks are kept.
+        """
+        one, two = real_array("h", h, float), real_array("v", v, float)
+        states = one.shape[0] if one.ndim else 0
+        if states == 0 or (one.shape, two.shape) != ((states,) * 2, (states,) * 4):
+            raise InputError(
+                f"h and v must have the shapes (n, n) and (n, n, n, n), not {one.shape} and {two.shape}"
+            )
+        charges = np.zeros((states, 8), np.int32)
+        if quantum_numbers is not None:
+            given = real_array("a quantum number", quantum_numbers, np.int16)
+            if given.ndim not in (1, 2) or len(given) != states or given.size > charges.size:
+                raise InputError(f"quantum_numbers must have the shape ({states}, 1 to 8), not {given.shape}")
+            charges[:, : given.size // states] = given.reshape(states, -1)
+        _check_symmetries(one, two, charges)
+        offset = float(real_array("constant", constant, float))
+        return _result(
+            self._core.arrays(one, two, charges, whole("occupied", occupied), offset, self._progress)
+        )
+
+    def _scan(
+        self, particles: int, densities: Array, kind: str, n2max: int | None, cube: int | None
+    ) -> list[Result]:
+        basis = (
+            None if n2max is None else whole("n2max", n2max),
+            None if cube is None else whole("cube", cube),
+        )
+        found = self._core.matter(kind, whole("particles", particles), densities, *basis, self._progress)
+        return [_result(fields) for fields in found]
+
+
+def _result(fields: dict[str, Any]) -> Result:
+    return Result(history=Table(fields.pop("history")), **fields)
+
+
+def _check_symmetries(h: Array, v: Array, charges: Array) -> None:
+    """The solver reads only the independent elements, so it would pass over any that break a symmetry."""
+    noise = 1e-9 * max(h.max(), -h.min(), v.max(), -v.min())
+
+    def require_zero(values: Array, rule: str) -> None:
+        if (largest := np.abs(values).max(initial=0)) > noise:
+            raise InputError(f"{rule}, but an element is off by {largest:.3g}")
+
+    sums = (charges[:, None] + charges).reshape(-1, charges.shape[1])
+    sector = np.unique(sums, axis=0, return_inverse=True)[1].reshape(h.shape)
+    require_zero(h - h.T, "h must be symmetric")
+    require_zero(h[(charges[:, None] != charges).any(axis=2)], "h must conserve the quantum numbers")
+    for p in range(len(h)):
+        require_zero(v[p] + v[:, p], "v must be antisymmetrised: v[p,q,r,s] = -v[q,p,r,s]")
+        require_zero(v[p] - v[:, :, p].transpose(2, 0, 1), "v must be Hermitian: v[p,q,r,s] = v[r,s,p,q]")
+        require_zero(v[p][sector[p, :, None, None] != sector], "v must conserve the quantum numbers")
