@@ -11,7 +11,7 @@ from femto.table import TableLike, _open
 
 
 def convergence(run: Result | NotConverged | TableLike) -> Figure:
-    """The correlation energy and the residual of each iteration, from a result, a failure or their `history`."""
+    """Each iteration's correlation energy and residual, from a result, a failure or their `history`."""
     history = _open(run.history if isinstance(run, Result | NotConverged) else run)
     if not history.has("energy") or len(history.given("energy")) == 0:
         raise InputError("there are no iterations to draw")

@@ -73,4 +73,10 @@ def _draw_chamber(front: Axes, side: Axes, geometry: Geometry) -> None:
     limits = (-1.03 * outer, 1.03 * outer)
     front.set(xlabel="$x$ [cm]", ylabel="$y$ [cm]", xlim=limits, ylim=limits, aspect=1)
     margin = 0.03 * geometry.drift_length
-    side.set(xlabel="$z$ [cm]", xlim=(ends[0] - margin, ends[-1] + margin), ylim=limits, aspect=1)
+    side.set(
+        xlabel="$z$ [cm]",
+        ylabel="$y$ [cm]",
+        xlim=(ends[0] - margin, ends[-1] + margin),
+        ylim=limits,
+        aspect=1,
+    )

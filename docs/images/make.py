@@ -1,0 +1,27 @@
+"""Makes the pictures of this folder: scripts/python docs/images/make.py"""
+
+import io
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from PIL import Image
+
+import femto
+
+
+def save(figure: Figure, name: str) -> None:
+    """With a palette, which takes a third of the bytes."""
+    figure.savefig(full := io.BytesIO(), dpi=100)
+    small = Image.open(full).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    small.save(Path(__file__).parent / name, optimize=True)
+
+
+save(
+    femto.plot.distributions(femto.generate("p p > t t~ j", events=50_000, seed=1, use_syst=True)),
+    "events.png",
+)
+
+calorimeter = femto.Hgcal()
+save(femto.plot.hgcal(calorimeter.reconstruct(calorimeter.simulate(pileup=20)).hits), "hgcal.png")
+
+save(femto.plot.tpc(femto.Tpc().simulate(dndeta=35, seed=2).digits), "tpc.png")
