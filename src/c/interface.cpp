@@ -44,10 +44,6 @@ compute::QueuePool& queues_of(femto_device* device) {
   return *automatic;
 }
 
-void require(const void* argument, const char* name) {
-  if (argument == nullptr) throw InputError(std::string("the argument '") + name + "' is a null pointer");
-}
-
 }  // namespace femto::c
 
 const char* femto_error_message() { return femto::c::last_message.c_str(); }

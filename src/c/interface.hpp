@@ -3,8 +3,10 @@
 // What the parts of the C interface share.
 
 #include <functional>
+#include <string>
 
 #include "femto/compute/queue_pool.hpp"
+#include "femto/core/error.hpp"
 #include "femto/femto.h"
 
 struct femto_device {
@@ -19,7 +21,8 @@ femto_status guarded(const std::function<void()>& work) noexcept;
 /// The default one for null.
 compute::QueuePool& queues_of(femto_device* device);
 
-/// Throws `InputError` for a null pointer.
-void require(const void* argument, const char* name);
+void require(const auto* argument, const char* name) {
+  if (argument == nullptr) throw InputError(std::string("the argument '") + name + "' is a null pointer");
+}
 
 }  // namespace femto::c
