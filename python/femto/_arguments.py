@@ -31,6 +31,12 @@ def choice(name: str, value: str, choices: Sequence[str]) -> int:
     return choices.index(str(value).lower())
 
 
+def rereadable(file: File) -> File:
+    if os.path.exists(file) and not (os.path.isfile(file) or os.path.isdir(file)):
+        raise InputError(f"{os.fspath(file)} is read more than once, so it cannot be a pipe")
+    return file
+
+
 def plain_array(name: str, values: ArrayLike) -> Array:
     if np.ma.is_masked(values):
         raise InputError(f"{name} has masked values; fill them or leave them out")

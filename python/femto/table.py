@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
-from femto._arguments import Array, File, plain_array
+from femto._arguments import Array, File, plain_array, rereadable
 from femto._columns import Columns, column_names
 from femto.errors import InputError, _warn
 
@@ -124,11 +124,8 @@ def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
     A column of whole numbers becomes int64, and any other float64. Unless `columns` names those wanted, a
     column of text is left out with a warning.
     """
-    if os.path.exists(file) and not (os.path.isfile(file) or os.path.isdir(file)):
-        raise InputError(f"{os.fspath(file)} is read more than once, so it cannot be a pipe")
-    if columns is None:
-        names = [name for name in _core.column_names(file) if name]
-    else:
+    names = _names_in_file(file)
+    if columns is not None:
         names = [name.lower() for name in ([columns] if isinstance(columns, str) else columns)]
     names, integers = _readable_columns(file, list(dict.fromkeys(names)), may_skip=columns is None)
     table = Table(_core.read_table(file, names, integers, None))
@@ -141,6 +138,10 @@ def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
                 with contextlib.suppress(InputError):
                     table[name] = _core.read_table(file, [name], [name], None)[name]
     return table
+
+
+def _names_in_file(file: File) -> list[str]:
+    return [name for name in _core.column_names(rereadable(file)) if name]
 
 
 def _readable_columns(file: File, names: list[str], may_skip: bool) -> tuple[list[str], list[str]]:
@@ -179,5 +180,22 @@ def _names_in(table: TableLike) -> list[Any]:
     return names
 
 
+class _FileColumns:
+    """A file whose faults, as for the commands, matter only in the columns that are used."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._names, self._read = file, _names_in_file(file), Table()
+        with contextlib.suppress(InputError):
+            self._read = read_table(file, self._names)
+
+    def keys(self) -> list[str]:
+        return self._names
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._read:
+            self._read[name] = read_table(self._file, [name])[name]
+        return self._read[name]
+
+
 def _open(table: TableLike) -> Columns:
-    return Columns(read_table(table) if isinstance(table, str | os.PathLike) else table)
+    return Columns(_FileColumns(table) if isinstance(table, str | os.PathLike) else table)

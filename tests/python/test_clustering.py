@@ -67,6 +67,14 @@ def test_plain_inputs():
     assert femto.Clue(1, 1.5, coords=["u"], weight="q").fit_predict(table).tolist() == [-1, 0]
 
 
+def test_only_the_columns_in_use_must_be_sound(tmp_path):
+    (file := tmp_path / "points.csv").write_text("x,y,weight,remark\n0,0,2,1\n0,9,1,odd\n")
+    assert femto.Clue(1, 1.5).fit_predict(file).tolist() == [0, -1]
+    file.write_text("x,y,weight\n0,nan,2\n0,9,1\n")
+    with pytest.raises(femto.InputError, match="points.csv:2: column 'y'"):
+        femto.Clue(1, 1.5).fit(file)
+
+
 def test_columns_are_not_copied():
     points = {name: np.random.default_rng(ord(name[0])).random(200_000) for name in ("x", "y", "weight")}
     tracemalloc.start()

@@ -133,6 +133,15 @@ def test_reads_another_programs_file(command):
     assert len(femto.read_lhe("z.lhe.gz", 0)) == 0
 
 
+def test_reads_madgraphs_files(reference):
+    pylhe = pytest.importorskip("pylhe")
+    for name in ("eej", "ttj"):
+        file = reference / f"generate/sample-{name}.lhe"
+        ours, theirs = femto.read_lhe(file), list(pylhe.LHEFile.fromfile(file).events)
+        assert ours.particles.pz.tolist() == [particle.pz for event in theirs for particle in event.particles]
+        assert len(ours) > 0 and len(ours.variations) == len(theirs[0].weights)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

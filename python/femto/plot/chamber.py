@@ -12,6 +12,10 @@ from femto.plot._common import NOISE_COLOUR, one_event, panels, set_title
 from femto.table import Table, TableLike, _open
 from femto.tpc import Geometry, Tpc, Tracking, _labels_of
 
+_USED = (
+    *("sector", "row", "pad", "time", "charge4", "x", "y", "z"),
+    *("time64", "pad64", "sigma_time32", "sigma_pad32", "qmax", "qtot", "flags"),
+)
 _MOST_DOTS = 400_000  # more would only hide each other
 
 
@@ -31,7 +35,7 @@ def tpc(
     chamber, columns = chamber or Tpc(), _open(clusters)
     rows = len(columns.get("sector" if columns.has("sector") else "x"))
     shown, title = one_event(columns, event, rows)
-    frame = Table({name: np.asarray(columns.given(name))[shown] for name in columns.names})
+    frame = Table({name: np.asarray(columns.given(name))[shown] for name in _USED if columns.has(name)})
     if tracking is None:
         frame = chamber.clusterize(frame) if "charge4" in frame else frame
         tracks, labels = chamber.track(frame)
@@ -39,7 +43,7 @@ def tpc(
         tracks, labels = tracking[0], _labels_of(tracking, rows)[shown]
     points = chamber.positions(frame, Tracking(tracks, labels)) if "time64" in frame else frame
 
-    figure, (front, side) = panels([5.2, 5.5], 5.2)
+    figure, (front, side) = panels([5.4, 5.4], 5)
     free, attached = (np.flatnonzero(chosen) for chosen in (labels < 0, labels >= 0))
     step = 1 + len(labels) // _MOST_DOTS
     dots = {"s": np.clip(20_000 / max(len(labels), 1), 0.25, 2), "lw": 0, "rasterized": True}

@@ -14,6 +14,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from femto import Error, InputError, Table, Tpc, _core, plot, read_table
+from femto._arguments import rereadable, whole
 from femto.plot._common import set_title
 
 _FILES = """\
@@ -47,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--labels", type=Path, help="the output of 'femto clue' for the points in FILE")
     add("--coords", help="the two coordinates of those points to show, as x,y")
     add("--geometry", type=Path, help="the TOML file of a TPC other than ALICE's")
-    add("--bins", type=int, default=30, help="of each histogram (default: 30)")
+    add("--bins", type=int, help="of each histogram (default: up to 30)")
     add("--title", help="replaces the picture's own")
     add("--dpi", type=int, default=150, help="dots per inch (default: 150)")
     add("--version", action="version", version=f"%(prog)s {_core.version}")
@@ -56,9 +57,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _draw(flags: argparse.Namespace) -> Figure:
     file = flags.file
-    if file.exists() and not (file.is_file() or file.is_dir()):
-        raise InputError(f"{file} is read more than once, so it cannot be a pipe")
-    start = _core.InputFile(file).read(_MAX_TEXT_BYTES)
+    start = _core.InputFile(rereadable(file)).read(_MAX_TEXT_BYTES)
     if b"<LesHouchesEvents" in start[:4096]:
         return plot.distributions(file, flags.bins)
     if b"HepMC::" in start[:4096]:
@@ -127,14 +126,13 @@ def _run(flags: argparse.Namespace) -> None:
         raise InputError(f"-o: the name must end in .png, .pdf or .svg, unlike '{output}'")
     if not output.parent.is_dir():
         raise InputError(f"-o: there is no folder '{output.parent}'")
-    if not (1 <= flags.bins <= 10_000 and 10 <= flags.dpi <= 1200):
-        raise InputError("--bins goes from 1 to 10000, and --dpi from 10 to 1200")
+    dpi = whole("--dpi", flags.dpi, 10, 1200)
     figure = _draw(flags)
     if flags.title is not None:
         set_title(figure, flags.title)
     unfinished = output.with_name(f".{output.name}.{os.getpid()}")
     try:
-        figure.savefig(unfinished, format=kind, dpi=flags.dpi)
+        figure.savefig(unfinished, format=kind, dpi=dpi)
         unfinished.replace(output)
     finally:
         unfinished.unlink(missing_ok=True)

@@ -1,5 +1,6 @@
 """Distributions of generated events."""
 
+import math
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from femto._arguments import Array, File, real_array
+from femto._arguments import Array, File, real_array, whole
 from femto.errors import InputError
 from femto.events import Events, Particles
 from femto.lhe import read_lhe
@@ -56,16 +57,17 @@ def histogram(
     return heights, errors, edges
 
 
-def distributions(events: Events | File, bins: int = 30) -> Figure:
+def distributions(events: Events | File, bins: int | None = None) -> Figure:
     """The cross section by pT and rapidity of the hardest particle of each kind, and by the total mass.
 
     Where that mass is fixed, as for lepton beams, the polar angles take its place. Bands are the envelope of
-    the events' other weights, if they have any.
+    the events' other weights, if they have any. There are 30 `bins`, or fewer for a small sample.
     """
     sample = events if isinstance(events, Events) else read_lhe(events)
     if not (total := sample.weight.sum()):
         raise InputError("there are no events with a weight to draw")
     weights = np.array([sample.weight, *sample.variations.values()]) * (sample.cross_section / total)
+    bins = min(30, 2 + math.isqrt(len(sample))) if bins is None else whole("bins", bins, 1, 10_000)
     leading, system = _hardest(sample), sample.total()
 
     figure, (pt, rapidity, last) = panels([4, 4, 4], 3.7)
@@ -142,5 +144,5 @@ def _edges(values: Array, bins: int, is_positive: bool) -> Array:
         high = np.abs(values).max()
         low = -high
     if high - low <= 1e-6 * max(high, 1):
-        low, high = low - 0.5, high + 0.5
+        low, high = max(low - 0.5, 0) if is_positive else -0.5, high + 0.5
     return np.linspace(low, high, bins + 1)
