@@ -2,6 +2,7 @@
 name: femto
 channels: [conda-forge, nodefaults]
 dependencies:
+  - binutils
   - c-compiler
   - cli11
   - cmake >=3.25

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "femto/clue/keyed_sets.hpp"
 #include "femto/clue/summary.hpp"
