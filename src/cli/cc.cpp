@@ -15,8 +15,9 @@ struct CcFlags {
   void add_to(Command& command) {
     command.option("--method", method, "hf, mbpt2, ccd or ccsd (default)");
     command.flag("--triples", config.triples, "Add the (T) correction");
-    command.option("--tolerance", config.tolerance,
-                   "The norm of the last step (default 1e-9; for matter 1e-7)");
+    command.option(
+        "--tolerance", config.tolerance,
+        "The norm of the last step (default 1e-9; 1e-8 for symmetric and 1e-7 for neutron matter)");
     command.option("--max-iterations", config.max_iterations, "When to give up (default 300)");
     command.option("--diis", config.diis, "The steps that the next is made from (default 8; 0 for none)");
     command.option("--damping", config.damping, "The share of each step that is left out (default 0)");

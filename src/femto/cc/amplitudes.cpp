@@ -24,10 +24,12 @@ Amplitudes::Amplitudes(Device device, compute::Queue& queue, Partition partition
   bindings.input = [&](const tensor::Symbol& symbol) -> tensor::BlockEquations::Operand {
     if (symbol.name == "t1") return {t1(), symbol.indices};
     if (symbol.name == "t2") return {&t2(), symbol.indices};
+    if (symbol.name == "delta") return {&identity(queue, Partition::kind_of(symbol.indices)), symbol.indices};
     return elements_.operand(queue, symbol.indices);
   };
   bindings.shape = [&](const tensor::Symbol& symbol) {
-    return partition_.shape(Partition::kind_of(symbol.indices));
+    return symbol.name == "ring" ? partition_.ring_shape()
+                                 : partition_.shape(Partition::kind_of(symbol.indices));
   };
   equations_.emplace(device_, queue, ccsd_equations, bindings, config.contractions, groupings_,
                      [&] { progress.update("planning", 0); });
@@ -38,6 +40,14 @@ Amplitudes::Excitations Amplitudes::excitations(compute::Queue& queue, std::stri
                                  device_.ranks().rank());
   tensor::BlockTensor denominators = amplitudes.zeros_like(queue);
   return {std::move(amplitudes), std::move(denominators)};
+}
+
+const tensor::BlockTensor& Amplitudes::identity(compute::Queue& queue, const std::string& kind) {
+  const auto [entry, is_new] = identities_.try_emplace(
+      kind, queue, tensor::Type::float64, groupings_->layout(partition_.shape(kind)), device_.ranks().rank());
+  if (is_new)
+    entry->second.fill_real(queue, device_.threads(), [](auto at) { return at[0] == at[1] ? 1.0 : 0.0; });
+  return entry->second;
 }
 
 void Amplitudes::load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,

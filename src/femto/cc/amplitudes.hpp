@@ -33,6 +33,7 @@ class Amplitudes {
     tensor::BlockTensor amplitudes, denominators;
   };
   Excitations excitations(compute::Queue& queue, std::string_view kind) const;
+  const tensor::BlockTensor& identity(compute::Queue& queue, const std::string& kind);
 
   Device device_;
   Partition partition_;
@@ -41,6 +42,7 @@ class Amplitudes {
   const tensor::BlockTensor& oovv_;
   Excitations doubles_;
   std::optional<Excitations> singles_;
+  std::map<std::string, tensor::BlockTensor> identities_;
   std::optional<tensor::BlockEquations> equations_;
 };
 

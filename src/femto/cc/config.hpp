@@ -20,7 +20,8 @@ struct Config {
   Method method = Method::ccsd;  ///< CCSD is CCD where the symmetry forbids singles
   bool triples = false;          ///< adds (T)
 
-  /// Iterations end when the norm of the step R/D is below this: by default 1e-9, and 1e-7 for matter.
+  /// Iterations end when the norm of the step R/D is below this: by default 1e-9, but 1e-8 for symmetric and
+  /// 1e-7 for neutron matter.
   std::optional<double> tolerance;
   int max_iterations = 300;
   int diis = 8;        ///< how many earlier steps the next is made from; 0 or 1 for plain steps

@@ -43,12 +43,12 @@ tensor::BlockTensor Elements::new_block(compute::Queue& queue, const std::string
   const int rank = device_.ranks().rank();
   if (kind != "vvvv" || !makes_ladder_)
     return {queue, tensor::Type::float64, groupings_->layout(shape), rank};
-  // A piece stays in a CPU's cache from its making to its use.
-  shape.piece_elements = device_.least_gpu_memory() == 0 ? 1 << 15 : 1 << 22;
-  return {queue, tensor::Type::float64, groupings_->layout(shape), rank,
-          [this](compute::Queue& own, const auto& piece, compute::Span<std::byte> into) {
-            ladder_->make(own, piece, into);
-          }};
+  shape.piece_elements = device_.least_gpu_memory() == 0 ? 1 << 18 : 1 << 22;
+  tensor::BlockTensor::Maker maker{
+      [this](compute::Queue& own, const auto&... what) { ladder_->make(own, what...); }};
+  if (device_.info().is_cpu)
+    maker.multiply = [this](compute::Queue& own, const auto&... what) { ladder_->multiply(own, what...); };
+  return {queue, tensor::Type::float64, groupings_->layout(shape), rank, maker};
 }
 
 void Elements::load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,

@@ -61,4 +61,12 @@ tensor::BlockShape Partition::shape(std::string_view kind) const {
   return made;
 }
 
+tensor::BlockShape Partition::ring_shape() const {
+  tensor::BlockShape made = shape("oovv");
+  made.rows = {0, 2};
+  made.columns = {1, 3};
+  made.antisymmetric.clear();
+  return made;
+}
+
 }  // namespace femto::cc

@@ -18,6 +18,8 @@ struct Partition {
 
   /// How every tensor of a kind is stored. Legs of one type on the same side are antisymmetric.
   tensor::BlockShape shape(std::string_view kind) const;
+  /// An `oovv` tensor as matrices (ia|jb), with all its elements spelled out.
+  tensor::BlockShape ring_shape() const;
   /// The basis's number for state 0 of a leg.
   int first_state(char type) const { return type == 'o' ? 0 : static_cast<int>(holes->states.size()); }
 

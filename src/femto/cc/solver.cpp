@@ -75,7 +75,10 @@ std::vector<Result> Solver::scan(Matter matter, std::span<const double> densitie
     const Hamiltonian hamiltonian = hamiltonian_of(matter);
     Calculation::Request request{hamiltonian, nullptr, config_.checkpoint, matter.particles};
     if (is_scan && !request.checkpoint.empty()) request.checkpoint += fmt::format(".{}", density);
-    if (!calculation) calculation.emplace(device_, with_tolerance(config_, 1e-7), request, progress);
+    if (!calculation)
+      calculation.emplace(device_,
+                          with_tolerance(config_, matter.kind == Matter::Kind::neutron ? 1e-7 : 1e-8),
+                          request, progress);
     if (is_scan) progress.note(fmt::format("density {}", density));
     try {
       results.push_back(calculation->run(request));

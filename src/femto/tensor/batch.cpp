@@ -70,12 +70,14 @@ struct Batch::State {
     return !is_named && m * n * std::max(k, 1.0) <= side * side * side;
   }
 
-  // Packing pays only if the larger factor is used often. A thin product reads it once, where it lies.
+  // Packing pays only if the larger factor is used often. A thin product reads it once, where it lies, and a
+  // nearly small one from the cache.
   bool is_thin(const MatrixProduct& p) const {
     const bool fits_strips =
         device.info().is_cpu && is_small(1, 1, 1) && !is_complex(type) && p.b_n == 1 && p.c_n == 1;
     const double m = p.m, n = p.n, k = p.k;
-    return fits_strips && m * n * k <= 1e7 && ((n <= 16 && p.a_k == 1) || (m <= 16 && k <= 32));
+    return fits_strips && m * n * k <= 1e7 &&
+           (std::max({m, n, k}) <= 72 || (n <= 16 && p.a_k == 1) || (m <= 16 && k <= 32));
   }
 
   void note_reaches(Lists& lists, std::size_t number, const std::array<Reach, 3>& own) {

@@ -1,23 +1,41 @@
 #pragma once
 
-#include "femto/compute/view.hpp"
+// The matrix of four-particle elements, from a tabulated force.
+
+#include "femto/tensor/kernels/nest.hpp"
+#include "femto/tensor/matrix_product.hpp"
 
 namespace femto::cc {
 
-/// A pair's part of a place in a tabulated force, in its own order and exchanged.
+/// A pair's part of a place in the table, in its own order and exchanged.
 struct KetPlaces {
   std::int32_t direct, exchanged;
 };
 
-/// A matrix of antisymmetrised elements from a tabulated force.
+/// Writes the matrix, with an item for each element.
 struct MakeLadder {
-  static constexpr std::size_t group_rows = 4;
-
   compute::Span<const double> values;
   compute::Span<const std::int32_t> bras;
   compute::Span<const KetPlaces> kets;
   compute::Span<double> matrix;
-  FEMTO_DEVICE void operator()(compute::Group group) const;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// Rows whose places follow one another, so that one vector reads their values.
+struct BraRun {
+  std::int32_t first_row, rows, first_place;
+};
+
+/// For CPUs: adds the matrix's product to C, with an item for each run. Writing the elements would cost more
+/// than using them. The values are padded with a vector.
+template <class T>
+struct MultiplyLadder {
+  compute::Span<const T> values;
+  compute::Span<const BraRun> runs;
+  compute::Span<const KetPlaces> kets;
+  tensor::MatrixProduct product;
+  tensor::Operands operands;
+  void operator()(compute::Item item) const;
 };
 
 }  // namespace femto::cc

@@ -82,6 +82,8 @@ int LabelledBlocks::follow(const Indices& order) {
 Arrangement arrange(const std::vector<LabelledBlocks>& tensors) {
   std::optional<Arrangement> best;
   double least = std::numeric_limits<double>::infinity();
+  const bool is_neutral = std::ranges::all_of(
+      tensors, [](const LabelledBlocks& tensor) { return tensor.shape().total == Charge{}; });
   const auto consider = [&](std::size_t first, bool turns_b, const Indices& m, const Indices& k,
                             const Indices& n) {
     const LabelledBlocks &a = tensors[first], &b = tensors[1 - first], &c = tensors[2];
@@ -96,6 +98,12 @@ Arrangement arrange(const std::vector<LabelledBlocks>& tensors) {
     const double cost =
         cost_of(one.a, a) + cost_of(one.b, b) + cost_of(one.c, c) + travels * (turns_b ? 0.3 : 0.1);
     if (cost >= least) return;
+    if (is_neutral && (m.empty() || k.empty() || n.empty())) {
+      // A group with no legs has no charge, which leaves one block of each tensor to take part.
+      for (Matrices* matrices : {&one.a, &one.b, &one.c}) {
+        if (!matrices->is_stored) matrices->shape.row_charges.emplace(1);
+      }
+    }
     one.factor = one.a.sign * one.b.sign * one.c.sign;
     for (const auto& pair : one.a.shape.antisymmetric) one.factor *= b.has(a.indices[pair[0]]) ? 2 : 1;
     least = cost;

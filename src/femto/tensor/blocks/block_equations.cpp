@@ -11,13 +11,18 @@ std::vector<Equation> needed_equations(std::vector<Equation> equations,
                                        const BlockEquations::Bindings& bindings) {
   std::set<std::string> vanishing = bindings.vanishing, needed = bindings.wanted, defined;
   for (Equation& equation : equations) {
-    if (!defined.insert(equation.result.name).second)
-      throw InputError(quote(equation.result.name) + " is defined twice");
+    if (defined.insert(equation.result.name).second == equation.accumulates)
+      throw InputError(quote(equation.result.name) +
+                       " needs one equation with '=', and any with '+=' after it");
     std::erase_if(equation.terms, [&](const Term& term) {
       return std::ranges::any_of(term.symbols,
                                  [&](const Symbol& symbol) { return vanishing.contains(symbol.name); });
     });
-    if (equation.terms.empty()) vanishing.insert(equation.result.name);
+    if (!equation.terms.empty()) {
+      if (vanishing.erase(equation.result.name) > 0) equation.accumulates = false;
+    } else if (!equation.accumulates) {
+      vanishing.insert(equation.result.name);
+    }
   }
   for (const std::string& name : needed) {
     if (!defined.contains(name)) throw InputError("no equation defines " + quote(name));
@@ -32,6 +37,8 @@ std::vector<Equation> needed_equations(std::vector<Equation> equations,
   }
   return kept;
 }
+
+const std::string& name_of_result(const Equation& equation) { return equation.result.name; }
 
 // A plan takes the antisymmetric part, which is half of P(ab).
 double exchange_factor(const Term& term, const Symbol& result, const BlockShape& shape) {
@@ -60,7 +67,8 @@ BlockEquations::BlockEquations(const Device& device, Queue& queue, std::string_v
     const auto found = known.find(symbol.name);
     return found == known.end() ? bindings.input(symbol) : Operand{found->second, symbol.indices};
   };
-  for (const auto& [result, terms] : needed_equations(parse_equations(text), bindings)) {
+  const std::vector<Equation> equations = needed_equations(parse_equations(text), bindings);
+  for (const auto& [result, terms, accumulates] : equations) {
     const bool is_number = result.indices.empty();
     const BlockShape shape = is_number ? BlockShape{} : bindings.shape(result);
     if (shape.legs.size() != result.indices.size())
@@ -68,7 +76,8 @@ BlockEquations::BlockEquations(const Device& device, Queue& queue, std::string_v
 
     // A plain copy is only another name.
     if (terms.size() == 1 && terms[0].symbols.size() == 1 && terms[0].exchanges.empty() &&
-        !bindings.wanted.contains(result.name)) {
+        !bindings.wanted.contains(result.name) &&
+        std::ranges::count(equations, result.name, name_of_result) == 1) {
       const Operand source = resolve(terms[0].symbols[0]);
       if (source.sign * terms[0].factor == 1 && source.indices == result.indices &&
           source.tensor->layout()->shape == shape) {
@@ -85,7 +94,10 @@ BlockEquations::BlockEquations(const Device& device, Queue& queue, std::string_v
     }
     for (const Term& term : terms) {
       if (between_terms) between_terms();
-      Step step{result.name, {}, term.factor * exchange_factor(term, result, shape), &term == terms.data()};
+      Step step{result.name,
+                {},
+                term.factor * exchange_factor(term, result, shape),
+                !accumulates && &term == terms.data()};
       std::vector<std::string> indices;
       for (const Symbol& symbol : term.symbols) {
         const Operand operand = resolve(symbol);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace femto::tensor {
 namespace {
@@ -107,6 +108,30 @@ const BlockLayout::Block* BlockLayout::block_with_row(std::uint32_t tuple) const
     block = block_of_channel_[found->second];
   }
   return block < 0 ? nullptr : &blocks[block];
+}
+
+void BlockLayout::walk_runs(const Piece& piece, const std::function<void(const Run&)>& visit) const {
+  const Block& block = blocks[piece.block];
+  const std::vector<std::int32_t> down = rows->states_of(block.row_channel, piece.first_row, piece.rows),
+                                  across = columns->states_of(block.column_channel, 0, block.columns);
+  const auto lists = std::make_unique_for_overwrite<std::int32_t[]>(shape.legs.size() * Run::longest);
+  Run run{0, 0, lists.get()};
+  for (std::int64_t row = 0; row < piece.rows; ++row) {
+    for (std::int64_t column = 0; column < block.columns;) {
+      const std::int64_t count = std::min<std::int64_t>(block.columns - column, Run::longest - run.size);
+      const auto list = [&](int leg) { return &lists[leg * Run::longest + run.size]; };
+      for (std::size_t i = 0; i < shape.rows.size(); ++i)
+        std::fill_n(list(shape.rows[i]), count, down[i * piece.rows + row]);
+      for (std::size_t i = 0; i < shape.columns.size(); ++i)
+        std::copy_n(&across[i * block.columns + column], count, list(shape.columns[i]));
+      column += count;
+      run.size += count;
+      if (run.size < Run::longest) continue;
+      visit(run);
+      run.first += static_cast<std::int64_t>(std::exchange(run.size, 0));
+    }
+  }
+  if (run.size > 0) visit(run);
 }
 
 std::int64_t BlockLayout::size() const { return std::accumulate(held.begin(), held.end(), std::int64_t{0}); }

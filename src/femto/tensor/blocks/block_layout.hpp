@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "femto/tensor/blocks/fusion.hpp"
@@ -33,26 +34,28 @@ struct BlockLayout {
     return pieces[block.first_piece + row / block.piece_rows];
   }
   std::int64_t size() const;
+
+  /// Consecutive elements of a piece, with a list of their states for each leg.
+  struct Run {
+    static constexpr std::size_t longest = 512;
+
+    const std::int32_t* states(std::size_t leg) const { return lists + leg * longest; }
+
+    std::int64_t first;
+    std::size_t size;
+    const std::int32_t* lists;
+  };
+  void walk_runs(const Piece& piece, const std::function<void(const Run&)>& visit) const;
   /// Calls `visit(states, i)` for the elements of a piece in turn, with the state on each leg.
   template <class Visit>
   void walk(const Piece& piece, Visit visit) const {
-    const Block& block = blocks[piece.block];
-    const std::size_t width = shape.columns.size();
-    std::vector<std::uint32_t> across(block.columns * width);
-    for (std::int64_t column = 0; column < block.columns; ++column) {
-      columns->decode(columns->tuple(block.column_channel, column),
-                      [&](std::size_t leg, std::uint32_t state) { across[column * width + leg] = state; });
-    }
     Extents states(shape.legs.size());
-    for (std::int64_t row = 0; row < piece.rows; ++row) {
-      rows->decode(rows->tuple(block.row_channel, piece.first_row + row),
-                   [&](std::size_t leg, std::uint32_t state) { states[shape.rows[leg]] = state; });
-      for (std::int64_t column = 0; column < block.columns; ++column) {
-        for (std::size_t leg = 0; leg < width; ++leg)
-          states[shape.columns[leg]] = across[column * width + leg];
-        visit(std::span<const std::int64_t>(states), row * block.columns + column);
+    walk_runs(piece, [&](const Run& run) {
+      for (std::size_t i = 0; i < run.size; ++i) {
+        for (std::size_t leg = 0; leg < states.size(); ++leg) states[leg] = run.states(leg)[i];
+        visit(std::span<const std::int64_t>(states), run.first + static_cast<std::int64_t>(i));
       }
-    }
+    });
   }
 
   BlockShape shape;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "femto/tensor/blocks/repacking.hpp"
+#include "femto/tensor/operation.hpp"
 
 namespace femto::tensor {
 namespace {
@@ -54,11 +55,15 @@ MatrixProduct piece_product(const BlockTriple& triple, const BlockLayout::Piece&
 BlockProducts::BlockProducts(const Device& device, Queue& queue, Type type, const BlockLayout& a,
                              std::shared_ptr<const BlockLayout> b, const BlockLayout& product, Config config,
                              FactorForms forms)
-    : device_(device), type_(type), b_(std::move(b)), turns_b_(forms.turns_b) {
+    : device_(device),
+      type_(type),
+      b_(std::move(b)),
+      turns_b_(forms.turns_b),
+      is_automatic_(config.algorithm == Algorithm::automatic) {
   config.checks_overlap = config.timed = false;
   const int rank = device.ranks().rank(), ranks = device.ranks().size();
   std::vector<BlockTriple> triples = matching_blocks(a, *b_, product, turns_b_);
-  writes_all_ = triples.size() == product.blocks.size();
+  writes_all_ = !forms.makes_a && triples.size() == product.blocks.size();
   for (std::size_t round = 0; !triples.empty(); ++round) {
     const auto travelling = [&](const BlockTriple& triple) { return triple.b->first_piece + round; };
     // Pieces arrive in the order of their senders.
@@ -85,8 +90,7 @@ BlockProducts::BlockProducts(const Device& device, Queue& queue, Type type, cons
                          target.offset + (left.first_row - target.first_row) * triple.product->columns};
         const MatrixProduct one = piece_product(triple, left, right, at, turns_b_);
         if (forms.makes_a) {
-          made.push_back(
-              {left, left.rows * triple.a->columns, Batch(device, queue, type, {&one, 1}, config)});
+          made.push_back({left, one, Batch(device, queue, type, {&one, 1}, config)});
         } else {
           products.push_back(one);
         }
@@ -134,8 +138,12 @@ void BlockProducts::run(Queue& queue, Bytes a, const BlockTensor::Maker& maker, 
       queue.wait();
       device_.for_each(round.made.size(), [&](Queue& own, std::size_t i) {
         MadePiece& left = round.made[i];
-        const auto values = own.allocate<std::byte>(left.elements * element_bytes(type_));
-        maker(own, left.piece, values);
+        if (maker.multiply && is_automatic_)
+          return maker.multiply(own, left.piece, left.product,
+                                make_operands(type_, nullptr, right, product.address(), alpha, 1));
+        const auto values =
+            own.allocate<std::byte>(left.piece.rows * left.product.a_m * element_bytes(type_));
+        maker.make(own, left.piece, values);
         left.batch.run(own, values.view().address(), right, product.address(), alpha, beta);
       });
     }

@@ -35,7 +35,7 @@ class BlockProducts {
   // A piece of A that is made, used while it is in cache, and dropped.
   struct MadePiece {
     BlockLayout::Piece piece;
-    std::int64_t elements;
+    MatrixProduct product;
     Batch batch;
   };
   struct Round {
@@ -49,7 +49,7 @@ class BlockProducts {
   Device device_;
   Type type_;
   std::shared_ptr<const BlockLayout> b_;
-  bool turns_b_, writes_all_;
+  bool turns_b_, is_automatic_, writes_all_;
   std::vector<Round> rounds_;
   double flops_ = 0;
 };

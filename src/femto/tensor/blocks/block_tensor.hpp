@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "femto/tensor/blocks/block_layout.hpp"
+#include "femto/tensor/matrix_product.hpp"
 
 namespace femto::tensor {
 
@@ -13,8 +14,16 @@ class BlockTensor {
   /// An element's state on each leg.
   using States = std::span<const std::int64_t>;
 
-  /// Queues the work that writes a piece's elements. Several threads may call it at once.
-  using Maker = std::function<void(Queue&, const BlockLayout::Piece&, compute::Span<std::byte>)>;
+  /// Stands for elements that are not stored. Several threads may call it at once.
+  struct Maker {
+    /// Queues the work that writes a piece's elements.
+    std::function<void(Queue&, const BlockLayout::Piece&, compute::Span<std::byte>)> make;
+    /// If given, the automatic algorithm calls this instead, to add alpha A B to C without ever writing A.
+    /// The product's `a` is the first of the piece's columns that it takes.
+    std::function<void(Queue&, const BlockLayout::Piece&, const MatrixProduct&, const Operands&)> multiply;
+
+    explicit operator bool() const { return static_cast<bool>(make); }
+  };
 
   /// All zero.
   BlockTensor(const Device& device, Queue& queue, Type type, BlockShape shape);

@@ -12,7 +12,7 @@ ElementFinder::TupleSet::TupleSet(const Fusion& fusion, const std::vector<std::u
   }
   for (Word& word : words_) {
     word.before = size;
-    size += std::popcount(word.members);
+    size += count_bits(word.members);
   }
 }
 

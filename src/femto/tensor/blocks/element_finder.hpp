@@ -1,10 +1,15 @@
 #pragma once
 
-#include <bit>
-
 #include "femto/tensor/blocks/block_layout.hpp"
 
 namespace femto::tensor {
+
+/// `std::popcount` is a call of a function where the instruction is not assumed.
+constexpr std::uint32_t count_bits(std::uint32_t bits) {
+  bits -= bits >> 1 & 0x55555555;
+  bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+  return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
 
 /// Finds where a layout keeps a row or a column, from the number of its tuple.
 class ElementFinder {
@@ -35,7 +40,7 @@ class ElementFinder {
       const Word word = words_[tuple / 32];
       const std::uint32_t bit = 1U << tuple % 32;
       return (word.members & bit) == 0 ? -1
-                                       : std::int64_t{word.before} + std::popcount(word.members & (bit - 1));
+                                       : std::int64_t{word.before} + count_bits(word.members & (bit - 1));
     }
 
     std::uint32_t size = 0;

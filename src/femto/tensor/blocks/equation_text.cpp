@@ -33,8 +33,8 @@ std::vector<Equation> parse_equations(std::string_view text) {
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view word = words[i];
     const std::optional<Symbol> symbol = as_symbol(word);
-    if (symbol && i + 1 < words.size() && words[i + 1] == "=") {
-      equations.push_back({*symbol, {Term{}}});
+    if (symbol && i + 1 < words.size() && (words[i + 1] == "=" || words[i + 1] == "+=")) {
+      equations.push_back({*symbol, {Term{}}, words[i + 1] == "+="});
       ++i;
       continue;
     }

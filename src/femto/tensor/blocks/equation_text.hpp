@@ -21,10 +21,11 @@ struct Term {
 struct Equation {
   Symbol result;
   std::vector<Term> terms;
+  bool accumulates = false;  ///< written with `+=`
 };
 
-/// Reads `R[ijab] = v[ijab] + P(ab) t2[ijae] G[be] - ...`, one after another. An equation may go on over
-/// several lines, and `#` starts a comment. Throws `InputError`.
+/// Reads `R[ijab] = v[ijab] + P(ab) t2[ijae] G[be] - ...`, one after another; `+=` adds to an earlier result.
+/// An equation may go on over several lines, and `#` starts a comment. Throws `InputError`.
 std::vector<Equation> parse_equations(std::string_view text);
 
 }  // namespace femto::tensor

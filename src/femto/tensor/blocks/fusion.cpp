@@ -107,6 +107,24 @@ Fusion::Fusion(std::vector<Leg> fused, const std::vector<bool>& ascends, const s
   for (const TupleSearch::Found& found : search.found) tuples[next[found.channel]++] = found.tuple;
 }
 
+std::vector<std::int32_t> Fusion::states_of(std::uint32_t channel, std::int64_t start,
+                                            std::int64_t count) const {
+  std::vector<std::int32_t> states(legs.size() * count);
+  if (legs.empty()) return states;
+  // What remains of each number after the later legs' states is the first leg's.
+  auto* const rest = reinterpret_cast<std::uint32_t*>(states.data());
+  std::copy_n(&tuples[first[channel] + start], count, rest);
+  for (std::size_t leg = legs.size() - 1; leg > 0; --leg) {
+    const auto extent = static_cast<std::uint32_t>(legs[leg].extent());
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::uint32_t number = rest[i];
+      rest[i] = number / extent;
+      states[leg * count + i] = static_cast<std::int32_t>(number % extent);
+    }
+  }
+  return states;
+}
+
 Charge Fusion::charge_of(std::uint32_t tuple) const {
   Charge sum{};
   decode(tuple, [&](std::size_t leg, std::uint32_t state) {

@@ -16,6 +16,8 @@ struct Fusion {
   Fusion(std::vector<Leg> fused, const std::vector<bool>& ascends, const std::vector<Charge>* wanted);
 
   Charge charge_of(std::uint32_t tuple) const;
+  /// Of `count` of a channel's tuples: all their states on the first leg, then on the next.
+  std::vector<std::int32_t> states_of(std::uint32_t channel, std::int64_t start, std::int64_t count) const;
 
   std::uint32_t size(std::uint32_t channel) const { return first[channel + 1] - first[channel]; }
   std::uint32_t tuple(std::uint32_t channel, std::int64_t position) const {

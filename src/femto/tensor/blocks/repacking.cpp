@@ -12,16 +12,20 @@ namespace {
 void gather_listed(Queue& queue, Type type, compute::Span<std::byte> from, compute::Span<std::byte> to,
                    const std::uint32_t* list, int terms, Scalar alpha, Scalar beta) {
   const std::size_t count = to.size() / element_bytes(type);
-  launch_for<GatherListed>(
-      type, queue, {.count = compute::divide_up(count, GatherListed<double>::chunk), .grain = 16},
-      make_operands(type, from.address(), nullptr, to.address(), alpha, beta), list, count, terms);
+  const compute::Launch launch{.count = compute::divide_up(count, GatherOnCpu<double>::chunk), .grain = 16};
+  const Operands operands = make_operands(type, from.address(), nullptr, to.address(), alpha, beta);
+  if (queue.device().is_cpu) {
+    launch_for<GatherOnCpu>(type, queue, launch, operands, list, count, terms);
+  } else {
+    launch_for<GatherOnGpu>(type, queue, launch, operands, list, count, terms);
+  }
 }
 
 // Where an element of the loose layout is in the packed one. Each bit of `swaps` is a pair that was turned.
 struct PackedPlace {
   std::uint32_t offset, swaps;
 
-  std::uint32_t entry(std::size_t at) const { return 2 * at + (std::popcount(swaps) & 1); }
+  std::uint32_t entry(std::size_t at) const { return 2 * at + (count_bits(swaps) & 1); }
 };
 
 class PackedPlaces {
@@ -52,29 +56,17 @@ class PackedPlaces {
   /// implies.
   template <class Visit>
   void walk(const BlockLayout::Piece& piece, Visit visit) const {
-    loose_.walk(piece, [&](BlockTensor::States states, std::int64_t i) {
-      std::uint32_t swaps = 0;
-      bool vanishes = false;
-      const auto tuple_of = [&](const std::vector<Unit>& units) {
-        std::uint32_t tuple = 0;
-        for (const Unit& unit : units) {
-          const auto state = static_cast<std::uint32_t>(states[unit.leg]);
-          if (unit.partner < 0) {
-            tuple = tuple * unit.extent + state;
-            continue;
-          }
-          const auto other = static_cast<std::uint32_t>(states[unit.partner]), lower = std::min(state, other);
-          tuple = (tuple * unit.extent + lower) * unit.extent + (state + other - lower);
-          swaps += unit.bit * static_cast<std::uint32_t>(state > other);
-          vanishes |= state == other;
-        }
-        return tuple;
-      };
-      const std::uint32_t down = tuple_of(rows_), across = tuple_of(columns_);
-      const ElementFinder::Row* const row = vanishes ? nullptr : finder_.row(down);
-      if (row == nullptr) return;
-      visit(static_cast<std::uint32_t>(piece.offset + i), row->owner,
-            PackedPlace{static_cast<std::uint32_t>(row->offset + finder_.column(across)), swaps});
+    loose_.walk_runs(piece, [&](const BlockLayout::Run& run) {
+      Numbers down, across, swaps;
+      std::fill_n(swaps.begin(), run.size, 0);
+      number_tuples(rows_, run, down, swaps);
+      number_tuples(columns_, run, across, swaps);
+      for (std::size_t i = 0; i < run.size; ++i) {
+        const ElementFinder::Row* const row = swaps[i] >= vanishes ? nullptr : finder_.row(down[i]);
+        if (row == nullptr) continue;
+        visit(static_cast<std::uint32_t>(piece.offset + run.first + i), row->owner,
+              PackedPlace{static_cast<std::uint32_t>(row->offset + finder_.column(across[i])), swaps[i]});
+      }
     });
   }
 
@@ -87,6 +79,27 @@ class PackedPlaces {
     int leg, partner;
     std::uint32_t extent, bit;
   };
+
+  using Numbers = std::array<std::uint32_t, BlockLayout::Run::longest>;
+  static constexpr std::uint32_t vanishes = 1U << 31;  // among the swaps: a pair's states are the same
+
+  static void number_tuples(const std::vector<Unit>& units, const BlockLayout::Run& run, Numbers& tuples,
+                            Numbers& swaps) {
+    std::fill_n(tuples.begin(), run.size, 0);
+    for (const auto [leg, partner, extent, bit] : units) {
+      const std::int32_t* const one = run.states(leg);
+      if (partner < 0) {
+        for (std::size_t i = 0; i < run.size; ++i) tuples[i] = tuples[i] * extent + one[i];
+        continue;
+      }
+      const std::int32_t* const other = run.states(partner);
+      for (std::size_t i = 0; i < run.size; ++i) {
+        const std::int32_t lower = std::min(one[i], other[i]);
+        tuples[i] = (tuples[i] * extent + lower) * extent + (one[i] + other[i] - lower);
+        swaps[i] |= (one[i] > other[i] ? bit : 0) | (one[i] == other[i] ? vanishes : 0);
+      }
+    }
+  }
 
   const BlockLayout& loose_;
   ElementFinder finder_;
@@ -103,22 +116,30 @@ void add_scaled(Queue& queue, Type type, compute::Span<std::byte> from, compute:
 Repacking::Repacking(const Device& device, Queue& queue, const BlockLayout& from, const BlockLayout& to,
                      const Indices& destinations)
     : ranks_(from.held.size() > 1 ? device.ranks() : Ranks()) {
-  const bool folds = to.shape.antisymmetric.size() > from.shape.antisymmetric.size();
+  scatters_ = ranks_.size() == 1 && from.shape.row_charges &&
+              to.shape.antisymmetric.size() == from.shape.antisymmetric.size();
+  const bool folds = scatters_ || to.shape.antisymmetric.size() > from.shape.antisymmetric.size();
   const BlockLayout &packed = folds ? to : from, &loose = folds ? from : to;
   Indices loose_legs = destinations;
   for (int leg = 0; folds && leg < std::ssize(destinations); ++leg) loose_legs[destinations[leg]] = leg;
   const PackedPlaces places(packed, loose, loose_legs);
   if (std::max(std::ranges::max(loose.held), places.terms * std::ranges::max(packed.held)) >= no_element / 2)
     throw OutOfMemory("a packed tensor with 2^31 elements on one rank cannot be regrouped; use more ranks");
+  constexpr std::size_t padding = GatherOnCpu<double>::ahead;
   terms_ = folds ? places.terms : 1;
-  std::vector<std::uint32_t> taken(to.held[ranks_.rank()] * terms_, no_element);
+  std::vector<std::uint32_t> taken((scatters_ ? from : to).held[ranks_.rank()] * terms_ + padding,
+                                   no_element);
   const auto slot = [&](PackedPlace place) { return std::size_t{place.offset} * terms_ + place.swaps; };
 
   if (ranks_.size() == 1) {
     device.threads().for_ranges(loose.pieces.size(), 1, [&](std::size_t begin, std::size_t end) {
       for (const BlockLayout::Piece& piece : std::span(loose.pieces).subspan(begin, end - begin)) {
         places.walk(piece, [&](std::uint32_t at, int /*owner*/, PackedPlace place) {
-          taken[folds ? slot(place) : at] = place.entry(folds ? at : place.offset);
+          if (scatters_) {
+            taken[at] = place.offset;
+          } else {
+            taken[folds ? slot(place) : at] = place.entry(folds ? at : place.offset);
+          }
         });
       }
     });
@@ -159,13 +180,15 @@ Repacking::Repacking(const Device& device, Queue& queue, const BlockLayout& from
     }
     sent_counts_.push_back(sent.size() - before);
   }
+  sent.resize(sent.size() + padding, no_element);
   sent_ = queue.upload(sent);
   taken_ = queue.upload(taken);
 }
 
 compute::Buffer<std::byte> Repacking::exchanged(Queue& queue, Type type,
                                                 compute::Span<std::byte> from) const {
-  const auto picked = queue.allocate<std::byte>(sent_.size() * element_bytes(type));
+  const auto picked =
+      queue.allocate<std::byte>((sent_.size() - GatherOnCpu<double>::ahead) * element_bytes(type));
   gather_listed(queue, type, from, picked, sent_.view().address(), 1, 1, 0);
   const std::vector<std::byte> bytes = queue.download(picked);
   std::vector<std::string_view> messages;
@@ -177,6 +200,13 @@ compute::Buffer<std::byte> Repacking::exchanged(Queue& queue, Type type,
 
 void Repacking::run(Queue& queue, Type type, compute::Span<std::byte> from, compute::Span<std::byte> to,
                     Scalar alpha, Scalar beta) const {
+  if (scatters_) {
+    if (beta != 1.0) beta == 0.0 ? queue.zero(to) : add_scaled(queue, type, to, to, beta, 0);
+    const std::size_t count = from.size() / element_bytes(type);
+    return launch_for<ScatterListed>(type, queue, {.count = count, .grain = 1 << 15},
+                                     make_operands(type, from.address(), nullptr, to.address(), alpha, 1),
+                                     taken_.view().slice(0, count));
+  }
   const auto received = ranks_.size() > 1 ? exchanged(queue, type, from) : compute::Buffer<std::byte>();
   gather_listed(queue, type, ranks_.size() > 1 ? received.view() : from, to, taken_.view().address(), terms_,
                 alpha / static_cast<double>(terms_), beta);

@@ -1,6 +1,6 @@
 #include "femto/tensor/kernels/regroup.hpp"
 
-#include "femto/compute/kernel.hpp"
+#include "femto/compute/vectors.hpp"
 
 namespace femto::tensor {
 
@@ -23,22 +23,25 @@ FEMTO_DEVICE void GatherPatches<T>::operator()(compute::Group group) const {
 FEMTO_KERNEL(GatherPatches<float>);
 FEMTO_KERNEL(GatherPatches<double>);
 
-template <class T>
-FEMTO_DEVICE void GatherListed<T>::operator()(compute::Group group) const {
+template <class T, bool prefetches>
+FEMTO_DEVICE void GatherListed<T, prefetches>::operator()(compute::Group group) const {
   const std::size_t start = group.index() * chunk, size = lesser(chunk, count - start);
   const T* const from = static_cast<const T*>(operands.a);
   const std::uint32_t* const own = list == nullptr ? nullptr : list + start * terms;
   // The signs follow no pattern, so they are factors and not branches.
-  const auto listed = [from](std::uint32_t entry, std::size_t reals, int part) {
-    if (entry == no_element) return T(0);
-    return from[reals * (entry >> 1) + part] * static_cast<T>(1 - 2 * static_cast<int>(entry & 1));
+  const T signs[2] = {1, -1};
+  const auto listed = [&signs, from, own](std::size_t at, std::size_t reals, int part) {
+    if constexpr (prefetches) {
+      if (own[at + ahead] != no_element) compute::Vectors<T>::prefetch(from + reals * (own[at + ahead] >> 1));
+    }
+    return own[at] == no_element ? T(0) : from[reals * (own[at] >> 1) + part] * signs[own[at] & 1];
   };
   if (operands.is_complex) {
     group.for_each(size, [&](std::size_t i) {
       Complex<double> sum;
       if (own == nullptr) sum = {from[2 * (start + i)], from[2 * (start + i) + 1]};
       for (int term = 0; own != nullptr && term < terms; ++term)
-        sum = sum + Complex<double>{listed(own[i * terms + term], 2, 0), listed(own[i * terms + term], 2, 1)};
+        sum = sum + Complex<double>{listed(i * terms + term, 2, 0), listed(i * terms + term, 2, 1)};
       operands.update<T>(2 * (start + i), sum);
     });
     return;
@@ -51,15 +54,27 @@ FEMTO_DEVICE void GatherListed<T>::operator()(compute::Group group) const {
     group.for_each(size, [=](std::size_t i) { to[i] = alpha * value(i) + beta * to[i]; });
   };
   if (own == nullptr) return write([=](std::size_t i) { return from[start + i]; });
-  if (terms == 1) return write([=](std::size_t i) { return listed(own[i], 1, 0); });
+  if (terms == 1) return write([=](std::size_t i) { return listed(i, 1, 0); });
   write([=, each = terms](std::size_t i) {
     T sum = 0;
     for (int term = 0; term < each; term += 2)
-      sum += listed(own[i * each + term], 1, 0) + listed(own[i * each + term + 1], 1, 0);
+      sum += listed(i * each + term, 1, 0) + listed(i * each + term + 1, 1, 0);
     return sum;
   });
 }
-FEMTO_KERNEL(GatherListed<float>);
-FEMTO_KERNEL(GatherListed<double>);
+FEMTO_CPU_KERNEL(GatherOnCpu<float>);
+FEMTO_CPU_KERNEL(GatherOnCpu<double>);
+FEMTO_GPU_KERNEL(GatherOnGpu<float>);
+FEMTO_GPU_KERNEL(GatherOnGpu<double>);
+
+template <class T>
+FEMTO_DEVICE void ScatterListed<T>::operator()(compute::Item item) const {
+  const std::int64_t reals = operands.is_complex ? 2 : 1;
+  const T* const from = static_cast<const T*>(operands.a) + reals * item.index;
+  if (offsets[item.index] != no_element)
+    operands.update<T>(reals * offsets[item.index], {from[0], from[reals - 1]});
+}
+FEMTO_KERNEL(ScatterListed<float>);
+FEMTO_KERNEL(ScatterListed<double>);
 
 }  // namespace femto::tensor

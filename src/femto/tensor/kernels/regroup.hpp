@@ -39,16 +39,29 @@ struct GatherPatches {
 inline constexpr std::uint32_t no_element = 0xffffffff;
 
 /// Each element of the output takes the sum of `terms` listed elements or, with no list, the one in its
-/// place.
-template <class T>
+/// place. A CPU fetches them well ahead, since each may be in a cache line of its own.
+template <class T, bool prefetches>
 struct GatherListed {
   static constexpr std::size_t chunk = 2048;  ///< elements for a group
+  static constexpr std::size_t ahead = 96;    ///< a list is padded with this many entries
 
   Operands operands;
   const std::uint32_t* list;
   std::size_t count;
   int terms;  ///< a power of two
   FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+template <class T>
+using GatherOnCpu = GatherListed<T, true>;
+template <class T>
+using GatherOnGpu = GatherListed<T, false>;
+
+/// Adds each element of the input to the output, at its own listed offset.
+template <class T>
+struct ScatterListed {
+  Operands operands;
+  compute::Span<const std::uint32_t> offsets;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
 };
 
 }  // namespace femto::tensor
