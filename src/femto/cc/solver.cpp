@@ -53,7 +53,8 @@ Result Solver::solve(const Interaction& interaction, const Nucleus& nucleus, Pro
   result.filled_neutrons = problem.neutrons;
   const auto radius = [](double squared) {
     if (squared < -1e-6)
-      throw Error("the radius squared came out negative: the basis or the reference is unsuitable");
+      throw InputError(
+          "the radius squared is negative: the file's t and P are not those of an oscillator basis");
     return std::sqrt(std::max(squared, 0.0));
   };
   if (result.observable_ref) result.rp_hf = radius(*result.observable_ref);

@@ -1,0 +1,133 @@
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "cc/models.hpp"
+#include "femto/cc/filling.hpp"
+#include "femto/cc/m_scheme.hpp"
+
+namespace femto::cc {
+namespace {
+
+TEST(ClebschGordan, HasTheUsualPhasesAndIsOrthonormal) {
+  EXPECT_NEAR(clebsch_gordan(1, 1, 1, -1, 0), std::sqrt(0.5), 1e-15);
+  EXPECT_NEAR(clebsch_gordan(1, -1, 1, 1, 0), -std::sqrt(0.5), 1e-15);
+  EXPECT_NEAR(clebsch_gordan(3, 1, 1, 1, 2), -0.5, 1e-15);
+  for (const auto& [j1, j2, m] : {std::array{3, 5, 2}, {41, 39, 0}}) {
+    for (int one = 2; one <= j1 + j2; one += 2) {
+      for (int other = 2; other <= one; other += 2) {
+        double sum = 0;
+        for (int m1 = std::max(-j1, m - j2); m1 <= std::min(j1, m + j2); m1 += 2)
+          sum += clebsch_gordan(j1, m1, j2, m - m1, one) * clebsch_gordan(j1, m1, j2, m - m1, other);
+        EXPECT_NEAR(sum, one == other, 1e-13);
+      }
+    }
+  }
+}
+
+constexpr std::string_view p_shell = "1 2 2 2\n1 0 1 3 -1\n2 0 1 3 1\n3 0 1 1 1\n1 0\n1 1 2.5\n";
+
+Interaction snt(const std::string& text) { return parse_snt({"a.snt", text}); }
+Interaction with_elements(const std::string& lines) { return snt(std::string(p_shell) + lines); }
+
+TEST(SntFile, TakesAnElementInAnyOfItsOrders) {
+  // With J = 2, turning the pair (1 2) keeps the sign, and turning (1 3) changes it.
+  const auto expected = with_elements("1 0\n1 2 1 3 2 0.7").elements.two_body;
+  EXPECT_EQ(std::ranges::count(expected, 0.7), 2);
+  for (const char* line :
+       {"2 1 1 3 2 0.7", "1 2 3 1 2 -0.7", "2 1 3 1 2 -.7", "1 3 1 2 2 7D-1", "3 1 2 1 2 -0.7 9 ! x"})
+    EXPECT_EQ(with_elements(fmt::format("1 0\n# comment\n\n{}\n", line)).elements.two_body, expected) << line;
+  EXPECT_EQ(with_elements("3 0\n1 2 1 3 2 0.7\n1 3 1 2 2 0.7\n2 2 2 2 1 0.0").elements.two_body, expected);
+  EXPECT_NEAR(with_elements("1 1 18 -0.3\n1 2 1 3 2 0.7").hamiltonian(24).v(1, 0, 0, 2, 2),
+              0.7 * std::pow(0.75, 0.3), 1e-15);
+}
+
+TEST(SntFile, NamesTheLineAndCause) {
+  for (const auto& [lines, cause] :
+       {std::pair("", "a.snt:6: the file is cut off"),
+        {"2 0\n1 2 1 2 0 1\n", "cut off after 1 of its 2"},
+        {"1 0\n1 2 1 2", "a.snt:8: the file is cut off"},
+        {"1 10 20\n1 2 1 2 0 1\n", "expected 'a b c d J V P'"},
+        {"1 0\n1 2 1 2 0 1\n1 2 1 2 1 1\n", "a.snt:9: there are more"},
+        {"1 0\n1 2 1 4 0 1\n", "from 1 to 3"},
+        {"1 0\n1 2 1 2 0 nan\n", "not a finite number"},
+        {"1 0\n2 2 2 2 1 1\n", "no state with J = 1"},
+        {"1 0\n1 1 2 2 0 1\n", "parity or the charge"},
+        {"2 0\n1 1 1 1 0 1\n1 1 1 1 0 2\n", "another value"},
+        {"1 2\n", "0, 1 or 10"},
+        {"4 0\n1 2 1 2 0 1.25\n1 2 1 2 1 1.25\n1 2 1 2 2 1.25\n1 2 1 2 3 1.2", "last number"}}) {
+    const std::string text = lines;
+    EXPECT_THAT(test::input_error([&] { with_elements(text); }), testing::HasSubstr(cause));
+  }
+  EXPECT_THAT(test::input_error([] { snt("1 0 0 0\n1 0 1 5 -1\n"); }),
+              testing::HasSubstr("a.snt:2: an orbit with l = 1"));
+  EXPECT_THAT(test::input_error([] { snt("1 0 0 0\n1 0 1 3 1\n"); }),
+              testing::HasSubstr("the first line says 1"));
+}
+
+TEST(Filling, ClosesTheUsualShellsAndNoOthers) {
+  std::vector<Orbit> orbits;
+  for (int quanta = 0; quanta <= 5; ++quanta) {
+    for (int l = quanta % 2; l <= quanta; l += 2) {
+      for (int j = std::abs(2 * l - 1); j <= 2 * l + 1; j += 2)
+        orbits.push_back({(quanta - l) / 2, l, j, false});
+    }
+  }
+  const Interaction empty{.elements = CoupledOperator(std::make_shared<CoupledPairs>(orbits))};
+  const auto error = [&](int count, const char* named) {
+    return test::input_error([&] { filled_orbits(empty, false, count, named); });
+  };
+  std::vector<int> closed;
+  for (int count = 1; count <= 82; ++count) {
+    if (error(count, "").find("open shell") == std::string::npos) closed.push_back(count);
+  }
+  EXPECT_THAT(closed, testing::ElementsAre(2, 6, 8, 14, 16, 20, 28, 32, 34, 38, 40, 50, 56, 64, 66, 70, 82));
+  EXPECT_THAT(filled_orbits(empty, false, 4, "0S1/2, 0p1"), testing::ElementsAre(0, 1));
+  EXPECT_THAT(error(4, "0s1"), testing::HasSubstr("hold 2 neutrons, not 4"));
+  EXPECT_THAT(error(4, "0s1 0s1"), testing::HasSubstr("twice"));
+  EXPECT_THAT(error(2, "1s1"), testing::HasSubstr("leave 0s1 empty"));
+  EXPECT_THAT(error(2, "0x1"), testing::HasSubstr("no orbit '0x1'"));
+}
+
+Hamiltonian fcidump(const std::string& text) { return parse_fcidump({"a.fcidump", text}); }
+
+TEST(FcidumpFile, TakesEachWritersHeader) {
+  for (const char* header :
+       {"&FCI NORB=2,NELEC=2,MS2=0,\n ORBSYM=1,\n5,\n ISYM=1,\n&END", "&fci norb= 2 nelec= 2 /",
+        "! made by hand\n &FCI\nNORB = 2,\nNELEC = 2,\nUHF=.FALSE.,\nORBSYM=2*1\n/",
+        "$FCI NELEC=2,NORB=2 $END"}) {
+    const Hamiltonian read = fcidump(fmt::format(
+        "{}\n0.7 0 0 0 0\n-1.25D0 1 1 0 0\n0.25 1 2 1 1 # x\n0.25 1 1 2 1\n-9 1 0 0 0\n0.1-100 2 2 2 2\n",
+        header));
+    EXPECT_EQ(read.occupied, 2);
+    EXPECT_EQ(read.constant, 0.7);
+    EXPECT_EQ(read.one_body(1, 1), -1.25);
+    EXPECT_EQ(read.two_body(0, 1, 3, 0), -0.25);
+    EXPECT_EQ(read.two_body(2, 3, 2, 3), 1e-101);
+  }
+}
+
+TEST(FcidumpFile, NamesTheLineAndCause) {
+  for (const auto& [lines, cause] :
+       {std::pair("NORB=2,NELEC=2,\n", "no &END"),
+        {"NELEC=2 /\n", "needs NORB"},
+        {"NORB=2,NELEC=3 /\n", "open shell"},
+        {"NORB=2,NELEC=2,MS2=2 /\n", "open shell"},
+        {"NORB=2,NELEC=2,IUHF=1 /\n", "unrestricted"},
+        {"NORB=2,NELEC=2 /\n1 1 1 1 1\n", "a.fcidump:2: the file is cut off"},
+        {"NORB=2,NELEC=2 /\n1 1 1 1 3\n", "from 0 to 2"},
+        {"NORB=2,NELEC=2 /\n1 1 1 1 0\n", "none of"},
+        {"NORB=2,NELEC=2 /\n1 1 2 0 0\n2 2 1 0 0\n", "a.fcidump:3: this integral"}}) {
+    const std::string text = std::string("&FCI ") + lines;
+    EXPECT_THAT(test::input_error([&] { fcidump(text); }), testing::HasSubstr(cause));
+  }
+}
+
+TEST(Densities, AreANumberAListOrARange) {
+  EXPECT_THAT(parse_densities("0.08, 0.1:0.3:0.1"), testing::ElementsAre(0.08, 0.1, 0.2, 0.3));
+  for (const char* text : {"", "x", "1:2", "1::2", "2:1:1", "1:1:0", "1:2:0", "0:1:1e-9"})
+    EXPECT_THROW(parse_densities(text), InputError) << text;
+}
+
+}  // namespace
+}  // namespace femto::cc
