@@ -12,6 +12,8 @@ def column_names(table: Any) -> list[Any] | None:
     """Of a dictionary, data frame, structured array, or Awkward or Arrow table; None for anything else."""
     if isinstance(table, np.ndarray):
         return list(table.dtype.names) if table.dtype.names else None
+    if hasattr(type(table), "to_frame"):  # a series, whose keys are its rows
+        return None
     for attribute in ("keys", "column_names", "columns", "fields"):
         if hasattr(type(table), attribute):
             names = getattr(table, attribute)

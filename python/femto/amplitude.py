@@ -60,7 +60,7 @@ class Amplitude:
             if np.shape(alpha_s) not in ((), squared.shape):
                 raise InputError(f"alpha_s has the shape {np.shape(alpha_s)}, and the points {squared.shape}")
             couplings = real_array("alpha_s", np.broadcast_to(alpha_s, squared.shape).ravel(), np.float64)
-        self._core.evaluate(points, couplings, squared.reshape(-1), check)
+        self._core.evaluate(points, couplings, squared.reshape(-1), bool(check))
         if not (finite := np.isfinite(squared)).all():
             raise RowError(int(np.argmin(finite)), "the amplitude is singular: a propagator is on its pole")
         return squared[()]

@@ -1,7 +1,7 @@
 """Leading-order event generation."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +50,8 @@ class Generator:
         if proc_card is not None:
             config.read_process_card(proc_card)
         for given in processes:
+            if not isinstance(given, Iterable):
+                raise TypeError(f"a process is a string, not {given!r}; the other arguments need their names")
             config.processes += [given] if isinstance(given, str) else list(given)
         for name, value in settings.items():
             config.set(name, str(value))
@@ -84,7 +86,7 @@ class Generator:
         `weighted` keeps every point inside the cuts.
         """
         count, seed = self._request(count, seed)
-        events, particles, varied, overweight = self._core.events(count, seed, weighted, self._progress)
+        events, particles, varied, overweight = self._core.events(count, seed, bool(weighted), self._progress)
         self._check(overweight)
         names = [f"MUR={mur:g} MUF={muf:g} PDF={pdf}" for mur, muf, pdf in self._core.variations]
         return Events(
@@ -102,7 +104,7 @@ class Generator:
     ) -> None:
         """The same straight into FILE.lhe[.gz] or FILE.hepmc[.gz], which appears whole or not at all."""
         count, seed = self._request(count, seed)
-        self._check(self._core.write(self._device, file, count, seed, weighted, self._progress))
+        self._check(self._core.write(self._device, file, count, seed, bool(weighted), self._progress))
 
     def save_gridpack(self, file: File) -> None:
         """Stores the settings and the warm-up, for `from_gridpack` or `femto generate --from`."""

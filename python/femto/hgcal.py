@@ -53,11 +53,13 @@ class Hgcal:
         It suits examples and benchmarks, not physics.
         """
         counts = (whole("events", events), whole("seed", seed, most=MAX_SEED))
-        return Table(self._core.simulate(*counts, pileup, whole("particles", particles), noise, self._run))
+        return Table(
+            self._core.simulate(*counts, pileup, whole("particles", particles), bool(noise), self._run)
+        )
 
     def reconstruct(self, hits: TableLike, *, with_hits: bool = True) -> Reconstruction:
         """Calibrates and clusters `[run,][event,]detid,tdc,counts[,toa]`.
 
         Without `with_hits` it is faster, and the second table has no rows.
         """
-        return Reconstruction(*map(Table, self._core.reconstruct(_open(hits), self._run, with_hits)))
+        return Reconstruction(*map(Table, self._core.reconstruct(_open(hits), self._run, bool(with_hits))))

@@ -56,7 +56,7 @@ class Pflow:
             raise InputError("only the built-in calorimeter can be simulated")
         counts = (whole("events", events), whole("seed", seed, most=MAX_SEED))
         return Table(
-            _core.simulate_pflow(self._device, self._era, *counts, pileup, whole("jets", jets), noise)
+            _core.simulate_pflow(self._device, self._era, *counts, pileup, whole("jets", jets), bool(noise))
         )
 
     def cluster(self, hits: TableLike) -> Clustering:

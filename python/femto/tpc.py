@@ -66,7 +66,7 @@ class Tpc:
     ) -> None:
         continuous = None if readout is None else choice("readout", readout, ("continuous", "triggered")) == 0
         least = (whole("min_clusters", min_clusters), whole("min_stiff_clusters", min_stiff_clusters))
-        tracking = _core.TrackerConfig(*least, merge)
+        tracking = _core.TrackerConfig(*least, bool(merge))
         self._device = _handle(device)
         self._core = _core.Tpc(
             self._device, geometry, bz, drift_velocity, continuous, pads, distortions, tracking
@@ -182,7 +182,7 @@ class Tpc:
         columns = _open(clusters)
         if columns.has("charge4"):
             columns = Columns(self._clusterize(columns))
-        return self._core.compress(columns, file, truncate, rejection, use_tracks)
+        return self._core.compress(columns, file, bool(truncate), rejection, bool(use_tracks))
 
     def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
         """The clusters of a .ftf file, or of one `event`, sorted by each column in turn.
@@ -190,7 +190,7 @@ class Tpc:
         The file has its own geometry. With `recover`, damage is a warning and the intact frames are kept.
         """
         number = None if event is None else whole("event", event, -MAX_SEED, MAX_SEED)
-        return Table(_core.decompress(self._device, file, number, recover))
+        return Table(_core.decompress(self._device, file, number, bool(recover)))
 
 
 def _labels_of(tracking: Tracking, clusters: int) -> Array:

@@ -62,6 +62,7 @@ def test_plain_inputs():
     clue = femto.Clue(1.5, 1.5)
     assert clue.fit_predict([0, 1, 5, 9, 10]).tolist() == [0, 0, -1, 1, 1]
     assert clue.fit_predict(pd.DataFrame({"x": [0, 0, 0], "y": [0, 1, 5]})).tolist() == [0, 0, -1]
+    assert clue.fit_predict(pd.Series([0, 1, 5])).tolist() == [0, 0, -1]
     assert clue.fit(np.empty((0, 2))).cluster_centers_.shape == (0, 2)
     table = {"name": ["a", "b"], "u": [0, 9], "q": [1, 2]}
     assert femto.Clue(1, 1.5, coords=["u"], weight="q").fit_predict(table).tolist() == [-1, 0]

@@ -72,7 +72,7 @@ def test_samples_repeat_only_when_asked(generator, command):
     assert generator.events(5, seed=8).particles.px.tolist() == samples[0]
     command("generate", "--from", "w.pack", "--seed", 8, "-n", 5, "-o", "w.lhe.xz")
     np.testing.assert_allclose(femto.read_lhe("w.lhe.xz").particles.px, samples[0], atol=1e-9)
-    assert len(set(generator.events(50, weighted=True).weight)) == 50
+    assert len(set(generator.events(50, weighted=np.True_).weight)) == 50
 
 
 def test_one_call_gives_the_textbook_cross_section():
