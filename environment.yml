@@ -25,6 +25,7 @@ dependencies:
   # The rest is not needed to build the library.
   - benchmark
   - ccache
+  - fortran-compiler
   - gmock
   - gtest
   - libopenblas

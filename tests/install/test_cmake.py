@@ -23,7 +23,7 @@ def example(prefix, run, tmp_path):
     def build_and_run(name):
         source = prefix / "share/doc/femto/examples" / name
         strict = "-Wall -Wextra -Werror"
-        flags = {"CFLAGS": f"{strict} -std=c99 -pedantic", "FFLAGS": f"{strict} -std=f2018"}
+        flags = {"CFLAGS": f"{strict} -std=c99 -pedantic", "FFLAGS": f"{strict} -std=f2018", "FC": "gfortran"}
         run("cmake", "-S", source, "-B", tmp_path, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}", **flags)
         run("cmake", "--build", tmp_path)
         return run(tmp_path / "example")
