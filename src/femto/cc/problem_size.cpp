@@ -45,6 +45,24 @@ Census pairs_of(const Census& one, const Census& other, const Charge& moduli) {
   return pairs;
 }
 
+// The pairs within one census, for the charges that `pairs` already has.
+void count_pairs(const Census& census, const Charge& moduli, Census& pairs) {
+  if (2 * pairs.counts.size() >= census.counts.size()) {
+    return visit_pairs(census, census, moduli, [&](const Charge& charge, double count) {
+      if (const std::uint32_t found = pairs.table.find(charge); found != tensor::ChargeTable::absent)
+        pairs.counts[found] += count;
+    });
+  }
+  for (std::size_t i = 0; i < census.counts.size(); ++i) {
+    const Charge without = tensor::add_charges({}, -1, census.charge(i), moduli);
+    for (std::size_t channel = 0; channel < pairs.counts.size(); ++channel) {
+      const std::uint32_t j = census.table.find(tensor::add_reduced(pairs.charge(channel), without, moduli));
+      if (j != tensor::ChargeTable::absent)
+        pairs.counts[channel] += census.counts[i] * (census.counts[j] - (i == j)) / 2;
+    }
+  }
+}
+
 // The elements between the members of two censuses.
 double elements_between(const Census& rows, const Census& columns) {
   double sum = 0;
@@ -78,10 +96,7 @@ ProblemSize::ProblemSize(const Partition& partition, const Config& config)
   for (const Census* wanted : {&oo, &ov}) {
     for (const Charge& charge : wanted->table.charges()) vv.add(charge, 0);
   }
-  visit_pairs(v, v, moduli, [&](const Charge& charge, double count) {
-    if (const std::uint32_t found = vv.table.find(charge); found != tensor::ChargeTable::absent)
-      vv.counts[found] += count;
-  });
+  count_pairs(v, moduli, vv);
   for (std::size_t channel = 0; channel < oo.counts.size(); ++channel)
     vvvv += vv.counts[channel] * vv.counts[channel];
   for (const double count : vv.counts) widest_channel = std::max(widest_channel, count);

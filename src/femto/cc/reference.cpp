@@ -7,12 +7,6 @@
 
 namespace femto::cc {
 
-double finite_element(double value) {
-  if (!(std::abs(value) < 1e100))
-    throw InputError("an element of the Hamiltonian is not finite, or beyond 1e100");
-  return value;
-}
-
 Reference::Reference(const Hamiltonian& hamiltonian, Progress& progress)
     : energy_(finite_element(hamiltonian.constant)), rows_(hamiltonian.basis.states.size()) {
   const auto& [states, moduli] = hamiltonian.basis;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "femto/cc/hamiltonian.hpp"
 #include "femto/core/progress.hpp"
 
@@ -26,6 +28,10 @@ class Reference {
 };
 
 /// Throws `InputError` for an element that is not finite.
-double finite_element(double value);
+inline double finite_element(double value) {
+  if (!(std::abs(value) < 1e100))
+    throw InputError("an element of the Hamiltonian is not finite, or beyond 1e100");
+  return value;
+}
 
 }  // namespace femto::cc

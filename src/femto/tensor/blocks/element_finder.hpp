@@ -26,6 +26,8 @@ class ElementFinder {
     const std::int64_t rank = row_set_.rank(tuple);
     return rank < 0 ? nullptr : &rows_[rank];
   }
+  /// In the order of their tuples' numbers.
+  const std::vector<Row>& rows() const { return rows_; }
   /// Its position within its block, which must exist.
   std::uint32_t column(std::uint32_t tuple) const { return columns_[column_set_.rank(tuple)]; }
 

@@ -10,14 +10,15 @@ namespace femto::tensor {
 namespace {
 
 void gather_listed(Queue& queue, Type type, compute::Span<std::byte> from, compute::Span<std::byte> to,
-                   const std::uint32_t* list, int terms, Scalar alpha, Scalar beta) {
+                   const std::uint32_t* list, int terms, Scalar alpha, Scalar beta,
+                   const std::uint32_t* targets = nullptr) {
   const std::size_t count = to.size() / element_bytes(type);
   const compute::Launch launch{.count = compute::divide_up(count, GatherOnCpu<double>::chunk), .grain = 16};
   const Operands operands = make_operands(type, from.address(), nullptr, to.address(), alpha, beta);
   if (queue.device().is_cpu) {
-    launch_for<GatherOnCpu>(type, queue, launch, operands, list, count, terms);
+    launch_for<GatherOnCpu>(type, queue, launch, operands, list, targets, count, terms);
   } else {
-    launch_for<GatherOnGpu>(type, queue, launch, operands, list, count, terms);
+    launch_for<GatherOnGpu>(type, queue, launch, operands, list, targets, count, terms);
   }
 }
 
@@ -61,13 +62,30 @@ class PackedPlaces {
       std::fill_n(swaps.begin(), run.size, 0);
       number_tuples(rows_, run, down, swaps);
       number_tuples(columns_, run, across, swaps);
+      // Short loops let many of their cache misses overlap.
+      std::array<const ElementFinder::Row*, BlockLayout::Run::longest> rows;
       for (std::size_t i = 0; i < run.size; ++i) {
-        const ElementFinder::Row* const row = swaps[i] >= vanishes ? nullptr : finder_.row(down[i]);
-        if (row == nullptr) continue;
-        visit(static_cast<std::uint32_t>(piece.offset + run.first + i), row->owner,
-              PackedPlace{static_cast<std::uint32_t>(row->offset + finder_.column(across[i])), swaps[i]});
+        rows[i] = swaps[i] >= vanishes ? nullptr : finder_.row(down[i]);
+        __builtin_prefetch(rows[i]);
+      }
+      for (std::size_t i = 0; i < run.size; ++i) {
+        if (rows[i] != nullptr) across[i] = rows[i]->offset + finder_.column(across[i]);
+      }
+      for (std::size_t i = 0; i < run.size; ++i) {
+        if (rows[i] != nullptr)
+          visit(static_cast<std::uint32_t>(piece.offset + run.first + i), rows[i]->owner,
+                PackedPlace{across[i], swaps[i]});
       }
     });
+  }
+
+  /// The packed elements of one rank, by the states of their rows and not block by block.
+  std::vector<std::uint32_t> by_row_states() const {
+    std::vector<std::uint32_t> offsets;
+    for (const ElementFinder::Row& row : finder_.rows()) {
+      for (int column = 0; column < row.columns; ++column) offsets.push_back(row.offset + column);
+    }
+    return offsets;
   }
 
   /// The loose elements for each packed one.
@@ -143,6 +161,17 @@ Repacking::Repacking(const Device& device, Queue& queue, const BlockLayout& from
         });
       }
     });
+    if (terms_ > 1) {
+      // The terms of neighbouring states share cache lines, and those of one block do not.
+      const std::vector<std::uint32_t> targets = places.by_row_states();
+      std::vector<std::uint32_t> ordered(taken.size(), no_element);
+      for (std::size_t i = 0; i < targets.size(); ++i) {
+        for (int term = 0; term < terms_; ++term)
+          ordered[i * terms_ + term] = taken[slot({targets[i], 0}) + term];
+      }
+      taken = std::move(ordered);
+      targets_ = queue.upload(targets);
+    }
     taken_ = queue.upload(taken);
     return;
   }
@@ -209,7 +238,7 @@ void Repacking::run(Queue& queue, Type type, compute::Span<std::byte> from, comp
   }
   const auto received = ranks_.size() > 1 ? exchanged(queue, type, from) : compute::Buffer<std::byte>();
   gather_listed(queue, type, ranks_.size() > 1 ? received.view() : from, to, taken_.view().address(), terms_,
-                alpha / static_cast<double>(terms_), beta);
+                alpha / static_cast<double>(terms_), beta, targets_.view().address());
 }
 
 compute::Buffer<std::byte> exchange_to_device(const Ranks& ranks, Queue& queue,

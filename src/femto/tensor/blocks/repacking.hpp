@@ -34,6 +34,7 @@ class Repacking {
   bool scatters_ = false;  // the source has only some blocks, and `taken_` says where its elements go
   // Among several ranks, `sent_` picks each one's message, and `taken_` points into the messages received.
   compute::Buffer<std::uint32_t> sent_, taken_;
+  compute::Buffer<std::uint32_t> targets_;  // of the sums, unless they are in order
   std::vector<std::size_t> sent_counts_;
 };
 

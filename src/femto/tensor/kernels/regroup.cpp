@@ -42,7 +42,7 @@ FEMTO_DEVICE void GatherListed<T, prefetches>::operator()(compute::Group group) 
       if (own == nullptr) sum = {from[2 * (start + i)], from[2 * (start + i) + 1]};
       for (int term = 0; own != nullptr && term < terms; ++term)
         sum = sum + Complex<double>{listed(i * terms + term, 2, 0), listed(i * terms + term, 2, 1)};
-      operands.update<T>(2 * (start + i), sum);
+      operands.update<T>(2 * (targets == nullptr ? start + i : targets[start + i]), sum);
     });
     return;
   }
@@ -55,11 +55,16 @@ FEMTO_DEVICE void GatherListed<T, prefetches>::operator()(compute::Group group) 
   };
   if (own == nullptr) return write([=](std::size_t i) { return from[start + i]; });
   if (terms == 1) return write([=](std::size_t i) { return listed(i, 1, 0); });
-  write([=, each = terms](std::size_t i) {
+  const auto sum_of = [=, each = terms](std::size_t i) {
     T sum = 0;
     for (int term = 0; term < each; term += 2)
       sum += listed(i * each + term, 1, 0) + listed(i * each + term + 1, 1, 0);
     return sum;
+  };
+  if (targets == nullptr) return write(sum_of);
+  group.for_each(size, [=, whole = static_cast<T*>(operands.c), places = targets + start](std::size_t i) {
+    T& target = whole[places[i]];
+    target = beta == 0 ? alpha * sum_of(i) : alpha * sum_of(i) + beta * target;
   });
 }
 FEMTO_CPU_KERNEL(GatherOnCpu<float>);

@@ -47,6 +47,7 @@ struct GatherListed {
 
   Operands operands;
   const std::uint32_t* list;
+  const std::uint32_t* targets;  ///< with several terms, where each sum goes; null if they are in order
   std::size_t count;
   int terms;  ///< a power of two
   FEMTO_DEVICE void operator()(compute::Group group) const;
