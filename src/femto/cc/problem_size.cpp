@@ -104,12 +104,13 @@ ProblemSize::ProblemSize(const Partition& partition, const Config& config)
   oooo = elements_between(oo, oo);
   ooov = elements_between(oo, ov);
   ovvo = elements_between(rings, rings);
+  channels = static_cast<double>(oo.counts.size() + rings.counts.size());
   ovvv = elements_between(ov, vv);
 }
 
 // In words of eight bytes. A regrouping's list takes half a word for each element of its larger side.
 double ProblemSize::bytes(const Config& config, bool makes_ladder, int ranks, int threads) const {
-  constexpr double program = 4e6, each_thread = 1e6;
+  constexpr double program = 4e6, each_thread = 1e6, each_channel = 128;
   double whole = program + each_thread * threads + fock, shared = 0;
   if (config.method >= Method::mbpt2) {
     whole += 12 * holes * particles + particles * particles / 16;  // lists of pairs
@@ -123,8 +124,8 @@ double ProblemSize::bytes(const Config& config, bool makes_ladder, int ranks, in
     shared += (1 + history) * doubles + 3 * oooo + 2 * ovvo + (makes_ladder ? 0 : vvvv);
     if (has_singles) shared += 3 * doubles + 3 * ooov + ovvv;
     // Among ranks there are lists for both ends of a message, and copies of it on the way.
-    shared += ranks > 1 ? 2 * lists + 3 * workspace : lists + workspace;
-    whole += 2 * doubles + (config.checkpoint.empty() ? 0 : 2 * doubles);
+    shared += ranks > 1 ? 2 * lists + 5 * workspace : lists + workspace;
+    whole += each_channel * channels + 2 * doubles + (config.checkpoint.empty() ? 0 : 2 * doubles);
   }
   if (config.triples) {
     whole += ovvv + 6 * doubles + ooov + particles * particles + 2.0 * threads * particles * widest_channel +

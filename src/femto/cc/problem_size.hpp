@@ -16,7 +16,7 @@ struct ProblemSize {
   double holes, particles;
   double singles = 0, doubles = 0;
   double oooo = 0, ooov = 0, ovvo = 0, ovvv = 0, vvvv = 0;
-  double fock = 0;
+  double fock = 0, channels = 0;
   double widest_channel = 0;  ///< in pairs of particles
 };
 

@@ -126,8 +126,7 @@ class TriplesWork {
         return tensor::MatrixProduct::row_major(matrix.rows.size, matrix.columns, depth, left, right,
                                                 start + matrix.offset);
       };
-      const std::uint32_t sector =
-          sectors_.find(tensor::add_charges(of_pair, -1, matrix.rows.charge, moduli));
+      const std::uint32_t sector = sectors_.find(tensor::add_reduced(of_pair, matrix.rows.opposite, moduli));
       if (sector != tensor::ChargeTable::absent) {
         const TriplesFactors::Sector& x = factors_.all.sectors[sector];
         const tensor::ElementFinder &left = factors_.left->finder, &right = factors_.right->finder;

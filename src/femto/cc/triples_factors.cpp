@@ -36,7 +36,8 @@ TriplesFactors::SortedStates::SortedStates(const tensor::Space& basis, int first
   std::ranges::stable_sort(original, {}, charge_of);
   for (const int p : original) {
     if (sectors.empty() || sectors.back().charge != charge_of(p))
-      sectors.push_back({charge_of(p), static_cast<std::uint32_t>(space->states.size()), 0});
+      sectors.push_back({charge_of(p), tensor::add_charges({}, -1, charge_of(p), basis.moduli),
+                         static_cast<std::uint32_t>(space->states.size()), 0});
     ++sectors.back().size;
     space->states.push_back(charge_of(p));
   }

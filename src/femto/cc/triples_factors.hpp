@@ -12,7 +12,7 @@ namespace femto::cc {
 struct TriplesFactors {
   /// The states of one charge.
   struct Sector {
-    Charge charge;
+    Charge charge, opposite;
     std::uint32_t first, size;
   };
   struct SortedStates {

@@ -21,6 +21,8 @@ struct BlockLayout {
     std::int64_t first_row, rows;
     int owner;
     std::int64_t offset;  ///< in its owner's memory
+
+    bool operator==(const Piece&) const = default;
   };
 
   /// Shares the fusions of the `related` layouts where it can. With `model`, whose row legs have the same

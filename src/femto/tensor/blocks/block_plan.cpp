@@ -127,9 +127,9 @@ struct BlockPlan::State {
 
     const bool is_alone = device.ranks().size() == 1;
     is_in_place = chosen.c.is_stored;
-    c.layout = tensors[2].layout;
-    if (!is_in_place || !is_alone) {
-      c.layout = groupings->layout(chosen.c.shape, is_alone ? nullptr : a.layout);
+    c.layout = is_in_place && is_alone ? tensors[2].layout
+                                       : groupings->layout(chosen.c.shape, is_alone ? nullptr : a.layout);
+    if (!is_in_place || c.layout->pieces != tensors[2].layout->pieces) {
       // The output goes to A's ranks and back, so that the sums are those of one rank to the last bit.
       if (is_in_place) c.from_stored = move(tensors[2].layout, c.layout);
       into_output = move(c.layout, tensors[2].layout);
