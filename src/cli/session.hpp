@@ -56,7 +56,6 @@ class Session {
   }
   /// The object that `--json` prints.
   nlohmann::ordered_json& summary() { return summary_; }
-  bool wants_json() const { return flags_.json; }
 
   void finish();
 

@@ -24,7 +24,7 @@ __attribute__((flatten)) void multiply_run(const MultiplyLadder<T>& ladder, BraR
     tensor::unrolled<1, columns>([&](int, int j) { sums[j] = fma(elements, Lanes(b[j * p.b_n]), sums[j]); });
     b += p.b_k;
   }
-  T turned[columns][Vectors::width];
+  T turned[columns][Vectors::width] = {};
   tensor::unrolled<1, columns>([&](int, int j) { Vectors::store(sums[j], turned[j]); });
   for (int i = 0; i < run.rows; ++i) {
     T* const row =
