@@ -8,78 +8,88 @@ import statistics
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Any
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
+import report
 
-ROOT = Path(__file__).resolve().parent.parent
+PYSCF_RECORDED = 0.79  # seconds for an iteration with 16 holes in 80 states, on one Zen 5 core
+NEUTRONS = ("matter", "--particles", 66, "--density", 0.08, "--n2max", 42)
 
 
-class Bench:
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.options = options
-        self.folder = Path(options.reference) / "cc"
-        self.failures = 0
+def solve(device: str, *words: object, threads: int = 1) -> dict[str, Any] | None:
+    """The summary with the whole process's time, or nothing if there was no convergence."""
+    command = [report.FEMTO, "cc", *words, "--json", "--quiet", "--device", device, "--threads", threads]
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode == 1 and "did not converge" in done.stderr:
+        return None
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return {**json.loads(done.stdout), "seconds": time.perf_counter() - start}
 
-    def run(self, *words: object) -> dict[str, Any] | None:
-        """The summary with the whole process's time, or nothing if there was no convergence."""
-        command = [self.options.program, "cc", *words, "--json", "--quiet"]
-        command += ["--device", self.options.device, "--threads", self.options.threads]
-        start = time.perf_counter()
-        done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-        if done.returncode == 1 and "did not converge" in done.stderr:
-            return None
-        if done.returncode != 0:
-            sys.exit(done.stderr)
-        return {**json.loads(done.stdout), "seconds": time.perf_counter() - start}
 
-    def median(self, *words: object) -> dict[str, Any]:
-        runs = [self.run(*words) or sys.exit("no convergence") for _ in range(self.options.repeat)]
-        return sorted(runs, key=lambda run: run["seconds"])[(len(runs) - 1) // 2]
+def median(options: argparse.Namespace, *words: object, threads: int = 1) -> dict[str, Any]:
+    runs = [
+        solve(options.device, *words, threads=threads) or sys.exit("no convergence")
+        for _ in range(options.rounds)
+    ]
+    return sorted(runs, key=lambda run: run["seconds"])[(len(runs) - 1) // 2]
 
-    def oxygen(self, file: str, *flags: str) -> dict[str, Any]:
-        return self.median("nucleus", self.folder / file, "--z", 8, "--n", 8, *flags)
 
-    def speed(self) -> None:
-        small = self.oxygen("n3lo_srg1.8_hw20_emax3.snt")
-        own = small["stages"]["iterations"] / small["iterations"]
-        peer = pyscf_iteration_seconds(16, small["states"] - 16)
-        beside = f"PySCF {peer:.2f} s, {peer / own:.0f} times as long" if peer else "PySCF is not installed"
-        print(f"16O, emax 3, one CCSD iteration: {own * 1e3:.2f} ms; {beside}")
-        neutrons = self.median("matter", "--particles", 66, "--density", 0.08, "--n2max", 42)
-        large = self.oxygen("n3lo_srg2.0_hw16_emax4.snt", "--triples")
-        for name, run in (("66 neutrons in 2378 states", neutrons), ("16O, emax 4, with (T)", large)):
-            stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in run["stages"].items())
-            memory = f"{run['peak_bytes'] / 1e6:.0f} MB (estimated {run['estimated_bytes'] / 1e6:.0f})"
-            print(f"{name}: {run['seconds']:.2f} s, {memory}, {run['iterations']} iterations; {stages}")
+def oxygen(options: argparse.Namespace, file: str) -> tuple[object, ...]:
+    return ("nucleus", options.reference / "cc" / file, "--z", 8, "--n", 8)
 
-    def matter_rows(self) -> None:
-        """Those that the tests leave out."""
-        with (self.folder / "matter.csv").open() as file:
-            rows = [row for row in csv.DictReader(file) if int(row["particles"]) * int(row["states"]) > 20000]
-        for row in rows:
-            flags = [
-                f"--{name}={row[name]}" for name in ("particles", "density", "n2max", "cube") if row[name]
-            ]
-            words = ["matter", "--kind", row["matter"], *flags]
-            solved = self.run(*words)
-            found = solved or self.run(*words, "--method", "mbpt2") or {}
-            energies = {
-                "e_ref": found["e_ref"],
-                "e_mbpt2": found["e_ref"] + found["de_mbpt2"],
-                "e_ccd": found["e_total"],
-            }
-            error = max(abs(value - float(row[key])) for key, value in energies.items() if row[key])
-            agrees = error < 1e-6 and bool(solved) == bool(row["e_ccd"])
-            self.failures += not agrees
-            outcome = f"{solved['seconds']:.2f} s" if solved else "no CCD solution"
-            print(
-                f"{' '.join(words[2:])}: off by {error:.0e} MeV, {outcome}{'' if agrees else '  WRONG'}",
-                flush=True,
-            )
+
+def one_iteration(options: argparse.Namespace) -> None:
+    run = median(options, *oxygen(options, "n3lo_srg1.8_hw20_emax3.snt"))
+    own = run["stages"]["iterations"] / run["iterations"]
+    measured = pyscf_iteration_seconds(16, run["states"] - 16)
+    peer = measured or PYSCF_RECORDED
+    report.heading("one CCSD iteration, ms", "femto", report.peer("PySCF", measured is not None), "ratio")
+    report.row("¹⁶O in 80 states", f"{own * 1e3:.2f}", f"{peer * 1e3:.0f}", f"{peer / own:.0f}")
+
+
+def whole_runs(options: argparse.Namespace) -> None:
+    cases: dict[str, tuple[object, ...]] = {"CCD for 66 neutrons in 2,378 states": NEUTRONS}
+    if options.reference:
+        large = oxygen(options, "n3lo_srg2.0_hw16_emax4.snt")
+        cases["CCSD(T) for ¹⁶O in 140 states"] = (*large, "--triples")
+    report.heading("whole command", "amplitudes", "iterations", "s", "MB", "estimated", "gain of 2 threads")
+    for name, words in cases.items():
+        one, two = (median(options, *words, threads=threads) for threads in (1, 2))
+        report.row(
+            name,
+            f"{one['amplitudes']:,}",
+            one["iterations"],
+            f"{one['seconds']:.2f}",
+            *(f"{one[key] / 1e6:.0f}" for key in ("peak_bytes", "estimated_bytes")),
+            f"{one['seconds'] / two['seconds']:.2f}",
+        )
+
+
+def check_large_rows(options: argparse.Namespace) -> None:
+    """Those of the table of matter that the tests leave out."""
+    with (options.reference / "cc/matter.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if int(row["particles"]) * int(row["states"]) > 20000]
+    worst = 0.0
+    for row in rows:
+        flags = [f"--{name}={row[name]}" for name in ("particles", "density", "n2max", "cube") if row[name]]
+        words = ["matter", "--kind", row["matter"], *flags]
+        solved = solve(options.device, *words)
+        found = solved or solve(options.device, *words, "--method", "mbpt2") or {}
+        energies = {
+            "e_ref": found["e_ref"],
+            "e_mbpt2": found["e_ref"] + found["de_mbpt2"],
+            "e_ccd": found["e_total"],
+        }
+        error = max(abs(value - float(row[key])) for key, value in energies.items() if row[key])
+        if not error < 1e-6 or bool(solved) != bool(row["e_ccd"]):
+            sys.exit(f"{' '.join(words)} is off by {error:.0e} MeV, or converges unlike the reference")
+        worst = max(worst, error)
+    print(f"\nThe {len(rows)} large rows of the reference table of matter agree to {worst:.0e} MeV.")
 
 
 def pyscf_iteration_seconds(holes: int, particles: int) -> float | None:
@@ -111,22 +121,13 @@ def pyscf_iteration_seconds(holes: int, particles: int) -> float | None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--program", default=str(ROOT / "build/bin/femto"))
-    parser.add_argument("--reference", default=os.environ.get("FEMTO_REFERENCE_DIR"))
-    parser.add_argument("--device", default="cpu")
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--repeat", type=int, default=5)
-    parser.add_argument("--only", choices=["speed", "rows"])
-    options = parser.parse_args()
-    if not options.reference:
-        parser.error("the reference files are needed: give --reference, or set FEMTO_REFERENCE_DIR")
-    bench = Bench(options)
-    if options.only != "rows":
-        bench.speed()
-    if options.only != "speed":
-        bench.matter_rows()
-    sys.exit(1 if bench.failures else 0)
+    options = report.parser(__doc__).parse_args()
+    whole_runs(options)
+    if options.reference:
+        one_iteration(options)
+        check_large_rows(options)
+    else:
+        print("\nThe nuclei need --reference or FEMTO_REFERENCE_DIR.")
 
 
 if __name__ == "__main__":
