@@ -24,9 +24,9 @@ __attribute__((flatten)) void multiply_run(const MultiplyLadder<T>& ladder, BraR
     tensor::unrolled<1, columns>([&](int, int j) { sums[j] = fma(elements, Lanes(b[j * p.b_n]), sums[j]); });
     b += p.b_k;
   }
-  T turned[columns][Vectors::width] = {};
+  T turned[columns][Vectors::width];
   tensor::unrolled<1, columns>([&](int, int j) { Vectors::store(sums[j], turned[j]); });
-  for (int i = 0; i < run.rows; ++i) {
+  for (int i = 0; i < std::min<int>(run.rows, Vectors::width); ++i) {
     T* const row =
         static_cast<T*>(ladder.operands.c) + p.c + std::int64_t{run.first_row + i} * p.c_m + first_column;
     for (int j = 0; j < columns; ++j) row[j] += ladder.operands.alpha.re * turned[j][i];
