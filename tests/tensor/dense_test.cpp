@@ -111,10 +111,13 @@ TEST_P(Contraction, ProductsThatReuseNothing) {
   check_every_type("ij,i->ji", {33, 18}, true);
   check_every_type("i,i->i", {4111}, true);
   check_every_type("i,ij->ij", {5, 29}, true);
-  check_every_type("ij,j->i", {7, 83}, true);
-  check_every_type("j,ji->i", {11, 83}, true);
+  check_every_type("ij,j->i", {397, 83}, true);
+  check_every_type("j,ji->i", {397, 83}, true);
   check_every_type("kij,kij->i", {3, 5, 37}, true);
   check_every_type("jik->k", {3, 5, 37}, true);
+  check_every_type("ij,ij->i", {2053, 4}, true);
+  check_every_type("ij,j->i", {11003, 3}, true);
+  check_every_type("ijk->ji", {11, 9, 5}, true);
 }
 
 TEST_P(Contraction, SlowLongSumsAreSplit) {

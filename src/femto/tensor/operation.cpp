@@ -100,6 +100,9 @@ Operation prepare(const Problem& problem, const Device& device, const Config& co
     return prepare_in_parts(problem, parts, device, config);
   if (reuses_nothing(problem)) return prepare_permute(problem, device);
   if (auto small = device.info().is_cpu ? prepare_small(problem) : std::nullopt) return *std::move(small);
+  if (device.info().is_cpu && std::min(m, n) == 1) {  // packing would read the matrix twice
+    if (auto sweep = prepare_sweep(problem)) return *std::move(sweep);
+  }
   // Tiles of the product kernels would be mostly padding.
   const bool is_sliver = device.info().is_cpu ? m * n * k <= 128 : m * n <= 128;
   return is_sliver ? prepare_permute(problem) : prepare_direct(problem, device);

@@ -24,6 +24,8 @@ std::optional<Reads> choose_reads(Axes& outputs, const Axes& sums) {
   Axis columns = outputs[0];
   if (columns.c != 1) return std::nullopt;
   if (is_run(columns, least_run)) return Reads::along_columns;
+  if (sums.size() == 1 && sums[0].extent < least_run_of_sums && columns.extent >= least_run)
+    return Reads::short_sums;
   const auto rows = std::ranges::find(outputs, 1, &Axis::a);
   columns.a = 1;  // once turned
   if (!sums.empty() || rows == outputs.end() || rows->extent < least_run || !is_run(columns, least_run))

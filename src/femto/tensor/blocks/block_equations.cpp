@@ -1,6 +1,7 @@
 #include "femto/tensor/blocks/block_equations.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "femto/core/text.hpp"
 
@@ -28,12 +29,12 @@ std::vector<Equation> needed_equations(std::vector<Equation> equations,
     if (!defined.contains(name)) throw InputError("no equation defines " + quote(name));
   }
   std::vector<Equation> kept;
-  for (auto equation = equations.rbegin(); equation != equations.rend(); ++equation) {
-    if (!needed.contains(equation->result.name)) continue;
-    for (const Term& term : equation->terms) {
+  for (Equation& equation : std::views::reverse(equations)) {
+    if (!needed.contains(equation.result.name)) continue;
+    for (const Term& term : equation.terms) {
       for (const Symbol& symbol : term.symbols) needed.insert(symbol.name);
     }
-    kept.insert(kept.begin(), std::move(*equation));
+    kept.insert(kept.begin(), std::move(equation));
   }
   return kept;
 }

@@ -24,7 +24,7 @@ Groupings::Move Groupings::move(Queue& queue, const LayoutPointer& from, const L
   for (const KnownMove& known : moves_) {
     if (known.from == from && known.to == to && known.destinations == destinations) return known.move;
   }
-  const auto run_by = [](auto mover) -> Move {
+  const auto run_by = [](const auto& mover) -> Move {
     return [mover](Queue& on, Type type, compute::Span<std::byte> source, compute::Span<std::byte> target,
                    Scalar alpha, Scalar beta) { mover->run(on, type, source, target, alpha, beta); };
   };

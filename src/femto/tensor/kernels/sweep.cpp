@@ -35,6 +35,8 @@ class TileSweep {
     switch (job_.tile.reads) {
       case SweepTile::Reads::along_sums:
         return dot_products();
+      case SweepTile::Reads::short_sums:
+        return write_short_sums();
       case SweepTile::Reads::along_rows:
         return write_terms(turn(), reals * columns_);
       case SweepTile::Reads::along_columns:
@@ -115,6 +117,30 @@ class TileSweep {
           with_terms(a_ + row * down_.a + at.a + k * run.a, row * down_.b + at.b + k * run.b, across_.b, add);
       });
       write(row, [sums](std::int64_t i) { return sums[i]; });
+    }
+  }
+
+  void write_short_sums() const {
+    const Axis run = job_.nest.fastest(Nest::sums);
+    const auto write_with = [&](std::int64_t row, auto term) {
+      write(row, [&](std::int64_t i) {
+        Value sum{};
+        FEMTO_UNROLL(4)  // too short to be vectorised
+        for (std::int64_t k = 0; k < run.extent; ++k) sum = sum + term(i, k);
+        return sum;
+      });
+    };
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      const auto of_a = [a = a_ + row * down_.a, step = across_.a, run](std::int64_t i, std::int64_t k) {
+        return load(a + i * step + k * run.a, 0);
+      };
+      if (b_ == nullptr) {
+        write_with(row, of_a);
+        continue;
+      }
+      write_with(row, [of_a, b = b_ + row * down_.b, step = across_.b, run](std::int64_t i, std::int64_t k) {
+        return of_a(i, k) * load(b + i * step + k * run.b, 0);
+      });
     }
   }
 

@@ -7,8 +7,8 @@ namespace femto::tensor {
 /// A tile of the output: a piece of the one row axis and of the one column axis.
 struct SweepTile {
   /// Where A's neighbours in memory are. B's are in the sums or the columns likewise, unless it lacks that
-  /// axis.
-  enum class Reads { along_columns, along_rows, along_sums };
+  /// axis. Short sums, as over the components of four-vectors, may have any strides.
+  enum class Reads { along_columns, along_rows, along_sums, short_sums };
 
   Reads reads;
   std::int64_t rows, columns;
