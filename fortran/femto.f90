@@ -49,6 +49,7 @@ module femto
     integer(c_int) :: rank = 0
     integer(c_int64_t) :: extents(max_rank) = 0
     type(c_ptr) :: address = c_null_ptr
+    logical :: has_gaps = .false.
   end type
 
   type, bind(c) :: layout
@@ -192,9 +193,10 @@ contains
   ! momenta(0:3, particle, point) holds E, px, py, pz in GeV. Many points in one call are far faster than one by one.
   subroutine evaluate_points(self, momenta, squared, alpha_s, stat, errmsg)
     class(femto_amplitude), intent(in) :: self
-    real(c_double), contiguous, intent(in) :: momenta(:, :, :)
-    real(c_double), contiguous, intent(out) :: squared(:)
-    real(c_double), contiguous, intent(in), optional :: alpha_s(:)
+    ! Not "contiguous", for the reason in operand_of: the call of C packs them.
+    real(c_double), intent(in) :: momenta(:, :, :)
+    real(c_double), intent(out) :: squared(:)
+    real(c_double), intent(in), optional :: alpha_s(:)
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     logical :: fits
@@ -347,7 +349,10 @@ contains
 
     operand_of%rank = int(rank(array), c_int)
     operand_of%extents(:rank(array)) = shape(array, c_int64_t)
-    if (size(array, kind=c_int64_t) > 0) operand_of%address = c_loc(array)
+    if (size(array, kind=c_int64_t) == 0) return
+    ! gfortran 12 takes any associate name for contiguous, and does not pack it.
+    operand_of%has_gaps = .not. is_contiguous(array)
+    operand_of%address = c_loc(array)
   end function
 
   subroutine contract_any(element_type, expression, operands, alpha, beta, device, stat, errmsg)
@@ -363,6 +368,11 @@ contains
     type(c_ptr) :: arrays(size(operands))
     integer :: i
 
+    if (any(operands%has_gaps)) then
+      call fail(femto_bad_input, "an array is not contiguous, and the compiler has not copied it; pass the " // &
+                "section itself or a pointer to it, not an associate name", stat, errmsg)
+      return
+    end if
     if (present(alpha)) call widen(alpha, wide_alpha)
     if (present(beta)) call widen(beta, wide_beta)
     if ((present(alpha) .neqv. allocated(wide_alpha)) .or. (present(beta) .neqv. allocated(wide_beta))) then

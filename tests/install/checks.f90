@@ -6,6 +6,7 @@ program checks
   type(femto_device) :: device
   type(femto_amplitude) :: amplitude
   real(real64) :: a(5, 7), b(7, 3), c(5, 3), big(10, 7), trace, momenta(0:3, 4, 2), squared(2), one
+  real(real64) :: wide(0:4, 4, 2), pairs(2, 2)
   complex(real32) :: u(5, 7), v(7, 5)
   character(200) :: message
   integer :: stat
@@ -24,6 +25,16 @@ program checks
   call femto_contract("ik,kj->ij", a, b, big(10:1:-2, 2:4))
   call require(maxval(abs(big(10:1:-2, 2:4) - matmul(a, b))) < 1e-13_real64, "output in a section")
   call require(count(abs(big - 7) < 1e-13_real64) == 55, "the rest of that array")
+  big = 7
+  associate (corner => big(1:5, 1:3))
+    call femto_contract("ik,kj->ij", a, b, corner, stat=stat, errmsg=message)
+    if (stat == femto_ok) then
+      call require(maxval(abs(corner - matmul(a, b))) < 1e-13_real64, "output in an associate name")
+    else
+      call require(index(message, "associate name") > 0, "the refusal of an associate name")
+    end if
+    call require(all(abs(big(6:, :) - 7) < 1e-13_real64), "the rest around an associate name")
+  end associate
   call femto_contract("ij,ij->", a, a, trace)
   call require(abs(trace - sum(a * a)) < 1e-12_real64, "scalar")
   u = cmplx(a, 1 - a, real32)
@@ -47,6 +58,13 @@ program checks
   call require(all(abs(squared - (16 * atan(1.0_real64) * [1, 2] / 10)**2 * 4 * [82, 68] / 900) < 1e-12), "values")
   call amplitude%evaluate(momenta(:, :, 2), one, alpha_s=0.2_real64)
   call require(abs(one - squared(2)) < 1e-14_real64, "one point")
+  wide = 0
+  wide(0:3, :, :) = momenta
+  pairs = reshape([0, 1, 0, 2], [2, 2]) / 10.0_real64
+  associate (points => wide(0:3, :, :), values => pairs(1, :), couplings => pairs(2, :))
+    call amplitude%evaluate(points, values, alpha_s=couplings)
+  end associate
+  call require(all(abs(pairs(1, :) - squared) < 1e-14_real64), "associate names")
   call amplitude%evaluate(momenta(:, 1:3, :), squared, stat=stat)
   call require(stat == femto_bad_input, "wrong shape")
   call amplitude%free()
