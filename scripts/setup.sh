@@ -5,6 +5,11 @@ environments=${FEMTO_ENV_DIR:-$root/.env}
 
 say() { echo "femto: $*" >&2; }
 
+# A build folder is of no use once the checkout has been moved or copied.
+is_configured_here() {
+  [[ -e $root/build/build.ninja && $(sed -n 's/^femto_SOURCE_DIR:STATIC=//p' "$root/build/CMakeCache.txt") -ef $root ]]
+}
+
 conda_program() { command -v micromamba || command -v mamba || command -v conda; }
 
 # conda_environment NAME FILE: makes the environment, or makes it again if FILE has changed.
@@ -65,7 +70,7 @@ install_judges() {
 # Without conda, what the Python package is built and tested with comes from PyPI.
 install_python_tools() {
   local prefix=$environments/python
-  local wanted=(matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pylhe)
+  local wanted=(h5py matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pylhe)
   [[ $(cat "$prefix/made-from" 2>/dev/null) == "${wanted[*]}" ]] && return
   apt_install python || return 1
   say "installing from PyPI into $prefix: ${wanted[*]}"

@@ -106,3 +106,19 @@ def test_every_missing_package_is_named(root, tmp_path):
     assert "without hwy 1.0.3, TBB" in done.stderr
     assert re.search(r"apt-get install -y .*libhwy-dev.*libtbb-dev", done.stderr)
     assert re.search(r"conda install .*'cmake >=3.25'.*libhwy.*zstd\n", done.stderr)
+
+
+def test_the_scripts_notice_a_moved_checkout(root, tmp_path):
+    first = tmp_path / "first"
+    shutil.copytree(root / "scripts", first / "scripts")
+    (first / "CMakeLists.txt").write_text("cmake_minimum_required(VERSION 3.25)\nproject(femto NONE)\n")
+
+    def is_configured(folder):
+        check = ["bash", "-c", "source scripts/setup.sh && is_configured_here"]
+        return subprocess.run(check, cwd=folder).returncode == 0
+
+    assert not is_configured(first)
+    subprocess.run(["cmake", "-GNinja", "-B", "build"], cwd=first, check=True, capture_output=True)
+    assert is_configured(first)
+    assert not is_configured(shutil.copytree(first, tmp_path / "copy"))
+    assert not is_configured(first.rename(tmp_path / "moved"))
