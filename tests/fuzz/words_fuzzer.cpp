@@ -1,6 +1,10 @@
-// Takes its input as each of the small languages that are typed on the command line.
+// Takes its input as each of the small languages that are typed on the command line or given to the C
+// interface.
+
+#include <cstdlib>
 
 #include "femto/clue/config.hpp"
+#include "femto/femto.h"
 #include "femto/generate/model/parameters.hpp"
 #include "femto/generate/process/process.hpp"
 #include "femto/tensor/expression.hpp"
@@ -25,5 +29,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   });
   fuzz::is_refused([&] { clue::Kernel::parse(text); });
   fuzz::is_refused([&] { clue::Metric::parse(text); });
+
+  femto_amplitude* amplitude = nullptr;
+  if (femto_amplitude_create(nullptr, "e+ e- > z", nullptr, std::string(text).c_str(), &amplitude) ==
+      FEMTO_FAILURE)
+    std::abort();
+  femto_amplitude_free(amplitude);
   return 0;
 }
