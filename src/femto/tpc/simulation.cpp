@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/interrupt.hpp"
 #include "femto/tpc/simulation/sector_readout.hpp"
 
 namespace femto::tpc {
@@ -106,10 +107,12 @@ SimulatedFrame::SimulatedFrame(Detector detector, const SimulationConfig& config
   State state{detector, config.seed, first, pads.correction, {}, {}};
   state.sectors.resize(detector.all_sectors());
   for (int c = 0; c < count; ++c) {
+    InterruptCheck::poll();
     const Collision collision = make_collision(detector, config, dice[c]);
     std::vector<Journey> journeys(collision.particles.size());
     threads.for_ranges(journeys.size(), 16, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
+        InterruptCheck::poll();
         const GasDice own(config.seed, GasDice::Use::transport, first + c, i);
         journeys[i] = fly(detector, {collision.particles[i], own},
                           static_cast<std::int32_t>(state.particles.size() + i));
@@ -137,8 +140,10 @@ SimulatedDigits SimulatedFrame::digits(int sector) const {
                         GasDice(state_->seed, GasDice::Use::noise, state_->first_collision, sector));
   for (const SectorShare& share : shares) {
     GasDice dice(state_->seed, GasDice::Use::ionisation, share.collision, sector);
+    InterruptCheck::poll();
     readout.start_collision(share.t0_bins);
     for (Visit visit : share.visits) {
+      InterruptCheck::poll();
       for (int step = 0; step < visit.steps; ++step)
         readout.ionise(*visit.flight.step(detector), visit.particle, dice);
     }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "femto/core/interrupt.hpp"
+
 namespace femto::tpc {
 
 SectorReadout::SectorReadout(const Detector& detector, int sector, std::span<const float> correction,
@@ -117,6 +119,7 @@ void SectorReadout::sample_until(int end_bin) {
   while (sampled_bins_ < end_bin) {
     const int end = std::min(end_bin, sampled_bins_ + most_bins_at_once);
     for (std::size_t row = 0; row < pending_.size(); ++row) {
+      InterruptCheck::poll();
       if (!pending_[row].empty()) sample_row(row, end);
     }
     sampled_bins_ = end;
