@@ -10,6 +10,7 @@
 #include "femto/clue/keyed_sets.hpp"
 #include "femto/clue/summary.hpp"
 #include "femto/core/text.hpp"
+#include "femto/io/table_format.hpp"
 #include "femto/io/table_reader.hpp"
 
 namespace femto::clue {
@@ -21,19 +22,24 @@ constexpr std::size_t rows_at_once = 1 << 22;
 
 bool contains(const Names& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
 
-/// The file's request with the defaults filled in.
-PointFile choose_columns(const io::TableReader& reader, PointFile file, const Metric& metric,
-                         Progress& progress) {
+Names free_columns(const Names& columns) {
   // The last are pandas' names for its row numbers.
   const Names reserved = {"run",   "event", "layer", "sigma",     "density_uncertainty",
                           "detid", "tag",   "",      "unnamed:_0"};
   Names free;
-  for (const std::string& name : reader.names()) {
-    const bool is_uncertainty = name.starts_with("sigma_") && reader.has(name.substr(6));
-    if (!contains(reserved, name) && !is_uncertainty) free.push_back(name);
+  for (const std::string& name : columns) {
+    const bool is_uncertainty = name.starts_with("sigma_") && contains(columns, name.substr(6));
+    if (!contains(reserved, io::plain_name(name)) && !is_uncertainty) free.push_back(name);
   }
+  return free;
+}
+
+/// The file's request with the defaults filled in.
+PointFile choose_columns(const io::TableReader& reader, PointFile file, const Metric& metric,
+                         Progress& progress) {
+  const Names free = free_columns(reader.names());
   for (std::string& name : file.coordinates) name = to_lower(trim(name));
-  file.weight = to_lower(file.weight);
+  file.weight = io::plain_name(file.weight);
   if (file.weight.empty())
     file.weight = reader.has("weight") ? "weight" : reader.has("energy") ? "energy" : "";
   const bool guessed = file.weight.empty();
@@ -44,11 +50,8 @@ PointFile choose_columns(const io::TableReader& reader, PointFile file, const Me
   }
   bool in_doubt = false;
   if (file.coordinates.empty()) {
-    const auto weight = std::ranges::find(free, file.weight);
-    file.coordinates.assign(free.begin(),
-                            weight == free.begin() || !reader.keeps_column_order() ? free.end() : weight);
-    std::erase(file.coordinates, file.weight);
-    in_doubt = !reader.keeps_column_order() || (weight != free.end() && weight + 1 != free.end());
+    file.coordinates = default_coordinates(reader.names(), reader.keeps_column_order(), file.weight).taken;
+    in_doubt = !reader.keeps_column_order() || (contains(free, file.weight) && free.back() != file.weight);
     const bool order_matters =
         file.coordinates.size() > 1 && !(metric.weights.empty() && metric.periods.empty());
     if (order_matters && !reader.keeps_column_order())
@@ -234,6 +237,15 @@ FileReport run_file(Clusterer& clusterer, const PointFile& file, io::TableWriter
 }
 
 }  // namespace
+
+DefaultCoordinates default_coordinates(const Names& columns, bool keeps_order, const std::string& weight) {
+  Names free = free_columns(columns);
+  const auto place = std::ranges::find(free, weight);
+  if (keeps_order && place != free.begin() && place != free.end())
+    return {{free.begin(), place}, {place + 1, free.end()}};
+  std::erase(free, weight);
+  return {free, {}};
+}
 
 FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress) {

@@ -20,6 +20,16 @@ struct PointFile {
   bool double_precision = false;
 };
 
+struct DefaultCoordinates {
+  std::vector<std::string> taken;
+  std::vector<std::string> left_out;  ///< columns that are neither taken nor have another meaning
+};
+
+/// The columns before the weight that have no other meaning. They are all taken if the weight is the first of
+/// them or missing, or if the table keeps no order.
+DefaultCoordinates default_coordinates(const std::vector<std::string>& columns, bool keeps_order,
+                                       const std::string& weight);
+
 struct FileReport {
   std::size_t points = 0;
   std::size_t clusters = 0;
