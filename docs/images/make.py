@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -25,3 +26,6 @@ calorimeter = femto.Hgcal()
 save(femto.plot.hgcal(calorimeter.reconstruct(calorimeter.simulate(pileup=20)).hits), "hgcal.png")
 
 save(femto.plot.tpc(femto.Tpc().simulate(dndeta=35, seed=2).digits), "tpc.png")
+
+matter = femto.CoupledCluster(triples=True).equation_of_state(14, np.linspace(0.02, 0.2, 10), n2max=4)
+save(femto.plot.equation_of_state(matter), "matter.png")

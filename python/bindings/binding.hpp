@@ -24,7 +24,10 @@ namespace nb = nanobind;
 using compute::QueuePool;
 using Path = std::filesystem::path;
 
-using OnProgress = std::optional<nb::callable>;
+using OnProgress = std::optional<nb::object>;
+
+/// Calls Python code, in which the thread may be ended: see `parks_at_exit`.
+nb::object call_python(nb::handle function, const nb::tuple& arguments);
 
 /// Runs `work` without the GIL. Ctrl-C stops it, as does an exception from `on_progress(task, fraction)`.
 void run(const std::function<void(Progress&)>& work, const OnProgress& on_progress = {});

@@ -1,5 +1,6 @@
 #include "bindings/tables.hpp"
 #include "femto/clue/keyed_sets.hpp"
+#include "femto/clue/point_file.hpp"
 #include "femto/clue/summary.hpp"
 
 namespace femto::python {
@@ -50,6 +51,11 @@ void bind_clue(nb::module_& module) {
         new (self) clue::Config{
             radius, min_density, outlier, seeding, clue::Kernel::parse(kernel), clue::Metric::parse(metric)};
       });
+  module.def("default_coordinates",
+             [](const std::vector<std::string>& columns, bool keeps_order, const std::string& weight) {
+               const clue::DefaultCoordinates found = clue::default_coordinates(columns, keeps_order, weight);
+               return nb::make_tuple(found.taken, found.left_out);
+             });
   module.def("clue_float32", cluster_points<float>);
   module.def("clue_float64", cluster_points<double>);
 }

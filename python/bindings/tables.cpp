@@ -5,6 +5,7 @@
 
 #include "femto/core/interrupt.hpp"
 #include "femto/io/input_file.hpp"
+#include "femto/io/table_format.hpp"
 #include "femto/io/table_writer.hpp"
 
 namespace femto::python {
@@ -59,18 +60,23 @@ void write_table(const Path& file, nb::handle columns, const std::vector<std::st
 
 }  // namespace
 
-bool InputTable::has(const char* name) const { return nb::cast<bool>(columns_.attr("has")(name)); }
+bool InputTable::has(const char* name) const {
+  return nb::cast<bool>(call_python(nb::getattr(columns_, "has"), nb::make_tuple(name)));
+}
 
 std::pair<const void*, std::size_t> InputTable::column(const char* name, nb::dlpack::dtype type) const {
   const char* const kinds[] = {"int", "uint", "float"};
   const auto array = nb::cast<nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig>>(
-      columns_.attr("get")(name, kinds[type.code] + std::to_string(type.bits)), /*convert=*/false);
+      call_python(nb::getattr(columns_, "get"),
+                  nb::make_tuple(name, kinds[type.code] + std::to_string(type.bits))),
+      /*convert=*/false);
   if (array.dtype() != type) throw Error("a column was not converted");
   return {array.data(), array.size()};
 }
 
 std::vector<EventRange> InputTable::events() const {
-  const auto array = nb::cast<Input<std::int64_t>>(columns_.attr("events")());
+  const auto array =
+      nb::cast<Input<std::int64_t>>(call_python(nb::getattr(columns_, "events"), nb::make_tuple()));
   std::vector<EventRange> events;
   for (const std::int64_t* row = array.data(); row != array.data() + array.size(); row += 4)
     events.push_back({row[0], static_cast<std::size_t>(row[1]), static_cast<std::size_t>(row[2]), row[3]});
@@ -132,6 +138,10 @@ void bind_tables(nb::module_& module) {
   module.def("column_names", [](const Path& file) {
     return make<std::vector<std::string>>([&](Progress&) { return io::TableReader(file).names(); });
   });
+  module.def("keeps_column_order", [](const Path& file) {
+    return make<bool>([&](Progress&) { return io::TableReader(file).keeps_column_order(); });
+  });
+  module.def("plain_name", [](const std::string& name) { return io::plain_name(name); });
   module.def("read_table", read_table);
   module.def("write_table", write_table);
   nb::class_<io::InputFile>(module, "InputFile")

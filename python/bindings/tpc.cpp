@@ -1,4 +1,7 @@
+#include <atomic>
+
 #include "bindings/tables.hpp"
+#include "femto/core/interrupt.hpp"
 #include "femto/tpc/cluster_finder.hpp"
 #include "femto/tpc/compression/files.hpp"
 #include "femto/tpc/evaluation.hpp"
@@ -42,6 +45,28 @@ void for_events(std::span<const EventRange> events, const std::function<void(con
   for_batches(events, 0, [&](std::span<const EventRange> one) { work(one[0]); });
 }
 
+/// One sector can take long, so Ctrl-C is passed on to the threads that do not see it.
+std::vector<tpc::SimulatedDigits> read_out(const tpc::SimulatedFrame& frame, int sectors,
+                                           const ThreadPool& threads) {
+  std::vector<tpc::SimulatedDigits> digits(sectors);
+  std::atomic<bool> is_interrupted = false;
+  threads.for_each(digits.size(), [&](std::size_t i) {
+    std::optional<InterruptCheck> check;
+    if (!InterruptCheck::is_active()) {
+      check.emplace([&] {
+        if (is_interrupted) throw Interrupted();
+      });
+    }
+    try {
+      digits[i] = frame.digits(static_cast<int>(i));
+    } catch (const Interrupted&) {
+      is_interrupted = true;
+      throw;
+    }
+  });
+  return digits;
+}
+
 class Tpc {
  public:
   Tpc(const QueuePool& queues, const std::optional<Path>& geometry, std::optional<double> bz,
@@ -70,6 +95,14 @@ class Tpc {
                           detector_.bz_kg, detector_.readout.continuous);
   }
 
+  /// The field of a .ftf file, and whether its sectors and pad rows are this detector's.
+  nb::tuple compare_with(const Path& file) const {
+    const auto stored =
+        make<tpc::FrameFormat>([&](Progress&) { return tpc::FrameReader(file).header().format; });
+    const tpc::FrameFormat own(detector_);
+    return nb::make_tuple(stored.bz_kg, stored.sectors == own.sectors && stored.rows == own.rows);
+  }
+
   nb::tuple simulate(int collisions, std::uint64_t seed, bool pp, double rate_khz,
                      std::optional<double> dn_deta, double secondaries, double gas_electrons,
                      double deposits) const {
@@ -89,10 +122,8 @@ class Tpc {
         tpc::Particles truth = frame.particles();
         particles.begin({number}, truth.size());
         add_all(particles, truth);
-        std::vector<tpc::SimulatedDigits> sectors(detector_.all_sectors());
-        threads.for_each(sectors.size(),
-                         [&](std::size_t i) { sectors[i] = frame.digits(static_cast<int>(i)); });
-        for (tpc::SimulatedDigits& made : sectors) {
+        for (tpc::SimulatedDigits& made : read_out(frame, detector_.all_sectors(), threads)) {
+          InterruptCheck::poll();
           tpc::SimulatedDigits sector = std::move(made);
           digits.begin({number}, sector.digits.size());
           add_all(digits, sector.digits);
@@ -250,6 +281,7 @@ void bind_tpc(nb::module_& module) {
       .def(nb::init<const QueuePool&, File, std::optional<double>, std::optional<double>, std::optional<bool>,
                     File, File, const tpc::TrackerConfig&>())
       .def("geometry", &Tpc::geometry)
+      .def("compare_with", &Tpc::compare_with)
       .def("simulate", &Tpc::simulate)
       .def("clusterize", &Tpc::clusterize)
       .def("track", &Tpc::track)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import numpy  # noqa: F401
 
 from femto import _core
+from femto._wrong_types import explain_methods as _explain_methods
 from femto.amplitude import Amplitude
 from femto.cc import CoupledCluster, NotConverged
 from femto.clue import Clue
@@ -27,6 +28,8 @@ from femto.pflow import Pflow
 from femto.table import Table, read_table
 from femto.tensor import contract, einsum
 from femto.tpc import Tpc
+
+_explain_methods(Amplitude, Clue, CoupledCluster, Device, Generator, Hgcal, Pflow, Tpc)
 
 __version__: str = _core.version
 __all__ = [

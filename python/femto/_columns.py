@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from femto import _core
 from femto._arguments import Array, real_array
 from femto.errors import InputError, RowError
 
@@ -24,7 +25,7 @@ def column_names(table: Any) -> list[Any] | None:
 class Columns:
     """Finds columns in any letter case, converts them where it must, and keeps them alive."""
 
-    def __init__(self, table: Any) -> None:
+    def __init__(self, table: Any, keeps_order: bool = True) -> None:
         keys = column_names(table)
         if keys is None:
             raise TypeError(f"a table with named columns is needed, not {type(table).__name__!r}")
@@ -32,17 +33,25 @@ class Columns:
         self._keys = keys
         self._converted: dict[tuple[str, str], Array] = {}
         self.names = [str(key).strip().lower() for key in keys]
+        self.keeps_order = keeps_order
         self.rows: int | None = None
 
+    def own_name(self, name: object) -> str:
+        """As it is in `names`, where "E dep" may stand as in a file: "e_dep"."""
+        lower = str(name).strip().lower()
+        return (
+            plain if lower not in self.names and (plain := _core.plain_name(lower)) in self.names else lower
+        )
+
     def has(self, name: str) -> bool:
-        return name.lower() in self.names
+        return self.own_name(name) in self.names
 
     def given(self, name: str) -> Any:
         if not self.has(name):
             raise InputError(f"no column {name!r} among {', '.join(self.names) or 'none'}")
-        if self.names.count(name.lower()) > 1:
+        if self.names.count(self.own_name(name)) > 1:
             raise InputError(f"several columns are called {name!r}")
-        return self._table[self._keys[self.names.index(name.lower())]]
+        return self._table[self._keys[self.names.index(self.own_name(name))]]
 
     def get(self, name: str, dtype: str = "float64") -> Array:
         if (name, dtype) not in self._converted:

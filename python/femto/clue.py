@@ -12,7 +12,7 @@ from femto import _core
 from femto._arguments import Array, plain_array
 from femto._columns import Columns, column_names
 from femto.device import DeviceLike, _handle
-from femto.errors import InputError
+from femto.errors import InputError, _note, _warn
 from femto.table import Table, TableLike, _open
 
 _SET_KEYS = ("run", "event", "layer")
@@ -20,7 +20,6 @@ _SET_KEYS = ("run", "event", "layer")
 _OPTIONAL = {"sigma": ("sigma", "density_uncertainty"), "tag": ("detid", "tag")} | {
     k: (k,) for k in _SET_KEYS
 }
-_RESERVED = {"", "unnamed: 0", "unnamed:_0"}.union(*_OPTIONAL.values())
 
 
 @dataclass(eq=False)
@@ -57,11 +56,25 @@ class Clue:
         """Clusters an array with a row for each point, or a table. `y` is ignored.
 
         The weights are `sample_weight`, or a table's `weight` or `energy`, or else 1. A table's coordinates
-        are by default its other columns before the weight. As for the command, `run`, `event` and `layer`
-        split it into sets, `sigma` scales the minimum density, and `detid` or `tag` breaks ties.
+        are by default its other columns before the weight, with a warning if more follow it. As for the
+        command, `run`, `event` and `layer` split it into sets, `sigma` scales the minimum density, and
+        `detid` or `tag` breaks ties.
         """
         points = _as_columns(X)
-        weight, coords = _choose_columns(points, self.coords, self.weight)
+        distances = (self.density_radius, self.min_density, self.outlier_distance, self.seeding_distance)
+        config = _core.ClueConfig(*distances, self.kernel, self.metric)
+        weight, coords, left_out = _choose_columns(points, self.coords, self.weight)
+        if left_out:
+            _warn(
+                f"clustering in {', '.join(coords)} but not {', '.join(left_out)}; coords= picks the columns"
+            )
+        if self.coords is None and not points.keeps_order:
+            if len(coords) > 1 and ":" in self.metric:
+                raise InputError(
+                    f"{X}: the file keeps no order of its columns, but the metric has a number for each "
+                    "coordinate; name them in order with coords="
+                )
+            _note(f"taking {','.join(coords)} as the coordinates; coords= picks others")
         dtype = self._arithmetic(points, coords)
         given = {f"x{k}": points.get(name, dtype) for k, name in enumerate(coords)}
         if self.metric.lower() == "mahalanobis":
@@ -75,8 +88,6 @@ class Clue:
         else:
             given["weight"] = points.get(weight, dtype) if weight else np.ones(len(given["x0"]), dtype)
 
-        distances = (self.density_radius, self.min_density, self.outlier_distance, self.seeding_distance)
-        config = _core.ClueConfig(*distances, self.kernel, self.metric)
         cluster = _core.clue_float32 if dtype == "float32" else _core.clue_float64
         labels, found = cluster(_handle(self.device), config, columns := Columns(given), len(coords))
 
@@ -128,17 +139,16 @@ def _as_columns(points: TableLike) -> Columns:
 
 def _choose_columns(
     points: Columns, named: Sequence[str] | None, weight: str | None
-) -> tuple[str | None, list[str]]:
-    """The names of the weight, if there is one, and of the coordinates."""
+) -> tuple[str | None, list[str], list[str]]:
+    """The names of the weight, if there is one, of the coordinates, and of those that are left out."""
     named = named.split(",") if isinstance(named, str) else named
-    coords = [] if named is None else [str(name).strip().lower() for name in named]
+    coords = [] if named is None else list(map(points.own_name, named))
     usual = (name for name in ("weight", "energy") if points.has(name) and name not in coords)
-    weight = weight.lower() if weight else next(usual, None)
+    weight = next(usual, None) if weight in (None, "") else points.own_name(weight)
+    left_out: list[str] = []
     if named is None:
-        uncertainties = {f"sigma_{name}" for name in points.names}
-        free = [name for name in points.names if name not in _RESERVED | uncertainties]
-        coords = free[: free.index(weight)] or free[1:] if weight in free else free
+        coords, left_out = _core.default_coordinates(points.names, points.keeps_order, weight or "")
     if not 1 <= len(coords) <= 10 or len(set(coords)) < len(coords):
         shown = ", ".join(coords[:11]) or "none"
         raise InputError(f"points have 1 to 10 different coordinates, but these would be {shown}")
-    return None if weight == "none" else weight, coords
+    return None if weight == "none" else weight, coords, left_out

@@ -56,4 +56,6 @@ _named = functools.cache(Device)
 
 
 def _handle(device: DeviceLike) -> _core.Device:
+    if not isinstance(device, Device | str):
+        raise TypeError(f"device must be a name, such as 'auto' or 'cpu', or a femto.Device, not {device!r}")
     return (device if isinstance(device, Device) else _named(device))._core

@@ -1,5 +1,6 @@
 """Reads Les Houches event files."""
 
+import codecs
 import html
 import io
 import math
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from femto import _core
-from femto._arguments import File, whole
-from femto.errors import InputError
+from femto._arguments import Array, File, whole
+from femto._wrong_types import explained
+from femto.errors import InputError, _warn
 from femto.events import Events, Particles
 
 _EVENT = ("count", "process", "weight", "scale", "alpha", "alpha_s")
@@ -21,15 +23,22 @@ _MOMENTUM = ("px", "py", "pz", "e", "mass")
 _TAG = re.compile(r"\s*<(/?\w+)")
 _WEIGHT = re.compile(r"<wgt\s+id\s*=\s*['\"]([^'\"]*)['\"][^>]*>([^<]*)</wgt>")
 _WEIGHT_NAME = re.compile(r"<weight\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)['\"][^>]*>([^<]*)</weight>")
+_SECOND_FILE = (
+    "a second file starts here, and its cross section cannot be joined to the first's; read each alone"
+)
 _MAX_LINE = 1 << 20
 
 
+@explained
 def read_lhe(file: File, count: int | None = None) -> Events:
     """The events of a Les Houches file, femto's or another program's, or only the first `count`.
 
-    The file may be compressed with gzip, xz or zstd.
+    The file may be compressed with gzip, xz or zstd. Where its header has no cross section (-1 or 0), that is
+    the mean weight.
     """
-    with io.TextIOWrapper(io.BufferedReader(_Decompressed(file)), "utf-8-sig", "replace") as text:
+    stream = io.BufferedReader(_Decompressed(file))
+    is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    with io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", "replace") as text:
         return _Reader(os.fspath(file), text).read(math.inf if count is None else whole("count", count))
 
 
@@ -49,19 +58,17 @@ class _Decompressed(io.RawIOBase):
 class _Reader:
     def __init__(self, name: str, text: io.TextIOWrapper) -> None:
         self.name, self.text, self.line_number = name, text, 0
+        self.last_line = ""  # at which `until` stopped
         self.events, self.particles = array("d"), array("d")
         self.weights: dict[str, array[float]] = {}
 
     def read(self, most: float) -> Events:
-        first = self.line()
-        while first.lstrip().startswith("<?xml") and "<LesHouchesEvents" not in first:
-            first = self.line()
-        if "<LesHouchesEvents" not in first:
-            raise self.error("this is not a Les Houches event file")
+        self.find_root()
         header = self.until("init")[0]
-        processes = [self.numbers(4) for _ in range(self.count(self.numbers(10)[9]))]
+        beams = self.numbers(10)
+        processes = [self.numbers(4) for _ in range(self.count(beams[9]))]
         count = 0
-        while count < most and self.until("event", "/LesHouchesEvents")[1] == "event":
+        while count < most and self.finds_event():
             self.read_event(count)
             count += 1
 
@@ -76,18 +83,59 @@ class _Reader:
         names = {key: name.strip() for key, name in _WEIGHT_NAME.findall(header)}
         if len(set(names.values())) < len(names):
             names = {}
+        cross_section, error = self.cross_section(processes, events["weight"], strategy=beams[8])
         return Events(
             particles,
             **events,
-            cross_section=sum(process[0] for process in processes),
-            error=math.hypot(*(process[1] for process in processes)),
+            cross_section=cross_section,
+            error=error,
             variations={names.get(key) or key: np.array(values) for key, values in self.weights.items()},
             title=_processes_in(header),
             seed=int(seed[1]) if (seed := re.search(r"(?m)^\s*(\d{1,19})\s*=\s*iseed\b", header)) else None,
         )
 
+    def find_root(self) -> None:
+        line = self.line()
+        while (line := line.lstrip()).startswith(("<?", "<!")) or not line:
+            end = "-->" if line.startswith("<!--") else ">"
+            while end not in line:
+                line = self.line()
+            line = line.partition(end)[2].strip() or self.line()
+        if "<LesHouchesEvents" not in line:
+            raise self.error("this is not a Les Houches event file")
+
+    def finds_event(self) -> bool:
+        """After the last, only remarks may follow, such as POWHEG's state of its random numbers."""
+        tag = self.until("event", "/LesHouchesEvents", "LesHouchesEvents", "init")[1]
+        if tag == "event":
+            return True
+        line: str | None = self.last_line
+        while line is not None:
+            if re.search(r"<(LesHouchesEvents|init)\b", line):
+                raise self.error(_SECOND_FILE)
+            if re.match(r"\s*<event\b", line):
+                raise self.error("an event follows </LesHouchesEvents>")
+            line = self.line_or_end()
+        return False
+
+    def cross_section(
+        self, processes: list[list[float]], weights: Array, strategy: float
+    ) -> tuple[float, float]:
+        stated = [process[0] for process in processes]
+        if -1 not in stated and any(stated):
+            return sum(stated), math.hypot(*(process[1] for process in processes))
+        if len(weights) == 0:
+            return 0, 0
+        if abs(strategy) != 4:
+            _warn(
+                f"{self.name} states no cross section, and its weights need not be in pb; taking their mean"
+            )
+        return float(weights.mean()), float(weights.std() / math.sqrt(len(weights)))
+
     def read_event(self, before: int) -> None:
         head = self.numbers(6)
+        if not (head[1].is_integer() and abs(head[1]) < 2**31):
+            raise self.error(f"{head[1]:g} is not the number of a process")
         self.events.extend(head)
         for _ in range(self.count(head[0])):
             particle = self.numbers(13)
@@ -104,6 +152,11 @@ class _Reader:
             self.weights.setdefault(key, array("d")).extend(self.parse([value]))
 
     def line(self) -> str:
+        if (line := self.line_or_end()) is None:
+            raise self.error("the file ends before </LesHouchesEvents>")
+        return line
+
+    def line_or_end(self) -> str | None:
         """The next that is not blank."""
         while line := self.text.readline(_MAX_LINE):
             self.line_number += 1
@@ -111,13 +164,17 @@ class _Reader:
                 raise self.error("a line may have 1 MiB")
             if not line.isspace():
                 return line
-        raise self.error("the file ends before </LesHouchesEvents>")
+        return None
 
     def until(self, *tags: str) -> tuple[str, str]:
-        """The text up to a line that starts with one of these tags, and that tag."""
+        """The text up to a line that starts with one of these tags, outside comments, and that tag."""
         lines = []
         while not ((tag := _TAG.match(line := self.line())) and tag[1] in tags):
             lines.append(line)
+            if line.lstrip().startswith("<!--"):
+                while "-->" not in lines[-1]:
+                    lines.append(self.line())
+        self.last_line = line
         return "".join(lines), tag[1]
 
     def numbers(self, count: int) -> list[float]:
@@ -132,7 +189,7 @@ class _Reader:
             values = [float(word.replace("D", "e").replace("d", "e")) for word in words]
         except ValueError:
             values = [math.nan]
-        if not math.isfinite(sum(values)):
+        if not sum(map(abs, values)) < 1e150:  # so that squares are finite too
             raise self.error(f"finite numbers are needed here, not {' '.join(words)[:200]!r}")
         return values
 

@@ -1,5 +1,6 @@
 """Parton distributions."""
 
+import numbers
 import os
 
 import numpy as np
@@ -16,7 +17,8 @@ class Pdf:
 
     def __init__(self, name: File | int = "NNPDF23_lo_as_0130_qed", *, device: DeviceLike = "auto") -> None:
         self._device = _handle(device)
-        self._core = _core.Pdf(self._device, str(name) if isinstance(name, int) else os.fspath(name))
+        text = str(name) if isinstance(name, int | numbers.Integral) else os.fspath(name)
+        self._core = _core.Pdf(self._device, text)
 
     def xf(self, pdg: int, x: ArrayLike, q: ArrayLike) -> Array:
         """x f(x, Q) with Q in GeV, broadcast over `x` and `q`. The gluon is 21 or 0."""

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from femto import _core
 from femto._arguments import Array, File, plain_array, rereadable
 from femto._columns import Columns, column_names
+from femto._wrong_types import explained
 from femto.errors import InputError, _warn
 
 TableLike: TypeAlias = Any
@@ -37,6 +38,7 @@ class Table(dict[str, Array]):
         """Flattens columns that have a list for each event, as uproot gives them.
 
         A column with one number for each event is repeated, and `event` counts the events if it is missing.
+        Entries with the same `run` and `event` become one event, with a warning.
         """
         table, counts, single = cls(), None, {}
         for name in _names_in(arrays):
@@ -56,6 +58,7 @@ class Table(dict[str, Array]):
         repeats = np.array(counts or [], np.int64)
         if "event" not in [name.lower() for name in (*single, *table)]:
             single["event"] = np.arange(len(repeats))
+        _warn_of_repeats(Columns(single))
         return cls({name: np.repeat(values, repeats) for name, values in single.items()} | dict(table))
 
     def __len__(self) -> int:
@@ -64,7 +67,7 @@ class Table(dict[str, Array]):
     @overload
     def __getitem__(self, key: str) -> Array: ...
     @overload
-    def __getitem__(self, key: int | slice | Array | list[int] | list[str]) -> Self: ...
+    def __getitem__(self, key: SupportsIndex | slice | Array | list[int] | list[str]) -> Self: ...
     def __getitem__(self, key: Any) -> Array | Self:
         if isinstance(key, str):
             return super().__getitem__(key)
@@ -84,7 +87,21 @@ class Table(dict[str, Array]):
             raise AttributeError(f"no column {name!r} among {', '.join(self)}")
         return self[name]
 
-    __setattr__ = __setitem__
+    def __setattr__(self, name: str, values: ArrayLike) -> None:
+        self[name] = values
+
+    def update(self, other: Any = (), /, **columns: ArrayLike) -> None:
+        """Changes nothing unless all columns then have one length."""
+        super().update(Table({**self, **dict(other), **columns}))
+
+    def __ior__(self, other: Any) -> Self:  # type: ignore[override, misc]
+        self.update(other)
+        return self
+
+    def setdefault(self, name: str, values: ArrayLike, /) -> Array:
+        if name not in self:
+            self[name] = values
+        return self[name]
 
     def __dir__(self) -> Iterable[str]:
         return [*super().__dir__(), *self]
@@ -111,6 +128,7 @@ class Table(dict[str, Array]):
         lines = [f"{type(self).__name__} of {len(self)} rows", *map("  ".join, zip(*aligned, strict=True))]
         return "\n".join(lines + ["..."] * (len(self) > shown))
 
+    @explained
     def write(self, file: File) -> None:
         """Writes CSV or HDF5, by the name's ending. The file appears whole or not at all."""
         if not self.keys():
@@ -118,6 +136,7 @@ class Table(dict[str, Array]):
         _core.write_table(file, Columns(self), list(self), [_stored_type(self[name].dtype) for name in self])
 
 
+@explained
 def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
     """Reads a CSV or HDF5 file, with the names in lower case.
 
@@ -138,6 +157,16 @@ def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
                 with contextlib.suppress(InputError):
                     table[name] = _core.read_table(file, [name], [name], None)[name]
     return table
+
+
+def _warn_of_repeats(entries: Columns) -> None:
+    keys = [entries.given(name).tolist() for name in ("run", "event") if entries.has(name)]
+    first: dict[tuple[Any, ...], int] = {}
+    for entry, key in enumerate(zip(*keys, strict=False) if entries.has("event") else ()):
+        if first.setdefault(key, entry) != entry:
+            advice = "to keep them apart, leave out the column 'event'"
+            _warn(f"entries {first[key]} and {entry} are both event {key[-1]}, and become one; {advice}")
+            return
 
 
 def _names_in_file(file: File) -> list[str]:
@@ -198,4 +227,6 @@ class _FileColumns:
 
 
 def _open(table: TableLike) -> Columns:
-    return Columns(_FileColumns(table) if isinstance(table, str | os.PathLike) else table)
+    if isinstance(table, str | os.PathLike):
+        return Columns(_FileColumns(table), _core.keeps_column_order(table))
+    return Columns(table)

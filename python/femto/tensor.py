@@ -9,17 +9,21 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
-from femto._arguments import Array, plain_array
+from femto._arguments import Array, choice, plain_array
+from femto._wrong_types import explained
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
 
 Shape = tuple[int, ...]
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+Order = Literal["C", "F", "A", "K"]
 
+_ORDERS: tuple[Order, ...] = ("C", "F", "A", "K")
 _NATIVE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
 
+@explained
 def contract(
     expression: str,
     *operands: ArrayLike,
@@ -60,18 +64,20 @@ def einsum(
     *arguments: Any,
     out: Array | None = None,
     dtype: DTypeLike | None = None,
-    order: Literal["C", "F", "A", "K"] = "K",
+    order: Order | None = "K",
     casting: Casting = "safe",
     optimize: Any = None,
     device: DeviceLike = "auto",
 ) -> Any:
     """`numpy.einsum`, in either of its forms, with femto's kernels.
 
-    The result is always a new array, never a view. The order of several products is always chosen, so
-    `optimize` is ignored. Types other than float32, float64, complex64 and complex128 are left to NumPy,
-    which keeps integers exact.
+    The result is always a new array, never a view. Types other than float32, float64, complex64 and
+    complex128 are left to NumPy, which keeps integers exact. Only then does `optimize` matter, since femto
+    always chooses the order of several products.
     """
     expression, operands = _split(arguments)
+    if order != "K":
+        order = _ORDERS[choice("order", "k" if order is None else order, ("c", "f", "a", "k"))]
     arrays = [plain_array("an operand", operand) for operand in operands]
     plan = _shapes(expression, *(array.shape for array in arrays))
     if plan.accumulates:
@@ -82,7 +88,7 @@ def einsum(
         kind = np.result_type(*[array.dtype for array in arrays], *([] if out is None else [out.dtype]))
     if kind not in _NATIVE_TYPES:
         options: dict[str, Any] = {"out": out, "dtype": dtype, "order": order, "casting": casting}
-        exact = np.einsum(expression, *arrays, **options)
+        exact = np.einsum(expression, *arrays, optimize=False if optimize is None else optimize, **options)
         return exact.copy("K") if out is None and isinstance(exact, np.ndarray) else exact
     for array in arrays:
         if array.dtype != kind and not np.can_cast(array.dtype, kind, casting):
@@ -124,6 +130,8 @@ def _split(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
     """The expression and the operands, also from the form `a, [0, 1], b, [1, 2], [0, 2]`."""
     if len(arguments) < 2:
         raise InputError("einsum needs subscripts and at least one operand")
+    if isinstance(arguments[0], bytes):
+        arguments = [arguments[0].decode("latin-1"), *arguments[1:]]
     if isinstance(arguments[0], str):
         return arguments[0].strip() or "->", arguments[1:]
 

@@ -1,12 +1,12 @@
 """Time projection chambers."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from femto import _core
-from femto._arguments import MAX_SEED, Array, File, choice, whole
+from femto._arguments import MAX_SEED, Array, File, choice, rereadable, whole
 from femto._columns import Columns
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError, RowError
@@ -39,7 +39,7 @@ class Tracking(NamedTuple):
     tracks: Table
     """`[event,]track,n_clusters,t0_bins,alpha,x,y,z,sin_phi,tgl,q_over_pt,chi2,...`, with the covariance."""
     labels: Array
-    """For each cluster, its row of `tracks` or -1."""
+    """For each cluster, the number of its `track` or -1."""
 
 
 class Tpc:
@@ -73,6 +73,22 @@ class Tpc:
         )
         rows, *numbers = self._core.geometry()
         self.geometry = Geometry(Table(rows), *numbers)
+
+    @classmethod
+    def for_file(cls, file: File, geometry: File | None = None, **settings: Any) -> Self:
+        """The chamber in which to track the clusters of a .ftf file: `bz` is by default the file's.
+
+        The file has only the field and the pads, so it needs its `geometry` unless that is ALICE's.
+        """
+        chamber = cls(geometry, **settings)
+        bz, has_same_pads = chamber._core.compare_with(rereadable(file))
+        if not has_same_pads:
+            ours = "ALICE's TPC" if geometry is None else os.fspath(geometry)
+            advice = "give --geometry (in Python, geometry=) with the TOML file that it was compressed with"
+            raise InputError(f"{os.fspath(file)}: its sectors or pad rows are not those of {ours}; {advice}")
+        if settings.get("bz") is None and bz != chamber.geometry.bz:
+            return cls(geometry, **settings | {"bz": bz})
+        return chamber
 
     def simulate(
         self,
@@ -117,7 +133,7 @@ class Tpc:
     def positions(self, clusters: TableLike, tracking: Tracking | None = None) -> Table:
         """The `x,y,z` of packed clusters in the global frame, without the distortions' corrections.
 
-        z is that for a collision at time 0, or at the time of a cluster's track where it has one.
+        z is that for a collision at time 0, or at the time of a cluster's track where `tracking` has it.
         """
         columns, chamber = _open(clusters), self.geometry
         sector, row = columns.get("sector", "uint8"), columns.get("row", "uint8")
@@ -125,7 +141,7 @@ class Tpc:
             raise RowError(int(np.argmax(outside)), "the sector or the row is outside the geometry")
         bins = columns.get("time64") / 64 - chamber.delay_bins
         if tracking is not None:
-            bins -= np.append(tracking[0]["t0_bins"], 0)[_labels_of(tracking, len(row))]
+            bins -= np.append(tracking[0]["t0_bins"], 0)[_track_rows(tracking, columns, len(row))]
         side = np.where(sector < chamber.sectors, 1, -1)
         x, pads, width = (chamber.rows[name][row] for name in ("x", "pads", "pad_width"))
         y = side * (columns.get("pad64") / 64 - (pads - 1) / 2) * width
@@ -187,7 +203,8 @@ class Tpc:
     def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
         """The clusters of a .ftf file, or of one `event`, sorted by each column in turn.
 
-        The file has its own geometry. With `recover`, damage is a warning and the intact frames are kept.
+        This needs no geometry, but tracking them does: see `for_file`. With `recover`, damage is a warning
+        and the intact frames are kept.
         """
         number = None if event is None else whole("event", event, -MAX_SEED, MAX_SEED)
         return Table(_core.decompress(self._device, file, number, bool(recover)))
@@ -200,7 +217,15 @@ def _labels_of(tracking: Tracking, clusters: int) -> Array:
     return labels
 
 
-def _rows_named(numbers: Array, users: Columns, table: Columns, name: str) -> Array:
+def _track_rows(tracking: Tracking, clusters: Columns, count: int) -> Array:
+    """Each cluster's row among the tracks, which may have been sorted or filtered, or else -1."""
+    labels, tracks = _labels_of(tracking, count), _open(tracking[0])
+    if not tracks.has("track"):
+        return labels
+    return _rows_named(labels, clusters, tracks, "track", may_lack=True)
+
+
+def _rows_named(numbers: Array, users: Columns, table: Columns, name: str, may_lack: bool = False) -> Array:
     """For each number, the row of `table` that has it as `name` in the user's own event; -1 stays."""
     shared = [key for key in ("run", "event") if users.has(key) and table.has(key)]
     rows = len(table.get(name, "int64"))
@@ -214,6 +239,6 @@ def _rows_named(numbers: Array, users: Columns, table: Columns, name: str) -> Ar
     if (twice := row_of[codes[:rows]] != np.arange(rows)).any():
         raise RowError(int(np.argmax(twice)), f"this {name} is there twice")
     found = np.where(numbers < 0, -1, row_of[codes[rows:]])
-    if (missing := (numbers >= 0) & (found < 0)).any():
+    if not may_lack and (missing := (numbers >= 0) & (found < 0)).any():
         raise RowError(int(np.argmax(missing)), f"{name} {numbers[missing][0]} is not among the {name}s")
     return found

@@ -69,3 +69,13 @@ def test_pdf_obeys_the_sum_rules():
     assert pdf.alpha_s(91.1876) == pytest.approx(0.130, abs=1e-4)
     with pytest.raises(femto.InputError, match="x must be above 0"):
         pdf.xf(21, [0.5, 1.5], 10)
+
+
+@pytest.mark.parametrize("energy", [np.inf, np.nan, 1e200])
+def test_random_momenta_are_finite_or_refused(energy):
+    with pytest.raises(femto.InputError, match="the energy"):
+        femto.Amplitude("g g > t t~").random_momenta(2, energy=energy)
+
+
+def test_a_pdf_set_may_be_named_by_any_integer():
+    assert femto.Pdf(np.int64(247000)).alpha_s(91) == femto.Pdf().alpha_s(91)

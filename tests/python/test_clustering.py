@@ -1,6 +1,7 @@
 import pickle
 import tracemalloc
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -52,10 +53,41 @@ def test_a_data_frame_is_read_like_a_file(command, assert_same, metric):
     flags = ("--density-radius", 0.3, "--min-density", 2, "--metric", metric, "--kernel", "gauss:1:1")
     command("clue", "points.csv", *flags, "-o", "labels.csv", "--clusters", "clusters.csv")
     for points, dtype in [(frame, None), (frame.to_records(index=False), None), ("points.csv", "float32")]:
-        clue = femto.Clue(0.3, 2, metric=metric, kernel="gauss:1:1", dtype=dtype).fit(points)
+        with pytest.warns(femto.FemtoWarning, match="in x, y but not ignored;"):
+            clue = femto.Clue(0.3, 2, metric=metric, kernel="gauss:1:1", dtype=dtype).fit(points)
         labels = femto.Table(rho=clue.density_, nearest_higher=clue.nearest_higher_, cluster=clue.labels_)
         assert_same(labels, "labels.csv", besides=["is_seed"])
         assert_same(clue.clusters_, "clusters.csv")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("names", ["depth x y energy", "eta phi z weight"])
+def test_a_file_without_an_order_keeps_every_coordinate(command, assert_same, names):
+    with h5py.File("points.h5", "w") as file:
+        for name, values in zip(names.split(), np.random.default_rng(3).random((4, 500), "f4"), strict=True):
+            file[name] = values
+    command("clue", "points.h5", "--density-radius=0.1", "--min-density=1", "--clusters=clusters.csv")
+    clue = femto.Clue(0.1, 1, dtype="f4").fit("points.h5")
+    assert_same(clue.clusters_, "clusters.csv")
+    assert clue.cluster_centers_.shape[1] == 3
+    with pytest.raises(femto.InputError, match="points.h5: the file keeps no order"):
+        femto.Clue(0.1, 1, metric="periodic:0:6:0").fit("points.h5")
+
+
+def test_columns_are_named_as_people_see_them(command, assert_same):
+    frame = pd.DataFrame({"Pos X": [0, 0.5, 9], "E dep": [1, 5, 1]})
+    frame.to_csv("points.csv")
+    command(
+        "clue", "points.csv", "--density-radius=1", "--min-density=2", "--weight=E dep", "--clusters=c.csv"
+    )
+    for points in (frame, "points.csv"):
+        for coords in (None, ["Pos X"]):
+            clue = femto.Clue(1, 2, weight="E dep", coords=coords, dtype="f4")
+            assert clue.fit_predict(points).tolist() == [0, 0, -1]
+    assert_same(clue.clusters_, "c.csv")
+    assert femto.Clue(1, 2, weight=0).fit_predict(pd.DataFrame([[1, 0], [5, 9]])).tolist() == [-1, 0]
+    with pytest.raises(femto.InputError, match="no column '2' among"):
+        femto.Clue(1, 2, weight=2).fit(frame)
 
 
 def test_plain_inputs():
@@ -70,7 +102,7 @@ def test_plain_inputs():
 
 def test_only_the_columns_in_use_must_be_sound(tmp_path):
     (file := tmp_path / "points.csv").write_text("x,y,weight,remark\n0,0,2,1\n0,9,1,odd\n")
-    assert femto.Clue(1, 1.5).fit_predict(file).tolist() == [0, -1]
+    assert femto.Clue(1, 1.5, coords="x,y").fit_predict(file).tolist() == [0, -1]
     file.write_text("x,y,weight\n0,nan,2\n0,9,1\n")
     with pytest.raises(femto.InputError, match="points.csv:2: column 'y'"):
         femto.Clue(1, 1.5).fit(file)

@@ -133,3 +133,14 @@ def test_mistakes():
         femto.contract("c(i) += a(i,j)", a)
     with pytest.raises(femto.InputError, match="hold numbers"):
         femto.contract("i", ["one"])
+
+
+def test_the_rarer_arguments_of_numpy(monkeypatch):
+    a = np.arange(6.0).reshape(2, 3)
+    assert femto.einsum(b"ij,kj", a, a).tolist() == (a @ a.T).tolist()
+    assert femto.einsum("ij,kj", a, a, order="f").flags.f_contiguous
+    assert femto.einsum("ij,kj", a, a, order=None).flags.c_contiguous
+    with pytest.raises(ValueError, match="order must be"):
+        femto.einsum("ij", a, order="Z")
+    monkeypatch.setattr(np, "einsum", lambda *_, optimize, **__: optimize)
+    assert femto.einsum("i,i,i", [1], [2], [3], optimize="greedy") == "greedy"

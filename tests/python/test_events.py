@@ -1,5 +1,7 @@
 import gzip
 import pickle
+import random
+import re
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +135,50 @@ def test_reads_another_programs_file(command):
     assert len(femto.read_lhe("z.lhe.gz", 0)) == 0
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_comments_are_passed_over(command, encoding):
+    text = FOREIGN.replace("<LesH", "<!-- one --> <!-- made by\n<X> -->\n<!DOCTYPE a>\n<LesH")
+    text = (
+        text.replace("</init>", "</init>\n<!--\n<event>\n-->") + "#Random number generator exit values: 1 2\n"
+    )
+    Path("z.lhe").write_text(text, encoding)
+    assert femto.read_lhe("z.lhe").total().mass.tolist() == [91]
+
+
+def test_the_mean_weight_stands_in_for_a_missing_cross_section(command):
+    event = FOREIGN[FOREIGN.index("<event npLO") : FOREIGN.index("</LesH")]
+    text = FOREIGN.replace(event, event + event.replace("+1.0", "5.0"))
+    text = text.replace("0.3D+01 0.3", "-1.0 -1.0").replace("0.1D+01 0.4", "-1.0 -1.0")
+    Path("z.lhe").write_text(text.replace("1 1 3 2", "1 1 -4 2"))
+    events = femto.read_lhe("z.lhe")
+    assert (events.cross_section, events.error) == pytest.approx((3, 2**0.5))
+    Path("z.lhe").write_text(text)
+    with pytest.warns(femto.FemtoWarning, match="states no cross section"):
+        femto.read_lhe("z.lhe")
+
+
+@pytest.mark.filterwarnings("error", "ignore::femto.FemtoWarning")
+def test_a_mutated_file_is_read_or_refused(command):
+    rng, refused = random.Random(1), 0
+    words = re.split(r"(\s+)", FOREIGN.replace("<mgrwt>", "<wgt id='a'> 2 </wgt>\n<mgrwt>"))
+    odd = ["", "\n", "-1", "0", "0.5", "1e308", "9" * 30, "nan", "\0", "\x85", "é", "#", "<!--", "-->", "<?"]
+    for _ in range(2000):
+        mutated = list(words)
+        for _ in range(rng.randint(1, 3)):
+            mutated[rng.randrange(len(words))] = rng.choice(rng.choice([odd, words]))
+        (file := Path("z.lhe")).unlink(missing_ok=True)
+        file.write_text("".join(mutated), rng.choice(["utf-8", "latin-1"]))
+        try:
+            events = femto.read_lhe(file)
+        except femto.InputError as error:
+            assert re.match(r"z\.lhe:\d+: ", str(error))
+            refused += 1
+        else:
+            values = [events.cross_section, events.error, *events.weight, *events.total().mass]
+            assert np.isfinite(values).all() and len(events.weight) == len(events.process)
+    assert 200 < refused < 1800
+
+
 def test_reads_madgraphs_files(reference):
     pylhe = pytest.importorskip("pylhe")
     for name in ("eej", "ttj"):
@@ -150,6 +196,10 @@ def test_reads_madgraphs_files(reference):
         (FOREIGN.replace(" 2 1 +1.0", " 3 1 +1.0"), "z.lhe:18: 13 numbers"),
         (FOREIGN.replace(" 23 1 1", " 23.5 1 1"), "z.lhe:16: .* whole numbers"),
         (FOREIGN.replace("</event>", "<event>"), "has no end"),
+        (FOREIGN * 2, "z.lhe:24: a second file starts here"),
+        (FOREIGN.strip() + FOREIGN.partition("\n")[2], "z.lhe:22: a second file"),
+        (FOREIGN[:-20] + FOREIGN, "z.lhe:23: a second file"),
+        (FOREIGN + "<event>\n", "z.lhe:23: an event follows"),
         ("x,y\n1,2\n", "z.lhe:1: this is not a Les Houches"),
     ],
 )

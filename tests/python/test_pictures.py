@@ -107,6 +107,48 @@ def test_event_display(draw):
     femto.plot.tpc(clusters[:0]).savefig("nothing.png", dpi=30)
 
 
+def test_tracks_may_be_sorted_or_filtered():
+    chamber = femto.Tpc()
+    clusters = chamber.clusterize(chamber.simulate(3, dndeta=2, gas_electrons=0).digits)
+    tracking = chamber.track(clusters)
+    tracks, labels = tracking
+    kept = tracks[::-2]
+    on_kept = np.isin(labels, kept.track)
+    fewer, expected = tracking._replace(tracks=kept), tracking._replace(labels=np.where(on_kept, labels, -1))
+    assert 0 < on_kept.sum() < np.sum(labels >= 0)
+    z = chamber.positions(clusters, fewer).z
+    shift = np.where(on_kept, tracks.t0_bins[labels], 0) * chamber.geometry.cm_per_bin
+    np.testing.assert_allclose(np.abs(z - chamber.positions(clusters).z), np.abs(shift), atol=1e-3)
+    ours, theirs = (femto.plot.tpc(clusters, each).axes[1].collections[0] for each in (fewer, expected))
+    np.testing.assert_array_equal(ours.get_offsets(), theirs.get_offsets())
+    np.testing.assert_array_equal(ours.get_array(), theirs.get_array())
+
+
+def test_a_frame_is_drawn_in_its_own_field_and_chamber(draw, root):
+    def pt(figure):
+        return np.median(np.asarray(figure.axes[1].collections[0].get_array()))
+
+    small = root / "examples/tpc/small-chamber.toml"
+    for geometry, flags in [(None, []), (small, ["--geometry", small])]:
+        chamber = femto.Tpc(geometry, bz=2)
+        clusters = chamber.clusterize(chamber.simulate(dndeta=5, gas_electrons=0).digits)
+        chamber.compress(clusters, "frame.ftf")
+        clusters.write("clusters.h5")
+        expected = pytest.approx(pt(femto.plot.tpc(clusters, chamber=chamber)), rel=0.02)
+        assert pt(draw("frame.ftf", *flags)) == expected
+        assert pt(draw("clusters.h5", "--bz=2", *flags)) == expected
+        assert pt(draw("frame.ftf", "--bz=4", *flags)) != expected
+    for file in ("frame.ftf", "clusters.h5"):
+        message = draw(file, status=2)
+        assert f"{file}: " in message and "give --geometry" in message
+
+
+def test_a_format_that_needs_a_missing_program(draw, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    Path("steps.csv").write_text("iteration,energy,residual\n1,-1,0.1\n")
+    assert "cannot write 'a.pgf'" in draw("steps.csv", "-o", "a.pgf", status=1)
+
+
 def test_coupled_cluster(draw, command):
     scan = ("cc", "matter", "--particles=14", "--n2max=2", "--density=0.08,0.04", "--triples")
     done = command(*scan)

@@ -4,6 +4,8 @@ import logging
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +29,7 @@ LONG_WORK = {
     ),
     "cc": lambda device: femto.CoupledCluster(device=device).equation_of_state(38, [0.08] * 10**4, n2max=9),
     "hgcal": lambda device: femto.Hgcal(device=device).simulate(10**5, particles=40, noise=False),
+    "tpc": lambda device: femto.Tpc(device=device).simulate(1000, dndeta=3000, rate=1000, deposits=0),
 }
 
 
@@ -46,6 +49,54 @@ def test_ctrl_c_stops_long_work(command, work, threads):
         signal.signal(signal.SIGINT, earlier)
     assert not list(Path().iterdir())
     assert femto.einsum("i,i", [1.0, 2], [3, 4], device=device) == 11
+
+
+DAEMONS = """
+import threading, time, numpy as np, femto
+a, points = np.ones((200, 200)), np.random.default_rng(1).random((3000, 2))
+def repeat(work):
+    while True:
+        work()
+for work in (
+    lambda: femto.einsum("ij,jk", a, a),
+    lambda: femto.Clue(0.02, 8).fit(points),
+    lambda: femto.Generator("e+ e- > z h", accuracy=0.05, progress=lambda *_: time.sleep(0.01)),
+    lambda: femto.Generator("p p > t t~ j", accuracy=1e-4),
+):
+    threading.Thread(target=repeat, args=[work], daemon=True).start()
+time.sleep(0.3)
+class SlowToGo:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.2)
+femto.last = SlowToGo()
+"""
+
+
+def test_python_exits_while_daemon_threads_work():
+    done = subprocess.run([sys.executable, "-c", DAEMONS], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: femto.generate("e+ e- > z h", progress=True), "progress must be None or a function"),
+        (lambda: femto.CoupledCluster(progress=1).pairing(2, 2, 1), "progress must be"),
+        (lambda: femto.Generator("e+ e- > z h", accuracy="1%"), "accuracy must be a number, not '1%'"),
+        (lambda: femto.Generator.from_gridpack(None), "file must be a string or a path"),
+        (lambda: femto.Hgcal(device=None), "device must be a name"),
+        (lambda: femto.Device(0), "name must be a string"),
+        (lambda: femto.Clue("a", 3).fit([0, 1]), "density_radius must be a number, not 'a'"),
+        (lambda: femto.Clue(1, 3, metric=None).fit([0, 1]), "metric must be a string"),
+        (lambda: femto.Tpc(bz="5"), "bz must be a number or None"),
+        (lambda: femto.Pflow().simulate(pileup=None), "pileup must be a number"),
+        (lambda: femto.contract("i", [1.0], algorithm=None), "algorithm must be a string"),
+        (lambda: femto.read_lhe(3), "file must be"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()
 
 
 def test_progress_is_reported_and_may_stop_the_work():

@@ -71,3 +71,18 @@ def test_lists_for_each_event(kind):
     assert hits.id.dtype == np.int64
     with pytest.raises(femto.InputError, match="'b' differ in length"):
         femto.Table.from_events(kind({"a": [[1], [2, 3]], "b": [[1, 2], [3]]}))
+
+
+def test_entries_of_one_event_are_not_merged_silently():
+    entries = {"Run": [1, 2, 2], "event": [7, 7, 7], "e": [[1], [2], [3]]}
+    with pytest.warns(femto.FemtoWarning, match="entries 1 and 2 are both event 7"):
+        femto.Table.from_events(entries)
+
+
+def test_every_way_to_add_a_column_checks_it(hits):
+    for add in (hits.update, hits.__ior__, lambda new: hits.setdefault("b", new["b"])):
+        with pytest.raises(femto.InputError, match="'b' has the shape"):
+            add({"a": [1, 2, 3], "b": [1]})
+    assert list(hits) == ["event", "energy", "good"]
+    hits.update([("a", [1, 2, 3])], b=[4, 5, 6])
+    assert (hits.a + hits.b).tolist() == [5, 7, 9]

@@ -26,7 +26,7 @@ def clusters(
     Of several sets it shows the first event's heaviest layer, unless `event` and `layer` pick another.
     """
     table = _as_columns(points)
-    weight_name, names = _choose_columns(table, coords, None)
+    weight_name, names, _ = _choose_columns(table, coords, None)
     x = table.get(names[0])
     weight = table.get(weight_name) if weight_name else np.ones_like(x)
     y, y_name = (table.get(names[1]), names[1]) if len(names) > 1 else (weight, weight_name or "weight")

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from femto.plot._common import NOISE_COLOUR, one_event, panels, set_title
 from femto.table import Table, TableLike, _open
-from femto.tpc import Geometry, Tpc, Tracking, _labels_of
+from femto.tpc import Geometry, Tpc, Tracking, _track_rows
 
 _USED = (
     *("sector", "row", "pad", "time", "charge4", "x", "y", "z"),
@@ -30,7 +30,7 @@ def tpc(
 
     It takes packed clusters, points or digits, and finds the tracks unless `tracking` has them. The side
     view has only clusters on tracks, since the others have no z in continuous readout. `chamber` is by
-    default ALICE's.
+    default ALICE's; `Tpc.for_file` gives that of a .ftf file.
     """
     chamber, columns = chamber or Tpc(), _open(clusters)
     rows = len(columns.get("sector" if columns.has("sector") else "x"))
@@ -40,7 +40,10 @@ def tpc(
         frame = chamber.clusterize(frame) if "charge4" in frame else frame
         tracks, labels = chamber.track(frame)
     else:
-        tracks, labels = tracking[0], _labels_of(tracking, rows)[shown]
+        given = _open(tracking[0])
+        # Without their column `track`, the labels count rows.
+        tracks = Table({name: given.get(name) for name in ("t0_bins", "q_over_pt") if given.has(name)})
+        labels = _track_rows(tracking, columns, rows)[shown]
     points = chamber.positions(frame, Tracking(tracks, labels)) if "time64" in frame else frame
 
     figure, (front, side) = panels([5.4, 5.4], 5)

@@ -7,13 +7,14 @@ import re
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from femto import Error, InputError, Table, Tpc, _core, plot, read_table
+from femto import Error, InputError, RowError, Table, Tpc, _core, plot, read_table
 from femto._arguments import rereadable, whole
 from femto.plot._common import set_title
 
@@ -47,23 +48,34 @@ def _parser() -> argparse.ArgumentParser:
     add("--layer", type=int, help="which layer (default: that with the most energy)")
     add("--labels", type=Path, help="the output of 'femto clue' for the points in FILE")
     add("--coords", help="the two coordinates of those points to show, as x,y")
-    add("--geometry", type=Path, help="the TOML file of a TPC other than ALICE's")
     add("--bins", type=int, help="of each histogram (default: up to 30)")
     add("--title", help="replaces the picture's own")
     add("--dpi", type=int, default=150, help="dots per inch (default: 150)")
     add("--version", action="version", version=f"%(prog)s {_core.version}")
+    add = parser.add_argument_group("TPC, as for 'femto tpc'").add_argument
+    add("--geometry", type=Path, help="the TOML file of a TPC other than ALICE's")
+    add("--bz", type=float, help="the field in kG (default: that of a .ftf file, or the detector's)")
+    add("--drift-velocity", type=float, help="in cm/us, in place of the detector's")
+    add("--readout", help="continuous or triggered (default: the detector's; points are triggered)")
+    add("--pads", type=Path, help="gains and noisy pads")
+    add("--distortions", type=Path, help="a map of corrections")
     return parser
+
+
+def _detector(flags: argparse.Namespace) -> dict[str, Any]:
+    names = ("geometry", "bz", "drift_velocity", "readout", "pads", "distortions")
+    return {name: getattr(flags, name) for name in names}
 
 
 def _draw(flags: argparse.Namespace) -> Figure:
     file = flags.file
     start = _core.InputFile(rereadable(file)).read(_MAX_TEXT_BYTES)
-    if b"<LesHouchesEvents" in start[:4096]:
+    if re.search(r"(?i)\.lhe(\.(gz|xz|zst))?$", file.name) or b"<LesHouchesEvents" in start[:65536]:
         return plot.distributions(file, flags.bins)
     if b"HepMC::" in start[:4096]:
         raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
     if file.suffix.lower() == ".ftf":
-        chamber = Tpc(flags.geometry)
+        chamber = Tpc.for_file(file, **_detector(flags))
         return plot.tpc(chamber.decompress(file, event=flags.event), chamber=chamber, event=flags.event)
 
     if start.lstrip().startswith(b"{"):
@@ -84,7 +96,10 @@ def _draw(flags: argparse.Namespace) -> Figure:
     if names & {"topo", "parts"}:
         return plot.pflow(file, event=flags.event)
     if names & {"time64", "charge4"} or {"x", "y", "z", "row"} <= names:
-        return plot.tpc(file, chamber=Tpc(flags.geometry), event=flags.event)
+        try:
+            return plot.tpc(file, chamber=Tpc(**_detector(flags)), event=flags.event)
+        except RowError as error:
+            raise InputError(f"{file}: {error.cause}; if it is another chamber's, give --geometry") from error
     raise InputError(f"{file}: {_advice(names)}")
 
 
@@ -127,13 +142,19 @@ def _run(flags: argparse.Namespace) -> None:
     if not output.parent.is_dir():
         raise InputError(f"-o: there is no folder '{output.parent}'")
     dpi = whole("--dpi", flags.dpi, 10, 1200)
-    figure = _draw(flags)
+    try:
+        figure = _draw(flags)
+    except RowError as error:
+        raise InputError(f"{flags.file}: {error}") from error
     if flags.title is not None:
         set_title(figure, flags.title)
     unfinished = output.with_name(f".{output.name}.{os.getpid()}")
     try:
         figure.savefig(unfinished, format=kind, dpi=dpi)
         unfinished.replace(output)
+    except Exception as error:  # some formats need other programs, as .pgf does LaTeX
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise Error(f"cannot write '{output}': {cause}") from error
     finally:
         unfinished.unlink(missing_ok=True)
     print(output)
