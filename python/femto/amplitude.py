@@ -69,8 +69,6 @@ class Amplitude:
         """`count` points spread over the phase space (RAMBO) at a collision energy in GeV."""
         points = np.empty((whole("count", count), len(self.particles), 4))
         self._core.random_momenta(self._device, energy, whole("seed", seed, most=MAX_SEED), points)
-        if not np.isfinite(points).all():
-            raise InputError(f"the energy, {energy} GeV, is too large")
         return points
 
     def __repr__(self) -> str:

@@ -57,3 +57,4 @@ def test_rambo_reports_a_rate(femto):
     assert summary["events_per_second"] > 0
     assert summary["mean"] == pytest.approx(4 / 3 * (4 * 3.141592653589793 / 132.507) ** 2, rel=0.003)
     assert "threshold" in femto.error("amplitude", "g g > t t~", "--rambo", 1, "--energy", 300)
+    assert "at most 1e12" in femto.error("amplitude", "g g > t t~", "--rambo", 1, "--energy", 1e200)

@@ -100,6 +100,7 @@ void Amplitude::operator()(compute::Queue& queue, Columns<const double> momenta,
 
 compute::Matrix<double> Amplitude::random_points(compute::Queue& queue, double energy, std::uint64_t seed,
                                                  std::uint64_t first, std::size_t count) const {
+  if (!(energy <= 1e12)) throw InputError(fmt::format("the energy, {} GeV, must be at most 1e12", energy));
   Rambo rambo{.energy = energy, .legs = static_cast<int>(particles().size())};
   double outgoing_mass = 0;
   for (int leg = 0; leg < rambo.legs; ++leg) {
