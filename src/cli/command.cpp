@@ -9,6 +9,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "cli/config_file.hpp"
 #include "cli/session.hpp"
@@ -60,7 +61,20 @@ CLI::App& chosen_command(CLI::App& app) {
   return chosen_command(inner);
 }
 
-void apply_config(CLI::App& command, const std::string& file) {
+// What an option does with a list in a settings file. Those that are not in the map refuse one.
+enum class ListUse { each, joined };
+using ListUses = std::map<const CLI::Option*, ListUse>;
+
+std::vector<std::string> values_for(const CLI::Option* option, const ConfigEntry& entry,
+                                    const ListUses& uses) {
+  if (entry.values.size() == 1) return entry.values;
+  const auto use = uses.find(option);
+  if (use == uses.end()) throw InputError(quote(entry.name) + " takes one value, not a list");
+  if (use->second == ListUse::each) return entry.values;
+  return {fmt::format("{}", fmt::join(entry.values, ","))};
+}
+
+void apply_config(CLI::App& command, const std::string& file, const ListUses& uses) {
   std::vector<std::string> path;
   for (const CLI::App* app = &command; app->get_parent() != nullptr; app = app->get_parent()) {
     path.insert(path.begin(), app->get_name());
@@ -76,7 +90,7 @@ void apply_config(CLI::App& command, const std::string& file) {
       const std::vector<std::string> given = option->results();
       if (!given.empty() && option->get_positional()) continue;
       option->clear();
-      option->add_result(entry.values);
+      option->add_result(values_for(option, entry, uses));
       option->add_result(given);
       option->run_callback();
     } catch (const std::runtime_error& error) {
@@ -99,6 +113,7 @@ struct Command::Registry {
   std::string config_file;
   std::string arguments;
   int rank = 0;
+  ListUses list_uses;
   std::set<const CLI::App*> shared_by_ranks;
   std::map<const CLI::App*, std::function<void(Session&)>> actions;
   std::multimap<const CLI::App*, const CLI::Option*> required;  // checked late: a settings file may give them
@@ -106,7 +121,7 @@ struct Command::Registry {
   void run(CLI::App& command) {
     const auto action = actions.find(&command);
     if (action == actions.end()) throw InputError("a command is needed\n\n" + command.help());
-    if (!config_file.empty()) apply_config(command, config_file);
+    if (!config_file.empty()) apply_config(command, config_file, list_uses);
     for (const auto& [owner, option] : required) {
       if (owner == &command && option->empty()) throw InputError(option->get_name() + " is required");
     }
@@ -155,6 +170,7 @@ void Command::option(const std::string& name, T& value, const std::string& help,
   CLI::Option* option = nullptr;
   if constexpr (std::is_same_v<T, std::vector<std::string>>) {
     option = app_->add_option(name, value, help)->allow_extra_args(!name.starts_with('-'));
+    registry_->list_uses[option] = ListUse::each;
   } else {
     option = app_->add_option_function<std::string>(
         name, [&value, name](const std::string& text) { assign(value, name, text); }, help);
@@ -171,6 +187,11 @@ template void Command::option(const std::string&, int&, const std::string&, Need
 template void Command::option(const std::string&, std::int64_t&, const std::string&, Need);
 template void Command::option(const std::string&, std::optional<double>&, const std::string&, Need);
 template void Command::option(const std::string&, std::optional<std::int64_t>&, const std::string&, Need);
+
+void Command::list_option(const std::string& name, std::string& value, const std::string& help, Need need) {
+  option(name, value, help, need);
+  registry_->list_uses[app_->get_option(name)] = ListUse::joined;
+}
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
   app_->add_flag(name, value, help)->take_last();

@@ -30,6 +30,9 @@ class Command {
   /// variable must live as long as the action does, so let the action own it.
   template <class T>
   void option(const std::string& name, T& value, const std::string& help, Need need = Need::optional);
+  /// A text of items between commas, which a settings file may also give as a list.
+  void list_option(const std::string& name, std::string& value, const std::string& help,
+                   Need need = Need::optional);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   /// Makes this a command that runs, and gives it the common flags.
