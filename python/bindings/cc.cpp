@@ -18,6 +18,11 @@ nb::dict history_table(const std::vector<cc::Iteration>& history) {
   return table.release();
 }
 
+/// For Python's `NotConverged`.
+nb::tuple arguments_of(const cc::NotConverged& error) {
+  return nb::make_tuple(error.what(), history_table(error.history));
+}
+
 nb::dict fields_of(const cc::Result& result) {
   nb::dict fields;
   fields["e_ref"] = result.e_ref, fields["de_mbpt2"] = result.de_mbpt2, fields["de_cc"] = result.de_cc;
@@ -54,15 +59,16 @@ class CcSolver {
         on_progress);
   }
 
-  nb::list matter(const std::string& kind, int particles, const Input<double>& densities,
-                  std::optional<int> n2max, std::optional<int> cube, const OnProgress& on_progress) const {
+  nb::tuple matter(const std::string& kind, int particles, const Input<double>& densities,
+                   std::optional<int> n2max, std::optional<int> cube, const OnProgress& on_progress) const {
     const cc::Matter matter{
         .kind = cc::parse_matter_kind(kind), .particles = particles, .n2max = n2max, .cube = cube};
     const auto scan = [&](Progress& progress) { return solver_.scan(matter, span_of(densities), progress); };
-    nb::list results;
-    for (const cc::Result& result : make<std::vector<cc::Result>>(scan, on_progress))
-      results.append(fields_of(result));
-    return results;
+    const auto found = make<cc::Scan>(scan, on_progress);
+    nb::list points;
+    for (std::size_t i = 0; i < found.results.size(); ++i)
+      points.append(nb::make_tuple(found.densities[i], fields_of(found.results[i])));
+    return nb::make_tuple(points, found.failure ? nb::object(arguments_of(*found.failure)) : nb::none());
   }
 
   nb::dict nucleus(const Path& file, int z, int n, const std::string& protons, const std::string& neutrons,
@@ -96,8 +102,7 @@ void translate_cc(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const cc::NotConverged& error) {
-    PyErr_SetObject(nb::module_::import_("femto.cc").attr("NotConverged").ptr(),
-                    nb::make_tuple(error.what(), history_table(error.history)).ptr());
+    PyErr_SetObject(nb::module_::import_("femto.cc").attr("NotConverged").ptr(), arguments_of(error).ptr());
   }
 }
 
@@ -116,6 +121,7 @@ void bind_cc(nb::module_& module) {
       .def_rw("max_iterations", &cc::Config::max_iterations)
       .def_rw("diis", &cc::Config::diis)
       .def_rw("damping", &cc::Config::damping)
+      .def_rw("level_shift", &cc::Config::level_shift)
       .def_rw("checkpoint", &cc::Config::checkpoint)
       .def_rw("checkpoint_seconds", &cc::Config::checkpoint_seconds)
       .def_rw("memory_bytes", &cc::Config::memory_bytes);

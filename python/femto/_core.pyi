@@ -207,6 +207,7 @@ class CcConfig:
     max_iterations: int
     diis: int
     damping: float
+    level_shift: float | None
     checkpoint: File
     checkpoint_seconds: float | None
     memory_bytes: float | None
@@ -224,7 +225,7 @@ class CcSolver:
         cube: int | None,
         progress: OnProgress,
         /,
-    ) -> list[_Fields]: ...
+    ) -> tuple[list[tuple[float, _Fields]], tuple[str, _Fields] | None]: ...
     def nucleus(
         self, file: File, z: int, n: int, protons: str, neutrons: str, radius: bool, progress: OnProgress, /
     ) -> _Fields: ...

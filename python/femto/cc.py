@@ -43,21 +43,26 @@ class Result:
 
 
 class NotConverged(Error):
-    """The iterations found no solution. `history` has their course, as in a `Result`."""
+    """The iterations found no solution. `history` has their course, as in a `Result`.
+
+    After `equation_of_state`, `converged` has the rows of the other densities.
+    """
 
     def __init__(self, cause: str, history: TableLike = None) -> None:
         super().__init__(cause)
         self.history = Table(history)
+        self.converged = Table()
 
 
 class CoupledCluster:
     """One solver for every Hamiltonian. `method` is "hf", "mbpt2", "ccd" or "ccsd", and `triples` adds (T).
 
-    Iterations end when the norm of a step is below `tolerance`: by default 1e-9, and 1e-7 for matter. Each
-    step is made from `diis` earlier ones, less the share `damping`. The state is saved in the file
-    `checkpoint`, at least `checkpoint_seconds` apart, and resumed from it. A job that needs more than
-    `memory` GB is refused. `algorithm` is for the contractions, and `progress(task, fraction)` is called as
-    the work goes on.
+    Iterations end when the norm of a step is below `tolerance`: by default 1e-9, but 1e-8 for symmetric and
+    1e-7 for neutron matter. Each step is made from `diis` earlier ones, less the share `damping`, and with
+    the occupied levels lowered by `level_shift`, by default only where that is needed. The state is saved in
+    the file `checkpoint`, at least `checkpoint_seconds` apart, and resumed from it. A job that needs more
+    than `memory` GB is refused. `algorithm` is for the contractions, and `progress(task, fraction)` is called
+    as the work goes on.
     """
 
     def __init__(
@@ -69,6 +74,7 @@ class CoupledCluster:
         max_iterations: int = 300,
         diis: int = 8,
         damping: float = 0,
+        level_shift: float | None = None,
         checkpoint: File | None = None,
         checkpoint_seconds: float | None = None,
         memory: float | None = None,
@@ -80,6 +86,7 @@ class CoupledCluster:
         config.triples, config.tolerance, config.damping = bool(triples), tolerance, damping
         config.max_iterations, config.diis = whole("max_iterations", max_iterations), whole("diis", diis)
         config.checkpoint, config.checkpoint_seconds = checkpoint or "", checkpoint_seconds
+        config.level_shift = level_shift
         config.memory_bytes = None if memory is None else memory * 1e9
         self._core, self._progress = _core.CcSolver(_handle(device), config), progress
 
@@ -104,7 +111,10 @@ class CoupledCluster:
         """
         if np.ndim(density) > 0:
             raise InputError("matter takes one density, and equation_of_state several")
-        return self._scan(particles, real_array("density", [density], float), kind, n2max, cube)[0]
+        points, failure = self._scan(particles, real_array("density", [density], float), kind, n2max, cube)
+        if failure:
+            raise failure
+        return points[0][1]
 
     def equation_of_state(
         self,
@@ -115,14 +125,22 @@ class CoupledCluster:
         n2max: int | None = None,
         cube: int | None = None,
     ) -> Table:
-        """`matter` at each density, as the columns `density,e_ref[,de_mbpt2][,de_cc][,de_t],e_total`."""
-        table = Table(density=real_array("a density", densities, float).flatten())
-        if len(table) == 0:
+        """`matter` at each density, as the columns `density,e_ref[,de_mbpt2][,de_cc][,de_t],e_total`.
+
+        If any density fails, the others are still solved, and `NotConverged` has their rows.
+        """
+        wanted = real_array("a density", densities, float).flatten()
+        if len(wanted) == 0:
             raise InputError("there are no densities")
-        results = self._scan(particles, table.density, kind, n2max, cube)
+        points, failure = self._scan(particles, wanted, kind, n2max, cube)
+        table = Table(density=np.array([density for density, _ in points]))
         for name in ("e_ref", "de_mbpt2", "de_cc", "de_t", "e_total"):
-            if getattr(results[0], name) is not None:
-                table[name] = [getattr(result, name) for result in results]
+            values = [getattr(result, name) for _, result in points]
+            if values and None not in values:
+                table[name] = values
+        if failure:
+            failure.converged = table
+            raise failure
         return table
 
     def nucleus(
@@ -174,13 +192,15 @@ class CoupledCluster:
 
     def _scan(
         self, particles: int, densities: Array, kind: str, n2max: int | None, cube: int | None
-    ) -> list[Result]:
+    ) -> tuple[list[tuple[float, Result]], NotConverged | None]:
         basis = (
             None if n2max is None else whole("n2max", n2max),
             None if cube is None else whole("cube", cube),
         )
-        found = self._core.matter(kind, whole("particles", particles), densities, *basis, self._progress)
-        return [_result(fields) for fields in found]
+        count = whole("particles", particles)
+        found, failure = self._core.matter(kind, count, densities, *basis, self._progress)
+        points = [(density, _result(fields)) for density, fields in found]
+        return points, None if failure is None else NotConverged(*failure)
 
 
 def _result(fields: dict[str, Any]) -> Result:

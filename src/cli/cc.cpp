@@ -3,16 +3,18 @@
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
 #include "femto/cc/solver.hpp"
+#include "femto/io/table_writer.hpp"
 
 namespace femto::cli {
 namespace {
 
 struct CcFlags {
   cc::Config config;
-  std::string method = "ccsd", algorithm = "auto", checkpoint;
+  std::string method = "ccsd", algorithm = "auto", checkpoint, output;
   std::optional<double> gigabytes;
 
   void add_to(Command& command) {
+    command.option("-o,--output", output, "A table with a row for the result, or for each density");
     command.option("--method", method, "hf, mbpt2, ccd or ccsd (default)");
     command.flag("--triples", config.triples, "Add the (T) correction");
     command.option(
@@ -21,6 +23,8 @@ struct CcFlags {
     command.option("--max-iterations", config.max_iterations, "When to give up (default 300)");
     command.option("--diis", config.diis, "The steps that the next is made from (default 8; 0 for none)");
     command.option("--damping", config.damping, "The share of each step that is left out (default 0)");
+    command.option("--level-shift", config.level_shift,
+                   "Lowers the occupied levels in the steps (default: only where it is needed)");
     command.option("--checkpoint", checkpoint,
                    "Save the state in this file, and resume from it if it exists");
     command.option("--checkpoint-seconds", config.checkpoint_seconds,
@@ -67,46 +71,97 @@ void summarise_cc(const cc::Result& result, nlohmann::ordered_json& summary) {
   summary["estimated_bytes"] = static_cast<std::int64_t>(result.estimated_bytes);
 }
 
-void report_cc(const cc::Result& result, const char* unit, Session& session) {
-  summarise_cc(result, session.summary());
-  for (const CcFigure& figure : figures_of(result))
-    session.print(fmt::format("{:27}{:18.10f}{}\n", figure.label, *figure.value,
-                              figure.unit != nullptr ? figure.unit : unit));
-}
-
-void report_scan(const std::vector<double>& densities, const std::vector<cc::Result>& results,
-                 Session& session) {
-  std::string table = "density";
-  for (const CcFigure& figure : figures_of(results[0])) table += fmt::format(",{}", figure.key);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    nlohmann::ordered_json point{{"density", densities[i]}};
-    summarise_cc(results[i], point);
-    session.summary()["scan"].push_back(point);
-    table += fmt::format("\n{}", densities[i]);
-    for (const CcFigure& figure : figures_of(results[i])) table += fmt::format(",{:.10f}", *figure.value);
+// Runs a job, and gives its results as text, as a summary and as a table.
+class CcReport {
+ public:
+  CcReport(const CcFlags& flags, Session& session, const std::string& input = "")
+      : flags_(flags), session_(session) {
+    io::require_distinct_files({input, flags.output, flags.checkpoint});
+    if (session.is_first_rank()) table_ = io::TableWriter::if_named(flags.output);
   }
-  session.print(table + "\n");
-}
 
-std::vector<cc::Result> measure_cc(Session& session, const std::function<std::vector<cc::Result>()>& solve) {
-  std::vector<cc::Result> results;
-  session.measure([&](bool /*is_last*/) {
-    results = solve();
-    Timing timing;
-    for (const cc::Result& result : results) {
-      for (const auto& [stage, seconds] : result.stages.entries()) {
-        if (stage == "checkpoint") {
-          timing.io_seconds += seconds;
-        } else {
-          timing.stages.add(stage, seconds);
+  std::vector<cc::Result> measure(const std::function<std::vector<cc::Result>()>& solve) {
+    std::vector<cc::Result> results;
+    session_.measure([&](bool is_last) {
+      if (!is_last && !flags_.checkpoint.empty())
+        throw InputError("--repeat cannot go with --checkpoint: the later runs would only resume the first");
+      results = solve();
+      Timing timing;
+      for (const cc::Result& result : results) {
+        for (const auto& [stage, seconds] : result.stages.entries()) {
+          if (stage == "checkpoint") {
+            timing.io_seconds += seconds;
+          } else {
+            timing.stages.add(stage, seconds);
+          }
         }
       }
+      return timing;
+    });
+    session_.summary()["peak_bytes"] = peak_memory();
+    return results;
+  }
+
+  void print(const std::string& line) { session_.print_beside(flags_.output, line); }
+
+  void give_one(const cc::Result& result, const char* unit, const std::vector<double>& density = {}) {
+    write(columns_of({result}, density));
+    summarise_cc(result, session_.summary());
+    for (const CcFigure& figure : figures_of(result))
+      print(fmt::format("{:27}{:18.10f}{}", figure.label, *figure.value,
+                        figure.unit != nullptr ? figure.unit : unit));
+  }
+
+  void give_scan(const cc::Scan& scan) {
+    const Columns columns = columns_of(scan.results, scan.densities);
+    write(columns);
+    std::string text;
+    for (const auto& [name, values] : columns) text += (text.empty() ? "" : ",") + name;
+    for (std::size_t i = 0; i < scan.results.size(); ++i) {
+      nlohmann::ordered_json point{{"density", scan.densities[i]}};
+      summarise_cc(scan.results[i], point);
+      session_.summary()["scan"].push_back(point);
+      text += fmt::format("\n{}", scan.densities[i]);
+      for (const auto& [name, values] : std::span(columns).subspan(1))
+        text += fmt::format(",{:.10f}", values[i]);
     }
-    return timing;
-  });
-  session.summary()["peak_bytes"] = peak_memory();
-  return results;
-}
+    print(text);
+    if (!scan.failure) return;
+    session_.summary()["failed_densities"] = scan.failed_densities;
+    session_.finish();
+    session_.device().ranks().all_gather("");  // no rank may end the job before the first has written
+    throw cc::NotConverged(*scan.failure);
+  }
+
+ private:
+  using Columns = std::vector<std::pair<std::string, std::vector<double>>>;
+
+  // Any densities, and then the figures that every result has.
+  static Columns columns_of(const std::vector<cc::Result>& results, const std::vector<double>& densities) {
+    Columns columns{{"density", densities}};
+    for (const cc::Result& result : results) {
+      for (const CcFigure& figure : figures_of(result)) {
+        const auto known = std::ranges::find(columns, figure.key, &Columns::value_type::first);
+        (known == columns.end() ? columns.emplace_back(figure.key, 0) : *known)
+            .second.push_back(*figure.value);
+      }
+    }
+    std::erase_if(columns, [&](const auto& column) { return column.second.size() != results.size(); });
+    return columns;
+  }
+
+  void write(const Columns& columns) {
+    if (!table_) return;
+    std::vector<io::Column> views;
+    for (const auto& [name, values] : columns) views.emplace_back(name, values);
+    table_->write(views);
+    table_->commit();
+  }
+
+  const CcFlags& flags_;
+  Session& session_;
+  std::unique_ptr<io::TableWriter> table_;
+};
 
 void add_cc_pairing(Command command) {
   struct Flags : CcFlags {
@@ -120,7 +175,8 @@ void add_cc_pairing(Command command) {
   command.shared_action([flags](Session& session) {
     const cc::Solver solver = flags->solver(session);
     const auto solve = [&] { return std::vector{solver.solve(flags->model, session.progress())}; };
-    report_cc(measure_cc(session, solve)[0], "", session);
+    CcReport report(*flags, session);
+    report.give_one(report.measure(solve)[0], "");
   });
 }
 
@@ -134,9 +190,9 @@ void add_cc_matter(Command command) {
   command.option("--kind", flags->kind, "neutron (default) or symmetric");
   command.option("--particles", flags->matter.particles, "14, 38, 54, 66, 114...; twice that if symmetric",
                  Command::Need::required);
-  command.option("--density", flags->density,
-                 "In fm^-3: a number, a list (0.04,0.08) or a range (0.02:0.2:0.02)",
-                 Command::Need::required);
+  command.list_option("--density", flags->density,
+                      "In fm^-3: a number, a list (0.04,0.08) or a range (0.02:0.2:0.02)",
+                      Command::Need::required);
   command.option("--n2max", flags->n2max, "The basis has the momenta 2 pi n / L with n.n up to this");
   command.option("--cube", flags->cube, "Instead, those with each component of n up to this");
   flags->add_to(command);
@@ -150,10 +206,12 @@ void add_cc_matter(Command command) {
     if (flags->cube) matter.cube = narrow(*flags->cube);
     const std::vector<double> densities = cc::parse_densities(flags->density);
     const cc::Solver solver = flags->solver(session);
-    const auto results =
-        measure_cc(session, [&] { return solver.scan(matter, densities, session.progress()); });
-    results.size() > 1 ? report_scan(densities, results, session)
-                       : report_cc(results[0], " MeV per particle", session);
+    CcReport report(*flags, session);
+    cc::Scan scan;
+    report.measure([&] { return (scan = solver.scan(matter, densities, session.progress())).results; });
+    if (scan.failure && scan.results.empty()) throw cc::NotConverged(*scan.failure);
+    densities.size() > 1 ? report.give_scan(scan)
+                         : report.give_one(scan.results[0], " MeV per particle", densities);
   });
 }
 
@@ -166,23 +224,23 @@ void add_cc_nucleus(Command command) {
   command.option("file", flags->file, "An interaction in KSHELL's .snt format", Command::Need::required);
   command.option("--z", flags->nucleus.z, "Protons, the core's included", Command::Need::required);
   command.option("--n", flags->nucleus.n, "Neutrons, the core's included", Command::Need::required);
-  command.option("--protons", flags->nucleus.protons,
-                 "Their filled orbits, as \"0s1 0p3\" (default: the lowest)");
-  command.option("--neutrons", flags->nucleus.neutrons, "The same for the neutrons");
+  command.list_option("--protons", flags->nucleus.protons,
+                      "Their filled orbits, as \"0s1 0p3\" (default: the lowest)");
+  command.list_option("--neutrons", flags->nucleus.neutrons, "The same for the neutrons");
   command.flag("--radius", flags->nucleus.radius, "Also give the point-proton radius");
   flags->add_to(command);
   command.shared_action([flags](Session& session) {
     const cc::Solver solver = flags->solver(session);
+    CcReport report(*flags, session, flags->file);
     const cc::Interaction interaction = cc::read_snt(flags->file);
-    const cc::Result result = measure_cc(session, [&] {
-      return std::vector{solver.solve(interaction, flags->nucleus, session.progress())};
-    })[0];
+    const cc::Result result = report.measure(
+        [&] { return std::vector{solver.solve(interaction, flags->nucleus, session.progress())}; })[0];
     for (const auto& [species, orbits] :
          {std::pair("protons", result.filled_protons), {"neutrons", result.filled_neutrons}}) {
       session.summary()[fmt::format("filled_{}", species)] = orbits;
-      session.print(fmt::format("{} fill {}\n", species, orbits.empty() ? "no orbit" : orbits));
+      report.print(fmt::format("{} fill {}", species, orbits.empty() ? "no orbit" : orbits));
     }
-    report_cc(result, " MeV", session);
+    report.give_one(result, " MeV");
   });
 }
 
@@ -196,9 +254,10 @@ void add_cc_fcidump(Command command) {
   flags->add_to(command);
   command.shared_action([flags](Session& session) {
     const cc::Solver solver = flags->solver(session);
+    CcReport report(*flags, session, flags->file);
     const cc::Hamiltonian hamiltonian = cc::read_fcidump(flags->file, session.progress());
     const auto solve = [&] { return std::vector{solver.solve(hamiltonian, session.progress())}; };
-    report_cc(measure_cc(session, solve)[0], " hartree", session);
+    report.give_one(report.measure(solve)[0], " hartree");
   });
 }
 

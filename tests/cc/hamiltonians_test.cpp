@@ -75,18 +75,36 @@ TEST(Filling, ClosesTheUsualShellsAndNoOthers) {
   }
   const Interaction empty{.elements = CoupledOperator(std::make_shared<CoupledPairs>(orbits))};
   const auto error = [&](int count, const char* named) {
-    return test::input_error([&] { filled_orbits(empty, false, count, named); });
+    return test::input_error([&] { closed_fillings(empty, false, count, named); });
   };
   std::vector<int> closed;
   for (int count = 1; count <= 82; ++count) {
     if (error(count, "").find("open shell") == std::string::npos) closed.push_back(count);
   }
   EXPECT_THAT(closed, testing::ElementsAre(2, 6, 8, 14, 16, 20, 28, 32, 34, 38, 40, 50, 56, 64, 66, 70, 82));
-  EXPECT_THAT(filled_orbits(empty, false, 4, "0S1/2, 0p1"), testing::ElementsAre(0, 1));
+  EXPECT_THAT(closed_fillings(empty, false, 4, "0S1/2, 0p1"), testing::ElementsAre(std::vector{0, 1}));
   EXPECT_THAT(error(4, "0s1"), testing::HasSubstr("hold 2 neutrons, not 4"));
   EXPECT_THAT(error(4, "0s1 0s1"), testing::HasSubstr("twice"));
   EXPECT_THAT(error(2, "1s1"), testing::HasSubstr("leave 0s1 empty"));
   EXPECT_THAT(error(2, "0x1"), testing::HasSubstr("no orbit '0x1'"));
+}
+
+TEST(Filling, TakesTheOrderWithTheLowerEnergy) {
+  // One neutron prefers 1s1 to 0p1 and 0p3. Six in the p shell gain 5 V from their pairs with J = 2.
+  const auto filled = [](double v, int neutrons) {
+    const Interaction interaction = snt(fmt::format(
+        "0 3 2 2\n1 0 1 1 1\n2 0 1 3 1\n3 1 0 1 1\n3 0\n1 1 5\n2 2 1\n3 3 2\n1 0\n1 2 1 2 2 {}\n", v));
+    return prepare_nucleus(interaction, {.z = 2, .n = neutrons}).neutrons;
+  };
+  EXPECT_EQ(filled(-1.3, 8), "0p3 0p1");
+  EXPECT_EQ(filled(-1.1, 8), "0p3 1s1");
+  EXPECT_THAT(test::input_error([&] { filled(-1, 7); }), testing::HasSubstr("open shell in 0p1"));
+}
+
+TEST(Filling, TakesWhicheverOrderCloses) {
+  const Interaction interaction = snt("0 2 8 8\n1 0 2 5 1\n2 1 0 1 1\n2 0\n1 1 2\n2 2 1\n0 0\n");
+  EXPECT_EQ(prepare_nucleus(interaction, {.z = 8, .n = 14}).neutrons, "0d5");
+  EXPECT_EQ(prepare_nucleus(interaction, {.z = 8, .n = 10}).neutrons, "1s1");
 }
 
 Hamiltonian fcidump(const std::string& text) { return parse_fcidump({"a.fcidump", text}); }
@@ -95,7 +113,7 @@ TEST(FcidumpFile, TakesEachWritersHeader) {
   for (const char* header :
        {"&FCI NORB=2,NELEC=2,MS2=0,\n ORBSYM=1,\n5,\n ISYM=1,\n&END", "&fci norb= 2 nelec= 2 /",
         "! made by hand\n &FCI\nNORB = 2,\nNELEC = 2,\nUHF=.FALSE.,\nORBSYM=2*1\n/",
-        "$FCI NELEC=2,NORB=2 $END"}) {
+        "$FCI NELEC=2,NORB=2 $END", "&FCI SYMLZ=0,0 NORB=2,NELEC=2,SYMLZ=2*0, /"}) {
     const Hamiltonian read = fcidump(fmt::format(
         "{}\n0.7 0 0 0 0\n-1.25D0 1 1 0 0\n0.25 1 2 1 1 # x\n0.25 1 1 2 1\n-9 1 0 0 0\n0.1-100 2 2 2 2\n",
         header));
@@ -113,6 +131,8 @@ TEST(FcidumpFile, NamesTheLineAndCause) {
         {"NELEC=2 /\n", "needs NORB"},
         {"NORB=2,NELEC=3 /\n", "open shell"},
         {"NORB=2,NELEC=2,MS2=2 /\n", "open shell"},
+        {"NORB=3,NELEC=2,SYMLZ=0,0,-1 /\n", "SYMLZ"},
+        {"SYMLZ=0,\n2*1,NORB=3,NELEC=2 /\n", "SYMLZ"},
         {"NORB=2,NELEC=2,IUHF=1 /\n", "unrestricted"},
         {"NORB=2,NELEC=2 /\n1 1 1 1 1\n", "a.fcidump:2: the file is cut off"},
         {"NORB=2,NELEC=2 /\n1 1 1 1 3\n", "from 0 to 2"},

@@ -57,6 +57,8 @@ TEST_P(CoupledCluster, GivesTheExactExpectationValueForTwoParticles) {
   EXPECT_NEAR(result.observable_ref.value(), matrix[0], 1e-13);
   EXPECT_NEAR(result.observable_cc.value(), expected, 1e-5);
   EXPECT_GT(std::abs(expected - matrix[0]), 0.01);
+  const Result loose = Solver(device, {.tolerance = 1e-4}).solve(hamiltonian, observable);
+  EXPECT_NEAR(loose.observable_cc.value(), expected, 1e-5);
 }
 
 TEST_P(CoupledCluster, IsExactForOneParticleAndTrivialForNone) {
@@ -146,6 +148,37 @@ TEST_P(CoupledCluster, PlainDampedAndExtrapolatedStepsAgree) {
   EXPECT_THROW(Solver(device, {.max_iterations = 50, .diis = 0}).solve(model), NotConverged);
 }
 
+TEST_P(CoupledCluster, FindsTheGroundStateAcrossAnInvertedGapInAnyUnit) {
+  for (const double g : {-2, -3, -10}) {
+    const Hamiltonian model = hamiltonian_of(Pairing{4, 2, g});
+    std::vector<double> of_pairs(16, -g / 2);
+    for (int level = 0; level < 4; ++level) of_pairs[5 * level] += 2 * level;
+    const double exact = SymmetricEigen(of_pairs, 4).values[0];
+    std::vector<std::size_t> iterations;
+    for (const double unit : {0x1p-20, 0x1p20}) {
+      Hamiltonian scaled = model;
+      scaled.one_body = [&](int p, int q) { return unit * model.one_body(p, q); };
+      scaled.two_body = [&](int p, int q, int r, int s) { return unit * model.two_body(p, q, r, s); };
+      const Result result = ccsd.solve(scaled);
+      EXPECT_NEAR(result.e_total / unit, exact, 1e-7) << g;
+      EXPECT_EQ(result.de_mbpt2.has_value(), g != -2);
+      iterations.push_back(result.history.size());
+    }
+    EXPECT_EQ(iterations[0], iterations[1]);
+  }
+}
+
+TEST_P(CoupledCluster, ALevelShiftChangesNoResult) {
+  const Hamiltonian hamiltonian = random_hamiltonian(10, 4, 5, true);
+  const Result plain = with_triples.solve(hamiltonian);
+  const Result shifted = Solver(device, {.triples = true, .level_shift = 3}).solve(hamiltonian);
+  EXPECT_NE(shifted.history[0].energy, plain.history[0].energy);
+  EXPECT_EQ(shifted.de_mbpt2, plain.de_mbpt2);
+  EXPECT_NEAR(shifted.de_cc.value(), plain.de_cc.value(), 1e-9);
+  EXPECT_NEAR(shifted.de_t.value(), plain.de_t.value(), 1e-9);
+  EXPECT_THROW(Solver(device, {.max_iterations = 3, .level_shift = 1e12}).solve(hamiltonian), NotConverged);
+}
+
 FEMTO_ON_EVERY_DEVICE(CoupledCluster);
 
 TEST(Solver, SlowThreadsChangeNoBit) {
@@ -195,7 +228,10 @@ TEST(Solver, NamesWhatIsWrongWithAHamiltonian) {
   EXPECT_THAT(error([](Hamiltonian& h) { h.constant = std::nan(""); }), HasSubstr("not finite"));
   EXPECT_THAT(error([](Hamiltonian& h) { h.table->values.resize(10); }), HasSubstr("outside its values"));
   EXPECT_THAT(error([](Hamiltonian& h) { h = random_hamiltonian(8, 3, 1); }), HasSubstr("not diagonal"));
-  EXPECT_THAT(error([](Hamiltonian& h) { h = hamiltonian_of(Pairing{4, 4, -2}); }), HasSubstr("degenerate"));
+  for (const Config& config : {Config{.method = Method::mbpt2}, Config{.level_shift = 0}}) {
+    EXPECT_THAT(test::input_error([&] { Solver(Device("cpu"), config).solve(Pairing{4, 4, -2}); }),
+                HasSubstr("denominator vanishes"));
+  }
 }
 
 }  // namespace

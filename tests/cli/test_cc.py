@@ -1,8 +1,10 @@
 """femto cc. The reference rows that take long are in bench/cc.py."""
 
 import csv
+import itertools
 import json
 import shutil
+import signal
 import subprocess
 
 import numpy as np
@@ -101,6 +103,118 @@ def test_a_scan_gives_what_single_runs_give(femto, root):
     assert scan[3]["e_total"] == femto.json(*NEUTRONS)["e_total"]
 
 
+def test_the_output_has_a_row_for_each_result(femto, table, tmp_path):
+    found = femto.json(*PAIRING, "-o", "one.csv")
+    written = table(tmp_path / "one.csv")
+    for key in ("e_ref", "de_mbpt2", "de_cc", "e_total"):
+        assert np.ravel(written[key]).tolist() == [found[key]]
+    assert femto(*NEUTRONS, "-o", "/dev/stdout").stdout.startswith(
+        "density,e_ref,de_mbpt2,de_cc,e_total\n0.08,"
+    )
+    assert "did not converge" in femto.error(*PAIRING, "-o", "two.csv", "--max-iterations", 2, status=1)
+
+
+def test_a_scan_goes_on_after_a_failure(femto, table, tmp_path):
+    words = ("cc", "matter", "--kind=symmetric", "--particles=28", "--n2max=4", "--max-iterations=40")
+    done = femto(*words, "--density", "0.16,0.08,0.2,0.07", "--json", "-o", "scan.csv", status=1)
+    assert "error: the densities 0.08, 0.07 failed" in done.stderr
+    found, written = json.loads(done.stdout), table(tmp_path / "scan.csv")
+    assert found["failed_densities"] == [0.08, 0.07]
+    assert [point["density"] for point in found["scan"]] == list(written["density"]) == [0.16, 0.2]
+    assert written["e_total"][1] == femto.json(*words, "--density", 0.2)["e_total"]
+
+
+def test_a_list_in_a_settings_file_is_joined_or_refused(femto, root, tmp_path):
+    def settings(text):
+        (tmp_path / "run.toml").write_text(text)
+        return "--config", "run.toml"
+
+    matter = ("cc", "matter", "--particles", 14, "--n2max", 2, *settings("density = [0.04, '0.08:0.1:0.02']"))
+    assert [point["density"] for point in femto.json(*matter)["scan"]] == [0.04, 0.08, 0.1]
+    assert "scan" not in femto.json(*matter, "--density", 0.08)
+    nucleus = ("cc", "nucleus", root / "examples/cc/pairing_force.snt", "--z", 8, "--n", 20)
+    assert femto.json(*nucleus, *settings("neutrons = ['0d3', '1s1']"))["filled_neutrons"] == "0d3 1s1"
+    for words, text in [
+        (PAIRING, "g = [0.5, 1]"),
+        (PAIRING, "triples = [true, false]"),
+        (("cc", "fcidump"), "file = ['a', 'b']"),
+        (("devices",), "threads = [1, 2]"),
+    ]:
+        cause = f"run.toml:1: '{text.split()[0]}' takes one value, not a list"
+        assert cause in femto.error(*words, *settings(text))
+
+
+def pairing(levels, particles, g):
+    return "cc", "pairing", "--levels", levels, "--particles", particles, "--g", g
+
+
+@pytest.mark.parametrize(("levels", "g"), [(4, -3), (4, -1.99), (8, -1.9), (30, 2)])
+def test_two_particles_reach_their_ground_state(femto, levels, g):
+    done = femto(*pairing(levels, 2, g), "--json")
+    exact = np.linalg.eigvalsh(np.diag(2.0 * np.arange(levels)) - g / 2)[0]
+    assert json.loads(done.stdout)["e_total"] == approx(exact, abs=1e-7)
+    assert ("warning: only a second try" in done.stderr) == (g > 0)
+    assert ("warning: the Fock gap is inverted" in done.stderr) == (g < -2)
+
+
+def test_a_solution_above_the_reference_has_a_warning(femto):
+    done = femto(*pairing(4, 2, -3), "--level-shift", 0, "--quiet", "--json", "--checkpoint", "state")
+    assert json.loads(done.stdout)["de_cc"] > 0
+    assert "not the ground state" in done.stderr
+    assert femto.json(*pairing(4, 2, -3), "--checkpoint", "state")["de_cc"] < 0
+
+
+def test_carbon_converges_across_its_inverted_gap(femto, reference):
+    # From a dense solver in NumPy.
+    for emax, de_cc in [(1, -16.235128), (2, -22.018373)]:
+        file = reference / f"cc/n3lo_srg1.8_hw20_emax{emax}.snt"
+        assert femto.json("cc", "nucleus", file, "--z", 6, "--n", 6)["de_cc"] == approx(de_cc, abs=1e-6)
+
+
+@pytest.mark.parametrize("iterations", [4, 300])
+def test_a_diverging_run_does_not_spoil_the_next(femto, iterations):
+    words = (*pairing(4, 4, -1.5), "--diis", 0)
+    femto(
+        *words, "--checkpoint", "state", "--checkpoint-seconds", 0, "--max-iterations", iterations, status=1
+    )
+    damped = (*words, "--damping", 0.8)
+    assert results(femto.json(*damped, "--checkpoint", "state")) == results(femto.json(*damped))
+
+
+def test_the_orbitals_of_an_fcidump_may_come_in_any_order(femto, root, tmp_path):
+    header, body = (root / "examples/cc/h4.fcidump").read_text().split("&END\n")
+    for order in itertools.combinations(range(1, 5), 2):
+        place = [0, *order[::-1], *(p for p in range(1, 5) if p not in order)]
+        lines = [
+            [value, *(str(place[int(p)]) for p in at)] for value, *at in map(str.split, body.splitlines())
+        ]
+        (tmp_path / "h4").write_text(header + "&END\n" + "".join(" ".join(line) + "\n" for line in lines))
+        done = femto("cc", "fcidump", "h4", "--triples", "--json")
+        assert {key: json.loads(done.stdout)[key] for key in H4} == approx(H4, abs=1e-9)
+        assert ("the occupied ones are {} {}".format(*order) in done.stderr) == (order != (1, 2))
+        assert "warning" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("lines", "e_ref", "warning"),
+    [
+        # Filling orbital 2 gives 2 h + 0.5 = -1.5, and its level lies below the others.
+        (
+            "-1 2 2 0 0\n-1.1 3 3 0 0\n0.1 1 3 0 0\n-0.05 1 3 2 2\n-0.5 2 0 0 0\n1 1 0 0 0\n1 3 0 0 0",
+            -1.7,
+            "excited",
+        ),
+        ("-1 2 2 0 0\n-1.1 3 3 0 0\n0.1 1 2 0 0\n0.1 2 3 0 0", 2.5, "not canonical"),
+    ],
+)
+def test_doubtful_orbitals_have_a_warning(femto, tmp_path, lines, e_ref, warning):
+    coulomb = "".join(f"0.5 {p} {p} {q} {q}\n" for p in (1, 2, 3) for q in range(1, p + 1))
+    (tmp_path / "f").write_text(f"&FCI NORB=3,NELEC=2 /\n{coulomb}1 1 1 0 0\n{lines}\n0 0 0 0 0\n")
+    done = femto("cc", "fcidump", "f", "--method", "hf", "--json")
+    assert json.loads(done.stdout)["e_ref"] == approx(e_ref)
+    assert warning in done.stderr
+
+
 def test_memory_comes_first_and_then_each_iteration(femto):
     done = femto(*PAIRING)
     first, *iterations = done.stderr.splitlines()
@@ -124,9 +238,13 @@ def test_memory_comes_first_and_then_each_iteration(femto):
         ((*NEUTRONS, "--particles", 114), "only 66 particles"),
         ((*NEUTRONS, "--cube", 1), "either n2max or cube"),
         ((*NEUTRONS, "--density", "0.1,-1"), "density must be"),
-        ((*NEUTRONS, "--n2max", 1e12), "too large for memory"),
-        ((*NEUTRONS, "--particles", 682, "--n2max", 170), "too large for memory"),
+        ((*NEUTRONS, "--n2max", 1e12), "too large: n2max"),
+        ((*NEUTRONS, "--particles", 682, "--n2max", 170), "too large: holes x particles"),
         ((*NEUTRONS, "--particles", 66, "--n2max", 42, "--memory", 0.1), "the limit is 100 MB"),
+        ((*PAIRING, "--level-shift", -1), "level shift"),
+        ((*PAIRING, "--checkpoint", "state", "--repeat", 2), "--repeat cannot go with --checkpoint"),
+        ((*PAIRING, "--checkpoint", "state", "-o", "state"), "state"),
+        ((*PAIRING, "-o", "missing/result.csv"), "missing/result.csv"),
         (("cc", "fcidump", "absent"), "absent"),
     ],
 )
@@ -143,15 +261,18 @@ def test_a_nucleus_must_suit_its_file(femto, root):
 
 
 def test_a_killed_run_resumes_to_the_same_bits(femto, tmp_path):
-    words = (*NEUTRONS, "--n2max", 10, "--diis", 2, "--damping", 0.9, "--tolerance", 1e-12)
+    words = (*NEUTRONS, "--diis", 0, "--damping", 0.995, "--max-iterations", 9999)
     saving = (*words, "--checkpoint", "state", "--checkpoint-seconds", 0)
     with subprocess.Popen(
         [femto.program, *map(str, saving)], cwd=tmp_path, stderr=subprocess.PIPE, text=True
     ) as job:
+        # Its thousands of notes overfill the pipe, so it cannot finish unread.
         assert any("iteration   4" in line for line in job.stderr)
         job.kill()
+    assert job.returncode == -signal.SIGKILL
     done = femto(*words, "--checkpoint", "state", "--json")
     assert "resuming" in done.stderr
+    assert done.stderr.count("note: iteration") > 100
     resumed, whole = json.loads(done.stdout), femto.json(*words)
     assert (resumed["e_total"], resumed["iterations"]) == (whole["e_total"], whole["iterations"])
 
@@ -177,7 +298,7 @@ def results(summary):
 
 
 def test_three_ranks_give_the_bits_of_one(femto, mpirun, root):
-    for words in (PAIRING, NEUTRONS, ("cc", "fcidump", root / "examples/cc/h4.fcidump")):
+    for words in (PAIRING, pairing(4, 4, -5), NEUTRONS, ("cc", "fcidump", root / "examples/cc/h4.fcidump")):
         assert results(on_ranks(mpirun, 3, *words, "--triples")) == results(femto.json(*words, "--triples"))
 
 

@@ -116,10 +116,20 @@ def test_a_failure_keeps_its_history_and_resumes(command):
     assert resumed.e_total == pytest.approx(femto.CoupledCluster().pairing(8, 6, 0.5).e_total, abs=1e-10)
 
 
+def test_a_failed_scan_keeps_the_other_densities():
+    solver = femto.CoupledCluster(max_iterations=40)
+    with pytest.raises(femto.NotConverged, match=r"at density 0\.08") as caught:
+        solver.equation_of_state(28, [0.08, 0.2], kind="symmetric", n2max=4)
+    rows = pickle.loads(pickle.dumps(caught.value)).converged
+    assert rows.density.tolist() == [0.2]
+    assert rows.e_total.tolist() == [solver.matter(28, 0.2, kind="symmetric", n2max=4).e_total]
+
+
 def test_mistakes():
     solver, (h, v) = femto.CoupledCluster(), random_hamiltonian(np.zeros(4))
     for message, call in [
         ("ccsdt", lambda: femto.CoupledCluster("ccsdt")),
+        ("level shift", lambda: femto.CoupledCluster(level_shift=-1)),
         ("open shell", lambda: solver.pairing(4, 3, 1)),
         ("shell", lambda: solver.matter(15, 0.1, n2max=3)),
         ("memory|GB|MB|kB", lambda: femto.CoupledCluster(memory=1e-6).matter(14, 0.1, n2max=3)),

@@ -1,7 +1,12 @@
 #include "femto/cc/amplitudes.hpp"
 
+#include <atomic>
+#include <cmath>
+#include <limits>
+
 #include "femto/cc/equations.hpp"
 #include "femto/cc/spans.hpp"
+#include "femto/core/message.hpp"
 
 namespace femto::cc {
 
@@ -53,16 +58,39 @@ const tensor::BlockTensor& Amplitudes::identity(compute::Queue& queue, const std
 void Amplitudes::load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,
                       Progress& progress) {
   elements_.load(queue, hamiltonian, reference, progress);
+}
+
+double Amplitudes::set_denominators(compute::Queue& queue, const Reference& reference, double level_shift) {
+  const int first_particle = partition_.first_state('v');
+  std::atomic<double> least = std::numeric_limits<double>::infinity();
   const auto denominator = [&](tensor::BlockTensor::States at) {
+    const std::size_t half = at.size() / 2;
     double sum = 0;
-    for (std::size_t hole = 0, half = at.size() / 2; hole < half; ++hole) {
+    for (std::size_t hole = 0; hole < half; ++hole) {
       sum += reference.level(static_cast<int>(at[hole])) -
-             reference.level(hamiltonian.occupied + static_cast<int>(at[half + hole]));
+             reference.level(first_particle + static_cast<int>(at[half + hole]));
     }
-    return sum;
+    const double holes = static_cast<double>(half), cost = -sum / holes;
+    for (double known = least; cost < known && !least.compare_exchange_weak(known, cost);) {
+    }
+    return sum - holes * level_shift;
   };
   doubles_.denominators.fill_real(queue, device_.threads(), denominator);
   if (singles_) singles_->denominators.fill_real(queue, device_.threads(), denominator);
+
+  double gap = least;
+  for (const std::string& message :
+       device_.ranks().all_gather({reinterpret_cast<const char*>(&gap), sizeof gap})) {
+    double of_rank = 0;
+    MessageReader{message}(of_rank);
+    gap = std::min(gap, of_rank);
+  }
+  return gap;
+}
+
+double Amplitudes::coupling(compute::Queue& queue) const {
+  return std::sqrt(dot(device_, queue, oovv_, oovv_).real() / 4 /
+                   static_cast<double>(partition_.holes->states.size()));
 }
 
 double Amplitudes::start_from_mbpt2(compute::Queue& queue) {

@@ -16,6 +16,11 @@ class Amplitudes {
   /// Takes a Hamiltonian's elements, and leaves the amplitudes as they are.
   void load(compute::Queue& queue, const Hamiltonian& hamiltonian, const Reference& reference,
             Progress& progress);
+  /// Makes the denominators, with each hole lowered by `level_shift`. Returns the gap: the least that any
+  /// excitation costs for each of its holes, without the shift.
+  double set_denominators(compute::Queue& queue, const Reference& reference, double level_shift);
+  /// How strongly a hole couples to the double excitations: the root of sum v[ijab]^2 / 4 for each hole.
+  double coupling(compute::Queue& queue) const;
   /// Sets the amplitudes to first order, and returns their energy. That is not finite if a denominator is 0.
   double start_from_mbpt2(compute::Queue& queue);
   /// Works out the residuals, and returns the correlation energy.

@@ -28,6 +28,11 @@ Hamiltonian shifted(const Hamiltonian& hamiltonian, double x, const Hamiltonian&
       .is_thread_safe = hamiltonian.is_thread_safe && observable.is_thread_safe};
 }
 
+std::filesystem::path with_suffix(std::filesystem::path file, std::string_view suffix) {
+  if (!file.empty()) file += suffix;
+  return file;
+}
+
 // How far the residual has come from its first value to the tolerance, on a logarithmic scale.
 double fraction_converged(const std::vector<Iteration>& history, double tolerance) {
   if (history.empty()) return 0;
@@ -106,15 +111,21 @@ void Calculation::correlate(const Request& request, const Reference& reference) 
   if (!amplitudes_)
     amplitudes_.emplace(device_, queue_, partition_, config_, has_singles_, makes_ladder_, progress_);
   end_stage("planning");
-  const double de_mbpt2 = prepare(request.hamiltonian, reference);
-  result_.de_mbpt2 = de_mbpt2 / request.per;
+  const std::optional<double> de_mbpt2 = prepare(request.hamiltonian, reference);
+  result_.de_mbpt2 = de_mbpt2 ? std::optional(*de_mbpt2 / request.per) : std::nullopt;
   end_stage("elements");
   if (config_.method == Method::mbpt2) return;
 
-  Checkpoint checkpoint = checkpoint_for(request.checkpoint, reference, de_mbpt2);
-  Diis diis = new_diis();
-  result_.history = iterate(diis, checkpoint, request.per);
+  Solution solution = find_ground_state(request, reference, de_mbpt2.value_or(0));
+  Checkpoint& checkpoint = solution.checkpoint;
+  const Diis& diis = solution.diis;
+  result_.history = solution.history;
   result_.de_cc = result_.history.back().energy;
+  if (is_positive(*result_.de_cc)) {
+    progress_.warn(
+        "the coupled-cluster correction is positive, so this solution is not the ground state; the force may "
+        "be too strong for this reference");
+  }
   const double seconds_saving = checkpoint.seconds();
   end_stage("iterations", seconds_saving);
   if (!config_.triples) return;
@@ -128,16 +139,72 @@ void Calculation::correlate(const Request& request, const Reference& reference) 
                 progress_.update("triples", done);
               });
   result_.de_t = triples.sum / request.per;
+  if (is_positive(*result_.de_t)) progress_.warn("the (T) correction is positive, and may mean little");
   end_stage("triples", checkpoint.seconds() - seconds_saving);
 }
 
-// Loads the elements, and returns the energy of the first-order amplitudes that it starts from.
-double Calculation::prepare(const Hamiltonian& hamiltonian, const Reference& reference) {
+// Beyond rounding.
+bool Calculation::is_positive(double energy) const { return energy > 1e-12 * shifts_.wide_gap(); }
+
+// Loads the elements, sets the amplitudes to first order, and returns their energy if that is finite.
+std::optional<double> Calculation::prepare(const Hamiltonian& hamiltonian, const Reference& reference) {
   amplitudes_->load(queue_, hamiltonian, reference, progress_);
+  level_shift_ = 0;
+  shifts_ = {amplitudes_->set_denominators(queue_, reference, 0), amplitudes_->coupling(queue_)};
   const double de_mbpt2 = amplitudes_->start_from_mbpt2(queue_);
-  if (!std::isfinite(de_mbpt2))
-    throw InputError("an energy denominator vanishes: the reference is degenerate, as an open shell is");
+  if (!std::isfinite(de_mbpt2)) {
+    const std::string cause =
+        "an energy denominator vanishes: the reference is degenerate, as an open shell is";
+    if (config_.method == Method::mbpt2) throw InputError(cause);
+    progress_.warn(cause + "; MBPT2 is left out, and the solution may not be the ground state");
+    return std::nullopt;
+  }
+  if (shifts_.is_inverted()) {
+    progress_.warn(fmt::format(
+        "the Fock gap is inverted: occupied levels lie up to {:.3g} above empty ones, so MBPT2 and (T) mean "
+        "little, and the reference may not be near the ground state",
+        std::abs(shifts_.gap)));
+  }
   return de_mbpt2;
+}
+
+// Also starts the amplitudes anew.
+void Calculation::shift_levels(const Reference& reference, double shift) {
+  progress_.note(fmt::format("the level shift is {:.3g}", shift));
+  level_shift_ = shift;
+  amplitudes_->set_denominators(queue_, reference, shift);
+  if (!std::isfinite(amplitudes_->start_from_mbpt2(queue_)))
+    throw InputError(fmt::format("an energy denominator vanishes with the level shift {:g}", shift));
+}
+
+// The reference's energy bounds the ground state's, so a solution above it is another one. DIIS is drawn to
+// any solution, but short plain steps are repelled by those of excited states.
+Calculation::Solution Calculation::find_ground_state(const Request& request, const Reference& reference,
+                                                     double de_mbpt2) {
+  const auto solve = [&](const char* suffix, int depth) {
+    return iterate(checkpoint_for(with_suffix(request.checkpoint, suffix), reference, de_mbpt2),
+                   *config_.tolerance, depth, request.per);
+  };
+  const double first_shift = config_.level_shift.value_or(shifts_.for_first_try());
+  if (first_shift > 0 || shifts_.is_inverted()) shift_levels(reference, first_shift);
+  if (Solution first = solve("", config_.diis);
+      config_.level_shift || !is_positive(first.history.back().energy))
+    return first;
+
+  progress_.note("this solution is above the reference; looking for a lower one");
+  shift_levels(reference, shifts_.for_second_try());
+  try {
+    if (Solution second = solve(".shifted", 0); !is_positive(second.history.back().energy)) {
+      progress_.warn(
+          "only a second try found a solution below the reference, which may be far from the ground state");
+      return second;
+    }
+  } catch (const NotConverged& failure) {
+    progress_.note(failure.what());
+  }
+  progress_.note("none is found; returning to the first solution");
+  shift_levels(reference, first_shift);
+  return solve("", config_.diis);
 }
 
 Checkpoint Calculation::checkpoint_for(const std::filesystem::path& file, const Reference& reference,
@@ -156,30 +223,31 @@ Checkpoint Calculation::checkpoint_for(const std::filesystem::path& file, const 
   return {device_.ranks(), file, config_.checkpoint_seconds, problem};
 }
 
-Diis Calculation::new_diis() {
-  return {device_, queue_, amplitudes_->unknowns(), config_.diis, config_.damping};
-}
-
 // A checkpoint has the state before an iteration. So a finished run repeats its last one when it is resumed,
 // and no energy is taken on trust.
-std::vector<Iteration> Calculation::iterate(Diis& diis, Checkpoint& checkpoint, int per) {
+Calculation::Solution Calculation::iterate(Checkpoint checkpoint, double tolerance, int depth, int per) {
   constexpr double runaway = 1e12;
+  Diis diis(device_, queue_, amplitudes_->unknowns(), depth, config_.damping);
+  checkpoint.resume(queue_, diis, progress_);
   const std::vector<Iteration>& earlier = checkpoint.state.history;
-  if (checkpoint.resume(queue_, diis))
-    progress_.note(
-        fmt::format("resuming from {} after {} iterations", checkpoint.file().string(), earlier.size()));
   for (int count = 0; count < config_.max_iterations; ++count) {
     const Stopwatch watch;
-    const double done = fraction_converged(earlier, *config_.tolerance);
+    const double done = fraction_converged(earlier, tolerance);
     const double energy = amplitudes_->evaluate(queue_, [&] { progress_.update("iterations", done); }) / per;
-    const double residual = diis.find_step(queue_);
+    const double residual = diis.find_step(queue_) * shifts_.step_weight(level_shift_);
     if (!(residual < runaway && std::isfinite(energy))) {
+      std::vector<Iteration> history = earlier;
+      // This tells the next run not to resume.
+      checkpoint.state.history.push_back({energy, std::nan(""), watch.seconds()});
+      checkpoint.save(queue_, diis);
       throw NotConverged(
-          fmt::format("coupled cluster did not converge: the amplitudes diverge in iteration {}",
-                      earlier.size() + 1),
-          earlier);
+          fmt::format(
+              "coupled cluster did not converge: the amplitudes diverge in iteration {}; damping or a "
+              "level shift may help",
+              earlier.size()),
+          std::move(history));
     }
-    const bool has_converged = residual < *config_.tolerance;
+    const bool has_converged = residual < tolerance;
     if (!has_converged) diis.advance(queue_);
     queue_.wait();
     const Iteration latest{energy, residual, watch.seconds()};
@@ -189,7 +257,7 @@ std::vector<Iteration> Calculation::iterate(Diis& diis, Checkpoint& checkpoint, 
       checkpoint.save(queue_, diis);
       std::vector<Iteration> history = earlier;
       history.push_back(latest);
-      return history;
+      return {std::move(checkpoint), std::move(diis), std::move(history)};
     }
     checkpoint.state.history.push_back(latest);
     checkpoint.state.triples = {};
@@ -198,13 +266,13 @@ std::vector<Iteration> Calculation::iterate(Diis& diis, Checkpoint& checkpoint, 
   checkpoint.save(queue_, diis);
   throw NotConverged(
       fmt::format("coupled cluster did not converge: after {} iterations the residual is {:.1e}, "
-                  "and the tolerance {:g}; damping or more iterations may help",
-                  earlier.size(), earlier.back().residual, *config_.tolerance),
+                  "and the tolerance {:g}; damping, a level shift or more iterations may help",
+                  earlier.size(), earlier.back().residual, tolerance),
       earlier);
 }
 
 // Of the correlation energy, by a central difference. The shift is 1e-4 of the Hamiltonian, which leaves an
-// error of its square.
+// error of its square. Dividing by it magnifies the error of the solutions, so they are always tight.
 double Calculation::derivative(const Request& request, const Reference& of_observable) {
   const double norm = amplitudes_->norm_of_elements(queue_);
   amplitudes_->load(queue_, *request.observable, of_observable, progress_);
@@ -217,12 +285,12 @@ double Calculation::derivative(const Request& request, const Reference& of_obser
     const Hamiltonian hamiltonian = shifted(request.hamiltonian, side * x, *request.observable);
     const Reference reference(hamiltonian, progress_);
     amplitudes_->load(queue_, hamiltonian, reference, progress_);
-    std::filesystem::path file = request.checkpoint;
-    if (!file.empty()) file += side > 0 ? ".plus" : ".minus";
-    Checkpoint checkpoint = checkpoint_for(file, reference, 0);
-    Diis diis = new_diis();
-    difference += side * iterate(diis, checkpoint, 1).back().energy;
-    seconds_saving += checkpoint.seconds();
+    amplitudes_->set_denominators(queue_, reference, level_shift_);
+    const std::filesystem::path file = with_suffix(request.checkpoint, side > 0 ? ".plus" : ".minus");
+    const Solution solution =
+        iterate(checkpoint_for(file, reference, 0), std::min(*config_.tolerance, 1e-9), config_.diis, 1);
+    difference += side * solution.history.back().energy;
+    seconds_saving += solution.checkpoint.seconds();
   }
   end_stage("observable", seconds_saving);
   return difference / (2 * x);

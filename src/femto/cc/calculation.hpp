@@ -2,6 +2,7 @@
 
 #include "femto/cc/amplitudes.hpp"
 #include "femto/cc/checkpoint.hpp"
+#include "femto/cc/level_shift.hpp"
 #include "femto/cc/problem_size.hpp"
 
 namespace femto::cc {
@@ -22,11 +23,19 @@ class Calculation {
   Result run(const Request& request);
 
  private:
+  struct Solution {
+    Checkpoint checkpoint;
+    Diis diis;
+    std::vector<Iteration> history;
+  };
+
   void correlate(const Request& request, const Reference& reference);
-  double prepare(const Hamiltonian& hamiltonian, const Reference& reference);
+  std::optional<double> prepare(const Hamiltonian& hamiltonian, const Reference& reference);
+  void shift_levels(const Reference& reference, double shift);
+  Solution find_ground_state(const Request& request, const Reference& reference, double de_mbpt2);
+  bool is_positive(double energy) const;
   Checkpoint checkpoint_for(const std::filesystem::path& file, const Reference& reference, double de_mbpt2);
-  Diis new_diis();
-  std::vector<Iteration> iterate(Diis& diis, Checkpoint& checkpoint, int per);
+  Solution iterate(Checkpoint checkpoint, double tolerance, int depth, int per);
   double derivative(const Request& request, const Reference& of_observable);
   void end_stage(std::string_view name, double checkpoint_seconds = 0);
 
@@ -40,6 +49,8 @@ class Calculation {
   double estimated_bytes_;
   compute::Queue queue_;
   std::optional<Amplitudes> amplitudes_;
+  LevelShifts shifts_{};
+  double level_shift_ = 0;  // in the present denominators
   Result result_;
 };
 

@@ -15,6 +15,12 @@ bool is_same_problem(const Fingerprint& one, const Fingerprint& other) {
          agree(&Fingerprint::e_ref) && agree(&Fingerprint::de_mbpt2) && agree(&Fingerprint::norm);
 }
 
+// Such amplitudes are a worse start than the first ones, whatever the settings are now.
+bool has_gone_astray(const std::vector<Iteration>& history) {
+  return !history.empty() &&
+         !(history.back().residual <= history.front().residual && history.back().energy <= 0);
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(Ranks ranks, std::filesystem::path file, std::optional<double> interval,
@@ -23,20 +29,25 @@ Checkpoint::Checkpoint(Ranks ranks, std::filesystem::path file, std::optional<do
   if (!file_.empty() && ranks_.rank() == 0) const io::OutputFile trial(file_);
 }
 
-bool Checkpoint::resume(compute::Queue& queue, Diis& diis) {
-  if (file_.empty()) return false;
+void Checkpoint::resume(compute::Queue& queue, Diis& diis, Progress& progress) {
+  if (file_.empty()) return;
   const Stopwatch watch;
   std::optional<CheckpointReader> reader;
   // An empty file, as mktemp leaves one, is a fresh start.
   std::error_code missing;
   if (ranks_.rank() == 0 && std::filesystem::file_size(file_, missing) > 0 && !missing) reader.emplace(file_);
   const std::string header = ranks_.all_gather(reader ? reader->header().bytes() : "")[0];
-  if (header.empty()) return false;
+  if (header.empty()) return;
   CheckpointHeader saved = CheckpointHeader::parse(header);
   if (!is_same_problem(state.problem, saved.problem)) {
     throw InputError(fmt::format(
         "{} is the checkpoint of another Hamiltonian, basis or method; remove it, or name another file",
         file_.string()));
+  }
+  if (has_gone_astray(saved.history)) {
+    progress.note(
+        fmt::format("starting afresh: the run in {} had moved away from the ground state", file_.string()));
+    return;
   }
   state = std::move(saved);
   diis.restore(queue, static_cast<int>(state.kept_steps), [&](const Diis::Array& array) {
@@ -44,7 +55,7 @@ bool Checkpoint::resume(compute::Queue& queue, Diis& diis) {
     scatter_whole(ranks_, queue, *array.layout, whole, array.own, array.element_size);
   });
   seconds_ += watch.seconds();
-  return true;
+  progress.note(fmt::format("resuming from {} after {} iterations", file_.string(), state.history.size()));
 }
 
 void Checkpoint::save(compute::Queue& queue, const Diis& diis) {

@@ -2,6 +2,7 @@
 
 #include "femto/cc/checkpoint_file.hpp"
 #include "femto/cc/diis.hpp"
+#include "femto/core/progress.hpp"
 
 namespace femto::cc {
 
@@ -13,8 +14,9 @@ class Checkpoint {
   Checkpoint(Ranks ranks, std::filesystem::path file, std::optional<double> interval,
              const Fingerprint& problem);
 
-  /// Whether there was a file. Throws `InputError` if it is damaged, or belongs to another problem.
-  bool resume(compute::Queue& queue, Diis& diis);
+  /// Takes the file's state, unless there is none or its run had gone astray. Throws `InputError` if it is
+  /// damaged, or belongs to another problem.
+  void resume(compute::Queue& queue, Diis& diis, Progress& progress);
   void save(compute::Queue& queue, const Diis& diis);
   void save_if_due(compute::Queue& queue, const Diis& diis);
 

@@ -22,6 +22,8 @@ void Config::validate() const {
   if (max_iterations < 1) throw InputError("at least one iteration must be allowed");
   if (diis < 0 || diis > max_diis) throw InputError(fmt::format("DIIS keeps 0 to {} steps", max_diis));
   if (!(damping >= 0 && damping < 1)) throw InputError("the damping must be at least 0, and below 1");
+  if (level_shift && !(*level_shift >= 0 && *level_shift <= 1e12))
+    throw InputError("the level shift must be from 0 to 1e12");
   if (checkpoint_seconds && !(*checkpoint_seconds >= 0))
     throw InputError("the time between checkpoints cannot be negative");
   if (checkpoint_seconds && checkpoint.empty())

@@ -26,6 +26,10 @@ struct Config {
   int max_iterations = 300;
   int diis = 8;        ///< how many earlier steps the next is made from; 0 or 1 for plain steps
   double damping = 0;  ///< the share of each step that is left out, below 1
+  /// Lowers each hole's level in the denominators of the start and the steps, and changes no solution. By
+  /// default there is one only if the gap is narrow or inverted, or the first solution is above the
+  /// reference.
+  std::optional<double> level_shift;
 
   /// Where the state is saved as the work goes on. If the file exists, the work resumes from it.
   std::filesystem::path checkpoint;

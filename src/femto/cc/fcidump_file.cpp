@@ -3,17 +3,20 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "femto/cc/number_lines.hpp"
+#include "femto/cc/occupied_orbitals.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 
 namespace femto::cc {
 namespace {
 
-// The settings between `&FCI` and `&END`, each with its first value.
+// The settings between `&FCI` and `&END`.
 class Namelist {
  public:
   explicit Namelist(io::TextFile& text) {
@@ -35,18 +38,23 @@ class Namelist {
     for (const std::string_view between : split(body, "=")) {
       const std::vector<std::string_view> words = split(between, " \t,;");
       if (words.empty()) continue;
-      values_[std::string(name)] = words.front();
+      const bool is_last = body.find('=', words.back().data() - body.data()) == std::string::npos;
+      values_[std::string(name)].assign(words.begin(), words.end() - (is_last ? 0 : 1));
       name = words.back();
     }
   }
 
-  std::string value(const std::string& name, const std::string& otherwise = "") const {
+  std::vector<std::string> values(const std::string& name) const {
     const auto found = values_.find(name);
-    return found == values_.end() ? otherwise : found->second;
+    return found == values_.end() ? std::vector<std::string>() : found->second;
+  }
+  std::string value(const std::string& name, const std::string& otherwise = "") const {
+    const std::vector<std::string> all = values(name);
+    return all.empty() ? otherwise : all.front();
   }
 
  private:
-  std::map<std::string, std::string> values_;
+  std::map<std::string, std::vector<std::string>> values_;
 };
 
 // Each of the eight orders of (ij|kl) once. A row is made when the file first has an element of it.
@@ -70,6 +78,7 @@ struct Integrals {
   }
 
   std::optional<double> constant;
+  std::map<int, double> orbital_energies;
   std::vector<double> core;
   std::vector<std::vector<double>> repulsion;
 };
@@ -96,7 +105,52 @@ void read_integral(const NumberLines& lines, int orbitals, Integrals& integrals)
     assign(integrals.core[Integrals::triangle(i, j)]);
   } else if (i < 0) {
     assign(integrals.constant ? *integrals.constant : integrals.constant.emplace());
+  } else {
+    integrals.orbital_energies[i] = value;
   }
+}
+
+// Its orbital p is the file's order[p].
+Hamiltonian molecule_of(const std::shared_ptr<const Integrals>& integrals, int electrons,
+                        const std::vector<int>& order) {
+  Hamiltonian made{.occupied = electrons, .constant = integrals->constant.value(), .is_thread_safe = true};
+  std::vector<int> in_file;
+  for (const int orbital : order) {
+    for (const int spin : {0, 1}) {
+      made.basis.states.push_back({spin});
+      in_file.push_back(2 * orbital + spin);
+    }
+  }
+  made.one_body = [integrals, order](int p, int q) {
+    return p % 2 == q % 2 ? integrals->core[Integrals::triangle(order[p / 2], order[q / 2])] : 0;
+  };
+  made.two_body = [integrals, in_file](int p, int q, int r, int s) {
+    p = in_file[p], q = in_file[q], r = in_file[r], s = in_file[s];
+    return integrals->direct(p, q, r, s) - integrals->direct(p, q, s, r);
+  };
+  return made;
+}
+
+// Molpro, Psi4 and others sort the orbitals by irreducible representation, and do not say which are occupied.
+std::vector<int> occupied_first(const std::shared_ptr<const Integrals>& integrals, int orbitals,
+                                int electrons, const std::string& name, Progress& progress) {
+  std::vector<int> order(orbitals);
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<double> energies;
+  if (std::ssize(integrals->orbital_energies) == orbitals) {
+    for (const auto& [orbital, energy] : integrals->orbital_energies) energies.push_back(energy);
+  }
+  OccupiedOrbitals occupied =
+      find_occupied_orbitals(molecule_of(integrals, electrons, order), energies, progress);
+  if (!occupied.doubt.empty()) progress.warn(fmt::format("{}: {}", name, occupied.doubt));
+  if (occupied.orbitals.back() >= electrons / 2) {
+    std::ranges::stable_partition(order,
+                                  [&](int p) { return std::ranges::binary_search(occupied.orbitals, p); });
+    for (int& orbital : occupied.orbitals) ++orbital;
+    progress.note(fmt::format("the orbitals of {} are not in order of energy; the occupied ones are {}", name,
+                              fmt::join(occupied.orbitals, " ")));
+  }
+  return order;
 }
 
 }  // namespace
@@ -121,6 +175,10 @@ Hamiltonian parse_fcidump(io::TextFile text, Progress& progress) {
     if (parse_boolean(settings.value(name, "0")) != false)
       text.fail("unrestricted and relativistic orbitals are not supported");
   }
+  for (const std::string& projection : settings.values("symlz")) {
+    if (parse_integer(projection.substr(projection.find('*') + 1)) != 0)  // 3*0 is three zeros
+      text.fail("orbitals with SYMLZ other than 0 are complex, and not supported");
+  }
 
   const std::string name = text.name();
   const double size = static_cast<double>(text.text().size());
@@ -140,15 +198,7 @@ Hamiltonian parse_fcidump(io::TextFile text, Progress& progress) {
     break;
   }
 
-  Hamiltonian made{.occupied = electrons, .constant = *integrals->constant, .is_thread_safe = true};
-  for (int p = 0; p < 2 * orbitals; ++p) made.basis.states.push_back({p % 2});
-  made.one_body = [integrals](int p, int q) {
-    return p % 2 == q % 2 ? integrals->core[Integrals::triangle(p / 2, q / 2)] : 0;
-  };
-  made.two_body = [integrals](int p, int q, int r, int s) {
-    return integrals->direct(p, q, r, s) - integrals->direct(p, q, s, r);
-  };
-  return made;
+  return molecule_of(integrals, electrons, occupied_first(integrals, orbitals, electrons, name, progress));
 }
 
 }  // namespace femto::cc

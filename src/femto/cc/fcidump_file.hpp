@@ -8,7 +8,8 @@
 
 namespace femto::cc {
 
-/// A closed-shell molecule's Hamiltonian, in hartree. Throws `InputError`, naming the line.
+/// A closed-shell molecule's Hamiltonian, in hartree, with its occupied orbitals moved to the front. Throws
+/// `InputError`, naming the line.
 Hamiltonian read_fcidump(const std::filesystem::path& file, Progress& progress = Progress::silent());
 Hamiltonian parse_fcidump(io::TextFile text, Progress& progress = Progress::silent());
 

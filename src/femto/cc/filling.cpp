@@ -20,14 +20,12 @@ std::ptrdiff_t usual_rank(const Orbit& orbit, int count) {
   return std::ranges::find(names, orbit.name()) - names.begin();
 }
 
-// Outside a core the file's one-body energies tell the order. Without one they are only kinetic.
-std::vector<int> orbits_in_order(const Interaction& interaction, bool of_protons, int count) {
+std::vector<int> orbits_in_order(const Interaction& interaction, bool of_protons, int count, bool by_energy) {
   const std::vector<Orbit>& orbits = interaction.elements.orbits();
-  const bool has_levels = interaction.core_protons + interaction.core_neutrons > 0 && !interaction.kinetic_hw;
   std::vector<std::tuple<double, std::ptrdiff_t, int, int, int>> keyed;
   for (int a = 0; a < std::ssize(orbits); ++a) {
     if (orbits[a].is_proton != of_protons) continue;
-    keyed.emplace_back(has_levels ? interaction.elements.h(a, a) : 0, usual_rank(orbits[a], count),
+    keyed.emplace_back(by_energy ? interaction.elements.h(a, a) : 0, usual_rank(orbits[a], count),
                        orbits[a].quanta(), -orbits[a].twice_j, a);
   }
   std::ranges::sort(keyed);
@@ -57,13 +55,11 @@ std::vector<int> named_orbits(const std::vector<Orbit>& orbits, const std::vecto
   return filled;
 }
 
-}  // namespace
-
 std::vector<int> filled_orbits(const Interaction& interaction, bool of_protons, int count,
-                               std::string_view named) {
+                               std::string_view named, bool by_energy) {
   const std::string_view species = of_protons ? "protons" : "neutrons";
   const std::vector<Orbit>& orbits = interaction.elements.orbits();
-  const std::vector<int> order = orbits_in_order(interaction, of_protons, count);
+  const std::vector<int> order = orbits_in_order(interaction, of_protons, count, by_energy);
   int held = of_protons ? interaction.core_protons : interaction.core_neutrons;
   if (count < held) throw InputError(fmt::format("{} {} are fewer than the core's {}", count, species, held));
 
@@ -90,6 +86,28 @@ std::vector<int> filled_orbits(const Interaction& interaction, bool of_protons, 
     }
   }
   return filled;
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> closed_fillings(const Interaction& interaction, bool of_protons, int count,
+                                              std::string_view named) {
+  // Without a core the one-body energies are only kinetic. With one they are those of a single nucleon
+  // outside it, and further nucleons may well reorder the levels.
+  const bool has_levels = interaction.core_protons + interaction.core_neutrons > 0 && !interaction.kinetic_hw;
+  std::vector<std::vector<int>> fillings;
+  std::string cause;
+  for (const bool by_energy : {false, has_levels}) {
+    try {
+      std::vector<int> filled = filled_orbits(interaction, of_protons, count, named, by_energy);
+      if (fillings.empty() || !std::ranges::is_permutation(filled, fillings[0]))
+        fillings.push_back(std::move(filled));
+    } catch (const InputError& error) {
+      if (cause.empty()) cause = error.what();
+    }
+  }
+  if (fillings.empty()) throw InputError(cause);
+  return fillings;
 }
 
 }  // namespace femto::cc

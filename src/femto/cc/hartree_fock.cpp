@@ -111,7 +111,10 @@ HartreeFock solve_hartree_fock(const CoupledOperator& hamiltonian, const std::ve
     // Steps that swing back by more than half are damped.
     if (along_last < -length * length / 2) share = std::max(share / 2, 1.0 / 32);
     length = std::sqrt(squares);
-    if (length < 1e-12) return solution;
+    if (length < 1e-12) {
+      solution.energy = mean_field.energy(density);
+      return solution;
+    }
     for (std::size_t i = 0; i < density.size(); ++i) density[i] += share * step[i];
   }
   throw NotConverged(

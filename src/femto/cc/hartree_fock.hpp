@@ -7,6 +7,7 @@ namespace femto::cc {
 struct HartreeFock {
   double unmixed_energy;       ///< of the filled orbits as they are given
   std::vector<double> mixing;  ///< as `CoupledOperator::transformed` takes it
+  double energy = 0;
 };
 
 /// Spherical Hartree-Fock. Among orbits that mix, the lowest solution takes the place of the lowest n, and so

@@ -38,7 +38,7 @@ int reach_of(const Matter& matter) {
   const int most = matter.cube ? max_reach : max_reach * max_reach;
   if (given < 0) throw InputError(fmt::format("{} cannot be negative", matter.cube ? "cube" : "n2max"));
   if (given > most) {
-    throw InputError(fmt::format("the basis is too large for memory: {} is {}, and the limit is {}",
+    throw InputError(fmt::format("the basis is too large: {} is {}, and the limit is {}",
                                  matter.cube ? "cube" : "n2max", given, most));
   }
   return matter.cube ? given : static_cast<int>(std::sqrt(given));

@@ -16,7 +16,7 @@ Partition::Partition(const Hamiltonian& hamiltonian) {
   if (hamiltonian.occupied < 0 || hamiltonian.occupied > std::ssize(states))
     throw InputError(fmt::format("{} of {} states cannot be occupied", hamiltonian.occupied, states.size()));
   if (states.size() > Hamiltonian::max_states) {
-    throw InputError(fmt::format("the basis is too large for memory: it has {} states, and the limit is {}",
+    throw InputError(fmt::format("the basis is too large: it has {} states, and the limit is {}",
                                  states.size(), Hamiltonian::max_states));
   }
   if (std::ranges::min(moduli) < 0) throw InputError("a quantum number's modulus is negative");

@@ -85,8 +85,7 @@ ProblemSize::ProblemSize(const Partition& partition, const Config& config)
   if (config.method == Method::reference) return;
   // Tuples of three states are numbered in 32 bits.
   if (holes * particles * std::max(holes, particles) >= 0x1p32) {
-    throw InputError(
-        "the basis is too large for memory: holes x particles x the larger of the two must be below 2^32");
+    throw InputError("the basis is too large: holes x particles x the larger of the two must be below 2^32");
   }
 
   const Census oo = pairs_of(o, o, moduli), rings = pairs_of(o, census_of(*partition.particles, -1), moduli);

@@ -33,7 +33,7 @@ Reference::Reference(const Hamiltonian& hamiltonian, Progress& progress)
     lowest = std::min(lowest, level(p));
     highest = std::max(highest, level(p));
   }
-  is_canonical_ = off_diagonal <= 1e-4 * std::max(highest - lowest, 0.0);
+  is_canonical_ = off_diagonal <= negligible_share * std::max(highest - lowest, 0.0);
 }
 
 }  // namespace femto::cc

@@ -10,6 +10,8 @@ namespace femto::cc {
 /// What a Hamiltonian gives in its reference state: the energy and the Fock matrix.
 class Reference {
  public:
+  static constexpr double negligible_share = 1e-4;
+
   /// Throws `InputError` if an element is not finite.
   Reference(const Hamiltonian& hamiltonian, Progress& progress);
 

@@ -16,7 +16,8 @@ struct Iteration {
   double seconds;
 };
 
-/// Energies are in the Hamiltonian's unit, and for matter per particle. What was not asked for is empty.
+/// Energies are in the Hamiltonian's unit, and for matter per particle. What was not asked for is empty,
+/// as is MBPT2 if a denominator vanishes.
 struct Result {
   double e_ref = 0;
   std::optional<double> de_mbpt2, de_cc;  ///< each adds to `e_ref`
@@ -44,6 +45,14 @@ class NotConverged : public Error {
       : Error(cause), history(std::move(iterations)) {}
 
   std::vector<Iteration> history;
+};
+
+/// Matter at several densities.
+struct Scan {
+  std::vector<double> densities;  ///< those that converged
+  std::vector<Result> results;    ///< for each of them
+  std::vector<double> failed_densities;
+  std::optional<NotConverged> failure;  ///< names those, with the cause and history of the first
 };
 
 }  // namespace femto::cc

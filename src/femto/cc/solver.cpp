@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "femto/cc/calculation.hpp"
 
@@ -63,14 +64,16 @@ Result Solver::solve(const Interaction& interaction, const Nucleus& nucleus, Pro
 }
 
 Result Solver::solve(const Matter& matter, Progress& progress) const {
-  return scan(matter, {&matter.density, 1}, progress).front();
+  Scan one = scan(matter, {&matter.density, 1}, progress);
+  if (one.failure) throw NotConverged(*one.failure);
+  return std::move(one.results.front());
 }
 
-std::vector<Result> Solver::scan(Matter matter, std::span<const double> densities, Progress& progress) const {
+Scan Solver::scan(Matter matter, std::span<const double> densities, Progress& progress) const {
   for (const double density : densities) validate_density(density);
   const bool is_scan = densities.size() > 1;
   std::optional<Calculation> calculation;
-  std::vector<Result> results;
+  Scan found;
   for (const double density : densities) {
     matter.density = density;
     const Hamiltonian hamiltonian = hamiltonian_of(matter);
@@ -82,12 +85,21 @@ std::vector<Result> Solver::scan(Matter matter, std::span<const double> densitie
                           request, progress);
     if (is_scan) progress.note(fmt::format("density {}", density));
     try {
-      results.push_back(calculation->run(request));
+      found.results.push_back(calculation->run(request));
+      found.densities.push_back(density);
     } catch (const NotConverged& failure) {
-      throw NotConverged(fmt::format("at density {}, {}", density, failure.what()), failure.history);
+      if (is_scan) progress.note(failure.what());
+      found.failed_densities.push_back(density);
+      if (!found.failure)
+        found.failure.emplace(fmt::format("at density {}, {}", density, failure.what()), failure.history);
     }
   }
-  return results;
+  if (found.failure && found.failed_densities.size() > 1) {
+    found.failure = NotConverged(fmt::format("the densities {} failed; {}",
+                                             fmt::join(found.failed_densities, ", "), found.failure->what()),
+                                 found.failure->history);
+  }
+  return found;
 }
 
 }  // namespace femto::cc

@@ -29,9 +29,9 @@ class Solver {
   Result solve(const Interaction& interaction, const Nucleus& nucleus,
                Progress& progress = Progress::silent()) const;
   Result solve(const Matter& matter, Progress& progress = Progress::silent()) const;
-  /// An equation of state: `matter` at each of the densities. The contractions are planned once.
-  std::vector<Result> scan(Matter matter, std::span<const double> densities,
-                           Progress& progress = Progress::silent()) const;
+  /// An equation of state: `matter` at each of the densities. The contractions are planned once, and a
+  /// density that does not converge does not end the scan.
+  Scan scan(Matter matter, std::span<const double> densities, Progress& progress = Progress::silent()) const;
 
  private:
   Device device_;
