@@ -7,6 +7,7 @@
 #include <fstream>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include <sched.h>
@@ -15,7 +16,6 @@
 #include <tbb/info.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-#include <tbb/task_scheduler_observer.h>
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
@@ -39,26 +39,15 @@ std::vector<std::filesystem::path> cgroup_folders(const std::string& controller)
   return folders;
 }
 
-/// In a virtual machine, Linux often wakes a worker on the caller's core and leaves it there for many
-/// milliseconds. Such a worker steps aside, without staying bound to any core.
-class StepAside final : public tbb::task_scheduler_observer {
- public:
-  explicit StepAside(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
-  ~StepAside() override { observe(false); }
-
-  void on_scheduler_entry(bool is_worker) override {
-    const int core = sched_getcpu();
-    if (!is_worker) return callers_core_.store(core, std::memory_order_relaxed);
-    cpu_set_t allowed;
-    if (core < 0 || core != callers_core_ || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-    cpu_set_t others = allowed;
-    CPU_CLR(core, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-  }
-
- private:
-  std::atomic<int> callers_core_ = -1;
-};
+// In a virtual machine, Linux often wakes a worker on the caller's core and leaves it there for many
+// milliseconds. Such a worker steps aside, without staying bound to any core.
+void step_aside_from(int core) {
+  cpu_set_t allowed;
+  if (core < 0 || sched_getcpu() != core || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(core, &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
 
 }  // namespace
 
@@ -99,7 +88,6 @@ std::size_t peak_memory() {
 struct ThreadPool::Arena {
   std::optional<tbb::global_control> oversubscription;
   tbb::task_arena arena;
-  std::optional<StepAside> step_aside;
 };
 
 ThreadPool::ThreadPool(int threads)
@@ -110,9 +98,7 @@ ThreadPool::ThreadPool(int threads)
   if (size_ > tbb::info::default_concurrency()) {
     arena_->oversubscription.emplace(tbb::global_control::max_allowed_parallelism, size_);
   }
-  if (size_ == 1) return;
-  arena_->arena.initialize(size_);
-  arena_->step_aside.emplace(arena_->arena);
+  if (size_ > 1) arena_->arena.initialize(size_);
 }
 
 ThreadPool::~ThreadPool() = default;
@@ -121,11 +107,16 @@ void ThreadPool::for_ranges(std::size_t count, std::size_t grain,
                             const std::function<void(std::size_t, std::size_t)>& work) const {
   if (count == 0) return;
   if (size_ == 1 || count <= grain) return work(0, count);
+  const std::thread::id caller = std::this_thread::get_id();
+  const int callers_core = sched_getcpu();
+  const auto run = [&](const tbb::blocked_range<std::size_t>& range) {
+    if (std::this_thread::get_id() != caller) step_aside_from(callers_core);
+    work(range.begin(), range.end());
+  };
   // Isolation keeps a waiting thread from starting an unrelated task on top of this one.
   arena_->arena.execute([&] {
     tbb::this_task_arena::isolate([&] {
-      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, std::max<std::size_t>(grain, 1)),
-                        [&](const auto& range) { work(range.begin(), range.end()); });
+      tbb::parallel_for(tbb::blocked_range<std::size_t>(0, count, std::max<std::size_t>(grain, 1)), run);
     });
   });
 }
