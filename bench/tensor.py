@@ -11,11 +11,11 @@ import time
 from collections import defaultdict
 from statistics import geometric_mean
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["TBLIS_NUM_THREADS"] = "1"
 # OpenBLAS falls back to older kernels on a CPU that is newer than it is.
 with open("/proc/cpuinfo") as cpu:
     if "avx512vl" in cpu.read():
-        os.environ.setdefault("OPENBLAS_CORETYPE", "SkylakeX")
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
 # NumPy's temporaries then come from a heap that is never handed back, and cost no page faults.
 ctypes.CDLL(None).mallopt(-4, 0)  # M_MMAP_MAX
 ctypes.CDLL(None).mallopt(-1, 2**31 - 1)  # M_TRIM_THRESHOLD
@@ -46,14 +46,17 @@ def numpy_seconds(einsum: str, extents: str) -> float:
 
 def rates(options: argparse.Namespace, row: dict[str, str]) -> dict[str, float]:
     problem = ["dense", row["einsum"], row["extents"]]
-    times = measure(options, 1, *problem, *([options.tblis] if options.tblis else []))
+    rounds = []
+    for _ in range(options.rounds):
+        rounds.append(measure(options, 1, *problem, *([options.tblis] if options.tblis else [])))
+        if options.threads > 1:
+            rounds[-1]["threads"] = measure(options, options.threads, *problem)["femto"]
+    times = {name: min(times[name] for times in rounds) for name in rounds[0]}
     flops = times.pop("flops")
     if "gemm" in times:
         times["gemm"] = min(times["gemm"], times.pop("gemm_turned"))
     if not options.no_numpy:
         times["numpy"] = numpy_seconds(row["einsum"], row["extents"])
-    if options.threads > 1:
-        times["threads"] = measure(options, options.threads, *problem)["femto"]
     found = {name: flops / seconds / 1e9 for name, seconds in times.items()}
     return {"tblis": float(row["tblis_gflops"])} | found
 

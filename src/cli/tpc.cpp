@@ -19,8 +19,9 @@ tpc::FileReport measure_step(Session& session, const TpcWriter& first, const Tpc
                              const std::function<tpc::FileReport(io::TableWriter*, io::TableWriter*)>& step) {
   tpc::FileReport report;
   session.measure([&](bool is_last) {
+    const Stopwatch watch;  // the report cannot count the freeing of its reader's buffers
     report = is_last ? step(first.get(), second.get()) : step(nullptr, nullptr);
-    return Timing{report.stages, report.io_seconds};
+    return Timing{report.stages, watch.seconds() - report.stages.total()};
   });
   session.summary()["events"] = report.events;
   return report;
