@@ -38,6 +38,7 @@ RUNS = {
     "p p > t t~ j j": 215,
 }
 LARGE_RUNS = ["g g > t t~ g g g", "p p > e+ e- j j j"]
+SCALING_RUNS = [("g g > t t~ g g g", 10_000), ("p p > t t~ j j", 500_000), ("p p > t t~ j j", 10_000)]
 LIKE_MADGRAPH = ("--overweight", 0.01, "--set", "fixed_ren_scale=T", "--set", "fixed_fac_scale=T")
 STAGES = {
     "setup": ("setup",),
@@ -148,19 +149,19 @@ class Bench:
             row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))
 
     def scaling(self) -> None:
-        heading("events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
-        for events in (10_000, 500_000):
-            arguments = ("p p > t t~ j j", *LIKE_MADGRAPH, "--events", events)
+        heading("process", "events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
+        for process, events in SCALING_RUNS:
+            arguments = (process, *LIKE_MADGRAPH, "--events", events)
             rounds = [
                 [self.generate(*arguments, **how)["wall"] for how in ({}, {"threads": 2}, {"ranks": 2})]
                 for _ in range(self.rounds)
             ]
             one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
-            row(f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
+            row(f"`{process}`", f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
         self.generate(*arguments, "--events", 1, "--gridpack", "pack", threads=2)
         start = self.generate("--from", "pack", "--events", 1)["wall"]
         megabytes = (self.folder / "pack").stat().st_size / 1e6
-        print(f"\nIts gridpack has {megabytes:.1f} MB, and gives an event in {start:.2f} s.")
+        print(f"\nThe last one's gridpack has {megabytes:.1f} MB, and gives an event in {start:.2f} s.")
 
 
 def quality(run: dict[str, Any]) -> tuple[str, ...]:

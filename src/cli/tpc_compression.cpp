@@ -55,8 +55,9 @@ void run_compress(const CompressFlags& flags, Session& session) {
   tpc::FrameWriter writer(flags.output);
   tpc::CompressionReport report;
   session.measure([&](bool is_last) {
+    const Stopwatch watch;
     report = tpc::compress_file(session.device(), job, is_last ? &writer : nullptr, session.progress());
-    return Timing{report.file.stages, report.file.io_seconds};
+    return Timing{report.file.stages, watch.seconds() - report.file.stages.total()};
   });
   session.print_beside(flags.output, sum_up(report, session));
 }
@@ -73,9 +74,10 @@ void run_decompress(const DecompressFlags& flags, Session& session) {
   const auto writer = io::TableWriter::if_named(flags.output, &session.device().threads());
   tpc::CompressionReport report;
   session.measure([&](bool is_last) {
+    const Stopwatch watch;
     report = tpc::decompress_file(session.device(), {flags.input, flags.event, flags.recover},
                                   is_last ? writer.get() : nullptr, session.progress());
-    return Timing{report.file.stages, report.file.io_seconds};
+    return Timing{report.file.stages, watch.seconds() - report.file.stages.total()};
   });
   io::TableWriter::commit_all({writer.get()});
   session.summary().update({{"events", report.file.events}, {"clusters", report.file.clusters}});
