@@ -37,7 +37,8 @@ foreach(script IN LISTS scripts)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES ENVIRONMENT FEMTO=$<TARGET_FILE:femto_cli>)
   if(script MATCHES "^judges/")
-    set_tests_properties(${script} PROPERTIES LABELS external)
+    # pytest's status when a whole file is skipped
+    set_tests_properties(${script} PROPERTIES LABELS external SKIP_RETURN_CODE 5)
   endif()
 endforeach()
 

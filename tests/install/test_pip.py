@@ -21,7 +21,8 @@ print(femto.einsum("i,i", [1.0, 2], [3, 4]), len(femto.read_table("particles.h5"
 @pytest.mark.skipif(not shutil.which("ccache"), reason="needs ccache")
 def test_pip_install(build, run, check_installation, root, tmp_path):
     target, scratch = tmp_path / "site", root / f"{build.folder.name}-pip"
-    options = [f"-Cbuild-dir={scratch}", f"-Ccmake.define.FEMTO_WERROR={build.setting('FEMTO_WERROR')}"]
+    settings = [f"build-dir={scratch}", f"cmake.define.FEMTO_WERROR={build.setting('FEMTO_WERROR')}"]
+    options = [f"--config-settings={setting}" for setting in settings]  # Debian's pip has no -C
     options += ["--no-build-isolation", "--no-deps", "--no-index", "--ignore-installed", "--prefix", target]
     try:
         run(sys.executable, "-m", "pip", "install", *options, root, FEMTO_BACKENDS="best-cpu")
