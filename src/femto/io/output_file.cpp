@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t frame_bytes = 1 << 20;
+constexpr std::size_t frame_bytes = 1 << 20, write_back_bytes = 8 << 20;
 
 fs::path hidden_name_beside(const fs::path& file) {
   return file.parent_path() / fmt::format(".femto-{}-{:08x}.part", getpid(), std::random_device{}());
@@ -87,10 +87,16 @@ void OutputFile::flush() { write_bytes(compress(codec_, std::exchange(pending_, 
 
 void OutputFile::write_bytes(std::string_view bytes) {
   empty_ = false;
+  unsent_bytes_ += bytes.size();
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     if (written < 0 && errno != EINTR) fail();
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  // The disk can work meanwhile, rather than all at the end. `sync` reports any failure.
+  if (!target_.empty() && unsent_bytes_ >= write_back_bytes) {
+    sync_file_range(descriptor_, 0, 0, SYNC_FILE_RANGE_WRITE);
+    unsent_bytes_ = 0;
   }
 }
 

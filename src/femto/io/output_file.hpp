@@ -45,6 +45,7 @@ class OutputFile {
   int descriptor_ = -1;
   std::string pending_;
   bool empty_ = true;
+  std::size_t unsent_bytes_ = 0;
 };
 
 }  // namespace femto::io
