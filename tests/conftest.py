@@ -71,24 +71,14 @@ class MpiRun:
     def __init__(self, folder):
         self.folder = folder
 
-    def command(self, ranks, *args):
-        # Shared memory alone: probing for networks takes longer than most tests.
-        options = [
-            "--allow-run-as-root",
-            "--oversubscribe",
-            "--mca",
-            "pml",
-            "ob1",
-            "--mca",
-            "btl",
-            "self,vader",
-        ]
+    def command(self, ranks, *args, program=Femto.program):
+        options = ["--allow-run-as-root", "--oversubscribe"]
         options += ["-x", "ASAN_OPTIONS=detect_leaks=0"]  # Open MPI's own
-        return ["mpirun", *options, "-n", str(ranks), Femto.program, *map(str, args)]
+        return ["mpirun", *options, "-n", str(ranks), program, *map(str, args)]
 
-    def __call__(self, ranks, *args):
+    def __call__(self, ranks, *args, **how):
         return subprocess.run(
-            self.command(ranks, *args), cwd=self.folder, capture_output=True, text=True, timeout=300
+            self.command(ranks, *args, **how), cwd=self.folder, capture_output=True, text=True, timeout=300
         )
 
 

@@ -12,6 +12,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/config_file.hpp"
+#include "cli/mpi_job.hpp"
 #include "cli/session.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
@@ -126,7 +127,7 @@ struct Command::Registry {
       if (owner == &command && option->empty()) throw InputError(option->get_name() + " is required");
     }
     const bool joins = shared_by_ranks.contains(&command) && !common.no_mpi && Ranks::launched();
-    const Ranks ranks = joins ? Ranks::join(Terminal::stop_if_interrupted) : Ranks();
+    const Ranks ranks = joins ? join_mpi_job() : Ranks();
     rank = ranks.rank();
     if (std::ranges::count(ranks.all_gather(arguments), arguments) != ranks.size())
       throw InputError(

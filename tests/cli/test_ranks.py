@@ -6,10 +6,17 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 GENERATE = ("generate", "p p > t t~", "--accuracy", 0.004, "--overweight", 0.02, "--events", 3000)
 
 
-def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
+# Without shared windows, each rank has a fixed share of the work, as on machines of their own.
+@pytest.mark.parametrize("settings", [{}, {"OMPI_MCA_osc": "^sm,ucx,pt2pt"}], ids=["one machine", "unshared"])
+def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path, monkeypatch, settings):
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+
     def outputs(name):
         return ("--seed", 3, "--set", "use_syst=T", "-o", f"{name}.lhe.gz", "--gridpack", f"{name}.pack")
 
@@ -24,6 +31,17 @@ def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
             assert (tmp_path / f"{ranks}.{ending}").read_bytes() == (
                 tmp_path / f"alone.{ending}"
             ).read_bytes()
+
+
+def test_a_free_rank_takes_the_tasks_of_busy_ones(femto, mpirun):
+    program = Path(femto.program).parent.parent / "tests/core_test"
+    done = mpirun(3, "--gtest_filter=TaskShare.AFreeRank*", "--gtest_color=no", program=program)
+    assert (done.returncode, done.stdout.count("[  PASSED  ] 1 test")) == (0, 3), done.stdout + done.stderr
+
+
+def test_a_users_choice_of_transport_is_kept(mpirun, monkeypatch):
+    monkeypatch.setenv("OMPI_MCA_btl", "self")
+    assert mpirun(2, *GENERATE).returncode != 0  # the ranks cannot reach each other
 
 
 def test_the_ranks_agree_on_a_seed_that_was_not_given(femto, mpirun, tmp_path):

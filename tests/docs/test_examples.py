@@ -67,8 +67,6 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(Femto.program).parent), prepend=os.pathsep)
     for name in ("ALLOW_RUN_AS_ROOT", "ALLOW_RUN_AS_ROOT_CONFIRM", "MCA_rmaps_base_oversubscribe"):
         monkeypatch.setenv("OMPI_" + name, "1")
-    monkeypatch.setenv("OMPI_MCA_pml", "ob1")
-    monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
 
 
 @pytest.fixture(scope="session")

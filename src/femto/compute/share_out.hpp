@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <type_traits>
 #include <vector>
 
@@ -14,25 +15,36 @@ enum class Deliver { to_all_ranks, to_first_rank };
 /// device's ranks. They travel as a `Message`; a rank that they are not delivered to gets none.
 template <class Work, class Result = std::invoke_result_t<Work, Queue&, std::size_t>>
 std::vector<Result> share_out(const Device& device, std::size_t count, Deliver deliver, Work work) {
-  const auto rank = static_cast<std::size_t>(device.ranks().rank()),
-             size = static_cast<std::size_t>(device.ranks().size());
+  const Ranks& ranks = device.ranks();
   std::vector<Result> results(count);
-  device.for_each((count + size - 1 - rank) / size, [&](Queue& queue, std::size_t turn) {
-    results[rank + turn * size] = work(queue, rank + turn * size);
+  if (ranks.size() == 1) {
+    device.for_each(count, [&](Queue& queue, std::size_t i) { results[i] = work(queue, i); });
+    return results;
+  }
+
+  const TaskShare share = ranks.deal(count);
+  std::vector<std::optional<std::size_t>> taken(share.size());
+  device.for_each(share.size(), [&](Queue& queue, std::size_t turn) {
+    taken[turn] = share.take();
+    if (taken[turn]) results[*taken[turn]] = work(queue, *taken[turn]);
   });
-  if (size == 1) return results;
 
   MessageWriter own;
-  for (std::size_t i = rank; i < count; i += size) own(results[i]);
-  std::vector<std::string_view> outgoing(size);
-  for (std::size_t other = 0; other < (deliver == Deliver::to_all_ranks ? size : 1); ++other) {
-    if (other != rank) outgoing[other] = own.bytes();
+  for (std::optional<std::size_t>& i : taken) {
+    if (i) own(*i, results[*i]);
   }
-  const std::vector<std::string> incoming = device.ranks().exchange(outgoing);
-  if (deliver == Deliver::to_first_rank && rank > 0) return {};
-  for (std::size_t other = 0; other < size; ++other) {
-    MessageReader message(incoming[other]);
-    for (std::size_t i = other; other != rank && i < count; i += size) message(results[i]);
+  std::vector<std::string_view> outgoing(ranks.size());
+  for (int other = 0; other < (deliver == Deliver::to_all_ranks ? ranks.size() : 1); ++other) {
+    if (other != ranks.rank()) outgoing[other] = own.bytes();
+  }
+  const std::vector<std::string> incoming = ranks.exchange(outgoing);
+  if (deliver == Deliver::to_first_rank && ranks.rank() > 0) return {};
+  for (const std::string& bytes : incoming) {
+    for (MessageReader message(bytes); !message.bytes().empty();) {
+      std::size_t i = 0;
+      message(i);
+      message(results.at(i));
+    }
   }
   return results;
 }

@@ -33,6 +33,7 @@ std::string affinity_mask() {
 struct Ranks::Connection {
   std::unique_ptr<MpiWorld> world;
   std::function<void()> while_waiting;
+  std::uint64_t dealt = 0;  // tasks, to this machine
 
   ~Connection() {
     if (world && std::uncaught_exceptions() == 0) world->leave();
@@ -75,6 +76,13 @@ std::vector<std::string> Ranks::exchange(std::span<const std::string_view> messa
 
 std::vector<std::string> Ranks::all_gather(std::string_view message) const {
   return exchange(std::vector(size_, message));
+}
+
+TaskShare Ranks::deal(std::size_t count) const {
+  if (!connection_) throw Error("only the ranks of an MPI job deal tasks");
+  const TaskShare share(count, size_, connection_->world->machine(), connection_->dealt);
+  connection_->dealt += share.size();
+  return share;
 }
 
 }  // namespace femto

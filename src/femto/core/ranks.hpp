@@ -8,10 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "femto/core/task_share.hpp"
+
 namespace femto {
 
 /// The processes of an MPI job or, by default, this process alone. Copies share the connection. Every rank
-/// must make the same calls of `exchange` and `all_gather`, in the same order, from the thread that joined.
+/// must make the same calls of `exchange`, `all_gather` and `deal`, in the same order, from the thread that
+/// joined.
 class Ranks {
  public:
   Ranks() = default;
@@ -36,6 +39,9 @@ class Ranks {
   std::vector<std::string> exchange(std::span<const std::string_view> messages) const;
   /// Every rank's message, in order.
   std::vector<std::string> all_gather(std::string_view message) const;
+  /// This machine's share of the tasks from 0 to `count`, in a job that has been joined. A rank must take
+  /// from it until it is empty, before it deals again.
+  TaskShare deal(std::size_t count) const;
 
  private:
   struct Connection;
