@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +58,7 @@ class Bench:
 
     def femto(self, *arguments: object, threads: int = 1, ranks: int = 1) -> dict[str, Any]:
         """The command's summary, with the CPU seconds, wall time and peak memory of the whole process."""
-        # On one machine, Open MPI need not spend a second probing for networks.
-        local = ("--mca", "pml", "ob1", "--mca", "btl", "self,vader")
-        launcher = ("mpirun", "--allow-run-as-root", *local, "-n", ranks) if ranks > 1 else ()
+        launcher = ("mpirun", "--allow-run-as-root", "-n", ranks) if ranks > 1 else ()
         words = (
             *launcher,
             FEMTO,
@@ -80,7 +79,14 @@ class Bench:
         return summary | {"cpu": cpu, "wall": wall, "megabytes": usage.ru_maxrss / 1024}
 
     def generate(self, *arguments: object, seed: int = 1, **how: int) -> dict[str, Any]:
-        return self.femto("generate", *arguments, "--seed", seed, "-o", "events.lhe.gz", **how)
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            return self.femto("generate", *arguments, "--seed", seed, "-o", f"{folder}/events.lhe.gz", **how)
+
+    def wall_seconds(self, arguments: tuple[object, ...], copies: int = 1, **how: int) -> float:
+        """For each run, while `copies` of it go on at once."""
+        with ThreadPoolExecutor(copies) as pool:
+            runs = pool.map(lambda _: self.generate(*arguments, **how), range(copies))
+            return 1 / sum(1 / float(run["wall"]) for run in runs)
 
     def cudacpp_rate(self, gluons: int, device: str, points: int) -> float:
         if self.cudacpp is None:
@@ -149,15 +155,23 @@ class Bench:
             row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))
 
     def scaling(self) -> None:
-        heading("process", "events", "wall s on one thread", "gain of 2 threads", "gain of 2 ranks")
+        ways: dict[str, dict[str, int]] = {
+            "2 threads": {"threads": 2},
+            "2 ranks": {"ranks": 2},
+            "2 separate runs": {"copies": 2},
+        }
+        heading("process", "events", "wall s on one thread", *(f"gain of {way}" for way in ways))
         for process, events in SCALING_RUNS:
             arguments = (process, *LIKE_MADGRAPH, "--events", events)
             rounds = [
-                [self.generate(*arguments, **how)["wall"] for how in ({}, {"threads": 2}, {"ranks": 2})]
+                [self.wall_seconds(arguments, **how) for how in ({}, *ways.values())]
                 for _ in range(self.rounds)
             ]
-            one, *others = (statistics.median(column) for column in zip(*rounds, strict=True))
-            row(f"`{process}`", f"{events:,}", f"{one:.1f}", *(f"{one / other:.2f}" for other in others))
+            (best, median), *others = (
+                (min(times), statistics.median(times)) for times in zip(*rounds, strict=True)
+            )
+            gains = (f"{best / its_best:.2f} ({median / its_median:.2f})" for its_best, its_median in others)
+            row(f"`{process}`", f"{events:,}", f"{best:.1f} ({median:.1f})", *gains)
         self.generate(*arguments, "--events", 1, "--gridpack", "pack", threads=2)
         start = self.generate("--from", "pack", "--events", 1)["wall"]
         megabytes = (self.folder / "pack").stat().st_size / 1e6

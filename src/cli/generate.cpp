@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/model_flags.hpp"
 #include "cli/session.hpp"
+#include "femto/core/interrupt.hpp"
 #include "femto/generate/generator.hpp"
 #include "femto/generate/output/event_writer.hpp"
 
@@ -111,6 +112,7 @@ void run(const GenerateFlags& flags, Session& session) {
   if (!flags.output.empty()) writer.emplace(flags.output, session.device());
   if (!flags.gridpack.empty() && session.is_first_rank()) pack.emplace(flags.gridpack);
 
+  const InterruptCheck interrupts(Terminal::stop_if_interrupted);  // progress may come only every few seconds
   std::optional<Generator> generator;
   EventSummary summary;
   session.measure([&](bool is_last) {

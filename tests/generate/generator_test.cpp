@@ -274,6 +274,16 @@ TEST(Generator, BeamsCanBeSwappedOrConjugated) {
   same(configure("e- p > ve j", "ebeam1=60"), configure("p e- > ve j", "ebeam2=60"));
 }
 
+// One PDF and one outgoing particle leave nothing to integrate over, and no grid.
+TEST(Generator, APhaseSpaceMayBeOnePoint) {
+  const auto cross_section = [](const std::string& process, const std::string& settings) {
+    return Generator(Device("cpu"), configure(process, settings)).info().cross_section.value;
+  };
+  const double found = cross_section("u u~ > z", "lpp1=0 lpp2=1 ebeam1=100");
+  EXPECT_GT(found, 0);
+  EXPECT_NEAR(found, cross_section("u~ u > z", "lpp1=1 lpp2=0 ebeam2=100"), 1e-9 * found);
+}
+
 TEST(Generator, MassiveBeamsKeepTheirEnergies) {
   const Generator generator(Device("cpu"),
                             configure("ta+ ta- > mu+ mu-", "ebeam1=100 ebeam2=1.777 ptl=0 etal=-1 drll=0"));

@@ -112,9 +112,9 @@ EventSummary Generator::generate(const EventRequest& request,
     return summary.events < request.events;
   };
   // Stream 0 is the events' own; the warm-up uses the others.
-  state_->sampler.run(
-      {Pass::Goal::events, request.seed, 0, request.weighted ? 0 : tuning.maximum_weight, request.two_steps},
-      points_wanted, keep);
+  state_->sampler.run({Pass::Goal::events, request.seed, 0, request.weighted ? 0 : tuning.maximum_weight,
+                       request.two_steps, efficiency},
+                      points_wanted, keep);
 
   summary.overweight_fraction = excess > 0 ? excess / (excess + static_cast<double>(summary.events)) : 0;
   return summary;

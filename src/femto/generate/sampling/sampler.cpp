@@ -21,6 +21,12 @@ namespace {
 // Draw 0 gives each point its stratum and the number that it is rejected against.
 constexpr std::uint32_t choice_draw = 0, phase_space_draw = 1;
 
+// On a CPU a batch should stay in the cache and end within a second, but fill the lanes of all its groups.
+double cpu_batch(double operations, std::size_t groups) {
+  const double to_fill = std::max(256.0 * static_cast<double>(groups), 4096.0);
+  return std::clamp(std::min(4e9 / operations, to_fill), 256.0, 32768.0);
+}
+
 template <class Sum, class Term>
 void add_each(std::vector<Sum>& sums, const std::vector<Term>& terms) {
   sums.resize(std::max(sums.size(), terms.size()));
@@ -58,8 +64,14 @@ void BatchResult::add(const BatchResult& other) {
 /// The points are sorted by stratum (group and channel), so that every kernel has one control flow.
 class Sampler::Batch {
  public:
-  Batch(const Sampler& sampler, Queue& queue, const Pass& pass, std::uint64_t first, std::size_t count)
-      : sampler_(sampler), queue_(queue), pass_(pass), first_(first), count_(count) {}
+  Batch(const Sampler& sampler, Queue& queue, const Pass& pass, BatchCutter::Cut cut,
+        std::uint64_t all_points)
+      : sampler_(sampler),
+        queue_(queue),
+        pass_(pass),
+        first_(cut.first),
+        count_(cut.end - cut.first),
+        all_points_(all_points) {}
 
   BatchResult run() {
     const compute::Traffic before = queue_.traffic();
@@ -99,8 +111,15 @@ class Sampler::Batch {
   void sort_points() {
     const std::size_t strata = sampler_.cumulative_.size();
     const auto stratum = queue_.allocate<std::uint32_t>(count_);
-    queue_.launch(count_, ChooseStratum{sampler_.cumulative_,
-                                        draw_uniforms(queue_, keys({}), count_, choice_draw, 1)[0], stratum});
+    // In training the batches take the strata in turn, so that each has sums for few groups, and fills its
+    // lanes.
+    const auto part = [&](std::uint64_t points) {
+      return static_cast<double>(points) / static_cast<double>(all_points_);
+    };
+    queue_.launch(
+        count_,
+        ChooseStratum{sampler_.cumulative_, draw_uniforms(queue_, keys({}), count_, choice_draw, 1)[0],
+                      pass_.trains() ? part(first_) : 0, pass_.trains() ? part(count_) : 1, stratum});
     points_ = compute::iota(queue_, count_);
     compute::sort_by_key(queue_, stratum.view(), points_, static_cast<int>(std::bit_width(strata - 1)));
     offsets_ = queue_.download(compute::key_offsets(queue_, stratum, strata));
@@ -131,6 +150,7 @@ class Sampler::Batch {
     compute::gather_rows(queue_, sampled, inside, points.columns.view().slice_columns(0, components + 1));
     lap("cuts");
     if (inside.size() == 0) return;
+    if (pass_.trains()) return train(group, points.momenta());
     if (!makes_events()) return measure(group, points.momenta());
     points.indices = select(points_.view().slice(begin, rows), inside);
     unweight(group, std::move(points));
@@ -154,20 +174,33 @@ class Sampler::Batch {
     integrand.weigh(queue_, *kinematics, sampler_.strata_[group].probability, pass_.trains(), weights);
   }
 
-  void measure(std::size_t group, Columns<const double> momenta) {
-    const std::size_t rows = momenta.rows(),
-                      trained = pass_.trains() ? sampler_.strata_[group].channels.size() : 0,
-                      grids = trained * sampler_.problem_.groups[group].collision.dimensions();
+  // Training notes each point's place in every grid. A CPU takes as many points at a time as keep that in its
+  // cache.
+  void train(std::size_t group, Columns<const double> momenta) {
+    constexpr std::size_t cached_bytes = 1 << 19;
+    const Strata& strata = sampler_.strata_[group];
+    const std::size_t grids = strata.grid_count(), rows = momenta.rows();
+    const std::size_t at_once =
+        queue_.device().is_cpu
+            ? compute::round_up(1 + cached_bytes / ((grids + strata.channels.size()) * sizeof(double)), 64)
+            : rows;
+    const auto sums = queue_.zeros<KnotSums>(grids);
+    for (std::size_t first = 0; first < rows; first += at_once)
+      measure(group, momenta.slice_rows(first, std::min(at_once, rows - first)), sums);
+    result_.knot_sums[group] = queue_.download(sums);
+  }
+
+  void measure(std::size_t group, Columns<const double> momenta, Span<KnotSums> sums = {}) {
+    const std::size_t rows = momenta.rows();
     const compute::Table<Weights> weights(queue_, rows);
-    const Matrix<double> parts(queue_, rows, trained), positions(queue_, rows, grids);
+    const Matrix<double> parts(queue_, rows, pass_.trains() ? sampler_.strata_[group].channels.size() : 0),
+        positions(queue_, rows, sums.size());
     find_density(group, momenta, weights->density, parts, positions);
     weigh(group, momenta, *weights);
     if (pass_.trains()) {
-      const auto sums = queue_.allocate<KnotSums>(grids);
       queue_.launch(rows, ShareAmongChannels{*weights, parts});
-      queue_.launch(grids, SumOnKnots{weights->magnitude, pass_.goal == Pass::Goal::train_on_squares, parts,
-                                      positions, sums});
-      result_.knot_sums[group] = queue_.download(sums);
+      queue_.launch(sums.size(), SumOnKnots{weights->magnitude, pass_.goal == Pass::Goal::train_on_squares,
+                                            parts, positions, sums});
     }
     queue_.launch({.count = 1, .scratch_bytes = SumMoments::partials * sizeof(Moments)},
                   SumMoments{*weights, moments_.view().slice(group, 1)});
@@ -221,6 +254,7 @@ class Sampler::Batch {
   const Pass& pass_;
   std::uint64_t first_;
   std::size_t count_;
+  std::uint64_t all_points_;
   Stopwatch watch_;
   Buffer<std::uint32_t> points_;
   std::vector<std::uint32_t> offsets_;
@@ -273,42 +307,62 @@ void Sampler::use(const std::vector<Mixture>& mixtures) {
   queue.wait();
 }
 
-void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
-                  const std::function<bool(BatchResult&)>& take) const {
-  // On a CPU a batch should stay in the cache and end within a second, but fill the lanes of many groups.
-  const double to_fill = 256.0 * static_cast<double>(strata_.size());
-  const auto on_cpu = static_cast<std::size_t>(
-      std::clamp(std::min(4e9 / mean_operations_, std::max(to_fill, 4096.0)), 256.0, 32768.0));
-  const std::size_t workers = device_.workers(), gpu_memory = device_.least_gpu_memory();
+double Sampler::points_per_batch() const {
+  const double on_cpu = cpu_batch(mean_operations_, strata_.size());
   // A GPU wants far more, so long as the batches of all its queues fit in half of its memory.
   constexpr std::size_t bytes_per_point = 2048;
-  const std::size_t queues = workers / device_.ranks().size();
-  const std::size_t on_gpu = std::clamp(gpu_memory / (2 * queues * bytes_per_point), on_cpu, 32 * on_cpu);
-  const std::size_t batch = pass.trains() ? on_cpu : on_gpu;
-  // Longer rounds waste less at their ends, but hold more results and are slower to interrupt.
-  const double batch_operations = static_cast<double>(batch) * (mean_operations_ + 2e4);
-  const std::size_t round = workers * static_cast<std::size_t>(std::clamp(1e10 / batch_operations, 1.0, 8.0));
-  const bool makes_events = pass.goal == Pass::Goal::events;
+  const std::size_t queues = device_.workers() / device_.ranks().size();
+  const std::size_t fit = device_.least_gpu_memory() / (2 * queues * bytes_per_point);
+  return std::clamp(static_cast<double>(fit), on_cpu, 32 * on_cpu);
+}
 
+std::vector<BatchCutter::Stretch> Sampler::stretches(const Pass& pass, std::uint64_t points) const {
+  const auto all = static_cast<double>(points);
+  if (!pass.trains()) return {{all, points_per_batch()}};
+  std::vector<BatchCutter::Stretch> by_group;
+  by_group.reserve(strata_.size());
+  for (const Strata& strata : strata_)
+    by_group.push_back({all * strata.probability, cpu_batch(operations(by_group.size()), 1)});
+  return by_group;
+}
+
+// Workers wait for each other at the end of a round, so it is as long as allows a sign of life every few
+// seconds and a modest store of results.
+std::size_t Sampler::batches_per_round(const Pass& pass) const {
+  if (device_.workers() == 1) return 1;
+  constexpr double operations_per_worker = 5e10, bytes_per_worker = 16e6;
+  const double points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
+  const std::size_t event_bytes =
+      sizeof(Event) + max_legs * sizeof(EventParticle) + problem_.variations.size() * sizeof(double);
+  double bytes = 1 + points * pass.efficiency * static_cast<double>(event_bytes);
+  if (pass.trains()) {
+    for (const Strata& strata : strata_)
+      bytes += strata.probability * static_cast<double>(strata.grid_count() * sizeof(KnotSums));
+  }
+  const double batches =
+      std::min(operations_per_worker / (points * (mean_operations_ + 2e4)), bytes_per_worker / bytes);
+  return device_.workers() * static_cast<std::size_t>(std::clamp(batches, 2.0, 64.0));
+}
+
+void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
+                  const std::function<bool(BatchResult&)>& take) const {
+  const bool makes_events = pass.goal == Pass::Goal::events;
+  const std::size_t round = batches_per_round(pass);
+  // Events do not depend on where a batch ends, so each round of them is cut for the workers at hand. Sums
+  // do, so theirs are cut alike for any number of workers.
+  const auto round_points = static_cast<std::uint64_t>(static_cast<double>(round) * points_per_batch());
   for (std::uint64_t first = 0; first < wanted();) {
-    // Batches are equal, and their number divides among the workers. Events do not depend on where a batch
-    // ends. Sums do, so theirs are cut alike for any number of workers.
-    const std::uint64_t end = makes_events ? std::min(wanted(), first + round * batch) : wanted();
-    const std::size_t least = compute::divide_up(end - first, batch);
-    const std::size_t batches = compute::round_up(least, makes_events ? workers : least <= 2 ? 2 : 4);
-    const std::size_t size = std::max<std::size_t>(compute::divide_up(end - first, batches), 256);
+    const std::uint64_t end = makes_events ? std::min(wanted(), first + round_points) : wanted();
+    BatchCutter cutter({first, end}, stretches(pass, end - first), makes_events ? device_.workers() : 2);
     while (first < end) {
-      const std::uint64_t round_end = std::min(end, first + round * size);
+      const std::vector<BatchCutter::Cut> cuts = cutter.next(makes_events ? SIZE_MAX : round);
       std::vector<BatchResult> results = compute::share_out(
-          device_, compute::divide_up(round_end - first, size), compute::Deliver::to_all_ranks,
-          [&](Queue& queue, std::size_t i) {
-            const std::uint64_t start = first + i * size;
-            return Batch(*this, queue, pass, start, std::min<std::uint64_t>(size, round_end - start)).run();
-          });
+          device_, cuts.size(), compute::Deliver::to_all_ranks,
+          [&](Queue& queue, std::size_t i) { return Batch(*this, queue, pass, cuts[i], end).run(); });
       for (BatchResult& result : results) {
         if (!take(result)) return;
       }
-      first = round_end;
+      first = cuts.back().end;
     }
   }
 }

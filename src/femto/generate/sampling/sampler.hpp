@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "femto/core/timing.hpp"
+#include "femto/generate/sampling/batch_cutter.hpp"
 #include "femto/generate/sampling/integrand.hpp"
 #include "femto/generate/sampling/kernels/statistics.hpp"
 #include "femto/generate/sampling/tuning.hpp"
 
 namespace femto::generate {
 
-/// What is wanted of a run of points. Point i of a stream is the same however the run is cut into batches.
+/// What is wanted of a run of points. Unless it trains, point i of a stream is the same however the run is
+/// cut into batches.
 struct Pass {
   enum class Goal { train_on_weights, train_on_squares, survey, events };
 
@@ -21,6 +23,7 @@ struct Pass {
   std::uint32_t stream = 0;
   double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
   bool two_steps = true;
+  double efficiency = 0;  ///< about how many events a point gives
 
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
@@ -53,7 +56,7 @@ class Sampler {
 
   /// Runs points 0, 1, 2, ... and hands `take` each batch's result, in order, on every rank's calling thread.
   /// `wanted` says how many points in all now seem needed; the run ends when it is met, or when `take`
-  /// returns false.
+  /// returns false. Only a run for events may change its mind.
   void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
            const std::function<bool(BatchResult&)>& take) const;
 
@@ -69,8 +72,14 @@ class Sampler {
     Span<const double> channel_probabilities;
     Span<const double> grids;
     std::vector<double> host_probabilities;
+
+    std::size_t grid_count() const { return grids.size() / GridShape::size; }
   };
   class Batch;
+
+  std::vector<BatchCutter::Stretch> stretches(const Pass& pass, std::uint64_t points) const;
+  double points_per_batch() const;
+  std::size_t batches_per_round(const Pass& pass) const;
 
   Device device_;
   const Problem& problem_;

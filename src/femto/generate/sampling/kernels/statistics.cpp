@@ -22,7 +22,7 @@ FEMTO_DEVICE void SumMoments::operator()(compute::Group group) const {
   group.once([&] {
     Moments sum;
     for (std::size_t i = 0; i < used; ++i) sum.add(partial[i]);
-    total[0] = sum;
+    total[0].add(sum);
   });
 }
 FEMTO_KERNEL(SumMoments);
@@ -51,7 +51,7 @@ FEMTO_DEVICE void SumOnKnots::operator()(compute::Item grid) const {
   const Span<const double> share = shares[grid.index / (positions.count() / shares.count())];
   const Span<const double> position = positions[grid.index];
   constexpr int last = GridShape::intervals - 1;
-  KnotSums sum;
+  KnotSums sum = sums[grid.index];
   for (std::size_t row = 0; row < share.size(); ++row) {
     const int interval = position[row] < last ? static_cast<int>(position[row]) : last;
     const double weight = squared ? magnitude[row] * magnitude[row] : magnitude[row];

@@ -29,7 +29,7 @@ struct Moments {
   }
 };
 
-/// One group, with scratch for `partials` moments.
+/// Adds to `total`. One group, with scratch for `partials` moments.
 struct SumMoments {
   static constexpr std::size_t partials = 64;
   Weights weights;
@@ -70,7 +70,7 @@ struct KnotSums {
   }
 };
 
-/// An item for each channel and dimension.
+/// Adds to `sums`, with an item for each channel and dimension.
 struct SumOnKnots {
   Span<const double> magnitude;
   bool squared;

@@ -17,7 +17,8 @@ FEMTO_INLINE Real luminosity(Rows rows, const Kinematics& kinematics, const Flav
 }  // namespace
 
 FEMTO_DEVICE void ChooseStratum::operator()(Rows rows) const {
-  rows.store_whole(stratum, to_real(find_interval(cumulative, cumulative.size(), rows.load(uniform))));
+  rows.store_whole(stratum,
+                   to_real(find_interval(cumulative, cumulative.size(), from + width * rows.load(uniform))));
 }
 FEMTO_KERNEL(ChooseStratum);
 

@@ -8,6 +8,8 @@ namespace femto::generate {
 struct ChooseStratum {
   Span<const double> cumulative;  ///< the probability of all strata before each
   Span<const double> uniform;
+  double from;  ///< the part of the whole probability to choose in
+  double width;
   Span<std::uint32_t> stratum;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
