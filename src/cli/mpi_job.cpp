@@ -8,7 +8,7 @@
 namespace femto::cli {
 namespace {
 
-// Open MPI spends 0.2 s or more looking for networks, which a job on one machine has no use for.
+// Open MPI spends 0.2 s or more looking for fast networks, which a job on one machine has no use for.
 void prefer_shared_memory() {
   const char* const all = std::getenv("OMPI_COMM_WORLD_SIZE");
   const char* const here = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
@@ -17,7 +17,7 @@ void prefer_shared_memory() {
     if (std::getenv(users_choice) != nullptr) return;
   }
   setenv("OMPI_MCA_pml", "ob1", 1);
-  setenv("OMPI_MCA_btl", "self,vader", 1);
+  setenv("OMPI_MCA_btl", "self,vader,tcp", 1);
 }
 
 }  // namespace

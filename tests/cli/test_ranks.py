@@ -11,12 +11,7 @@ import pytest
 GENERATE = ("generate", "p p > t t~", "--accuracy", 0.004, "--overweight", 0.02, "--events", 3000)
 
 
-# Without shared windows, each rank has a fixed share of the work, as on machines of their own.
-@pytest.mark.parametrize("settings", [{}, {"OMPI_MCA_osc": "^sm,ucx,pt2pt"}], ids=["one machine", "unshared"])
-def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path, monkeypatch, settings):
-    for name, value in settings.items():
-        monkeypatch.setenv(name, value)
-
+def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
     def outputs(name):
         return ("--seed", 3, "--set", "use_syst=T", "-o", f"{name}.lhe.gz", "--gridpack", f"{name}.pack")
 
@@ -31,6 +26,29 @@ def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path, monke
             assert (tmp_path / f"{ranks}.{ending}").read_bytes() == (
                 tmp_path / f"alone.{ending}"
             ).read_bytes()
+
+
+@pytest.mark.parametrize(
+    "isolate",
+    [
+        "hostname node$((OMPI_COMM_WORLD_RANK % 2))",
+        "[ $OMPI_COMM_WORLD_RANK != 1 ] || mount -t tmpfs none /dev/shm",
+        "mount -t tmpfs -o ro none /dev/shm",
+    ],
+    ids=["two machines", "one rank apart", "no shared memory"],
+)
+def test_ranks_need_no_memory_in_common(femto, mpirun, tmp_path, monkeypatch, isolate):
+    """Namespaces of the test's own stand in for machines and containers."""
+    unshare = ("--uts", "--mount", "sh", "-ec", f'{isolate}; exec "$@"', "sh")
+    probe = subprocess.run(["unshare", *unshare, "true"], env=os.environ | {"OMPI_COMM_WORLD_RANK": "1"})
+    if probe.returncode != 0:
+        pytest.skip("needs the right to make namespaces")
+    monkeypatch.setenv("OMPI_MCA_btl_vader_backing_directory", str(tmp_path))
+    words = (*GENERATE, "--seed", 3, "-o")
+    done = mpirun(3, *unshare, femto.program, *words, "shared.lhe", program="unshare")
+    assert done.returncode == 0, done.stderr
+    femto(*words, "alone.lhe")
+    assert (tmp_path / "shared.lhe").read_bytes() == (tmp_path / "alone.lhe").read_bytes()
 
 
 def test_a_free_rank_takes_the_tasks_of_busy_ones(femto, mpirun):

@@ -9,11 +9,11 @@
 namespace femto::generate {
 namespace {
 
-using Cut = BatchCutter::Cut;
+using Interval = BatchCutter::Interval;
 using Stretch = BatchCutter::Stretch;
 
 /// In whole batches, for a run that starts at `first`.
-double cost_of(Cut cut, std::uint64_t first, const std::vector<Stretch>& stretches) {
+double cost_of(Interval cut, std::uint64_t first, const std::vector<Stretch>& stretches) {
   double cost = 0, start = static_cast<double>(first);
   for (const Stretch& stretch : stretches) {
     const double from = std::max(start, static_cast<double>(cut.first)),
@@ -37,14 +37,14 @@ TEST(BatchCutter, CoversARunWithBatchesThatLetWorkersFinishTogether) {
       points += stretch.points;
     }
     const std::uint64_t first = trial % 2 == 0 ? 0 : std::uint64_t{random()} << 10;
-    const Cut whole{first, first + std::llround(points)};
+    const Interval whole{first, first + std::llround(points)};
     const std::size_t workers = 1 + random() % 8;
-    const std::vector<Cut> cuts = BatchCutter(whole, stretches, workers).next(SIZE_MAX);
+    const std::vector<Interval> cuts = BatchCutter(whole, stretches, workers).next(SIZE_MAX);
 
     BatchCutter one_by_one(whole, stretches, workers);
     std::vector<double> busy_until(workers);
     std::uint64_t reached = first;
-    for (const Cut& cut : cuts) {
+    for (const Interval& cut : cuts) {
       ASSERT_EQ(cut.first, reached);
       ASSERT_GT(cut.end, cut.first);
       ASSERT_EQ(one_by_one.next(1).at(0).end, cut.end);

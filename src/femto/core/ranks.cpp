@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdlib>
 #include <exception>
+#include <optional>
 
 #include <sched.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/mpi/plugin.hpp"
 #include "femto/core/plugin_file.hpp"
+#include "femto/core/shared_counter.hpp"
 #include "femto/core/text.hpp"
 
 namespace femto {
@@ -33,7 +35,24 @@ std::string affinity_mask() {
 struct Ranks::Connection {
   std::unique_ptr<MpiWorld> world;
   std::function<void()> while_waiting;
-  std::uint64_t dealt = 0;  // tasks, to this machine
+  // The ranks that take tasks from one share, and how many they have taken and been dealt.
+  std::vector<int> neighbours;
+  std::shared_ptr<std::uint64_t> taken;
+  std::uint64_t dealt = 0;
+
+  // A rank that cannot reach its machine's counter has a share to itself, which only costs some balance.
+  void find_neighbours(const Ranks& ranks, int first_on_machine) {
+    std::optional<SharedCounterFile> file;
+    if (ranks.rank() == first_on_machine) file.emplace();
+    const std::string name = ranks.all_gather(file ? file->name() : "")[first_on_machine];
+    taken = map_shared_counter(name);
+    const std::string own = taken ? std::to_string(first_on_machine) + name : std::to_string(ranks.rank());
+    if (!taken) taken = std::make_shared<std::uint64_t>();
+    const std::vector<std::string> counters = ranks.all_gather(own);
+    for (int rank = 0; rank < ranks.size(); ++rank) {
+      if (counters[rank] == own) neighbours.push_back(rank);
+    }
+  }
 
   ~Connection() {
     if (world && std::uncaught_exceptions() == 0) world->leave();
@@ -65,6 +84,7 @@ Ranks Ranks::join(std::function<void()> while_waiting) {
   ranks.local_rank_ = static_cast<int>(std::count(hosts.begin(), hosts.begin() + ranks.rank_, host));
   ranks.local_size_ = static_cast<int>(std::ranges::count(hosts, host));
   ranks.core_sharers_ = static_cast<int>(std::ranges::count(ranks.all_gather(cores), cores));
+  ranks.connection_->find_neighbours(ranks, static_cast<int>(std::ranges::find(hosts, host) - hosts.begin()));
   return ranks;
 }
 
@@ -80,7 +100,8 @@ std::vector<std::string> Ranks::all_gather(std::string_view message) const {
 
 TaskShare Ranks::deal(std::size_t count) const {
   if (!connection_) throw Error("only the ranks of an MPI job deal tasks");
-  const TaskShare share(count, size_, connection_->world->machine(), connection_->dealt);
+  const TaskShare share(count, size_, {connection_->neighbours, connection_->taken.get()},
+                        connection_->dealt);
   connection_->dealt += share.size();
   return share;
 }

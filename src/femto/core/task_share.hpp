@@ -13,8 +13,8 @@ class TaskShare {
  public:
   struct Machine {
     std::span<const int> ranks;  ///< in order
-    std::uint64_t*
-        taken;  ///< the tasks taken from all its shares so far, in memory that its ranks have in common
+    /// The tasks taken from all its shares so far, in memory that its ranks have in common.
+    std::uint64_t* taken;
   };
 
   /// `dealt` is the total size of the machine's earlier shares. Whatever is left of those is dropped.

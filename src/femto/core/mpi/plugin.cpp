@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_bytes_at_once = std::size_t{1} << 30;  // MPI counts in int
 
-// MPI's default handler ends the job on any failure, so there is seldom a status to check.
+// MPI's default handler ends the job on any failure, so no status is left to check.
 class World final : public MpiWorld {
  public:
   World() {
@@ -27,12 +27,10 @@ class World final : public MpiWorld {
     MPI_Comm_dup(MPI_COMM_WORLD, &ranks_);
     MPI_Comm_rank(ranks_, &rank_);
     MPI_Comm_size(ranks_, &size_);
-    share_counter();
   }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
-  TaskShare::Machine machine() const override { return {neighbours_, counter_}; }
 
   std::vector<std::string> exchange(std::span<const std::string_view> messages,
                                     const std::function<void()>& while_waiting) override {
@@ -57,38 +55,11 @@ class World final : public MpiWorld {
 
   void leave() noexcept override {
     if (!requests_.empty()) return;
-    if (window_ != MPI_WIN_NULL) MPI_Win_free(&window_);
     MPI_Comm_free(&ranks_);
     if (owns_mpi_) MPI_Finalize();
   }
 
  private:
-  // Some settings of MPI have no shared windows, which only costs some balance.
-  void share_counter() {
-    MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(ranks_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &machine);
-    MPI_Comm_set_errhandler(machine, MPI_ERRORS_RETURN);
-    void* address = nullptr;
-    const int status = MPI_Win_allocate_shared(sizeof own_counter_, 1, MPI_INFO_NULL, machine,
-                                               static_cast<void*>(&address), &window_);
-    MPI_Comm_set_errhandler(machine, MPI_ERRORS_ARE_FATAL);
-    int mapped = status == MPI_SUCCESS ? 1 : 0;
-    if (mapped != 0) *static_cast<std::uint64_t*>(address) = 0;
-    MPI_Allreduce(MPI_IN_PLACE, &mapped, 1, MPI_INT, MPI_MIN, machine);
-    if (mapped != 0) {
-      MPI_Aint bytes = 0;
-      int unit = 0, count = 0;
-      MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&counter_));
-      MPI_Comm_size(machine, &count);
-      neighbours_.resize(count);
-      MPI_Allgather(&rank_, 1, MPI_INT, neighbours_.data(), 1, MPI_INT, machine);
-    } else {
-      window_ = MPI_WIN_NULL;
-      neighbours_ = {rank_};
-    }
-    MPI_Comm_free(&machine);
-  }
-
   template <class Byte, class Transfer>
   void in_pieces(Byte* bytes, std::size_t size, int other, Transfer transfer) {
     for (std::size_t done = 0; done < size; done += most_bytes_at_once) {
@@ -112,10 +83,6 @@ class World final : public MpiWorld {
   MPI_Comm ranks_ = MPI_COMM_NULL;
   int rank_ = 0, size_ = 1;
   bool owns_mpi_ = false;
-  std::vector<int> neighbours_;
-  MPI_Win window_ = MPI_WIN_NULL;
-  std::uint64_t own_counter_ = 0;
-  std::uint64_t* counter_ = &own_counter_;
   // Members, since MPI may still hold their addresses when a wait is interrupted.
   std::vector<MPI_Request> requests_;
   std::vector<std::uint64_t> sent_sizes_, received_sizes_;

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "femto/core/task_share.hpp"
-
 namespace femto {
 
 /// What the MPI plug-in offers. It alone links MPI, so that femto runs where there is none.
@@ -17,8 +15,6 @@ class MpiWorld {
 
   virtual int rank() const = 0;
   virtual int size() const = 0;
-  /// This rank alone, if MPI cannot give the ranks of its machine memory in common.
-  virtual TaskShare::Machine machine() const = 0;
   /// See `Ranks::exchange`.
   virtual std::vector<std::string> exchange(std::span<const std::string_view> messages,
                                             const std::function<void()>& while_waiting) = 0;

@@ -5,7 +5,7 @@
 
 namespace femto::generate {
 
-BatchCutter::BatchCutter(Cut whole, std::vector<Stretch> stretches, std::size_t workers)
+BatchCutter::BatchCutter(Interval whole, std::vector<Stretch> stretches, std::size_t workers)
     : left_(whole),
       stretches_(std::move(stretches)),
       workers_(workers),
@@ -14,9 +14,9 @@ BatchCutter::BatchCutter(Cut whole, std::vector<Stretch> stretches, std::size_t 
   for (const Stretch& stretch : stretches_) batches_left_ += stretch.points / stretch.per_batch;
 }
 
-std::vector<BatchCutter::Cut> BatchCutter::next(std::size_t count) {
+std::vector<BatchCutter::Interval> BatchCutter::next(std::size_t count) {
   constexpr double smallest = 0.2;  // of a whole batch; less would leave many lanes empty
-  std::vector<Cut> cuts;
+  std::vector<Interval> cuts;
   while (cuts.size() < count && left_.first < left_.end) {
     const double fair_share = batches_left_ / (1.5 * static_cast<double>(workers_));
     advance(workers_ == 1 ? 1 : std::clamp(fair_share, smallest, 1.0));

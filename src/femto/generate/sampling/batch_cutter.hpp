@@ -15,21 +15,21 @@ class BatchCutter {
     double points;
     double per_batch;  ///< at least one
   };
-  struct Cut {
+  struct Interval {
     std::uint64_t first;
     std::uint64_t end;
   };
 
   /// The stretches make up `whole`, to rounding.
-  BatchCutter(Cut whole, std::vector<Stretch> stretches, std::size_t workers);
+  BatchCutter(Interval whole, std::vector<Stretch> stretches, std::size_t workers);
 
   /// The next batches, at most `count`. None is empty, and there are none after the last point.
-  std::vector<Cut> next(std::size_t count);
+  std::vector<Interval> next(std::size_t count);
 
  private:
   void advance(double batches);
 
-  Cut left_;
+  Interval left_;
   std::vector<Stretch> stretches_;  // what is left of them, with the next at the back
   std::size_t workers_;
   double batches_left_ = 0;

@@ -64,7 +64,7 @@ void BatchResult::add(const BatchResult& other) {
 /// The points are sorted by stratum (group and channel), so that every kernel has one control flow.
 class Sampler::Batch {
  public:
-  Batch(const Sampler& sampler, Queue& queue, const Pass& pass, BatchCutter::Cut cut,
+  Batch(const Sampler& sampler, Queue& queue, const Pass& pass, BatchCutter::Interval cut,
         std::uint64_t all_points)
       : sampler_(sampler),
         queue_(queue),
@@ -330,7 +330,9 @@ std::vector<BatchCutter::Stretch> Sampler::stretches(const Pass& pass, std::uint
 // seconds and a modest store of results.
 std::size_t Sampler::batches_per_round(const Pass& pass) const {
   if (device_.workers() == 1) return 1;
-  constexpr double operations_per_worker = 5e10, bytes_per_worker = 16e6;
+  constexpr double operations_per_worker = 5e10;
+  // Every rank holds the results of all workers.
+  const double bytes_per_worker = std::max(32e6 / static_cast<double>(device_.workers()), 4e6);
   const double points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
   const std::size_t event_bytes =
       sizeof(Event) + max_legs * sizeof(EventParticle) + problem_.variations.size() * sizeof(double);
@@ -341,7 +343,7 @@ std::size_t Sampler::batches_per_round(const Pass& pass) const {
   }
   const double batches =
       std::min(operations_per_worker / (points * (mean_operations_ + 2e4)), bytes_per_worker / bytes);
-  return device_.workers() * static_cast<std::size_t>(std::clamp(batches, 2.0, 64.0));
+  return device_.workers() * static_cast<std::size_t>(std::clamp(batches, 1.0, 64.0));
 }
 
 void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
@@ -349,13 +351,14 @@ void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted
   const bool makes_events = pass.goal == Pass::Goal::events;
   const std::size_t round = batches_per_round(pass);
   // Events do not depend on where a batch ends, so each round of them is cut for the workers at hand. Sums
-  // do, so theirs are cut alike for any number of workers.
+  // do, so theirs are always cut as for two.
+  const std::size_t cut_for = makes_events ? device_.workers() : 2;
   const auto round_points = static_cast<std::uint64_t>(static_cast<double>(round) * points_per_batch());
   for (std::uint64_t first = 0; first < wanted();) {
     const std::uint64_t end = makes_events ? std::min(wanted(), first + round_points) : wanted();
-    BatchCutter cutter({first, end}, stretches(pass, end - first), makes_events ? device_.workers() : 2);
+    BatchCutter cutter({first, end}, stretches(pass, end - first), cut_for);
     while (first < end) {
-      const std::vector<BatchCutter::Cut> cuts = cutter.next(makes_events ? SIZE_MAX : round);
+      const std::vector<BatchCutter::Interval> cuts = cutter.next(makes_events ? SIZE_MAX : round);
       std::vector<BatchResult> results = compute::share_out(
           device_, cuts.size(), compute::Deliver::to_all_ranks,
           [&](Queue& queue, std::size_t i) { return Batch(*this, queue, pass, cuts[i], end).run(); });
