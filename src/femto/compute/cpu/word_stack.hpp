@@ -172,6 +172,8 @@ class WordStack {
   FEMTO_INLINE void pop(std::size_t lanes, Wants wants, Take take) {
     const Votes votes = vote(lanes, wants);
     std::size_t top = top_;
+    constexpr std::size_t ahead = 512;  // hardware is slow to follow a stream backwards
+    __builtin_prefetch(words_.address() + (top > ahead ? top - ahead : 0));
     for (std::size_t vector = divide_up(lanes, Bits::width); vector > 0; --vector) {
       const Mask<std::int32_t> mask = votes[vector - 1];
       top -= simd::CountTrue(lane_tag<std::int32_t>, mask.raw);
