@@ -41,10 +41,10 @@ void run_clue(ClueFlags flags, Session& session) {
   const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());
 
   clue::FileReport report;
-  session.measure([&](bool is_last) {
+  session.measure_stages([&](bool is_last) {
     report = is_last ? cluster_file(clusterer, file, labels.get(), clusters.get(), session.progress())
                      : cluster_file(clusterer, file, nullptr, nullptr);
-    return Timing{report.stages, report.io_seconds};
+    return report.stages;
   });
   io::TableWriter::commit_all({labels.get(), clusters.get()});
 

@@ -66,10 +66,10 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
   const auto hits = io::TableWriter::if_named(flags.hits_output, &session.device().threads());
 
   hgcal::FileReport report;
-  session.measure([&](bool is_last) {
+  session.measure_stages([&](bool is_last) {
     report = is_last ? reconstruct_file(reconstructor, file, clusters.get(), hits.get(), session.progress())
                      : reconstruct_file(reconstructor, file, nullptr, nullptr);
-    return Timing{report.stages, report.io_seconds};
+    return report.stages;
   });
   io::TableWriter::commit_all({clusters.get(), hits.get()});
 
@@ -106,10 +106,10 @@ void run_simulate(SimulateFlags flags, Session& session) {
   io::TableWriter hits(flags.output, &threads);
 
   hgcal::FileReport report;
-  session.measure([&](bool is_last) {
+  session.measure_stages([&](bool is_last) {
     report = simulate_file(simulator, threads, flags.events, flags.conditions.run, is_last ? &hits : nullptr,
                            session.progress());
-    return Timing{report.stages, report.io_seconds};
+    return report.stages;
   });
   hits.commit();
   session.print_beside(flags.output, fmt::format("{} events, {} hits with {:.1f} GeV", report.events,

@@ -74,11 +74,11 @@ void run_pflow(const PflowFlags& flags, Session& session) {
   const auto merged = io::TableWriter::if_named(flags.merged, threads);
 
   pflow::FileReport report;
-  session.measure([&](bool is_last) {
+  session.measure_stages([&](bool is_last) {
     report = is_last ? cluster_file(clusterer, flags.input, {clusters.get(), fractions.get(), merged.get()},
                                     session.progress())
                      : cluster_file(clusterer, flags.input, {});
-    return Timing{report.stages, report.io_seconds};
+    return report.stages;
   });
   io::TableWriter::commit_all({clusters.get(), fractions.get(), merged.get()});
 
@@ -102,9 +102,9 @@ void run_pflow_simulate(PflowSimulateFlags flags, Session& session) {
   io::TableWriter hits(flags.output, &threads);
 
   pflow::FileReport report;
-  session.measure([&](bool is_last) {
+  session.measure_stages([&](bool is_last) {
     report = simulate_file(simulator, threads, flags.events, is_last ? &hits : nullptr, session.progress());
-    return Timing{report.stages, report.io_seconds};
+    return report.stages;
   });
   hits.commit();
   summarise_pflow(report, session);

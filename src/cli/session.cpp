@@ -45,6 +45,14 @@ void Session::measure(const std::function<Timing(bool)>& computation) {
   Terminal::stop_if_interrupted();
 }
 
+void Session::measure_stages(const std::function<StageTimes(bool)>& computation) {
+  measure([&](bool is_last) {
+    const Stopwatch watch;
+    const StageTimes stages = computation(is_last);
+    return Timing{stages, watch.seconds() - stages.total()};
+  });
+}
+
 void Session::require_rereadable(const std::string& input_file) const {
   std::error_code ignored;
   if (flags_.repeat > 1 && std::filesystem::is_other(input_file, ignored))

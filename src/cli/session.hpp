@@ -44,6 +44,8 @@ class Session {
   /// Runs the computation `--repeat` times, and keeps the times of the median run. `is_last` tells the run
   /// whose results are to be written.
   void measure(const std::function<Timing(bool is_last)>& computation);
+  /// The same for a computation that reads and writes files between its stages, which alone are counted.
+  void measure_stages(const std::function<StageTimes(bool is_last)>& computation);
   /// For a computation that reads its input itself.
   void require_rereadable(const std::string& input_file) const;
   double compute_seconds() const { return compute_seconds_; }

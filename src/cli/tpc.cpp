@@ -18,10 +18,9 @@ TpcWriter open_table(const std::string& file, Session& session) {
 tpc::FileReport measure_step(Session& session, const TpcWriter& first, const TpcWriter& second,
                              const std::function<tpc::FileReport(io::TableWriter*, io::TableWriter*)>& step) {
   tpc::FileReport report;
-  session.measure([&](bool is_last) {
-    const Stopwatch watch;  // the report cannot count the freeing of its reader's buffers
+  session.measure_stages([&](bool is_last) {
     report = is_last ? step(first.get(), second.get()) : step(nullptr, nullptr);
-    return Timing{report.stages, watch.seconds() - report.stages.total()};
+    return report.stages;
   });
   session.summary()["events"] = report.events;
   return report;

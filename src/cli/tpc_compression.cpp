@@ -54,10 +54,9 @@ void run_compress(const CompressFlags& flags, Session& session) {
     throw InputError("-o: the name must end in .ftf, unlike " + quote(flags.output));
   tpc::FrameWriter writer(flags.output);
   tpc::CompressionReport report;
-  session.measure([&](bool is_last) {
-    const Stopwatch watch;
+  session.measure_stages([&](bool is_last) {
     report = tpc::compress_file(session.device(), job, is_last ? &writer : nullptr, session.progress());
-    return Timing{report.file.stages, watch.seconds() - report.file.stages.total()};
+    return report.file.stages;
   });
   session.print_beside(flags.output, sum_up(report, session));
 }
@@ -73,11 +72,10 @@ void run_decompress(const DecompressFlags& flags, Session& session) {
   io::require_distinct_files({flags.input, flags.output});
   const auto writer = io::TableWriter::if_named(flags.output, &session.device().threads());
   tpc::CompressionReport report;
-  session.measure([&](bool is_last) {
-    const Stopwatch watch;
+  session.measure_stages([&](bool is_last) {
     report = tpc::decompress_file(session.device(), {flags.input, flags.event, flags.recover},
                                   is_last ? writer.get() : nullptr, session.progress());
-    return Timing{report.file.stages, watch.seconds() - report.file.stages.total()};
+    return report.file.stages;
   });
   io::TableWriter::commit_all({writer.get()});
   session.summary().update({{"events", report.file.events}, {"clusters", report.file.clusters}});
