@@ -11,6 +11,7 @@ target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE
 target_compile_features(femto PUBLIC cxx_std_20)
 target_link_libraries(femto PRIVATE Eigen3::Eigen fmt::fmt LibLZMA::LibLZMA PkgConfig::deflate PkgConfig::zstd TBB::tbb
                                     yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(femto PRIVATE rt) # shm_open, before glibc 2.34
 set_source_files_properties(femto/core/version.cpp PROPERTIES COMPILE_DEFINITIONS FEMTO_VERSION="${PROJECT_VERSION}")
 
 femto_add_plugins(femto_plugins ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto ${kernel_sources})
