@@ -69,6 +69,66 @@ TEST_P(Rans, AnyColumnComesBack) {
   }
 }
 
+TEST_P(Rans, BytesComeBackHoweverManyValuesOccur) {
+  std::mt19937 random(4);
+  for (const unsigned distinct : {1, 2, 33, 64, 65, 256}) {
+    std::vector<std::uint8_t> values(1500);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] =
+          static_cast<std::uint8_t>(255 - 7 * (i < distinct ? i : random() % (1 + random() % distinct)));
+    for (const int table_bits : {8, 12}) {
+      const std::string bytes = encoded(device, values, {}, 1, {.table_bits = table_bits, .block_bits = 10});
+      EXPECT_EQ(decoded<std::uint8_t>(device, bytes, values.size()), values) << distinct;
+    }
+  }
+}
+
+TEST_P(Rans, LogarithmicAlphabetsAndTheirLookalikesComeBack) {
+  std::mt19937 random(5);
+  for (const auto& [precision, bits] : {std::pair{0, 32}, {2, 32}, {3, 29}, {5, 10}, {7, 8}, {7, 3}}) {
+    Numbers values(300);
+    for (std::uint32_t& value : values) value = random() >> (32 - bits) >> random() % bits;
+    Alphabet alphabet = Alphabet::logarithmic(precision, bits);
+    EXPECT_EQ(alphabet.logarithmic_precision(), std::min(precision, bits - 1));
+    EXPECT_EQ(decoded<std::uint32_t>(device, encoded(device, values, {}, 1, {.alphabet = alphabet}), 300),
+              values);
+    alphabet.tokens.erase(alphabet.tokens.begin() + 1);
+    std::ranges::replace(values, 1, 0);
+    EXPECT_EQ(decoded<std::uint32_t>(device, encoded(device, values, {}, 1, {.alphabet = alphabet}), 300),
+              values);
+  }
+}
+
+TEST_P(Rans, NarrowContextsGiveTheSameBytesAsWideOnes) {
+  std::mt19937 random(6);
+  Numbers values(4000), wide(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    wide[i] = random() % 200, values[i] = wide[i] + random() % 3;
+  compute::Queue queue = device.queue();
+  const auto narrow = queue.upload(std::vector<std::uint8_t>(wide.begin(), wide.end()));
+  const auto column = queue.upload(values);
+  const Contexts contexts{.count = 200, .of_values_narrow = narrow};
+  BitWriter out;
+  encode(queue, out, column.view(), contexts);
+  EXPECT_EQ(out.bytes(), encoded(device, values, wide, 200));
+  queue.zero(column.view());
+  BitReader in(out.bytes());
+  decode(queue, in, column.view(), contexts);
+  EXPECT_EQ(queue.download(column), values);
+}
+
+// The sanitizers watch the ends of the bytes, which a CPU reads in place.
+TEST_P(Rans, StatesThatTakeTooManyWordsStayWithinTheBytes) {
+  for (const std::size_t size : {1, 7, 8, 15, 16, 17, 64, 65, 79, 80, 5000}) {
+    const std::string intact = encoded(device, std::vector<std::uint8_t>(size, 9));
+    std::vector<char> bytes(intact.begin(), intact.end());
+    std::fill_n(bytes.rbegin(), 4 * std::min<std::size_t>(size, 64), 0);
+    compute::Queue queue = device.queue();
+    BitReader in({bytes.data(), bytes.size()});
+    EXPECT_THROW(decode(queue, in, queue.allocate<std::uint8_t>(size).view()), Damaged) << size;
+  }
+}
+
 TEST_P(Rans, ATrainedModelCodesWhatItHasNeverSeen) {
   compute::Queue queue = device.queue();
   Numbers values(3000, 7);

@@ -57,12 +57,15 @@ class Compression : public test::DeviceTest {
   // The CPU must write the same bytes, so every pair of back ends agrees.
   std::size_t round_trip(const std::vector<Fields>& clusters, const TrackList& tracks = {},
                          bool truncate = false) {
-    const FrameFormat format(detector, truncate);
+    return round_trip(FrameFormat(detector, truncate), clusters, tracks);
+  }
+  std::size_t round_trip(const FrameFormat& format, const std::vector<Fields>& clusters,
+                         const TrackList& tracks) {
     const Clusters table = table_of(clusters);
     FrameCodec codec(device, format);
     const std::string bytes = codec.encode(view(table), tracks);
     EXPECT_TRUE(bytes == FrameCodec(cpu, format).encode(view(table), tracks));
-    EXPECT_TRUE(fields_of(codec.decode(bytes)) == as_decoded(clusters, truncate));
+    EXPECT_TRUE(fields_of(codec.decode(bytes)) == as_decoded(clusters, format.truncated));
     return bytes.size();
   }
 
@@ -100,6 +103,51 @@ TEST_P(Compression, RandomClustersOnArbitraryTracksComeBack) {
     for (const bool truncate : {false, true})
       round_trip(clusters, {lengths, std::span(members).first(used)}, truncate);
   }
+}
+
+FrameFormat with_lines(std::uint32_t sectors, std::size_t rows) {
+  FrameFormat format;
+  format.sectors = sectors;
+  for (std::uint32_t row = 0; row < rows; ++row) format.rows.push_back({850'000 + 7500 * row, 4000, 100});
+  return format;
+}
+
+TEST_P(Compression, LongLinesComeBackInOrderHoweverTheirTimesAreBunched) {
+  std::mt19937 random(3);
+  // Each line has a bunch of this many times, which may be too many for the lanes' reach, among others that
+  // are spread.
+  const std::array<std::uint32_t, 6> bunched = {0, 40, 250, 256, 257, 3000};
+  for (const std::uint32_t spread : {0, 1, 1100}) {
+    std::vector<Fields> clusters;
+    for (std::uint32_t line = 0; line < bunched.size(); ++line) {
+      for (std::uint32_t i = 0; i < bunched[line] + spread; ++i) {
+        const auto below = [&](std::uint32_t end) { return static_cast<std::uint32_t>(random() % end); };
+        const std::uint32_t time = i < bunched[line] ? (3 << 22) + below(400) : below(3 << 22);
+        clusters.push_back(
+            {line / 3, line % 3, time, below(3), below(2), below(2), below(2), below(2), below(2)});
+      }
+    }
+    std::ranges::shuffle(clusters, random);
+    Members members(clusters.size() / 2);
+    std::iota(members.begin(), members.end(), 0);
+    round_trip(with_lines(2, 3), clusters, {Members(1, members.size()), members});
+  }
+}
+
+TEST_P(Compression, EveryLineOfTheLargestGeometryKeepsItsSectorAndRowSlow) {
+  std::vector<Fields> clusters;
+  for (std::uint32_t line = 0; line < 256 * 255; ++line) clusters.push_back({line / 255, line % 255});
+  round_trip(with_lines(256, 255), clusters, {});
+}
+
+// The expected qMax of these is the share of each width, which no rounding may change.
+TEST_P(Compression, AStoredFileWithEveryWidthDecodes) {
+  std::vector<Fields> expected;
+  for (std::uint32_t width = 0; width < 256; ++width)
+    expected.push_back({0, 0, 64 * width, 64, 0, width, 500, 1024, 0});
+  FrameReader reader(test::data_file("tpc/widths-v1.ftf"));
+  EXPECT_EQ(fields_of(FrameCodec(device, reader.header().format).decode(reader.read(reader.frames().at(0)))),
+            expected);
 }
 
 TEST_P(Compression, DuplicatesComeBackWithoutAField) {

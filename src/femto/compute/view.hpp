@@ -106,6 +106,16 @@ class Rows;
 /// A group kernel runs once for each index, as phases that several threads may share.
 class Group;
 
+/// What `Group::find_bounds` finds.
+struct Bounds {
+  std::uint32_t least = UINT32_MAX, most = 0;
+
+  FEMTO_INLINE void include(std::uint32_t value) {
+    least = value < least ? value : least;
+    most = value > most ? value : most;
+  }
+};
+
 /// Memory for `scratch_in` is sized for a multiple of this many rows.
 inline constexpr std::size_t row_tile = 64;
 

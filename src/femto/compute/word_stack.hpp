@@ -2,7 +2,7 @@
 
 // For kernel files that code bit streams.
 
-#include "femto/compute/kernel.hpp"
+#include "femto/compute/bit_lanes.hpp"
 
 #ifdef FEMTO_GPU_BUILD
 #include "femto/compute/gpu/word_stack.hpp"

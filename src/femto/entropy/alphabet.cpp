@@ -36,16 +36,32 @@ struct RangeSplitter {
 
 std::uint64_t end_of(Token token) { return token.first + (std::uint64_t{1} << token.bits); }
 
+Token logarithmic_token(std::uint64_t first, int precision) {
+  const int uncoded = std::max(static_cast<int>(std::bit_width(first)) - 1 - precision, 0);
+  return {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(uncoded)};
+}
+
 }  // namespace
 
 Alphabet Alphabet::logarithmic(int precision, int bits) {
   Alphabet alphabet;
   for (std::uint64_t first = 0; first >> bits == 0; first = end_of(alphabet.tokens.back())) {
-    const int uncoded = std::max(static_cast<int>(std::bit_width(first)) - 1 - precision, 0);
-    alphabet.tokens.push_back({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(uncoded)});
+    alphabet.tokens.push_back(logarithmic_token(first, precision));
     if (alphabet.tokens.size() > most_tokens) throw InputError("an alphabet has at most 256 tokens");
   }
   return alphabet;
+}
+
+std::optional<int> Alphabet::logarithmic_precision() const {
+  const auto single = static_cast<std::size_t>(std::ranges::count(tokens, 0U, &Token::bits));
+  if (has_escape || single == 0) return std::nullopt;
+  const int precision = std::max(static_cast<int>(std::bit_width(single - 1)) - 1, 0);
+  std::uint64_t first = 0;
+  for (const Token token : tokens) {
+    if (token != logarithmic_token(first, precision)) return std::nullopt;
+    first = end_of(token);
+  }
+  return precision;
 }
 
 Alphabet Alphabet::fitted(std::vector<std::uint32_t> sample, int bits, int table_bits) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,9 @@ struct Alphabet {
 
   static Alphabet read(BitReader& in);
   void write(BitWriter& out) const;
+
+  /// The precision with which `logarithmic` gives these tokens, or these and more, if there is one.
+  std::optional<int> logarithmic_precision() const;
 
   bool operator==(const Alphabet&) const = default;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "femto/compute/constants.hpp"
+
 namespace femto::entropy {
 namespace {
 
@@ -19,8 +21,15 @@ void check(std::size_t values, const Contexts& contexts) {
   if (values > UINT32_MAX) throw InputError("a column must have fewer than 2^32 values");
   if (contexts.count < 1 || contexts.count > Model::most_contexts)
     throw InputError("a column may have 1 to 1024 contexts");
-  if (contexts.count > 1 && contexts.of_values.size() != values)
+  if (contexts.count > 1 &&
+      (contexts.of_values.empty() ? contexts.of_values_narrow.size() : contexts.of_values.size()) != values)
     throw InputError("every value needs a context");
+}
+
+ContextColumn column_of(const Contexts& contexts) {
+  if (contexts.count == 1) return {};
+  return contexts.of_values.empty() ? ContextColumn{.narrow = contexts.of_values_narrow}
+                                    : ContextColumn{.wide = contexts.of_values};
 }
 
 BlockShape shape_of(std::size_t values, int block_bits, const Model& model, const std::vector<Slots>& slots) {
@@ -64,9 +73,8 @@ std::vector<std::uint32_t> find_cells(Queue& queue, Span<const T> values, const 
   queue.launch({.count = compute::divide_up(values.size(), Find::chunk),
                 .scratch_bytes = 4 * on_device.size() + 4,
                 .group_size = 256},
-               Find{values, contexts.count > 1 ? contexts.of_values : Span<const std::uint32_t>(),
-                    static_cast<std::uint32_t>(contexts.count), queue.upload(tokens), alphabet.has_escape,
-                    queue.upload(token_of), cells, on_device});
+               Find{values, column_of(contexts), static_cast<std::uint32_t>(contexts.count),
+                    queue.upload(tokens), alphabet.has_escape, queue.upload(token_of), cells, on_device});
   std::vector<std::uint32_t> counts = queue.download(on_device);
   if (counts.back() > 0) throw InputError("a value is outside its alphabet, or a context outside its count");
   counts.pop_back();
@@ -128,44 +136,74 @@ void encode_column(Queue& queue, BitWriter& out, Span<const T> values, Contexts 
   encode_blocks(queue, out, values, cells, model, config.block_bits);
 }
 
-template <class T>
-void decode_blocks(Queue& queue, BitReader& in, Span<T> values, Span<const std::uint32_t> contexts,
-                   const Model& model) {
-  using Kind = typename DecodeBlocks<T>::Tokens;
-  const std::vector<Token>& tokens = model.alphabet().tokens;
-  std::vector<std::int32_t> meanings(2 * Alphabet::most_tokens);
-  Kind kind = Kind::are_values;
+Meanings meanings_of(Queue& queue, compute::Constants& kept, const Alphabet& alphabet) {
+  using Kind = Meanings::Kind;
+  const std::vector<Token>& tokens = alphabet.tokens;
+  if (const std::optional<int> precision = alphabet.logarithmic_precision())
+    return {tokens.back().bits == 0 ? Kind::tokens_are_values : Kind::logarithmic, *precision};
+  std::vector<std::int32_t> listed(2 * Alphabet::most_tokens);
+  Kind kind = Kind::below_2_to_26;
   for (std::uint32_t i = 0; i < tokens.size(); ++i) {
     const auto [first, bits] = tokens[i];
+    listed[i] = static_cast<std::int32_t>(first << 6 | bits);
+    listed[Alphabet::most_tokens + i] = static_cast<std::int32_t>(first);
+    if (first >> 26 != 0) kind = Kind::any;
+  }
+  return {.kind = kind, .listed = kept.add(queue, listed)};
+}
+
+ShortTable short_table_of(Queue& queue, compute::Constants& kept, const std::vector<Slots>& slots) {
+  std::vector<std::int32_t> first_slots, entries;
+  for (std::uint32_t token = 0; token < slots.size(); ++token) {
+    const auto [first, count] = slots[token];
+    if (count == 0) continue;
+    first_slots.push_back(first);
+    entries.push_back(static_cast<std::int32_t>((token | (count - 1U) << 20) - (first << 8)));
+  }
+  if (entries.size() > ShortTable::size) return {};
+  first_slots.resize(ShortTable::size, 1 << Model::most_table_bits);
+  entries.resize(ShortTable::size);
+  return {kept.add(queue, first_slots), kept.add(queue, entries)};
+}
+
+template <class T>
+void decode_blocks(Queue& queue, BitReader& in, Span<T> values, ContextColumn contexts, const Model& model) {
+  const std::vector<Token>& tokens = model.alphabet().tokens;
+  for (const auto [first, bits] : tokens) {
     if (bits > 8 * sizeof(T) || first > std::numeric_limits<T>::max())
       throw Damaged("its values are wider than expected");
-    meanings[i] = static_cast<std::int32_t>(first << 6 | bits);
-    meanings[Alphabet::most_tokens + i] = static_cast<std::int32_t>(first);
-    kind = std::max(kind, first >> 26 != 0 ? Kind::any : first != i || bits > 0 ? Kind::below_2_to_26 : kind);
   }
   const std::vector<Slots> slots = model.slots();
   const BlockShape shape = shape_of(
       values.size(), most_block_bits - static_cast<int>(in.number(most_block_bits - least_block_bits)), model,
       slots);
-  const std::size_t margin = (1 + shape.rounds) * BlockShape::lanes;
-  std::vector<std::uint64_t> starts = {margin};
+  std::vector<std::uint64_t> starts = {0};
   for (std::size_t block = 0; block < shape.blocks(); ++block) {
     starts.push_back(starts.back() + in.number(shape.capacity()));
     if (starts.back() - starts[block] < 2 * shape.lanes_of(block)) throw Damaged("a block lacks its states");
   }
-  const std::string_view stream = in.take(2 * (starts.back() - margin));
-  const auto words = queue.allocate<std::uint16_t>(starts.back() + BlockShape::slack);
-  queue.upload(stream, Span(reinterpret_cast<char*>(words.view().address() + margin), stream.size()));
+  const std::string_view stream = in.take(2 * starts.back());
+  // A CPU reads the words where they are, if the last block's states give it the slack.
+  Span<const StoredWord> words(reinterpret_cast<const StoredWord*>(stream.data()), starts.back());
+  Buffer<StoredWord> copy;
+  if (!queue.device().is_cpu || shape.lanes_of(shape.blocks() - 1) < BlockShape::slack) {
+    copy = queue.allocate<StoredWord>(words.size() + BlockShape::slack);
+    queue.upload(std::span(words.address(), words.size()), copy.view().slice(0, words.size()));
+    words = copy.view();
+  }
 
   const auto table = queue.allocate<std::int32_t>(model.contexts() << model.table_bits());
   const auto damaged = queue.zeros<std::uint32_t>(1);
   queue.launch(slots.size(), FillSlots{queue.upload(slots), static_cast<std::uint32_t>(tokens.size()),
                                        model.table_bits(), table});
+  compute::Constants kept;
   queue.launch(
       {.count = shape.blocks(), .scratch_bytes = BlockShape::scratch_bytes, .group_size = BlockShape::lanes},
-      DecodeBlocks<T>{shape, words, queue.upload(starts), contexts,
-                      static_cast<std::int32_t>(model.contexts() - 1), table, kind, queue.upload(meanings),
-                      values, damaged});
+      DecodeBlocks<T>{
+          shape, words, queue.upload(starts), contexts, static_cast<std::int32_t>(model.contexts() - 1),
+          table,
+          model.contexts() == 1 && queue.device().is_cpu ? short_table_of(queue, kept, slots) : ShortTable{},
+          meanings_of(queue, kept, model.alphabet()), values, damaged});
   if (queue.download(damaged)[0] != 0) throw Damaged("a block does not decode");
 }
 
@@ -179,7 +217,7 @@ void decode_column(Queue& queue, BitReader& in, Span<T> values, const Contexts& 
   const Model model = tables == given ? *trained : Model::read(in);
   if (model.contexts() != (tables == stored_without_contexts ? 1 : contexts.count))
     throw Damaged("it has another number of contexts");
-  decode_blocks(queue, in, values, contexts.of_values, model);
+  decode_blocks(queue, in, values, column_of(contexts), model);
 }
 
 }  // namespace

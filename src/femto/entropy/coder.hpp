@@ -18,6 +18,7 @@ using Destination = std::variant<Span<std::uint8_t>, Span<std::uint16_t>, Span<s
 struct Contexts {
   Span<const std::uint32_t> of_values;
   std::size_t count = 1;
+  Span<const std::uint8_t> of_values_narrow{};  ///< in place of `of_values`, and a little faster
 };
 
 struct Config {

@@ -152,6 +152,22 @@ class Group {
     return listed;
   }
 
+  /// A phase that adds `term(i)`, for each i in [0, count), to a total that other groups may add to as well.
+  template <std::integral T, class Term>
+  FEMTO_INLINE void add_up(std::size_t count, T& total, Term term) {
+    T sum = 0;
+    for (std::size_t i = 0; i < count; ++i) sum += term(i);
+    __atomic_fetch_add(&total, sum, __ATOMIC_RELAXED);
+  }
+
+  /// A phase that finds the least and the greatest `value(i)`, for i in [0, count).
+  template <class Value>
+  FEMTO_INLINE void find_bounds(std::size_t count, Bounds& in_scratch, Value value) {
+    Bounds bounds;
+    for (std::size_t i = 0; i < count; ++i) bounds.include(value(i));
+    in_scratch = bounds;
+  }
+
   /// `atomic_add` on a value that no other group touches, which on a CPU is a plain sum.
   template <std::integral T>
   FEMTO_INLINE static T add(T& value, std::type_identity_t<T> amount) {
@@ -174,6 +190,9 @@ class Group {
   std::size_t index_;
   std::byte* scratch_;
 };
+
+/// Asks for memory that is needed soon; the address need not be valid. A GPU hides the wait by itself.
+FEMTO_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
 
 // Relaxed atomics on integers of 32 and 64 bits. Those that write return the value that was there before.
 template <std::integral T>

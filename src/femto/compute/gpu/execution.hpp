@@ -112,6 +112,23 @@ class Group {
     return listed;
   }
 
+  template <std::integral T, class Term>
+  FEMTO_INLINE void add_up(std::size_t count, T& total, Term term) {
+    T sum = 0;  // this thread's
+    for_each(count, [&](std::size_t i) { sum += term(i); });
+    atomic_add(total, sum);
+  }
+
+  template <class Value>
+  FEMTO_INLINE void find_bounds(std::size_t count, Bounds& in_scratch, Value value) {
+    once([&] { in_scratch = {}; });
+    Bounds bounds;  // this thread's
+    for_each(count, [&](std::size_t i) { bounds.include(value(i)); });
+    atomic_min(in_scratch.least, bounds.least);
+    atomic_max(in_scratch.most, bounds.most);
+    thread_.barrier();
+  }
+
   template <std::integral T>
   FEMTO_INLINE static T add(T& value, std::type_identity_t<T> amount) {
     return atomic_add(value, amount);
@@ -130,6 +147,8 @@ class Group {
   std::byte* scratch_;
   target::Thread thread_;
 };
+
+FEMTO_INLINE void prefetch(const void* /*address*/) {}
 
 /// What each thread of a launch does, for the kind of kernel whose call operator takes `Parameter`.
 template <class Parameter>

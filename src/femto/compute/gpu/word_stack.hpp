@@ -2,40 +2,18 @@
 
 // cpu/word_stack.hpp documents the interface, which is the same.
 
-#include "femto/compute/gpu/execution.hpp"
+#include "femto/compute/gpu/bit_lanes.hpp"
 
 namespace femto::compute {
 
-using Bits = Lanes<std::int32_t>;
-using BitRows = Rows<float>;
-
-FEMTO_INLINE Bits operator&(Bits a, Bits b) { return a.raw & b.raw; }
-FEMTO_INLINE Bits operator|(Bits a, Bits b) { return a.raw | b.raw; }
-FEMTO_INLINE Bits operator<<(Bits a, Bits places) {
-  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a.raw) << places.raw);
-}
-FEMTO_INLINE Bits operator>>(Bits a, Bits places) {
-  return static_cast<std::int32_t>(static_cast<std::uint32_t>(a.raw) >> places.raw);
-}
-
-FEMTO_INLINE Bits look_up(Span<const std::int32_t> table, Bits index) { return gather(table, index); }
-
-template <class U>
-FEMTO_INLINE Bits load_bits(BitRows rows, Span<U> column, std::size_t offset) {
-  return static_cast<std::int32_t>(column[offset + rows.first()]);
-}
-template <class U>
-FEMTO_INLINE void store_bits(BitRows rows, Span<U> column, std::size_t offset, Bits values) {
-  column[offset + rows.first()] = static_cast<U>(values.raw);
-}
+inline constexpr std::size_t stack_lanes = 64, stack_slack = 16;
 
 /// The lanes vote in scratch memory, a byte each, so that no warp width is assumed.
+template <class Word>
 class WordStack {
  public:
-  static constexpr std::size_t most_lanes = 64, slack = 16, scratch_bytes = most_lanes;
-
-  FEMTO_INLINE WordStack(Group& group, Span<std::uint16_t> words, std::size_t top)
-      : group_(group), votes_(group.scratch<std::uint8_t>(most_lanes)), words_(words), top_(top) {}
+  FEMTO_INLINE WordStack(Group& group, Span<Word> words, std::size_t top)
+      : group_(group), votes_(group.scratch<std::uint8_t>(stack_lanes)), words_(words), top_(top) {}
 
   FEMTO_INLINE std::size_t top() const { return top_; }
 
@@ -53,10 +31,11 @@ class WordStack {
   template <class Wants, class Take>
   FEMTO_INLINE void pop(std::size_t lanes, Wants wants, Take take) {
     vote(lanes, wants);
-    top_ -= votes_before(lanes);
+    const std::size_t taken = votes_before(lanes);
+    top_ = (top_ < taken ? taken : top_) - taken;
     group_.for_vectors<float>(lanes, [&](BitRows rows) {
       take(rows, Mask<std::int32_t>{votes_[rows.first()] != 0},
-           Bits(words_[top_ + votes_before(rows.first())]));
+           Bits(words_[top_ + votes_before(rows.first())].value()));
     });
   }
 
@@ -79,15 +58,14 @@ class WordStack {
 
   Group& group_;
   Span<std::uint8_t> votes_;
-  Span<std::uint16_t> words_;
+  Span<Word> words_;
   std::size_t top_;
 };
 
 /// A value for each of a stack's lanes, which lasts from phase to phase. It takes scratch memory.
 class LaneValues {
  public:
-  FEMTO_INLINE explicit LaneValues(Group& group)
-      : values_(group.scratch<std::int32_t>(WordStack::most_lanes)) {}
+  FEMTO_INLINE explicit LaneValues(Group& group) : values_(group.scratch<std::int32_t>(stack_lanes)) {}
   FEMTO_INLINE Span<std::int32_t> operator()() { return values_; }
 
  private:

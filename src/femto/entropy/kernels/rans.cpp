@@ -12,13 +12,18 @@ using Wanted = compute::Mask<std::int32_t>;
 
 constexpr std::size_t lanes = BlockShape::lanes;
 constexpr std::int32_t least_state = 1 << 15;  // and below 2^31, so that signed comparisons serve
-static_assert(lanes == WordStack::most_lanes && BlockShape::slack == WordStack::slack);
+static_assert(lanes == compute::stack_lanes && BlockShape::slack == compute::stack_slack);
 
 FEMTO_INLINE Bits low_bits(Bits value, Bits count) { return value & ((Bits(1) << count) - 1); }
 
 /// A token's uncoded bits go 15 at a time, the lowest in round 0.
 FEMTO_INLINE Bits bits_in_round(Bits bits, int round) {
   return min(max(bits - BlockShape::bits_per_round * round, 0), BlockShape::bits_per_round);
+}
+
+FEMTO_INLINE Bits context_of(const ContextColumn& contexts, BitRows rows, std::size_t first) {
+  return contexts.wide.empty() ? load_bits(rows, contexts.narrow, first)
+                               : load_bits(rows, contexts.wide, first);
 }
 
 /// Each lane's state, and what it keeps of its value between phases.
@@ -89,14 +94,12 @@ class BlockEncoder {
 
   const EncodeBlocks<T>& job_;
   LaneMemory memory_;
-  WordStack stack_;
+  WordStack<std::uint16_t> stack_;
 };
 
 template <class T>
 class BlockDecoder {
  public:
-  using Tokens = typename DecodeBlocks<T>::Tokens;
-
   FEMTO_INLINE BlockDecoder(const DecodeBlocks<T>& job, compute::Group& group, std::size_t top)
       : job_(job), memory_(group), stack_(group, job.words, top), group_(group) {}
 
@@ -104,26 +107,43 @@ class BlockDecoder {
   FEMTO_INLINE std::size_t top() const { return stack_.top(); }
 
   template <bool plain>
-  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
-    const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
+  FEMTO_INLINE void look_up_entries(std::size_t first, std::size_t count) {
     group_.for_vectors<float>(count, [&](BitRows all) {
       // The last lanes pop first, so their look-ups can begin while the others still wait for their words.
       const BitRows rows =
           count == lanes ? all.moved_to(lanes - all.count() - all.first()) : all.up_to(count);
-      Bits slot = rows.load(memory_.state()) & ((1 << table_bits) - 1);
+      Bits slot = slot_of(rows);
       if (!plain && job_.last_context > 0)
-        slot = slot | min(load_bits(rows, job_.contexts, first) & 0xffff, job_.last_context) << table_bits;
+        slot = slot | min(context_of(job_.contexts, rows, first) & 0xffff, job_.last_context)
+                          << job_.shape.table_bits;
       rows.store(memory_.detail(), look_up(job_.table, slot));
     });
+  }
+
+#ifdef FEMTO_HAS_RANGE_SEARCH
+  FEMTO_INLINE void search_entries(const compute::RangeSearch& search) {
+    for (std::size_t end = lanes; end > 0; end -= 2 * Bits::width) {
+      const BitRows upper(end - Bits::width, Bits::width, nullptr),
+          lower = upper.moved_to(end - 2 * Bits::width);
+      const auto [of_lower, of_upper] = search.find(slot_of(lower), slot_of(upper));
+      upper.store(memory_.detail(), of_upper + (slot_of(upper) << 8));
+      lower.store(memory_.detail(), of_lower + (slot_of(lower) << 8));
+    }
+  }
+#endif
+
+  /// Follows either of those. A `plain` column has one context, and its tokens are its values.
+  template <bool plain>
+  FEMTO_INLINE void take_values(std::size_t first, std::size_t count) {
+    const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
     pop(count, [&](BitRows rows, Bits state) {
       const Bits entry = rows.load(memory_.detail()), token = entry & 0xff;
-      if (plain || job_.kind == Tokens::are_values) {
+      if (plain || job_.meanings.kind == Meanings::Kind::tokens_are_values) {
         store_bits(rows, job_.values, first, token);
       } else {
-        const Bits meaning = look_up(job_.meanings, token);
-        keep(rows, first, job_.kind == Tokens::any ? look_up(job_.meanings, token + 256) : meaning >> 6,
-             rounds == 0);
-        rows.store(memory_.detail(), meaning & 63);
+        const auto [value, bits] = meaning_of(token);
+        keep(rows, first, value, rounds == 0);
+        rows.store(memory_.detail(), bits);
       }
       return ((entry >> 20) + 1) * (state >> table_bits) + (entry >> 8 & 0xfff);
     });
@@ -138,7 +158,31 @@ class BlockDecoder {
     }
   }
 
+  template <bool plain>
+  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
+    look_up_entries<plain>(first, count);
+    take_values<plain>(first, count);
+  }
+
  private:
+  struct Meaning {
+    Bits first, bits;
+  };
+
+  FEMTO_INLINE Bits slot_of(BitRows rows) {
+    return rows.load(memory_.state()) & ((1 << job_.shape.table_bits) - 1);
+  }
+
+  FEMTO_INLINE Meaning meaning_of(Bits token) const {
+    const auto& [kind, precision, listed] = job_.meanings;
+    if (kind == Meanings::Kind::logarithmic) {
+      const Bits bits = max((token >> precision) - 1, 0);
+      return {(token - (bits << precision)) << bits, bits};
+    }
+    const Bits both = look_up(listed, token);
+    return {kind == Meanings::Kind::any ? look_up(listed, token + 256) : both >> 6, both & 63};
+  }
+
   FEMTO_INLINE void keep(BitRows rows, std::size_t first, Bits value, bool is_whole) {
     is_whole ? store_bits(rows, job_.values, first, value) : rows.store(memory_.value(), value);
   }
@@ -161,7 +205,7 @@ class BlockDecoder {
 
   const DecodeBlocks<T>& job_;
   LaneMemory memory_;
-  WordStack stack_;
+  WordStack<const StoredWord> stack_;
   compute::Group& group_;
 };
 
@@ -189,7 +233,9 @@ FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
   group.for_each(values.size() - first < chunk ? values.size() - first : chunk, [&,
                                                                                  job = *this](std::size_t i) {
     const std::uint32_t value = job.values[first + i],
-                        context = job.contexts.empty() ? 0 : job.contexts[first + i];
+                        context = !job.contexts.narrow.empty() ? job.contexts.narrow[first + i]
+                                  : !job.contexts.wide.empty() ? job.contexts.wide[first + i]
+                                                               : 0;
     const std::uint32_t token = value < listed ? job.token_of[value] : search(value);
     const std::uint32_t cell =
         token != no_token && context < job.context_count ? context * size + token : job.context_count * size;
@@ -228,7 +274,9 @@ FEMTO_KERNEL(PackBlocks);
 
 FEMTO_DEVICE void FillSlots::operator()(compute::Item cell) const {
   const auto index = static_cast<std::uint32_t>(cell.index);
-  const std::uint32_t count = slots[index].count, entry = index % tokens | (count - 1) << 20;
+  const std::uint32_t count = slots[index].count;
+  if (count == 0) return;
+  const std::uint32_t entry = index % tokens | (count - 1) << 20;
   const Span<std::int32_t> own = table.slice((index / tokens << table_bits) + slots[index].first, count);
   for (std::uint32_t place = 0; place < count; ++place)
     own[place] = static_cast<std::int32_t>(entry | place << 8);
@@ -242,17 +290,23 @@ __attribute__((flatten)) FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::
   const std::size_t used = shape.lanes_of(block), bottom = starts[block], top = starts[block + 1] - 2 * used;
   BlockDecoder<T> decoder(job, group, top);
   group.for_each(used, [&](std::size_t lane) {
-    decoder.states()[lane] = words[top + 2 * lane] | (words[top + 2 * lane + 1] & 0x7fff) << 16;
+    decoder.states()[lane] = words[top + 2 * lane].value() | (words[top + 2 * lane + 1].value() & 0x7fff)
+                                                                 << 16;
   });
-  // A damaged block may run under its bottom by one step, for which the words begin with a margin.
   std::size_t done = 0;
-  if (kind == Tokens::are_values && last_context == 0) {
-    for (; done + lanes <= size && decoder.top() >= bottom; done += lanes)
-      decoder.template step<true>(first + done, lanes);
+  if (meanings.kind == Meanings::Kind::tokens_are_values && last_context == 0) {
+#ifdef FEMTO_HAS_RANGE_SEARCH
+    static_assert(ShortTable::size == compute::RangeSearch::ranges);
+    if (!short_table.entries.empty() && compute::RangeSearch::beats_gathers()) {
+      const compute::RangeSearch search(short_table.first_slots, short_table.entries);
+      for (; done + lanes <= size; done += lanes)
+        decoder.search_entries(search), decoder.template take_values<true>(first + done, lanes);
+    }
+#endif
+    for (; done + lanes <= size; done += lanes) decoder.template step<true>(first + done, lanes);
   }
-  for (; done + lanes <= size && decoder.top() >= bottom; done += lanes)
-    decoder.template step<false>(first + done, lanes);
-  if (done < size && decoder.top() >= bottom) decoder.template step<false>(first + done, size - done);
+  for (; done + lanes <= size; done += lanes) decoder.template step<false>(first + done, lanes);
+  if (done < size) decoder.template step<false>(first + done, size - done);
   group.for_each(used, [&](std::size_t lane) {
     if (decoder.states()[lane] != least_state || decoder.top() != bottom)
       compute::atomic_store(damaged[0], 1);

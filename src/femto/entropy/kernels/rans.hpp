@@ -20,6 +20,18 @@ struct Slots {
   std::uint16_t first, count;
 };
 
+/// A word where it lies among a file's bytes.
+struct StoredWord {
+  std::uint8_t low, high;
+  FEMTO_INLINE std::int32_t value() const { return low | high << 8; }
+};
+
+/// Each value's context, in one of the two, or in neither if there is only one.
+struct ContextColumn {
+  Span<const std::uint32_t> wide;
+  Span<const std::uint8_t> narrow;
+};
+
 /// What encoder and decoder agree on.
 struct BlockShape {
   static constexpr std::size_t lanes = 64;
@@ -59,7 +71,7 @@ struct FindCells {
   static constexpr std::uint16_t no_token = 0xffff;
 
   Span<const T> values;
-  Span<const std::uint32_t> contexts;  ///< empty if there is only one
+  ContextColumn contexts;
   std::uint32_t context_count;
   Span<const Token> tokens;
   bool has_escape;
@@ -99,19 +111,31 @@ struct FillSlots {
   FEMTO_DEVICE void operator()(compute::Item cell) const;
 };
 
+/// How a decoder finds the values that a token stands for.
+struct Meanings {
+  enum class Kind { tokens_are_values, logarithmic, below_2_to_26, any };
+  Kind kind;
+  std::int32_t precision;           ///< if logarithmic
+  Span<const std::int32_t> listed;  ///< of each token: first << 6 | bits; then, from 256 on, `first` whole
+};
+
+/// The table of a model with one context and few tokens in use, or else empty. For each such token: its first
+/// slot, and that slot's entry less the slot << 8.
+struct ShortTable {
+  static constexpr std::size_t size = 64;
+  Span<const std::int32_t> first_slots, entries;
+};
+
 template <class T>
 struct DecodeBlocks {
-  /// How much of the tokens' meaning must be looked up.
-  enum class Tokens { are_values, below_2_to_26, any };
-
   BlockShape shape;
-  Span<std::uint16_t> words;         ///< only read, and followed by `slack` more
+  Span<const StoredWord> words;      ///< with `slack` or more above each block's stack
   Span<const std::uint64_t> starts;  ///< of each block and one more
-  Span<const std::uint32_t> contexts;
+  ContextColumn contexts;
   std::int32_t last_context;
   Span<const std::int32_t> table;
-  Tokens kind;
-  Span<const std::int32_t> meanings;  ///< of each token: first << 6 | bits; then, from 256 on, `first` whole
+  ShortTable short_table;
+  Meanings meanings;
   Span<T> values;
   Span<std::uint32_t> damaged;  ///< set to 1 unless the block ends in the state where an encoder starts
   FEMTO_DEVICE void operator()(compute::Group group) const;

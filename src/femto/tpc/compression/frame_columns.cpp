@@ -3,10 +3,20 @@
 #include <algorithm>
 #include <cmath>
 
-#include "femto/compute/algorithms.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
+namespace {
+
+// A group or a thread decodes one block, so a frame that is worth a GPU gets many, up to about 500. The
+// shortest cost 0.2 bits a cluster, about what such a frame saves on its tables.
+int block_bits_for(std::size_t clusters) {
+  constexpr int least = 16, most = 19;
+  return clusters < 1 << 20 ? most
+                            : std::clamp(static_cast<int>(std::bit_width(clusters / 512)), least, most);
+}
+
+}  // namespace
 
 FrameFormat::FrameFormat(const Detector& detector, bool truncate, Rejection reject)
     : sectors(detector.all_sectors()), bz_kg(detector.bz_kg), truncated(truncate), rejection(reject) {
@@ -36,9 +46,6 @@ FrameCodec::FrameCodec(const Device& device, FrameFormat format)
   }
   std::vector<Gains> gains(Gains::most_points + 1);
   for (std::size_t n = 1; n < gains.size(); ++n) gains[n] = Gains::at(n);
-  std::vector<std::int32_t> shares(ExpectPeak::share_count);
-  for (std::int32_t i = 0; i < ExpectPeak::share_count; ++i) shares[i] = ExpectPeak::share(i);
-  state_->peak_shares = state_->tables.add(state_->queue, shares);
   state_->lines = {state_->tables.add(state_->queue, scales), state_->format.sectors};
   state_->gains = state_->tables.add(state_->queue, gains);
 }
@@ -74,40 +81,36 @@ FrameContents FrameContents::of(std::string_view frame) {
   return read_contents(in);
 }
 
-compute::Buffer<std::uint64_t> sort_by_line(FrameCodec::State& state, Span<const Record> records,
-                                            Span<std::uint32_t> order, std::uint32_t time_bits) {
-  auto keys = state.queue.allocate<std::uint64_t>(order.size());
-  state.queue.launch(order.size(), KeyRecords{records, order, time_bits, keys});
-  compute::sort_by_key(state.queue, keys.view(), order,
-                       static_cast<int>(time_bits + std::bit_width(state.lines.count())));
-  return keys;
-}
-
 FrameColumns::FrameColumns(FrameCodec::State& state, const FrameContents& contents, StageClock& clock,
                            Code code)
     : symbols(state.queue, contents.clusters()),
       known(state.queue, contents.clusters()),
-      expected_qmax(state.queue.allocate<std::uint32_t>(contents.clusters())),
       state_(state),
       attached_(contents.attached),
       clock_(clock),
       code_(std::move(code)),
-      contexts_(state.queue.allocate<std::uint32_t>(
+      contexts_(state.queue.allocate<std::uint8_t>(
           std::max(contents.clusters(), contents.tracks * TrackField::count))) {}
 
-void FrameColumns::code(Span<std::uint32_t> column, std::size_t contexts, int precision, int bits) {
+void FrameColumns::code(entropy::Destination column, std::size_t contexts, int precision, int bits) {
   clock_.finish("track model");
-  code_(column, {contexts_.view().slice(0, contexts > 1 ? column.size() : 0), contexts},
+  const std::size_t size = std::visit([](auto values) { return values.size(); }, column);
+  code_(column, {.count = contexts, .of_values_narrow = contexts_.view().slice(0, contexts > 1 ? size : 0)},
         {.alphabet = entropy::Alphabet::logarithmic(precision, bits),
          .table_bits = contexts > 16 ? 10 : 12,
-         .block_bits = 19});
+         .block_bits = block_bits_for(symbols.rows())});
   clock_.finish("entropy coding");
 }
 
 template <Coded column>
-void FrameColumns::code_with_contexts(Span<std::uint32_t> values, int precision, int bits) {
-  state_.queue.launch(values.size(), FindContexts<column>{*symbols, *known, state_.format.truncated,
-                                                          expected_qmax, contexts_});
+void FrameColumns::find_contexts() {
+  state_.queue.launch(symbols.rows(),
+                      FindContexts<column>{*symbols, *known, state_.format.truncated, contexts_});
+}
+
+template <Coded column>
+void FrameColumns::code_with_contexts(entropy::Destination values, int precision, int bits) {
+  find_contexts<column>();
   code(values, context_count(column), precision, bits);
 }
 
@@ -135,10 +138,9 @@ void FrameColumns::code_up_to_positions(const FrameLayout& frame) {
 void FrameColumns::code_rest(bool is_encoding) {
   code_with_contexts<Coded::sigma_pad>(symbols->sigma_pad, 7, 8);
   code_with_contexts<Coded::sigma_time>(symbols->sigma_time, 7, 8);
-  state_.queue.launch(symbols.rows(), ExpectPeak{*symbols, *known, state_.format.truncated,
-                                                 state_.peak_shares, expected_qmax});
-  if (is_encoding) state_.queue.launch(symbols.rows(), SubtractPeak{expected_qmax, symbols->qmax});
-  code_with_contexts<Coded::qmax>(symbols->qmax, 4, 17);
+  find_contexts<Coded::qmax>();
+  if (is_encoding) state_.queue.launch(symbols.rows(), SubtractPeak{known->expected_qmax, symbols->qmax});
+  code(symbols->qmax, context_count(Coded::qmax), 4, 17);
 }
 
 }  // namespace femto::tpc

@@ -19,7 +19,6 @@ struct FrameCodec::State {
   compute::Constants tables;
   Lines lines{};
   Span<const Gains> gains;
-  Span<const std::int32_t> peak_shares;
   StageTimes stages;
 
   /// Runs the two on their own queues, after what is queued and before what follows.
@@ -35,14 +34,10 @@ struct FrameCodec::State {
 void write_contents(entropy::BitWriter& out, const FrameContents& contents);
 FrameContents read_contents(entropy::BitReader& in);
 
-/// Sorts `order`, which names records, by line and time, and returns its keys.
-compute::Buffer<std::uint64_t> sort_by_line(FrameCodec::State& state, Span<const Record> records,
-                                            Span<std::uint32_t> order, std::uint32_t time_bits);
-
 /// Takes a frame's columns in turn, each with its contexts, to `code`, which encodes or fills it.
 class FrameColumns {
  public:
-  using Code = std::function<void(Span<std::uint32_t> column, const entropy::Contexts& contexts,
+  using Code = std::function<void(entropy::Destination column, const entropy::Contexts& contexts,
                                   const entropy::Config& config)>;
   static constexpr std::array<std::string_view, 11> names = {
       "tracks", "counts",       "steps",     "flags",      "qtot", "time",
@@ -58,18 +53,19 @@ class FrameColumns {
 
   compute::Table<Symbols> symbols;
   compute::Table<KnownClusters> known;
-  compute::Buffer<std::uint32_t> expected_qmax;
 
  private:
-  void code(Span<std::uint32_t> column, std::size_t contexts, int precision, int bits);
+  void code(entropy::Destination column, std::size_t contexts, int precision, int bits);
   template <Coded column>
-  void code_with_contexts(Span<std::uint32_t> values, int precision, int bits);
+  void find_contexts();
+  template <Coded column>
+  void code_with_contexts(entropy::Destination values, int precision, int bits);
 
   FrameCodec::State& state_;
   std::size_t attached_;
   StageClock& clock_;
   Code code_;
-  compute::Buffer<std::uint32_t> contexts_;
+  compute::Buffer<std::uint8_t> contexts_;
 };
 
 }  // namespace femto::tpc

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "femto/compute/algorithms.hpp"
 #include "femto/tpc/compression/frame_columns.hpp"
+#include "femto/tpc/compression/record_sort.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
@@ -11,7 +11,7 @@ namespace {
 
 using entropy::Damaged;
 
-constexpr std::size_t bytes_to_decode_a_cluster = 110;
+constexpr std::size_t bytes_to_decode_a_cluster = 90;
 // Each block of each column stores its states, which bounds what few bytes can claim.
 constexpr std::size_t most_clusters_per_byte = 1 << 14;
 
@@ -56,7 +56,7 @@ compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_
   auto next_column = contents.column_bytes.begin();
   FrameColumns columns(
       state, contents, clock,
-      [&](Span<std::uint32_t> column, const entropy::Contexts& contexts, const entropy::Config& /*config*/) {
+      [&](entropy::Destination column, const entropy::Contexts& contexts, const entropy::Config& /*config*/) {
         entropy::BitReader own(in.take(next_column++->second));
         entropy::decode(queue, own, column, contexts);
       });
@@ -70,22 +70,16 @@ compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_
   state.launch_both(frame, DecodeTracks{frame, *columns.symbols, *columns.known},
                     DecodeLines{frame, *columns.symbols, *columns.known});
   columns.code_rest(false);
-  const auto records = queue.allocate<Record>(count);
-  queue.launch(count, GatherRecords{*columns.symbols, *columns.known, columns.expected_qmax,
-                                    state.format.truncated, records});
-  clock.finish("track model");
-  columns.symbols = {}, columns.known = {};
 
-  const auto attached = compute::iota(queue, contents.attached),
-             attached_start = queue.allocate<std::uint32_t>(line_start.size());
-  const auto keys = sort_by_line(state, records, attached, contents.time_bits);
-  queue.launch(attached_start.size(), FindLineStarts{keys, contents.time_bits, 0, attached_start});
+  const auto records = queue.allocate<Record>(count);
+  sort_records(queue, DecodedRecords{*columns.symbols, *columns.known, state.format.truncated}, state.lines,
+               records);
+  columns.symbols = {}, columns.known = {};
   compute::Table<ClusterTable<OnDevice>> clusters(queue, count);
   const auto checksum = queue.zeros<std::uint64_t>(1);
-  queue.launch({.count = state.lines.count(), .grain = 16},
-               WriteLines{records, attached, attached_start, line_start, keys, contents.time_bits,
-                          static_cast<std::uint32_t>(state.format.rows.size()), columns.expected_qmax,
-                          *clusters, checksum});
+  queue.launch(
+      compute::divide_up(count, records_per_group),
+      WriteClusters{records, static_cast<std::int32_t>(state.format.rows.size()), *clusters, checksum});
   if (queue.download(checksum)[0] != contents.checksum)
     throw Damaged("the decoded clusters do not have their checksum");
   clock.finish("sorting");

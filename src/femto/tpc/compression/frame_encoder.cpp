@@ -6,6 +6,7 @@
 
 #include "femto/compute/algorithms.hpp"
 #include "femto/tpc/compression/frame_columns.hpp"
+#include "femto/tpc/compression/record_sort.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
@@ -46,8 +47,11 @@ KeptTracks keep_tracks(const TrackList& tracks, const FrameFormat& format, std::
 std::uint32_t make_records(FrameCodec::State& state, const ClusterTable<OnDevice>& clusters,
                            Span<Record> records) {
   const auto on_device = state.queue.zeros<InputSummary>(1);
-  state.queue.launch({.count = compute::divide_up(records.size(), MakeRecords::chunk), .grain = 256},
-                     MakeRecords{clusters, state.lines, state.format.truncated, records, on_device});
+  state.queue.launch({.count = compute::divide_up(records.size(), CheckClusters::chunk), .grain = 256},
+                     CheckClusters{clusters, state.lines, on_device});
+  state.queue.launch(records.size(),
+                     MakeRecords{clusters, static_cast<std::int32_t>(state.format.rows.size()),
+                                 state.format.truncated, records});
   const InputSummary summary = state.queue.download(on_device)[0];
   if (summary.last_bad_row == 0) return std::bit_width(summary.most_time);
   const std::size_t bad = records.size() - summary.last_bad_row;
@@ -65,7 +69,10 @@ compute::Buffer<std::uint32_t> find_unattached(FrameCodec::State& state, Span<co
   const auto fates = queue.zeros<std::uint32_t>(records.size()), clashes = queue.zeros<std::uint32_t>(1);
   if (!kept.fates.empty()) {
     const auto order = compute::iota(queue, records.size());
-    const auto keys = sort_by_line(state, records, order, time_bits);
+    const auto keys = queue.allocate<std::uint64_t>(records.size());
+    queue.launch(records.size(), KeyRecords{records, time_bits, keys});
+    compute::sort_by_key(queue, keys.view(), order,
+                         static_cast<int>(time_bits + std::bit_width(state.lines.count())));
     queue.launch(kept.fates.size(), MarkAdjacent{records, queue.upload(tracks.clusters),
                                                  queue.upload(kept.fates), keys, order, time_bits, fates});
   }
@@ -99,37 +106,32 @@ std::string FrameCodec::encode(const ClusterTable<OnDevice>& clusters, const Tra
   const auto attached = queue.upload(kept.clusters);
   const auto unattached = find_unattached(state, records, contents.time_bits, tracks, kept, attached);
   contents.unattached = unattached.size();
-  const auto line_start = queue.allocate<std::uint32_t>(state.lines.count() + 1);
-  const auto keys = sort_by_line(state, records, unattached, contents.time_bits);
-  queue.launch(keys.size(), BreakTies{records, keys, unattached});
-  queue.launch(line_start.size(), FindLineStarts{keys, contents.time_bits,
-                                                 static_cast<std::uint32_t>(attached.size()), line_start});
-  const auto order = queue.allocate<std::uint32_t>(contents.clusters());
-  queue.copy(attached.view(), order.view().slice(0, attached.size()));
-  queue.copy(unattached.view(), order.view().slice(attached.size(), unattached.size()));
+  const auto ordered = queue.allocate<Record>(contents.clusters());
+  queue.launch(attached.size(), OrderRecords{records, attached, ordered});
+  std::vector<std::uint32_t> starts = sort_records(queue, ListedRecords{records, unattached}, state.lines,
+                                                   ordered.view().slice(attached.size(), unattached.size()));
+  for (std::uint32_t& start : starts) start += static_cast<std::uint32_t>(attached.size());
   clock.finish("sorting");
 
   entropy::BitWriter body;
   FrameColumns columns(
       state, contents, clock,
-      [&](Span<std::uint32_t> column, const entropy::Contexts& contexts, const entropy::Config& config) {
+      [&](entropy::Destination column, const entropy::Contexts& contexts, const entropy::Config& config) {
         const std::size_t before = body.bytes().size();
-        entropy::encode(queue, body, Span<const std::uint32_t>(column), contexts, config);
+        std::visit([&](auto values) { entropy::encode(queue, body, values, contexts, config); }, column);
         contents.column_bytes.emplace_back("", body.bytes().size() - before);
       });
-  const auto ordered = queue.allocate<Record>(order.size());
   const auto checksum = queue.zeros<std::uint64_t>(1);
-  queue.launch(order.size(), OrderRecords{records, order, ordered});
-  queue.launch({.count = compute::divide_up(order.size(), SpreadRecords::chunk), .scratch_bytes = 8},
+  queue.launch({.count = compute::divide_up(ordered.size(), records_per_group),
+                .scratch_bytes = records_per_group * sizeof(Record)},
                SpreadRecords{ordered, state.format.truncated, *columns.symbols, *columns.known, checksum});
-  const auto track_start = queue.upload(kept.starts),
+  const auto track_start = queue.upload(kept.starts), line_start = queue.upload(starts),
              fields = queue.allocate<std::uint32_t>(contents.tracks * TrackField::count);
   const FrameLayout frame{state.lines, state.gains, track_start, line_start, fields, contents.time_bits};
   state.launch_both(frame, EncodeTracks{frame, ordered, state.format.truncated, *columns.symbols},
                     EncodeLines{frame, ordered, *columns.symbols});
-  std::vector<std::uint32_t> counts = queue.download(line_start);
-  std::adjacent_difference(counts.begin(), counts.end(), counts.begin());
-  columns.code_layout(fields, queue.upload(std::span(counts).subspan(1)));
+  std::adjacent_difference(starts.begin(), starts.end(), starts.begin());
+  columns.code_layout(fields, queue.upload(std::span(starts).subspan(1)));
   columns.code_up_to_positions(frame);
   columns.code_rest(true);
 

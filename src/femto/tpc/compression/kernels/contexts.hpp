@@ -10,10 +10,11 @@ namespace femto::tpc {
 /// The clusters in the order of the symbols, as far as they are known.
 struct KnownClusters {
   Span<std::uint32_t> around;  ///< `Surroundings`
-  Span<std::uint32_t> time, pad;
-  Span<std::uint16_t> line;
+  Span<std::uint32_t> time;
+  Span<std::uint16_t> pad, line;
+  Span<std::uint16_t> expected_qmax;  ///< its level, from qTot, the widths and the position within the cell
 
-  void visit(auto column) { column(around), column(time), column(pad), column(line); }
+  void visit(auto column) { column(around), column(time), column(pad), column(line), column(expected_qmax); }
 };
 
 /// In the order in which they are coded. The positions are decoded after `pad`.
@@ -27,35 +28,26 @@ constexpr std::uint32_t context_count(Coded column) {
   return counts[static_cast<int>(column)];
 }
 
+/// For `qmax` it also fills `expected_qmax`.
 template <Coded column>
 struct FindContexts {
   Symbols symbols;
   KnownClusters known;
   bool truncated;
-  Span<const std::uint32_t> expected_qmax;
-  Span<std::uint32_t> contexts;
+  Span<std::uint8_t> contexts;
   FEMTO_DEVICE void operator()(compute::Rows<float> rows) const;
 };
 
-/// The level of qMax that qTot, the widths and the position within the cell lead one to expect.
-struct ExpectPeak {
-  static constexpr std::int32_t share_count = 256;
-
-  /// The share of a wide cluster's charge in its highest cell along one axis, times 2^10: 0.73/(1 + 0.6
-  /// sigma^2).
-  static constexpr std::int32_t share(std::int32_t sigma32) { return 1'276'000 / (1707 + sigma32 * sigma32); }
-
-  Symbols symbols;
-  KnownClusters known;
-  bool truncated;
-  Span<const std::int32_t> shares;
-  Span<std::uint32_t> expected_qmax;
-  FEMTO_DEVICE void operator()(compute::Rows<float> rows) const;
+/// The context of each unattached cluster's fraction of a pad, or of each track's field.
+struct FindSimpleContexts {
+  Span<const std::uint16_t> shape;  ///< empty for the fields
+  Span<std::uint8_t> contexts;
+  FEMTO_DEVICE void operator()(compute::Item i) const;
 };
 
 /// Turns the column `qmax` from levels into residuals.
 struct SubtractPeak {
-  Span<const std::uint32_t> expected_qmax;
+  Span<const std::uint16_t> expected_qmax;
   Span<std::uint32_t> qmax;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };

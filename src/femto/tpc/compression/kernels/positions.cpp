@@ -89,6 +89,7 @@ FEMTO_DEVICE void SurveyTracks::operator()(compute::Item track) const {
     around.time_class = stage != 0 ? stage : time_noise;
     known.around[i] = around.packed();
     known.line[i] = static_cast<std::uint16_t>(walk.line());
+    steps[i] = walk.packed();
   }
 }
 FEMTO_KERNEL(SurveyTracks);
@@ -108,19 +109,17 @@ FEMTO_DEVICE void SurveyLines::operator()(compute::Item line) const {
 FEMTO_KERNEL(SurveyLines);
 
 FEMTO_DEVICE void DecodeTracks::operator()(compute::Item track) const {
-  const Span<std::uint32_t> fields = fields_of(frame, track.index);
   const std::uint32_t begin = frame.track_start[track.index], end = frame.track_start[track.index + 1];
   const std::uint32_t time_mask = (1U << frame.time_bits) - 1;
-  LineWalk walk(frame.lines, fields[TrackField::first_line]);
   Predictor predictor(frame.lines, frame.gains);
   for (std::uint32_t i = begin; i < end; ++i) {
-    if (i > begin) walk.take(symbols.place[i]);
-    predictor.advance(walk);
+    const Stride stride = Stride::unpack(symbols.place[i]);
+    predictor.advance(stride);
     const std::uint32_t shape = symbols.shape[i];
     const std::uint32_t pad = restore(symbols.pad[i], predictor.pad, (shape & 1) != 0) & 0xffff;
     const std::uint32_t time = restore(symbols.time[i], predictor.time, (shape & 2) != 0) & time_mask;
     known.pad[i] = pad, known.time[i] = time;
-    predictor.learn(walk, pad, time, shape >> 2);
+    predictor.learn(stride, pad, time, shape >> 2);
   }
 }
 FEMTO_KERNEL(DecodeTracks);

@@ -34,7 +34,7 @@ struct EncodeLines {
 /// Finds each cluster's line and surroundings, from the tracks' fields and steps and the lines' counts.
 struct SurveyTracks {
   FrameLayout frame;
-  Span<const std::uint32_t> steps;
+  Span<std::uint32_t> steps;  ///< each is replaced by its `Stride`
   KnownClusters known;
   FEMTO_DEVICE void operator()(compute::Item track) const;
 };

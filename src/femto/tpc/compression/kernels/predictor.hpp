@@ -58,11 +58,26 @@ class Parabola {
   std::uint64_t value_ = 0, slope_ = 0, bend_ = 0;
 };
 
+/// What the predictor needs of the way to a track's next cluster.
+struct Stride {
+  std::uint32_t row;
+  std::uint32_t distance = 64;  ///< from the last cluster, at most 2^14
+  std::uint32_t points = 1;     ///< since the fit last began, with this one, up to `Gains::most_points`
+  bool turned = false;
+
+  FEMTO_INLINE std::uint32_t packed() const {
+    return row | points << 8 | std::uint32_t{turned} << 15 | distance << 16;
+  }
+  FEMTO_INLINE static Stride unpack(std::uint32_t bits) {
+    return {bits & 255, bits >> 16, bits >> 8 & 127, (bits >> 15 & 1) != 0};
+  }
+};
+
 /// Follows a track's lines, which do not depend on its positions.
-class LineWalk {
+class LineWalk : public Stride {
  public:
   FEMTO_INLINE LineWalk(const Lines& lines, std::uint32_t line)
-      : lines_(lines), sector(line / rows()), row(line % rows()) {}
+      : Stride{line % static_cast<std::uint32_t>(lines.rows.size())}, lines_(lines), sector(line / rows()) {}
 
   FEMTO_INLINE std::uint32_t line() const { return sector * rows() + row; }
 
@@ -83,7 +98,7 @@ class LineWalk {
     if (turned) sector = (sector + (step >> 9)) % lines_.sectors;
     const std::int32_t moved = lines_.rows[row].x - last_x;
     distance = moved == 0 ? 64 : bounded(moved < 0 ? -moved : moved, 1 << 14);
-    ++points;
+    points += points < Gains::most_points ? 1 : 0;
     points = turned ? 1 : ahead <= 0 && points > 2 ? 2 : points;
     jumped = ahead > 3;
   }
@@ -95,10 +110,8 @@ class LineWalk {
   std::int32_t direction_ = 1;
 
  public:
-  std::uint32_t sector, row;
-  std::uint32_t distance = 64;  ///< of the last step
-  std::uint32_t points = 1;     ///< since the fit last began, with this one
-  bool turned = false, jumped = false;
+  std::uint32_t sector;
+  bool jumped = false;
 };
 
 /// Predicts each cluster's pad and time from the track's earlier ones.
@@ -106,15 +119,14 @@ class Predictor {
  public:
   FEMTO_INLINE Predictor(const Lines& lines, Span<const Gains> gains) : lines_(lines), gains_(gains) {}
 
-  /// Moves to the walk's present row.
-  FEMTO_INLINE void advance(const LineWalk& walk) {
-    if (walk.points <= 2) across_.straighten(), drift_.straighten();
-    if (walk.turned) {
+  FEMTO_INLINE void advance(const Stride& stride) {
+    if (stride.points <= 2) across_.straighten(), drift_.straighten();
+    if (stride.turned) {
       across_.mirror();
     } else {
-      across_.advance(walk.distance), drift_.advance(walk.distance);
+      across_.advance(stride.distance), drift_.advance(stride.distance);
     }
-    const RowScale& row = lines_.rows[walk.row];
+    const RowScale& row = lines_.rows[stride.row];
     const std::int64_t y = within(across_.value() >> y_bits, -(1 << 30), 1 << 30);
     pad = static_cast<std::uint32_t>(
         within(((y * row.per_width + (1 << 23)) >> 24) + 32 * (row.pads - 1), 0, 64 * row.pads - 1));
@@ -122,12 +134,12 @@ class Predictor {
         static_cast<std::uint32_t>(within(((drift_.value() >> (time_bits - 1)) + 1) >> 1, 0, (1 << 24) - 1));
   }
 
-  FEMTO_INLINE void learn(const LineWalk& walk, std::uint32_t true_pad, std::uint32_t true_time,
+  FEMTO_INLINE void learn(const Stride& stride, std::uint32_t true_pad, std::uint32_t true_time,
                           std::uint32_t flags) {
-    const RowScale& row = lines_.rows[walk.row];
-    const Gains& gains = gains_[walk.points < Gains::most_points ? walk.points : Gains::most_points];
-    const std::uint32_t per_distance = (1 << 16) / walk.distance;
-    const std::uint32_t doubts = walk.points >= Gains::first_curved ? flags : 0;
+    const RowScale& row = lines_.rows[stride.row];
+    const Gains& gains = gains_[stride.points];
+    const std::uint32_t per_distance = (1 << 16) / stride.distance;
+    const std::uint32_t doubts = stride.points >= Gains::first_curved ? flags : 0;
     across_.correct((std::int64_t{true_pad} - 32 * (row.pads - 1)) * row.pad_width * (1 << y_bits), gains,
                     per_distance, (doubts & (ClusterFlag::split_pad | ClusterFlag::edge)) != 0);
     drift_.correct(std::int64_t{true_time} << time_bits, gains, per_distance,

@@ -25,30 +25,34 @@ struct Lines {
 
 /// A cluster in one piece. Under truncation, charges and widths are the numbers of their levels while they
 /// are coded.
-struct Record {
+struct alignas(8) Record {
+  std::uint16_t qtot, qmax;
+  std::uint8_t sigma_pad, sigma_time;
+  std::uint16_t pad;
   std::uint32_t time;
-  std::uint16_t pad, line;
-  std::uint16_t qmax, qtot;
-  std::uint8_t sigma_time, sigma_pad, flags;
-  std::uint8_t row;
+  std::uint16_t line;
+  std::uint8_t flags, row;  ///< a decoder leaves the row at 0
 
-  /// The canonical order within a line, after the time.
-  FEMTO_INLINE bool precedes_at_same_time(const Record& other) const {
+  /// The canonical order within a line.
+  FEMTO_INLINE bool precedes(const Record& other) const {
+    if (time != other.time) return time < other.time;
     return key() != other.key() ? key() < other.key() : flags < other.flags;
   }
 
   /// A frame's checksum is the sum of these, so it does not depend on the clusters' order.
   FEMTO_INLINE std::uint64_t hash() const {
-    const std::uint64_t rest = std::uint64_t{line} << 32 | std::uint64_t{flags} << 24 | time;
+    const std::uint64_t place = halves().second,
+                        rest = (place & 0xffff'ffff'ffff) | (place >> 24 & 0xff00'0000);
     const std::uint64_t mixed = (key() ^ key() >> 32) * 0x9e3779b97f4a7c15 + rest * 0xbf58476d1ce4e5b9;
     return (mixed ^ mixed >> 29) * 0x94d049bb133111eb;
   }
 
  private:
-  FEMTO_INLINE std::uint64_t key() const {
-    return std::uint64_t{pad} << 48 | std::uint64_t{sigma_time} << 40 | std::uint64_t{sigma_pad} << 32 |
-           std::uint64_t{qmax} << 16 | qtot;
-  }
+  struct Halves {
+    std::uint64_t first, second;
+  };
+  FEMTO_INLINE Halves halves() const { return __builtin_bit_cast(Halves, *this); }
+  FEMTO_INLINE std::uint64_t key() const { return halves().first; }
 };
 
 /// Numbers the values that keep only their `kept` leading bits. With `kept` at 16 every value is its own
@@ -64,12 +68,6 @@ struct Levels {
   }
   FEMTO_INLINE static Levels of_width(bool truncated) { return {truncated ? 3U : 16U, 255}; }
 
-  /// Rounds to the nearest.
-  FEMTO_INLINE std::uint32_t level(std::uint32_t value) const {
-    if (value >> kept == 0) return value;
-    const std::uint32_t dropped = 32 - __builtin_clz(value) - kept;
-    return (dropped << (kept - 1)) + (((value >> (dropped - 1)) + 1) >> 1);
-  }
   FEMTO_INLINE std::uint32_t value(std::uint32_t level) const {
     if (level >> kept == 0) return level;
     const std::uint32_t dropped = (level >> (kept - 1)) - 1;
@@ -98,8 +96,11 @@ struct Gains {
 /// The columns that are entropy coded, with a row for each cluster: first those on tracks, then the others by
 /// line.
 struct Symbols {
-  Span<std::uint32_t> shape;  ///< flags × 4, + 1 if exactly on a pad with no width, + 2 if likewise in time
-  Span<std::uint32_t> qtot, time, pad, sigma_pad, sigma_time, qmax;
+  Span<std::uint16_t> shape;  ///< flags × 4, + 1 if exactly on a pad with no width, + 2 if likewise in time
+  Span<std::uint16_t> qtot;
+  Span<std::uint32_t> time, pad;
+  Span<std::uint8_t> sigma_pad, sigma_time;
+  Span<std::uint32_t> qmax;
   Span<std::uint32_t> place;  ///< on a track, the step from the last line; else the pad's fraction
 
   void visit(auto column) {

@@ -1,23 +1,13 @@
 #include "femto/tpc/compression/kernels/records.hpp"
 
-#include "femto/tpc/compression/kernels/predictor.hpp"
+#include "femto/tpc/compression/kernels/record_lanes.hpp"
 
 namespace femto::tpc {
 namespace {
 
-template <class Convert>
-FEMTO_INLINE Record with_amounts(Record record, bool truncated, Convert convert) {
-  record.qtot = static_cast<std::uint16_t>(convert(Levels::of_qtot(truncated), record.qtot));
-  record.qmax = static_cast<std::uint16_t>(convert(Levels::of_qmax(truncated), record.qmax));
-  record.sigma_pad = static_cast<std::uint8_t>(convert(Levels::of_width(truncated), record.sigma_pad));
-  record.sigma_time = static_cast<std::uint8_t>(convert(Levels::of_width(truncated), record.sigma_time));
-  return record;
-}
-
-FEMTO_INLINE Record with_values(const Record& record, bool truncated) {
-  return truncated ? with_amounts(record, true,
-                                  [](Levels levels, std::uint32_t level) { return levels.value(level); })
-                   : record;
+FEMTO_INLINE Span<const Record> part_of(Span<const Record> records, const compute::Group& group) {
+  const std::size_t first = group.index() * records_per_group, left = records.size() - first;
+  return records.slice(first, left < records_per_group ? left : records_per_group);
 }
 
 FEMTO_INLINE std::size_t first_key_from(Span<const std::uint64_t> keys, std::uint64_t key) {
@@ -28,67 +18,44 @@ FEMTO_INLINE std::size_t first_key_from(Span<const std::uint64_t> keys, std::uin
   return first;
 }
 
-// Heapsort: any number of clusters may share a time.
-FEMTO_DEVICE void sort_at_same_time(Span<std::uint32_t> order, Span<const Record> records) {
-  const auto sift = [&](std::uint32_t moved, std::size_t hole, std::size_t size) {
-    for (std::size_t child = 2 * hole + 1; child < size; hole = child, child = 2 * hole + 1) {
-      if (child + 1 < size && records[order[child]].precedes_at_same_time(records[order[child + 1]])) ++child;
-      if (!records[moved].precedes_at_same_time(records[order[child]])) break;
-      order[hole] = order[child];
-    }
-    order[hole] = moved;
-  };
-  for (std::size_t parent = order.size() / 2; parent-- > 0;) sift(order[parent], parent, order.size());
-  for (std::size_t last = order.size(); last-- > 1;) {
-    const std::uint32_t moved = order[last];
-    order[last] = order[0];
-    sift(moved, 0, last);
-  }
-}
-
 }  // namespace
 
-FEMTO_DEVICE void MakeRecords::operator()(compute::Item part) const {
-  const auto rows = static_cast<std::uint32_t>(lines.rows.size());
+FEMTO_DEVICE void CheckClusters::operator()(compute::Item part) const {
+  const std::size_t count = clusters.row.size();
   std::uint32_t most_time = 0;
-  for (std::size_t i = part.index * chunk; i < (part.index + 1) * chunk && i < records.size(); ++i) {
-    const std::uint8_t sector = clusters.sector[i], row = clusters.row[i];
-    const Record record{
-        clusters.time64[i],      clusters.pad64[i], static_cast<std::uint16_t>(sector * rows + row),
-        clusters.qmax[i],        clusters.qtot[i],  clusters.sigma_time32[i],
-        clusters.sigma_pad32[i], clusters.flags[i], row};
-    if (sector >= lines.sectors || row >= rows || record.pad > 64 * lines.rows[row].pads - 32 ||
-        record.time >> 24 != 0)
-      compute::atomic_max(summary[0].last_bad_row, static_cast<std::uint32_t>(records.size() - i));
-    records[i] = truncated
-                     ? with_amounts(record, true,
-                                    [](Levels levels, std::uint32_t value) { return levels.level(value); })
-                     : record;
-    most_time = record.time > most_time ? record.time : most_time;
+  for (std::size_t i = part.index * chunk; i < (part.index + 1) * chunk && i < count; ++i) {
+    const std::uint32_t row = clusters.row[i], time = clusters.time64[i];
+    if (clusters.sector[i] >= lines.sectors || row >= lines.rows.size() ||
+        clusters.pad64[i] > 64 * lines.rows[row].pads - 32 || time >> 24 != 0)
+      compute::atomic_max(summary[0].last_bad_row, static_cast<std::uint32_t>(count - i));
+    most_time = time > most_time ? time : most_time;
   }
   compute::atomic_max(summary[0].most_time, most_time);
+}
+FEMTO_KERNEL(CheckClusters);
+
+FEMTO_INLINE void MakeRecords::operator()(BitRows rows) const {
+  const auto load = [&](auto column) { return load_bits(rows, column); };
+  const Bits row = load(clusters.row);
+  RecordLanes record{load(clusters.qtot),
+                     load(clusters.qmax),
+                     load(clusters.sigma_pad32),
+                     load(clusters.sigma_time32),
+                     load(clusters.pad64),
+                     load(clusters.time64),
+                     load(clusters.sector) * row_count + row,
+                     load(clusters.flags),
+                     row};
+  if (truncated) record.convert_truncated<levels_of>();
+  record.store(rows, records);
 }
 FEMTO_KERNEL(MakeRecords);
 
 FEMTO_DEVICE void KeyRecords::operator()(compute::Item i) const {
-  const Record& record = records[order[i.index]];
+  const Record& record = records[i.index];
   keys[i.index] = std::uint64_t{record.line} << time_bits | record.time;
 }
 FEMTO_KERNEL(KeyRecords);
-
-FEMTO_DEVICE void BreakTies::operator()(compute::Item i) const {
-  if (i.index > 0 && keys[i.index - 1] == keys[i.index]) return;
-  std::size_t count = 1;
-  while (i.index + count < keys.size() && keys[i.index + count] == keys[i.index]) ++count;
-  if (count > 1) sort_at_same_time(order.slice(i.index, count), records);
-}
-FEMTO_KERNEL(BreakTies);
-
-FEMTO_DEVICE void FindLineStarts::operator()(compute::Item line) const {
-  starts[line.index] =
-      offset + static_cast<std::uint32_t>(first_key_from(keys, std::uint64_t{line.index} << time_bits));
-}
-FEMTO_KERNEL(FindLineStarts);
 
 FEMTO_DEVICE void MarkAdjacent::operator()(compute::Item member) const {
   constexpr std::size_t most_neighbours = 1000;  // only a pile of duplicates has more
@@ -122,78 +89,47 @@ FEMTO_DEVICE void OrderRecords::operator()(compute::Item cluster) const {
 FEMTO_KERNEL(OrderRecords);
 
 FEMTO_DEVICE void SpreadRecords::operator()(compute::Group group) const {
-  const Span<std::uint64_t> sum = group.scratch<std::uint64_t>(1);
-  const std::size_t first = group.index() * chunk,
-                    count = records.size() - first < chunk ? records.size() - first : chunk;
-  group.once([&] { sum[0] = 0; });
-  group.for_each(count, [&, job = *this](std::size_t offset) {
-    const std::size_t i = first + offset;
-    const Record record = job.records[i];
-    const bool on_pad = (record.sigma_pad | (record.pad & 63)) == 0,
-               on_bin = (record.sigma_time | (record.time & 63)) == 0;
-    job.symbols.shape[i] = record.flags * 4 + 2 * on_bin + on_pad;
-    job.symbols.qtot[i] = record.qtot, job.symbols.qmax[i] = record.qmax;
-    job.symbols.sigma_pad[i] = record.sigma_pad, job.symbols.sigma_time[i] = record.sigma_time;
-    job.known.pad[i] = record.pad, job.known.time[i] = record.time;
-    compute::Group::add(sum[0], with_values(record, job.truncated).hash());
+  const Span<const Record> own = part_of(records, group);
+  const Span<Record> as_decoded = group.scratch<Record>(records_per_group);
+  group.for_vectors<float>(own.size(), [&, job = *this](BitRows all) {
+    const BitRows rows = all.up_to(own.size());
+    const auto store = [&](auto column, Bits values) {
+      store_bits(rows, column, group.index() * records_per_group, values);
+    };
+    RecordLanes record = RecordLanes::load(rows, own);
+    const Bits off_pad = min(record.sigma_pad | (record.pad & 63), 1),
+               off_bin = min(record.sigma_time | (record.time & 63), 1);
+    store(job.symbols.shape, (record.flags << 2) + 3 - (off_bin << 1 | off_pad));
+    store(job.symbols.qtot, record.qtot), store(job.symbols.qmax, record.qmax);
+    store(job.symbols.sigma_pad, record.sigma_pad), store(job.symbols.sigma_time, record.sigma_time);
+    store(job.known.pad, record.pad), store(job.known.time, record.time);
+    if (job.truncated) record.convert_truncated<values_of>();
+    record.store(rows, as_decoded);
   });
-  group.once([&] { compute::atomic_add(checksum[0], sum[0]); });
+  group.add_up(own.size(), checksum[0], [&](std::size_t i) { return as_decoded[i].hash(); });
 }
 FEMTO_KERNEL(SpreadRecords);
 
-FEMTO_DEVICE void GatherRecords::operator()(compute::Item cluster) const {
-  const std::size_t i = cluster.index;
-  records[i] = with_values(
-      {known.time[i], static_cast<std::uint16_t>(known.pad[i]), known.line[i],
-       static_cast<std::uint16_t>(restore(symbols.qmax[i], expected_qmax[i], false)),
-       static_cast<std::uint16_t>(symbols.qtot[i]), static_cast<std::uint8_t>(symbols.sigma_time[i]),
-       static_cast<std::uint8_t>(symbols.sigma_pad[i]), static_cast<std::uint8_t>(symbols.shape[i] >> 2), 0},
-      truncated);
+FEMTO_DEVICE void WriteClusters::operator()(compute::Group group) const {
+  const Span<const Record> own = part_of(records, group);
+  const float per_row = 1.0F / static_cast<float>(row_count);
+  group.for_vectors<float>(own.size(), [&, out = clusters](BitRows all) {
+    const BitRows rows = all.up_to(own.size());
+    const auto store = [&](auto column, Bits values) {
+      store_bits(rows, column, group.index() * records_per_group, values);
+    };
+    const RecordLanes record = RecordLanes::load(rows, own);
+    const Bits sector = to_index((to_real(record.line) + 0.5F) * per_row);
+    store(out.sector, sector), store(out.row, record.line - sector * row_count);
+    store(out.time64, record.time), store(out.pad64, record.pad);
+    store(out.sigma_time32, record.sigma_time), store(out.sigma_pad32, record.sigma_pad);
+    store(out.qmax, record.qmax), store(out.qtot, record.qtot), store(out.flags, record.flags);
+  });
+  group.add_up(own.size(), checksum[0], [&](std::size_t i) {
+    compute::prefetch(own.end() + i);
+    return own[i].hash();
+  });
 }
-FEMTO_KERNEL(GatherRecords);
-
-FEMTO_DEVICE void FindSimpleContexts::operator()(compute::Item i) const {
-  contexts[i.index] = shape.empty() ? i.index % TrackField::count : shape[i.index] & 1;
-}
-FEMTO_KERNEL(FindSimpleContexts);
-
-FEMTO_DEVICE void WriteLines::operator()(compute::Item line) const {
-  std::uint32_t a = attached_start[line.index], u = line_start[line.index];
-  const std::uint32_t a_end = attached_start[line.index + 1], u_end = line_start[line.index + 1];
-  const std::size_t first = a + u - line_start[0];
-  const Span<std::uint32_t> own = order.slice(first, a_end - a + u_end - u);
-  const std::uint64_t line_key = std::uint64_t{line.index} << time_bits;
-  std::size_t filled = 0;
-  while (a < a_end && u < u_end) {
-    const auto takes_it = static_cast<std::uint32_t>(attached_keys[a] - line_key <= records[u].time);
-    own[filled++] = u + ((attached[a] - u) & (0 - takes_it));  // a branch would be mispredicted half the time
-    a += takes_it, u += 1 - takes_it;
-  }
-  while (a < a_end) own[filled++] = attached[a++];
-  while (u < u_end) own[filled++] = u++;
-
-  const ClusterTable<OnDevice> out = clusters;  // a copy, which stores of bytes cannot alias
-  const Span<const Record> all = records;
-  const auto sector = static_cast<std::uint8_t>(line.index / rows),
-             row = static_cast<std::uint8_t>(line.index % rows);
-  // A short loop without branches has many of its cache misses in flight at once.
-  std::uint32_t ties = 0;
-  for (std::size_t i = 1; i < own.size(); ++i) ties += all[own[i]].time == all[own[i - 1]].time;
-  for (std::size_t i = 0, end = 1; ties > 0; i = end++) {
-    while (end < own.size() && all[own[end]].time == all[own[i]].time) ++end, --ties;
-    if (end - i > 1) sort_at_same_time(own.slice(i, end - i), all);
-  }
-  std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    const Record record = all[own[i]];
-    const std::size_t at = first + i;
-    out.sector[at] = sector, out.row[at] = row, out.time64[at] = record.time, out.pad64[at] = record.pad;
-    out.sigma_time32[at] = record.sigma_time, out.sigma_pad32[at] = record.sigma_pad;
-    out.qmax[at] = record.qmax, out.qtot[at] = record.qtot, out.flags[at] = record.flags;
-    sum += record.hash();
-  }
-  if (!own.empty()) compute::atomic_add(checksum[0], sum);
-}
-FEMTO_KERNEL(WriteLines);
+FEMTO_KERNEL(WriteClusters);
 
 }  // namespace femto::tpc
