@@ -1,6 +1,6 @@
 // Track-model and entropy coding of TPC clusters, without the tracking, from device memory to bytes and back.
-// Usage: compression_bench [--device D] [--clusters FILE] [--most N]. Larger frames are copies of that one,
-// later in time.
+// Usage: compression_bench [--device D] [--clusters FILE] [--most N]. Smaller frames are a part of that one,
+// and larger ones are copies of it, later in time.
 
 #include <algorithm>
 #include <ctime>
@@ -22,9 +22,10 @@ struct Frame {
   Clusters clusters;
   std::vector<std::uint32_t> lengths, members;
 
-  void add_copy(const Clusters& more, const FoundTracks& tracks) {
+  void add_copy(const Clusters& more, const FoundTracks& tracks, std::uint32_t gap_bins = 0) {
     const auto before = static_cast<std::uint32_t>(clusters.size());
-    const std::uint32_t later = before == 0 ? 0 : (std::ranges::max(clusters.time64) / 64 + 1) * 64;
+    const std::uint32_t later =
+        before == 0 ? 0 : (std::ranges::max(clusters.time64) / 64 + 1 + gap_bins) * 64;
     append(clusters, more);
     for (std::uint32_t& time : std::span(clusters.time64).subspan(before)) time += later;
     lengths.insert(lengths.end(), tracks.tracks.n_clusters.begin(), tracks.tracks.n_clusters.end());
@@ -45,7 +46,7 @@ double seconds_for(const Device& device, int rounds, const std::function<void()>
   return best;
 }
 
-void measure(const Device& device, const Frame& frame) {
+void measure(const Device& device, const Frame& frame, std::string_view remark = "") {
   FrameCodec codec(device, FrameFormat(Detector::built_in()));
   const auto clusters = upload(codec.queue(), view(frame.clusters));
   const auto count = static_cast<double>(frame.clusters.size());
@@ -54,8 +55,8 @@ void measure(const Device& device, const Frame& frame) {
   const double encoding =
       seconds_for(device, rounds, [&] { bytes = codec.encode(*clusters, {frame.lengths, frame.members}); });
   const double decoding = seconds_for(device, rounds, [&] { codec.decode_on_device(bytes); });
-  fmt::print("| {} | {:.2f} | {:.1f} | {:.1f} |\n", count, 8 * static_cast<double>(bytes.size()) / count,
-             count / encoding / 1e6, count / decoding / 1e6);
+  fmt::print("| {}{} | {:.2f} | {:.1f} | {:.1f} |\n", count, remark,
+             8 * static_cast<double>(bytes.size()) / count, count / encoding / 1e6, count / decoding / 1e6);
 }
 
 }  // namespace
@@ -69,18 +70,31 @@ int main(int argc, char** argv) try {
   Clusters sample;
   bind_all(reader, sample);
   reader.read_events(1);
-  const FoundTracks tracks = Tracker(device)(Conditions(device), view(sample));
+  const auto tracks_of = [&](const Clusters& clusters) {
+    return Tracker(device)(Conditions(device), view(clusters));
+  };
+  const FoundTracks tracks = tracks_of(sample);
 
   fmt::print(
       "\nMillions of clusters a second on {}\n\n| clusters | bits each | encoding | decoding "
       "|\n|---|---|---|---|\n",
       device.name());
+  if (sample.size() > 200'000) {
+    Clusters part = sample;
+    part.visit([](auto& column) { column.resize(100'000); });
+    Frame small;
+    small.add_copy(part, tracks_of(part));
+    measure(device, small);
+  }
   Frame frame;
   for (double wanted = 1; wanted <= std::stod(flags["--most"]); wanted = std::max(10 * wanted, 1e5)) {
     if (static_cast<double>(frame.clusters.size()) >= wanted) continue;
     while (static_cast<double>(frame.clusters.size()) < wanted) frame.add_copy(sample, tracks);
     measure(device, frame);
   }
+  Frame bunched;
+  for (int copy = 0; copy < 2; ++copy) bunched.add_copy(sample, tracks, 200'000);
+  measure(device, bunched, ", in two bunches");
 } catch (const std::exception& error) {
   std::fputs(error.what(), stderr);
   return 1;

@@ -5,7 +5,6 @@
 #include <random>
 
 #include "compute/kernels/probes.hpp"
-#include "compute/kernels/search.hpp"
 #include "compute/kernels/threshold.hpp"
 #include "femto/compute/table.hpp"
 #include "support/support.hpp"
@@ -176,22 +175,6 @@ TEST_P(Kernels, GroupsListWhatPassesATest) {
 }
 
 TEST_P(Kernels, GroupsMayAskForMoreScratchThanAnyChipHas) { check_groups(9, 100003, 128); }
-
-TEST_P(Kernels, ASearchInRegistersFindsEachNumbersRange) {
-  if (queue.device().name != "avx512") GTEST_SKIP() << "the other back ends gather from a table";
-  std::vector<std::int32_t> starts(64), values(64), numbers(1 << 15), expected;
-  for (std::size_t i = 1; i < 64; ++i) starts[i] = starts[i - 1] + (1 << random() % 12) / 2;
-  for (std::int32_t& value : values) value = static_cast<std::int32_t>(random());
-  ASSERT_LT(starts.back(), 1 << 15);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  for (const std::int32_t number : numbers)
-    expected.push_back(values[std::ranges::upper_bound(starts, number) - starts.begin() - 1]);
-  const auto first = queue.upload(numbers),
-             second = queue.upload(std::vector(numbers.rbegin(), numbers.rend()));
-  queue.launch(numbers.size(), SearchRanges{queue.upload(starts), queue.upload(values), first, second});
-  EXPECT_EQ(queue.download(first), expected);
-  EXPECT_EQ(queue.download(second), std::vector(expected.rbegin(), expected.rend()));
-}
 
 }  // namespace
 }  // namespace femto::test

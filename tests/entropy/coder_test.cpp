@@ -109,12 +109,21 @@ TEST_P(Rans, NarrowContextsGiveTheSameBytesAsWideOnes) {
   const auto column = queue.upload(values);
   const Contexts contexts{.count = 200, .of_values_narrow = narrow};
   BitWriter out;
-  encode(queue, out, column.view(), contexts);
-  EXPECT_EQ(out.bytes(), encoded(device, values, wide, 200));
+  encode(queue, out, column.view(), contexts, {.block_bits = 10});
+  EXPECT_EQ(out.bytes(), encoded(device, values, wide, 200, {.block_bits = 10}));
   queue.zero(column.view());
   BitReader in(out.bytes());
   decode(queue, in, column.view(), contexts);
   EXPECT_EQ(queue.download(column), values);
+}
+
+TEST_P(Rans, AnAlphabetMayBeWiderThanTheValues) {
+  Numbers values = {0, 255, 17, 200};
+  const Config config{.alphabet = Alphabet::logarithmic(2, 32)};
+  EXPECT_THAT(decoded<std::uint8_t>(device, encoded(device, values, {}, 1, config), 4),
+              testing::ElementsAreArray(values));
+  values[2] = 256;
+  EXPECT_THROW(decoded<std::uint8_t>(device, encoded(device, values, {}, 1, config), 4), Damaged);
 }
 
 // The sanitizers watch the ends of the bytes, which a CPU reads in place.

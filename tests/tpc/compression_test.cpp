@@ -114,15 +114,16 @@ FrameFormat with_lines(std::uint32_t sectors, std::size_t rows) {
 
 TEST_P(Compression, LongLinesComeBackInOrderHoweverTheirTimesAreBunched) {
   std::mt19937 random(3);
-  // Each line has a bunch of this many times, which may be too many for the lanes' reach, among others that
-  // are spread.
+  // Each line has a bunch of so many clusters, among others that are spread out. A bunch at one time may be
+  // beyond the lanes' reach.
   const std::array<std::uint32_t, 6> bunched = {0, 40, 250, 256, 257, 3000};
-  for (const std::uint32_t spread : {0, 1, 1100}) {
+  for (const auto& [spread, width] :
+       {std::pair{0U, 1U}, {0, 400}, {1, 3}, {1, 400}, {1100, 1}, {1100, 400}}) {
     std::vector<Fields> clusters;
     for (std::uint32_t line = 0; line < bunched.size(); ++line) {
       for (std::uint32_t i = 0; i < bunched[line] + spread; ++i) {
         const auto below = [&](std::uint32_t end) { return static_cast<std::uint32_t>(random() % end); };
-        const std::uint32_t time = i < bunched[line] ? (3 << 22) + below(400) : below(3 << 22);
+        const std::uint32_t time = i < bunched[line] ? (3 << 22) + below(width) : below(3 << 22);
         clusters.push_back(
             {line / 3, line % 3, time, below(3), below(2), below(2), below(2), below(2), below(2)});
       }
@@ -132,6 +133,18 @@ TEST_P(Compression, LongLinesComeBackInOrderHoweverTheirTimesAreBunched) {
     std::iota(members.begin(), members.end(), 0);
     round_trip(with_lines(2, 3), clusters, {Members(1, members.size()), members});
   }
+}
+
+TEST_P(Compression, AFrameOfManyBlocksComesBackSlow) {
+  std::mt19937 random(4);
+  std::vector<Fields> clusters((1 << 20) + 5);
+  for (Fields& c : clusters) {
+    const Fields ends = {2, 30, 1 << 22, 6000, 64, 64, 200, 900, 4};
+    std::ranges::transform(ends, c.begin(), [&](std::uint32_t end) { return random() % end; });
+  }
+  Members members(70'000);
+  std::iota(members.begin(), members.end(), 0);
+  round_trip(with_lines(2, 30), clusters, {Members(700, 100), members});
 }
 
 TEST_P(Compression, EveryLineOfTheLargestGeometryKeepsItsSectorAndRowSlow) {

@@ -169,9 +169,18 @@ ShortTable short_table_of(Queue& queue, compute::Constants& kept, const std::vec
 template <class T>
 void decode_blocks(Queue& queue, BitReader& in, Span<T> values, ContextColumn contexts, const Model& model) {
   const std::vector<Token>& tokens = model.alphabet().tokens;
-  for (const auto [first, bits] : tokens) {
-    if (bits > 8 * sizeof(T) || first > std::numeric_limits<T>::max())
-      throw Damaged("its values are wider than expected");
+  if constexpr (sizeof(T) < 4) {
+    const auto may_overflow = [](Token token) {
+      return token.bits > 8 * sizeof(T) || token.first > std::numeric_limits<T>::max();
+    };
+    if (std::ranges::any_of(tokens, may_overflow)) {
+      const auto wide = queue.allocate<std::uint32_t>(values.size()),
+                 overflowed = queue.zeros<std::uint32_t>(1);
+      decode_blocks(queue, in, wide.view(), contexts, model);
+      queue.launch(values.size(), NarrowValues<T>{wide, values, overflowed});
+      if (queue.download(overflowed)[0] != 0) throw Damaged("its values are wider than expected");
+      return;
+    }
   }
   const std::vector<Slots> slots = model.slots();
   const BlockShape shape = shape_of(
@@ -183,7 +192,8 @@ void decode_blocks(Queue& queue, BitReader& in, Span<T> values, ContextColumn co
     if (starts.back() - starts[block] < 2 * shape.lanes_of(block)) throw Damaged("a block lacks its states");
   }
   const std::string_view stream = in.take(2 * starts.back());
-  // A CPU reads the words where they are, if the last block's states give it the slack.
+  // A CPU reads the words where they are, if the last block's states make up the slack. They are two words a
+  // lane, of which a stack that runs out takes one.
   Span<const StoredWord> words(reinterpret_cast<const StoredWord*>(stream.data()), starts.back());
   Buffer<StoredWord> copy;
   if (!queue.device().is_cpu || shape.lanes_of(shape.blocks() - 1) < BlockShape::slack) {

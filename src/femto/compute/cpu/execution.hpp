@@ -152,12 +152,12 @@ class Group {
     return listed;
   }
 
-  /// A phase that adds `term(i)`, for each i in [0, count), to a total that other groups may add to as well.
+  /// A phase that finds the sum of `term(i)`, for i in [0, count).
   template <std::integral T, class Term>
-  FEMTO_INLINE void add_up(std::size_t count, T& total, Term term) {
+  FEMTO_INLINE void find_sum(std::size_t count, T& in_scratch, Term term) {
     T sum = 0;
     for (std::size_t i = 0; i < count; ++i) sum += term(i);
-    __atomic_fetch_add(&total, sum, __ATOMIC_RELAXED);
+    in_scratch = sum;
   }
 
   /// A phase that finds the least and the greatest `value(i)`, for i in [0, count).
@@ -191,8 +191,12 @@ class Group {
   std::byte* scratch_;
 };
 
-/// Asks for memory that is needed soon; the address need not be valid. A GPU hides the wait by itself.
-FEMTO_INLINE void prefetch(const void* address) { __builtin_prefetch(address); }
+/// Asks for an element that is needed soon, which may lie past the end. A GPU hides the wait by itself.
+template <class T>
+FEMTO_INLINE void prefetch(Span<T> values, std::size_t i) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(values.address()) + i * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
 
 // Relaxed atomics on integers of 32 and 64 bits. Those that write return the value that was there before.
 template <std::integral T>

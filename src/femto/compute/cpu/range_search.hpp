@@ -4,17 +4,19 @@
 
 #include "femto/compute/cpu/bit_lanes.hpp"
 
-#if HWY_TARGET <= HWY_AVX3
-#define FEMTO_HAS_RANGE_SEARCH
-
 namespace femto::compute {
 
+#if HWY_TARGET <= HWY_AVX3
 class RangeSearch {
  public:
+  static constexpr bool available = true;
   static constexpr std::size_t ranges = 64;
 
-  /// True of Intel's cores before Sapphire Rapids, whose microcode slows gathers against Downfall.
-  static bool beats_gathers() { return !__builtin_cpu_supports("avx512bf16"); }
+  /// For a few searches, since a table must first reach the cache. For any number on Intel's cores before
+  /// Sapphire Rapids, whose gathers are slow.
+  static bool beats_gathers(std::size_t searches) {
+    return searches <= 1024 || !__builtin_cpu_supports("avx512bf16");
+  }
 
   /// Where each range starts, ascending from 0 to below 2^15, and its value.
   FEMTO_INLINE RangeSearch(Span<const std::int32_t> starts, Span<const std::int32_t> values) {
@@ -55,6 +57,10 @@ class RangeSearch {
 
   __m512i tree_[levels], values_[ranges / Bits::width];
 };
+#else
+struct RangeSearch {
+  static constexpr bool available = false;
+};
+#endif
 
 }  // namespace femto::compute
-#endif

@@ -64,6 +64,7 @@ class WordStack {
   FEMTO_INLINE WordStack(Group& /*group*/, Span<Word> words, std::size_t top) : words_(words), top_(top) {}
 
   FEMTO_INLINE std::size_t top() const { return top_; }
+  FEMTO_INLINE bool ran_out() const { return ran_out_; }
 
   /// `wants(rows)` says which lanes push, and `give(rows, mask)` their words.
   template <class Wants, class Give>
@@ -80,7 +81,7 @@ class WordStack {
   }
 
   /// `wants(rows)` says which lanes pop, and `take(rows, mask, words)` gets their words. If too few are left,
-  /// they get the lowest.
+  /// they get the lowest, and the stack has run out.
   template <class Wants, class Take>
   FEMTO_INLINE void pop(std::size_t lanes, Wants wants, Take take) {
     const Votes votes = vote(lanes, wants);
@@ -89,7 +90,7 @@ class WordStack {
       std::size_t taken = 0;
       for (std::size_t vector = 0; vector < divide_up(lanes, Bits::width); ++vector)
         taken += simd::CountTrue(lane_tag<std::int32_t>, votes[vector].raw);
-      top = std::max(top, taken);
+      if (top < taken) top = taken, ran_out_ = true;
     }
     constexpr std::size_t ahead = 512;  // hardware is slow to follow a stream backwards
     __builtin_prefetch(words_.address() + (top > ahead ? top - ahead : 0));
@@ -129,6 +130,7 @@ class WordStack {
 
   Span<Word> words_;
   std::size_t top_;
+  bool ran_out_ = false;
 };
 
 /// A value for each of a stack's lanes, which lasts from phase to phase. Here it can stay in registers.

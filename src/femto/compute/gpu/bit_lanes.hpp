@@ -29,6 +29,10 @@ FEMTO_INLINE void store_bits(BitRows rows, Span<U> column, std::size_t offset, B
   column[offset + rows.first()] = static_cast<U>(values.raw);
 }
 
+struct RangeSearch {
+  static constexpr bool available = false;
+};
+
 struct Quads {
   Bits first, second, third, fourth;
 };

@@ -113,10 +113,12 @@ class Group {
   }
 
   template <std::integral T, class Term>
-  FEMTO_INLINE void add_up(std::size_t count, T& total, Term term) {
+  FEMTO_INLINE void find_sum(std::size_t count, T& in_scratch, Term term) {
+    once([&] { in_scratch = 0; });
     T sum = 0;  // this thread's
     for_each(count, [&](std::size_t i) { sum += term(i); });
-    atomic_add(total, sum);
+    atomic_add(in_scratch, sum);
+    thread_.barrier();
   }
 
   template <class Value>
@@ -148,7 +150,8 @@ class Group {
   target::Thread thread_;
 };
 
-FEMTO_INLINE void prefetch(const void* /*address*/) {}
+template <class T>
+FEMTO_INLINE void prefetch(Span<T> /*values*/, std::size_t /*i*/) {}
 
 /// What each thread of a launch does, for the kind of kernel whose call operator takes `Parameter`.
 template <class Parameter>

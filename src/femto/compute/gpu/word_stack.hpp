@@ -16,6 +16,7 @@ class WordStack {
       : group_(group), votes_(group.scratch<std::uint8_t>(stack_lanes)), words_(words), top_(top) {}
 
   FEMTO_INLINE std::size_t top() const { return top_; }
+  FEMTO_INLINE bool ran_out() const { return ran_out_; }
 
   template <class Wants, class Give>
   FEMTO_INLINE void push(std::size_t lanes, Wants wants, Give give) {
@@ -32,7 +33,8 @@ class WordStack {
   FEMTO_INLINE void pop(std::size_t lanes, Wants wants, Take take) {
     vote(lanes, wants);
     const std::size_t taken = votes_before(lanes);
-    top_ = (top_ < taken ? taken : top_) - taken;
+    if (top_ < taken) top_ = taken, ran_out_ = true;
+    top_ -= taken;
     group_.for_vectors<float>(lanes, [&](BitRows rows) {
       take(rows, Mask<std::int32_t>{votes_[rows.first()] != 0},
            Bits(words_[top_ + votes_before(rows.first())].value()));
@@ -60,6 +62,7 @@ class WordStack {
   Span<std::uint8_t> votes_;
   Span<Word> words_;
   std::size_t top_;
+  bool ran_out_ = false;
 };
 
 /// A value for each of a stack's lanes, which lasts from phase to phase. It takes scratch memory.

@@ -104,7 +104,34 @@ class BlockDecoder {
       : job_(job), memory_(group), stack_(group, job.words, top), group_(group) {}
 
   FEMTO_INLINE Span<std::int32_t> states() { return memory_.state(); }
-  FEMTO_INLINE std::size_t top() const { return stack_.top(); }
+  FEMTO_INLINE bool ends_at(std::size_t bottom) const { return stack_.top() == bottom && !stack_.ran_out(); }
+
+  /// A `plain` column has one context, and its tokens are its values.
+  template <bool plain>
+  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
+    look_up_entries<plain>(first, count);
+    take_values<plain>(first, count);
+  }
+
+  /// Takes the whole steps of a plain block without gathers, where that is faster. Returns how many values it
+  /// decoded.
+  template <class Search = compute::RangeSearch>
+  FEMTO_INLINE std::size_t steps_by_search(std::size_t first, std::size_t size) {
+    std::size_t done = 0;
+    if constexpr (Search::available) {
+      static_assert(ShortTable::size == Search::ranges);
+      if (job_.short_table.entries.empty() || !Search::beats_gathers(size)) return 0;
+      const Search search(job_.short_table.first_slots, job_.short_table.entries);
+      for (; done + lanes <= size; done += lanes)
+        search_entries(search), take_values<true>(first + done, lanes);
+    }
+    return done;
+  }
+
+ private:
+  struct Meaning {
+    Bits first, bits;
+  };
 
   template <bool plain>
   FEMTO_INLINE void look_up_entries(std::size_t first, std::size_t count) {
@@ -120,19 +147,17 @@ class BlockDecoder {
     });
   }
 
-#ifdef FEMTO_HAS_RANGE_SEARCH
-  FEMTO_INLINE void search_entries(const compute::RangeSearch& search) {
-    for (std::size_t end = lanes; end > 0; end -= 2 * Bits::width) {
-      const BitRows upper(end - Bits::width, Bits::width, nullptr),
-          lower = upper.moved_to(end - 2 * Bits::width);
+  template <class Search>
+  FEMTO_INLINE void search_entries(const Search& search) {
+    group_.for_vectors<float>(lanes / 2, [&](BitRows rows) {
+      const BitRows upper = rows.moved_to(lanes - 2 * rows.first() - rows.count()),
+                    lower = rows.moved_to(upper.first() - rows.count());
       const auto [of_lower, of_upper] = search.find(slot_of(lower), slot_of(upper));
       upper.store(memory_.detail(), of_upper + (slot_of(upper) << 8));
       lower.store(memory_.detail(), of_lower + (slot_of(lower) << 8));
-    }
+    });
   }
-#endif
 
-  /// Follows either of those. A `plain` column has one context, and its tokens are its values.
   template <bool plain>
   FEMTO_INLINE void take_values(std::size_t first, std::size_t count) {
     const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
@@ -157,17 +182,6 @@ class BlockDecoder {
       });
     }
   }
-
-  template <bool plain>
-  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
-    look_up_entries<plain>(first, count);
-    take_values<plain>(first, count);
-  }
-
- private:
-  struct Meaning {
-    Bits first, bits;
-  };
 
   FEMTO_INLINE Bits slot_of(BitRows rows) {
     return rows.load(memory_.state()) & ((1 << job_.shape.table_bits) - 1);
@@ -295,23 +309,24 @@ __attribute__((flatten)) FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::
   });
   std::size_t done = 0;
   if (meanings.kind == Meanings::Kind::tokens_are_values && last_context == 0) {
-#ifdef FEMTO_HAS_RANGE_SEARCH
-    static_assert(ShortTable::size == compute::RangeSearch::ranges);
-    if (!short_table.entries.empty() && compute::RangeSearch::beats_gathers()) {
-      const compute::RangeSearch search(short_table.first_slots, short_table.entries);
-      for (; done + lanes <= size; done += lanes)
-        decoder.search_entries(search), decoder.template take_values<true>(first + done, lanes);
-    }
-#endif
+    done = decoder.steps_by_search(first, size);
     for (; done + lanes <= size; done += lanes) decoder.template step<true>(first + done, lanes);
   }
   for (; done + lanes <= size; done += lanes) decoder.template step<false>(first + done, lanes);
   if (done < size) decoder.template step<false>(first + done, size - done);
   group.for_each(used, [&](std::size_t lane) {
-    if (decoder.states()[lane] != least_state || decoder.top() != bottom)
+    if (decoder.states()[lane] != least_state || !decoder.ends_at(bottom))
       compute::atomic_store(damaged[0], 1);
   });
 }
+
+template <class T>
+FEMTO_DEVICE void NarrowValues<T>::operator()(compute::Item i) const {
+  values[i.index] = static_cast<T>(wide[i.index]);
+  if (values[i.index] != wide[i.index]) compute::atomic_store(overflowed[0], 1);
+}
+FEMTO_KERNEL(NarrowValues<std::uint8_t>);
+FEMTO_KERNEL(NarrowValues<std::uint16_t>);
 
 #define FEMTO_KERNELS_FOR(T)     \
   FEMTO_KERNEL(TakeSample<T>);   \

@@ -141,4 +141,12 @@ struct DecodeBlocks {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
+template <class T>
+struct NarrowValues {
+  Span<const std::uint32_t> wide;
+  Span<T> values;
+  Span<std::uint32_t> overflowed;  ///< set to 1 if a value does not fit
+  FEMTO_DEVICE void operator()(compute::Item i) const;
+};
+
 }  // namespace femto::entropy

@@ -8,8 +8,8 @@
 namespace femto::tpc {
 namespace {
 
-// A group or a thread decodes one block, so a frame that is worth a GPU gets many, up to about 500. The
-// shortest cost 0.2 bits a cluster, about what such a frame saves on its tables.
+// A group or a thread decodes one block, so a frame that is worth a GPU gets many. The shortest cost 0.2 bits
+// a cluster, about what such a frame saves on its tables.
 int block_bits_for(std::size_t clusters) {
   constexpr int least = 16, most = 19;
   return clusters < 1 << 20 ? most

@@ -11,7 +11,7 @@ namespace {
 
 using entropy::Damaged;
 
-constexpr std::size_t bytes_to_decode_a_cluster = 90;
+constexpr std::size_t bytes_to_decode_a_cluster = 80;
 // Each block of each column stores its states, which bounds what few bytes can claim.
 constexpr std::size_t most_clusters_per_byte = 1 << 14;
 
@@ -78,7 +78,7 @@ compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_
   compute::Table<ClusterTable<OnDevice>> clusters(queue, count);
   const auto checksum = queue.zeros<std::uint64_t>(1);
   queue.launch(
-      compute::divide_up(count, records_per_group),
+      {.count = compute::divide_up(count, records_per_group), .scratch_bytes = WriteClusters::scratch_bytes},
       WriteClusters{records, static_cast<std::int32_t>(state.format.rows.size()), *clusters, checksum});
   if (queue.download(checksum)[0] != contents.checksum)
     throw Damaged("the decoded clusters do not have their checksum");

@@ -123,7 +123,7 @@ std::string FrameCodec::encode(const ClusterTable<OnDevice>& clusters, const Tra
       });
   const auto checksum = queue.zeros<std::uint64_t>(1);
   queue.launch({.count = compute::divide_up(ordered.size(), records_per_group),
-                .scratch_bytes = records_per_group * sizeof(Record)},
+                .scratch_bytes = SpreadRecords::scratch_bytes},
                SpreadRecords{ordered, state.format.truncated, *columns.symbols, *columns.known, checksum});
   const auto track_start = queue.upload(kept.starts), line_start = queue.upload(starts),
              fields = queue.allocate<std::uint32_t>(contents.tracks * TrackField::count);

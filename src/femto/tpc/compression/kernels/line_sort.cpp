@@ -22,15 +22,15 @@ FEMTO_INLINE void fetch(compute::Group& group, const DecodedRecords& from, std::
     const auto& [symbols, known, truncated] = from;
     const Bits folded = load(symbols.qmax) & 0x1ffff, half = folded >> 1;
     const Bits qmax = load(known.expected_qmax) + select((folded & 1) == 0, half, -1 - half);
-    RecordLanes record{load(symbols.qtot),
-                       qmax & 0xffff,
-                       load(symbols.sigma_pad),
-                       load(symbols.sigma_time),
-                       load(known.pad),
-                       load(known.time),
-                       load(known.line),
-                       load(symbols.shape) >> 2 & 0xff,
-                       0};
+    UnpackedRecords record{load(symbols.qtot),
+                           qmax & 0xffff,
+                           load(symbols.sigma_pad),
+                           load(symbols.sigma_time),
+                           load(known.pad),
+                           load(known.time),
+                           load(known.line),
+                           load(symbols.shape) >> 2 & 0xff,
+                           0};
     if (truncated) record.convert_truncated<values_of>();
     record.store(rows, to);
   });
@@ -68,11 +68,18 @@ class LineSorter {
         bucketed_(group.scratch<Record>(line.size())),
         places_(group.scratch<std::int32_t>(compute::round_up(line.size(), 16))),
         padded_times_(group.scratch<std::int32_t>(places_.size() + 2 * most_reach)),
-        times_(padded_times_.slice(most_reach, line.size())) {}
+        times_(padded_times_.slice(most_reach, line.size())),
+        spots_(reinterpret_cast<std::uint32_t*>(times_.address()), line.size()) {}
 
   FEMTO_INLINE void sort() {
+    spread_by_time();
+    Largest largest = count_buckets();
+    // Collisions that are far apart crowd a few buckets.
+    for (int round = 0; round < 3 && largest.of_all > cheap_reach; ++round) {
+      spread_evenly();
+      largest = count_buckets();
+    }
     fill_buckets();
-    const Largest largest = largest_[0];
     if (largest.of_all > most_reach) sort_crowded_buckets();
     find_places(largest.within_reach);
     move(bucketed_, line_);
@@ -84,27 +91,42 @@ class LineSorter {
   struct Largest {
     std::uint32_t of_all, within_reach;
   };
-  static constexpr std::uint32_t most_reach = SortLines::most_reach;
+  static constexpr std::uint32_t cheap_reach = 48, most_reach = SortLines::most_reach;
   static constexpr std::size_t records_per_bucket = 3;
 
   FEMTO_INLINE void move(Span<const Record> from, Span<Record> to) {
     group_.for_each(from.size(), [&](std::size_t i) {
       const std::int32_t place = places_[i], time = static_cast<std::int32_t>(from[i].time);
       to[place] = from[i], times_[place] = time;
-      compute::prefetch(line_.end() + i);  // the next line
+      compute::prefetch(line_, line_.size() + i);  // the next line
     });
   }
 
-  FEMTO_INLINE void fill_buckets() {
+  FEMTO_INLINE void spread_by_time() {
     group_.find_bounds(line_.size(), bounds_[0], [&](std::size_t i) { return line_[i].time; });
-    const compute::Bounds bounds = bounds_[0];
-    const std::uint64_t scale = (std::uint64_t{buckets_} << 32) / (bounds.most - bounds.least + 1);
-    const auto start_for = [&](std::size_t i) -> std::uint32_t& {
-      return bucket_start_[(line_[i].time - bounds.least) * scale >> 32];
-    };
+    const std::uint32_t earliest = bounds_[0].least, scale = UINT32_MAX / (bounds_[0].most - earliest + 1);
+    group_.for_each(line_.size(), [&](std::size_t i) { spots_[i] = (line_[i].time - earliest) * scale; });
+  }
+
+  // Gives each bucket a share of the spots that is its share of the records.
+  FEMTO_INLINE void spread_evenly() {
+    const std::uint32_t scale = UINT32_MAX / static_cast<std::uint32_t>(line_.size());
+    group_.for_each(line_.size(), [&](std::size_t i) {
+      const std::uint64_t within_bucket = std::uint64_t{spots_[i]} * buckets_ & UINT32_MAX;
+      const std::uint32_t begin = bucket_start_[bucket_of(i)] * scale,
+                          end = bucket_start_[bucket_of(i) + 1] * scale;
+      spots_[i] = begin + static_cast<std::uint32_t>(within_bucket * (end - begin) >> 32);
+    });
+  }
+
+  FEMTO_INLINE std::size_t bucket_of(std::size_t i) const {
+    return std::uint64_t{spots_[i]} * buckets_ >> 32;
+  }
+
+  FEMTO_INLINE Largest count_buckets() {
     group_.for_each(buckets_, [&](std::size_t bucket) { bucket_start_[bucket] = 0; });
     group_.for_each(line_.size(), [&](std::size_t i) {
-      places_[i] = static_cast<std::int32_t>(compute::Group::add(start_for(i), 1));
+      places_[i] = static_cast<std::int32_t>(compute::Group::add(bucket_start_[bucket_of(i)], 1));
     });
     group_.once([&] {
       Largest largest{};
@@ -119,8 +141,13 @@ class LineSorter {
       bucket_start_[buckets_] = start;
       largest_[0] = largest;
     });
-    group_.for_each(line_.size(),
-                    [&](std::size_t i) { places_[i] += static_cast<std::int32_t>(start_for(i)); });
+    return largest_[0];
+  }
+
+  FEMTO_INLINE void fill_buckets() {
+    group_.for_each(line_.size(), [&](std::size_t i) {
+      places_[i] += static_cast<std::int32_t>(bucket_start_[bucket_of(i)]);
+    });
     move(line_, bucketed_);
   }
 
@@ -169,6 +196,8 @@ class LineSorter {
   Span<Record> bucketed_;
   Span<std::int32_t> places_;  // first within the bucket, and then within the line
   Span<std::int32_t> padded_times_, times_;
+  Span<std::uint32_t>
+      spots_;  // fractions of 2^32 that never fall as time grows; `times_` later takes their memory
 };
 
 }  // namespace
@@ -198,7 +227,7 @@ FEMTO_DEVICE void DealRecords<Source>::operator()(compute::Group group) const {
     fetch(group, job.source, first + done, records);
     group.for_each(records.size(), [&](std::size_t i) {
       place[i] = compute::Group::add(next[records[i].line], 1);
-      compute::prefetch(&job.dealt[place[i]]);
+      compute::prefetch(job.dealt, place[i]);
     });
     group.for_each(records.size(), [&](std::size_t i) { job.dealt[place[i]] = records[i]; });
   }

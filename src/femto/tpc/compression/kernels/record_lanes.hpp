@@ -31,10 +31,10 @@ FEMTO_INLINE Bits levels_of(Bits value, Levels levels) {
 }
 
 /// Each field must fit its place in a `Record`.
-struct RecordLanes {
+struct UnpackedRecords {
   Bits qtot, qmax, sigma_pad, sigma_time, pad, time, line, flags, row;
 
-  FEMTO_INLINE static RecordLanes load(BitRows rows, Span<const Record> records) {
+  FEMTO_INLINE static UnpackedRecords load(BitRows rows, Span<const Record> records) {
     const auto [charges, shape, time, place] = load_quads(rows, records);
     return {charges & 0xffff, charges >> 16,      shape & 0xff, shape >> 8 & 0xff, shape >> 16, time,
             place & 0xffff,   place >> 16 & 0xff, place >> 24};

@@ -10,6 +10,14 @@ FEMTO_INLINE Span<const Record> part_of(Span<const Record> records, const comput
   return records.slice(first, left < records_per_group ? left : records_per_group);
 }
 
+template <class Hash>
+FEMTO_INLINE void add_to_checksum(compute::Group& group, std::size_t count, std::uint64_t& checksum,
+                                  Hash hash) {
+  std::uint64_t& sum = group.scratch<std::uint64_t>(1)[0];
+  group.find_sum(count, sum, hash);
+  group.once([&] { compute::atomic_add(checksum, sum); });
+}
+
 FEMTO_INLINE std::size_t first_key_from(Span<const std::uint64_t> keys, std::uint64_t key) {
   std::size_t first = 0;
   for (std::size_t count = keys.size(); count > 0; count /= 2) {
@@ -37,15 +45,15 @@ FEMTO_KERNEL(CheckClusters);
 FEMTO_INLINE void MakeRecords::operator()(BitRows rows) const {
   const auto load = [&](auto column) { return load_bits(rows, column); };
   const Bits row = load(clusters.row);
-  RecordLanes record{load(clusters.qtot),
-                     load(clusters.qmax),
-                     load(clusters.sigma_pad32),
-                     load(clusters.sigma_time32),
-                     load(clusters.pad64),
-                     load(clusters.time64),
-                     load(clusters.sector) * row_count + row,
-                     load(clusters.flags),
-                     row};
+  UnpackedRecords record{load(clusters.qtot),
+                         load(clusters.qmax),
+                         load(clusters.sigma_pad32),
+                         load(clusters.sigma_time32),
+                         load(clusters.pad64),
+                         load(clusters.time64),
+                         load(clusters.sector) * row_count + row,
+                         load(clusters.flags),
+                         row};
   if (truncated) record.convert_truncated<levels_of>();
   record.store(rows, records);
 }
@@ -96,7 +104,7 @@ FEMTO_DEVICE void SpreadRecords::operator()(compute::Group group) const {
     const auto store = [&](auto column, Bits values) {
       store_bits(rows, column, group.index() * records_per_group, values);
     };
-    RecordLanes record = RecordLanes::load(rows, own);
+    UnpackedRecords record = UnpackedRecords::load(rows, own);
     const Bits off_pad = min(record.sigma_pad | (record.pad & 63), 1),
                off_bin = min(record.sigma_time | (record.time & 63), 1);
     store(job.symbols.shape, (record.flags << 2) + 3 - (off_bin << 1 | off_pad));
@@ -106,7 +114,7 @@ FEMTO_DEVICE void SpreadRecords::operator()(compute::Group group) const {
     if (job.truncated) record.convert_truncated<values_of>();
     record.store(rows, as_decoded);
   });
-  group.add_up(own.size(), checksum[0], [&](std::size_t i) { return as_decoded[i].hash(); });
+  add_to_checksum(group, own.size(), checksum[0], [&](std::size_t i) { return as_decoded[i].hash(); });
 }
 FEMTO_KERNEL(SpreadRecords);
 
@@ -118,15 +126,15 @@ FEMTO_DEVICE void WriteClusters::operator()(compute::Group group) const {
     const auto store = [&](auto column, Bits values) {
       store_bits(rows, column, group.index() * records_per_group, values);
     };
-    const RecordLanes record = RecordLanes::load(rows, own);
+    const UnpackedRecords record = UnpackedRecords::load(rows, own);
     const Bits sector = to_index((to_real(record.line) + 0.5F) * per_row);
     store(out.sector, sector), store(out.row, record.line - sector * row_count);
     store(out.time64, record.time), store(out.pad64, record.pad);
     store(out.sigma_time32, record.sigma_time), store(out.sigma_pad32, record.sigma_pad);
     store(out.qmax, record.qmax), store(out.qtot, record.qtot), store(out.flags, record.flags);
   });
-  group.add_up(own.size(), checksum[0], [&](std::size_t i) {
-    compute::prefetch(own.end() + i);
+  add_to_checksum(group, own.size(), checksum[0], [&](std::size_t i) {
+    compute::prefetch(own, own.size() + i);  // the next group's
     return own[i].hash();
   });
 }

@@ -77,8 +77,9 @@ struct OrderRecords {
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };
 
-/// Fills the symbols that need no prediction, and adds up the checksum. It needs scratch for its records.
+/// Fills the symbols that need no prediction, and adds up the checksum.
 struct SpreadRecords {
+  static constexpr std::size_t scratch_bytes = records_per_group * sizeof(Record) + 8;
   Span<const Record> records;
   bool truncated;
   Symbols symbols;
@@ -89,6 +90,7 @@ struct SpreadRecords {
 
 /// Writes the records as a table, and adds up the checksum.
 struct WriteClusters {
+  static constexpr std::size_t scratch_bytes = 8;
   Span<const Record> records;
   std::int32_t row_count;
   ClusterTable<OnDevice> clusters;
