@@ -148,16 +148,16 @@ TEST_P(Compression, AFrameOfManyBlocksComesBackSlow) {
 }
 
 TEST_P(Compression, EveryLineOfTheLargestGeometryKeepsItsSectorAndRowSlow) {
-  std::vector<Fields> clusters;
-  for (std::uint32_t line = 0; line < 256 * 255; ++line) clusters.push_back({line / 255, line % 255});
+  std::vector<Fields> clusters(256 * 255);
+  for (std::uint32_t line = 0; line < clusters.size(); ++line) clusters[line] = {line / 255, line % 255};
   round_trip(with_lines(256, 255), clusters, {});
 }
 
 // The expected qMax of these is the share of each width, which no rounding may change.
 TEST_P(Compression, AStoredFileWithEveryWidthDecodes) {
-  std::vector<Fields> expected;
+  std::vector<Fields> expected(256);
   for (std::uint32_t width = 0; width < 256; ++width)
-    expected.push_back({0, 0, 64 * width, 64, 0, width, 500, 1024, 0});
+    expected[width] = {0, 0, 64 * width, 64, 0, width, 500, 1024, 0};
   FrameReader reader(test::data_file("tpc/widths-v1.ftf"));
   EXPECT_EQ(fields_of(FrameCodec(device, reader.header().format).decode(reader.read(reader.frames().at(0)))),
             expected);
