@@ -40,7 +40,7 @@ FEMTO_INLINE void narrow(Bits values, U* to) {
     if constexpr (sizeof(U) == 1) return _mm_storeu_epi8(to, _mm512_cvtepi32_epi8(values.raw.raw));
     _mm256_storeu_epi16(to, _mm512_cvtepi32_epi16(values.raw.raw));
 #else
-    simd::StoreU(simd::DemoteTo(tag, values.raw), tag, to);
+    simd::StoreU(simd::TruncateTo(tag, as_unsigned(values)), tag, to);
 #endif
   }
 }
@@ -75,8 +75,8 @@ FEMTO_INLINE Bits look_up(Span<const std::int32_t> table, Bits index) {
 #endif
 }
 
-/// For a column of unsigned integers of 8 to 32 bits, whose first row is at `offset`. A stored value must
-/// fit.
+/// For a column of unsigned integers of 8 to 32 bits, whose first row is at `offset`. A store keeps the
+/// lowest bits.
 template <class U>
 FEMTO_INLINE Bits load_bits(BitRows rows, Span<U> column, std::size_t offset = 0) {
   const U* const from = &column.slice(offset + rows.first(), rows.count())[0];

@@ -26,7 +26,8 @@ FEMTO_INLINE Bits context_of(const ContextColumn& contexts, BitRows rows, std::s
                                : load_bits(rows, contexts.wide, first);
 }
 
-/// Each lane's state, and what it keeps of its value between phases.
+/// Each lane's state, and what it keeps of its value between phases. It lies outside the coders, and they
+/// copy their arguments, so that all else can stay in registers.
 struct LaneMemory {
   compute::LaneValues state, value, detail;
 
@@ -36,9 +37,9 @@ struct LaneMemory {
 template <class T>
 class BlockEncoder {
  public:
-  FEMTO_INLINE BlockEncoder(const EncodeBlocks<T>& job, compute::Group& group)
+  FEMTO_INLINE BlockEncoder(const EncodeBlocks<T>& job, compute::Group& group, LaneMemory& memory)
       : job_(job),
-        memory_(group),
+        memory_(memory),
         stack_(group, job.words.slice(group.index() * job.shape.capacity(), job.shape.capacity()), 0) {}
 
   FEMTO_INLINE Span<std::int32_t> states() { return memory_.state(); }
@@ -92,29 +93,49 @@ class BlockEncoder {
     });
   }
 
-  const EncodeBlocks<T>& job_;
-  LaneMemory memory_;
+  const EncodeBlocks<T> job_;
+  LaneMemory& memory_;
   WordStack<std::uint16_t> stack_;
 };
 
 template <class T>
 class BlockDecoder {
  public:
-  FEMTO_INLINE BlockDecoder(const DecodeBlocks<T>& job, compute::Group& group, std::size_t top)
-      : job_(job), memory_(group), stack_(group, job.words, top), group_(group) {}
+  FEMTO_INLINE BlockDecoder(const DecodeBlocks<T>& job, compute::Group& group, LaneMemory& memory,
+                            std::size_t top)
+      : job_(job), memory_(memory), stack_(group, job.words, top), group_(group) {}
 
   FEMTO_INLINE Span<std::int32_t> states() { return memory_.state(); }
   FEMTO_INLINE bool ends_at(std::size_t bottom) const { return stack_.top() == bottom && !stack_.ran_out(); }
 
-  /// A `plain` column has one context, and its tokens are its values.
-  template <bool plain>
-  FEMTO_INLINE void step(std::size_t first, std::size_t count) {
-    look_up_entries<plain>(first, count);
-    take_values<plain>(first, count);
+  /// Decodes the block. Whole steps have a loop for each kind of meanings, free of branches on it.
+  FEMTO_INLINE void decode(std::size_t first, std::size_t size) {
+    const std::size_t end = first + size - size % lanes;
+    if (job_.meanings.kind == Kind::tokens_are_values) {
+      steps<Kind::tokens_are_values>(first + steps_by_search(first, size), end);
+    } else if (job_.meanings.kind == Kind::logarithmic) {
+      steps<Kind::logarithmic>(first, end);
+    } else if (job_.meanings.kind == Kind::below_2_to_26) {
+      steps<Kind::below_2_to_26>(first, end);
+    } else {
+      steps<Kind::any>(first, end);
+    }
+    if (size % lanes != 0)
+      look_up_entries(end, size % lanes), take_values(job_.meanings.kind, end, size % lanes);
   }
 
-  /// Takes the whole steps of a plain block without gathers, where that is faster. Returns how many values it
-  /// decoded.
+ private:
+  using Kind = Meanings::Kind;
+  struct Meaning {
+    Bits first, bits;
+  };
+
+  template <Kind kind>
+  FEMTO_INLINE void steps(std::size_t first, std::size_t end) {
+    for (; first < end; first += lanes) look_up_entries(first, lanes), take_values(kind, first, lanes);
+  }
+
+  /// Takes the whole steps without gathers, where that is faster. Returns how many values it decoded.
   template <class Search = compute::RangeSearch>
   FEMTO_INLINE std::size_t steps_by_search(std::size_t first, std::size_t size) {
     std::size_t done = 0;
@@ -123,27 +144,24 @@ class BlockDecoder {
       if (job_.short_table.entries.empty() || !Search::beats_gathers(size)) return 0;
       const Search search(job_.short_table.first_slots, job_.short_table.entries);
       for (; done + lanes <= size; done += lanes)
-        search_entries(search), take_values<true>(first + done, lanes);
+        search_entries(search), take_values(Kind::tokens_are_values, first + done, lanes);
     }
     return done;
   }
 
- private:
-  struct Meaning {
-    Bits first, bits;
-  };
-
-  template <bool plain>
   FEMTO_INLINE void look_up_entries(std::size_t first, std::size_t count) {
-    group_.for_vectors<float>(count, [&](BitRows all) {
-      // The last lanes pop first, so their look-ups can begin while the others still wait for their words.
-      const BitRows rows =
-          count == lanes ? all.moved_to(lanes - all.count() - all.first()) : all.up_to(count);
-      Bits slot = slot_of(rows);
-      if (!plain && job_.last_context > 0)
-        slot = slot | min(context_of(job_.contexts, rows, first) & 0xffff, job_.last_context)
-                          << job_.shape.table_bits;
-      rows.store(memory_.detail(), look_up(job_.table, slot));
+    const auto look_up_all = [&](auto index_of) {
+      group_.for_vectors<float>(count, [&](BitRows all) {
+        // The last lanes pop first, so their look-ups can begin while the others still wait for their words.
+        const BitRows rows =
+            count == lanes ? all.moved_to(lanes - all.count() - all.first()) : all.up_to(count);
+        rows.store(memory_.detail(), look_up(job_.table, index_of(rows)));
+      });
+    };
+    if (job_.last_context == 0) return look_up_all([&](BitRows rows) { return slot_of(rows); });
+    look_up_all([&](BitRows rows) {
+      return slot_of(rows) | min(context_of(job_.contexts, rows, first) & 0xffff, job_.last_context)
+                                 << job_.shape.table_bits;
     });
   }
 
@@ -158,15 +176,15 @@ class BlockDecoder {
     });
   }
 
-  template <bool plain>
-  FEMTO_INLINE void take_values(std::size_t first, std::size_t count) {
-    const int table_bits = job_.shape.table_bits, rounds = plain ? 0 : job_.shape.rounds;
+  FEMTO_INLINE void take_values(Kind kind, std::size_t first, std::size_t count) {
+    const int table_bits = job_.shape.table_bits,
+              rounds = kind == Kind::tokens_are_values ? 0 : job_.shape.rounds;
     pop(count, [&](BitRows rows, Bits state) {
       const Bits entry = rows.load(memory_.detail()), token = entry & 0xff;
-      if (plain || job_.meanings.kind == Meanings::Kind::tokens_are_values) {
-        store_bits(rows, job_.values, first, token);
+      if (kind == Kind::tokens_are_values) {
+        store_bits(rows, job_.values, first, sizeof(T) == 1 ? entry : token);
       } else {
-        const auto [value, bits] = meaning_of(token);
+        const auto [value, bits] = meaning_of(kind, token);
         keep(rows, first, value, rounds == 0);
         rows.store(memory_.detail(), bits);
       }
@@ -187,14 +205,14 @@ class BlockDecoder {
     return rows.load(memory_.state()) & ((1 << job_.shape.table_bits) - 1);
   }
 
-  FEMTO_INLINE Meaning meaning_of(Bits token) const {
-    const auto& [kind, precision, listed] = job_.meanings;
-    if (kind == Meanings::Kind::logarithmic) {
-      const Bits bits = max((token >> precision) - 1, 0);
-      return {(token - (bits << precision)) << bits, bits};
+  FEMTO_INLINE Meaning meaning_of(Kind kind, Bits token) const {
+    const Meanings& meanings = job_.meanings;
+    if (kind == Kind::logarithmic) {
+      const Bits bits = max((token >> meanings.precision) - 1, 0);
+      return {(token - (bits << meanings.precision)) << bits, bits};
     }
-    const Bits both = look_up(listed, token);
-    return {kind == Meanings::Kind::any ? look_up(listed, token + 256) : both >> 6, both & 63};
+    const Bits both = look_up(meanings.listed, token);
+    return {kind == Kind::any ? look_up(meanings.listed, token + 256) : both >> 6, both & 63};
   }
 
   FEMTO_INLINE void keep(BitRows rows, std::size_t first, Bits value, bool is_whole) {
@@ -217,8 +235,8 @@ class BlockDecoder {
         });
   }
 
-  const DecodeBlocks<T>& job_;
-  LaneMemory memory_;
+  const DecodeBlocks<T> job_;
+  LaneMemory& memory_;
   WordStack<const StoredWord> stack_;
   compute::Group& group_;
 };
@@ -263,9 +281,9 @@ FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
 
 template <class T>
 __attribute__((flatten)) FEMTO_DEVICE void EncodeBlocks<T>::operator()(compute::Group group) const {
-  const EncodeBlocks job = *this;  // a copy, which the stores cannot alias
   const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
-  BlockEncoder<T> encoder(job, group);
+  LaneMemory memory(group);
+  BlockEncoder<T> encoder(*this, group, memory);
   group.for_each(lanes, [&](std::size_t lane) { encoder.states()[lane] = least_state; });
   if (size % lanes != 0) encoder.step(first + size - size % lanes, size % lanes);
   for (std::size_t step = size / lanes; step-- > 0;) encoder.step(first + step * lanes, lanes);
@@ -299,21 +317,15 @@ FEMTO_KERNEL(FillSlots);
 
 template <class T>
 __attribute__((flatten)) FEMTO_DEVICE void DecodeBlocks<T>::operator()(compute::Group group) const {
-  const DecodeBlocks job = *this;
   const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
   const std::size_t used = shape.lanes_of(block), bottom = starts[block], top = starts[block + 1] - 2 * used;
-  BlockDecoder<T> decoder(job, group, top);
+  LaneMemory memory(group);
+  BlockDecoder<T> decoder(*this, group, memory, top);
   group.for_each(used, [&](std::size_t lane) {
     decoder.states()[lane] = words[top + 2 * lane].value() | (words[top + 2 * lane + 1].value() & 0x7fff)
                                                                  << 16;
   });
-  std::size_t done = 0;
-  if (meanings.kind == Meanings::Kind::tokens_are_values && last_context == 0) {
-    done = decoder.steps_by_search(first, size);
-    for (; done + lanes <= size; done += lanes) decoder.template step<true>(first + done, lanes);
-  }
-  for (; done + lanes <= size; done += lanes) decoder.template step<false>(first + done, lanes);
-  if (done < size) decoder.template step<false>(first + done, size - done);
+  decoder.decode(first, size);
   group.for_each(used, [&](std::size_t lane) {
     if (decoder.states()[lane] != least_state || !decoder.ends_at(bottom))
       compute::atomic_store(damaged[0], 1);
