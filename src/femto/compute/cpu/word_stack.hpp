@@ -11,15 +11,16 @@ inline constexpr std::size_t stack_lanes = 64, stack_slack = 16;
 namespace detail {
 
 struct MaskShuffles {
-  std::int32_t rank[256][8];  // how many lanes before each are set
+  std::int32_t word[256][8];  // for each lane that is set, the places of its word's two bytes
   std::int32_t lane[256][8];  // the lanes that are set, in order
 };
 
 alignas(64) inline constexpr MaskShuffles mask_shuffles = [] {
+  constexpr auto two_zero_bytes = static_cast<std::int32_t>(0x80800000);
   MaskShuffles all{};
   for (unsigned mask = 0; mask < 256; ++mask) {
     for (int lane = 0, rank = 0; lane < 8; ++lane) {
-      all.rank[mask][lane] = rank;
+      all.word[mask][lane] = two_zero_bytes | (2 * rank + 1) << 8 | 2 * rank;
       if ((mask >> lane & 1) != 0) all.lane[mask][rank++] = lane;
     }
   }
@@ -27,8 +28,8 @@ alignas(64) inline constexpr MaskShuffles mask_shuffles = [] {
 }();
 
 #if HWY_TARGET <= HWY_AVX3
-FEMTO_INLINE Bits expand(Bits values, Mask<std::int32_t> mask) {
-  return Bits(Bits::Raw{_mm512_maskz_expand_epi32(mask.raw.raw, values.raw.raw)});
+FEMTO_INLINE Bits expand(const std::uint16_t* words, Mask<std::int32_t> mask) {
+  return Bits(Bits::Raw{_mm512_maskz_expand_epi32(mask.raw.raw, widen(words).raw.raw)});
 }
 FEMTO_INLINE Bits compress(Bits values, Mask<std::int32_t> mask) {
   return Bits(simd::Compress(values.raw, mask.raw));
@@ -36,19 +37,27 @@ FEMTO_INLINE Bits compress(Bits values, Mask<std::int32_t> mask) {
 #else
 static_assert(Bits::width <= 8);
 
-FEMTO_INLINE Bits shuffle(Bits values, Mask<std::int32_t> mask, const std::int32_t (&table)[256][8]) {
+FEMTO_INLINE const std::int32_t* row_for(Mask<std::int32_t> mask, const std::int32_t (&table)[256][8]) {
   std::uint8_t set[8];
   simd::StoreMaskBits(lane_tag<std::int32_t>, mask.raw, set);
+  return table[set[0]];
+}
+
+// Hands the first of 8 words, in order, to the lanes that are set. Each half of the register gets all the
+// words, since shuffles within halves are several times quicker than those across them.
+FEMTO_INLINE Bits expand(const std::uint16_t* words, [[maybe_unused]] Mask<std::int32_t> mask) {
+#if HWY_TARGET == HWY_SCALAR
+  return widen(words);
+#else
+  const auto all = simd::LoadDup128(simd::ScalableTag<std::uint16_t>(), words);
   return Bits(
-      simd::TableLookupLanes(values.raw, simd::SetTableIndices(lane_tag<std::int32_t>, table[set[0]])));
+      simd::TableLookupBytesOr0(all, simd::Load(lane_tag<std::int32_t>, row_for(mask, mask_shuffles.word))));
+#endif
 }
-// Hands the first values, in order, to the lanes that are set; and the reverse. Highway 1.0's own Compress
-// copies its table at every call.
-FEMTO_INLINE Bits expand(Bits values, Mask<std::int32_t> mask) {
-  return shuffle(values, mask, mask_shuffles.rank);
-}
+// Highway 1.0's own Compress copies its table at every call.
 FEMTO_INLINE Bits compress(Bits values, Mask<std::int32_t> mask) {
-  return shuffle(values, mask, mask_shuffles.lane);
+  return Bits(simd::TableLookupLanes(
+      values.raw, simd::SetTableIndices(lane_tag<std::int32_t>, row_for(mask, mask_shuffles.lane))));
 }
 #endif
 
@@ -97,9 +106,9 @@ class WordStack {
     for (std::size_t vector = divide_up(lanes, Bits::width); vector > 0; --vector) {
       const Mask<std::int32_t> mask = votes[vector - 1];
       top -= simd::CountTrue(lane_tag<std::int32_t>, mask.raw);
-      std::uint16_t words[Bits::width];
-      std::memcpy(words, &words_.slice(top, Bits::width)[0], sizeof(words));
-      take(vector_at(vector - 1, lanes), mask, detail::expand(detail::widen(words), mask));
+      std::uint16_t words[std::max<std::size_t>(Bits::width, 8)];
+      std::memcpy(words, &words_.slice(top, std::size(words))[0], sizeof(words));
+      take(vector_at(vector - 1, lanes), mask, detail::expand(words, mask));
     }
     top_ = top;
   }
