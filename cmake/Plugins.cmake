@@ -16,6 +16,7 @@ function(femto_best_cpu_backend result)
   set(feature_avx512 avx512dq)
   foreach(backend IN LISTS femto_cpu_backends)
     if(feature_${backend})
+      unset(FEMTO_HOST_HAS_${backend} CACHE) # the build folder may have come from another machine
       check_cxx_source_runs("int main() { return !__builtin_cpu_supports(\"${feature_${backend}}\"); }"
                             FEMTO_HOST_HAS_${backend})
       if(FEMTO_HOST_HAS_${backend})

@@ -108,6 +108,18 @@ def test_every_missing_package_is_named(root, tmp_path):
     assert re.search(r"conda install .*'cmake >=3.25'.*libhwy.*zstd\n", done.stderr)
 
 
+def test_configuring_again_forgets_another_machines_cpu(root, run, tmp_path):
+    def chosen():
+        output = run("cmake", root, "-GNinja", "-DFEMTO_BACKENDS=best-cpu", "-DFEMTO_TESTS=OFF", cwd=tmp_path)
+        return re.search(r"femto back ends: (.*)", output)[1]
+
+    here = chosen()
+    cache = tmp_path / "CMakeCache.txt"
+    answer = r"(?m)^(FEMTO_HOST_HAS_avx\d+:INTERNAL=)(1?)$"
+    cache.write_text(re.sub(answer, lambda old: old[1] + ("" if old[2] else "1"), cache.read_text()))
+    assert chosen() == here
+
+
 def test_the_scripts_notice_a_moved_checkout(root, tmp_path):
     first = tmp_path / "first"
     shutil.copytree(root / "scripts", first / "scripts")
