@@ -47,8 +47,6 @@ FEMTO_INLINE void narrow(Bits values, U* to) {
 
 }  // namespace detail
 
-FEMTO_INLINE Bits operator&(Bits a, Bits b) { return Bits(simd::And(a.raw, b.raw)); }
-FEMTO_INLINE Bits operator|(Bits a, Bits b) { return Bits(simd::Or(a.raw, b.raw)); }
 /// Shifts by 0 to 31 places, which bring in zeros.
 FEMTO_INLINE Bits operator<<(Bits a, Bits places) {
   return detail::as_bits(detail::as_unsigned(a) << detail::as_unsigned(places));

@@ -73,6 +73,11 @@ struct Lanes {
   FEMTO_INLINE Lanes& operator*=(Lanes other) { return *this = *this * other; }
   FEMTO_INLINE Lanes& operator/=(Lanes other) { return *this = *this / other; }
 
+  /// For integers that hold sets, a bit for each member.
+  FEMTO_INLINE friend Lanes operator&(Lanes a, Lanes b) { return Lanes(simd::And(a.raw, b.raw)); }
+  FEMTO_INLINE friend Lanes operator|(Lanes a, Lanes b) { return Lanes(simd::Or(a.raw, b.raw)); }
+  FEMTO_INLINE friend Lanes operator^(Lanes a, Lanes b) { return Lanes(simd::Xor(a.raw, b.raw)); }
+
   FEMTO_INLINE friend Mask<T> operator==(Lanes a, Lanes b) { return {simd::Eq(a.raw, b.raw)}; }
   FEMTO_INLINE friend Mask<T> operator!=(Lanes a, Lanes b) { return !Mask<T>{simd::Eq(a.raw, b.raw)}; }
   FEMTO_INLINE friend Mask<T> operator<(Lanes a, Lanes b) { return {simd::Lt(a.raw, b.raw)}; }

@@ -9,8 +9,6 @@ namespace femto::compute {
 using Bits = Lanes<std::int32_t>;
 using BitRows = Rows<float>;
 
-FEMTO_INLINE Bits operator&(Bits a, Bits b) { return a.raw & b.raw; }
-FEMTO_INLINE Bits operator|(Bits a, Bits b) { return a.raw | b.raw; }
 FEMTO_INLINE Bits operator<<(Bits a, Bits places) {
   return static_cast<std::int32_t>(static_cast<std::uint32_t>(a.raw) << places.raw);
 }

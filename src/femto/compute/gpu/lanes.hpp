@@ -52,6 +52,10 @@ struct Lanes {
   FEMTO_INLINE Lanes& operator*=(Lanes other) { return *this = *this * other; }
   FEMTO_INLINE Lanes& operator/=(Lanes other) { return *this = *this / other; }
 
+  FEMTO_INLINE friend Lanes operator&(Lanes a, Lanes b) { return a.raw & b.raw; }
+  FEMTO_INLINE friend Lanes operator|(Lanes a, Lanes b) { return a.raw | b.raw; }
+  FEMTO_INLINE friend Lanes operator^(Lanes a, Lanes b) { return a.raw ^ b.raw; }
+
   FEMTO_INLINE friend Mask<T> operator==(Lanes a, Lanes b) { return {a.raw == b.raw}; }
   FEMTO_INLINE friend Mask<T> operator!=(Lanes a, Lanes b) { return {a.raw != b.raw}; }
   FEMTO_INLINE friend Mask<T> operator<(Lanes a, Lanes b) { return {a.raw < b.raw}; }
