@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <random>
 
 #include <fmt/format.h>
 
@@ -54,6 +55,30 @@ TEST_P(Pdfs, ASetWithTwoSubgridsAgreesWithLhapdf) {
   check(PdfSet(*folder), folder->string() + ".check.txt");
 }
 
+TEST_P(Pdfs, AFlavourForEachRowEqualsThatFlavoursColumn) {
+  const std::vector<int> ids = {-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6, 21, 22, 11, 23, -11};
+  constexpr std::size_t rows = 501, without_partons = 40;
+  std::mt19937 random(1);
+  std::uniform_real_distribution<double> unit;
+  std::vector<double> pdg(rows), x(rows, std::nan("")), q(rows, -1);
+  std::vector<std::size_t> column(rows);
+  for (std::size_t row = without_partons; row < rows; ++row) {
+    if (unit(random) < 0.2) continue;
+    column[row] = random() % ids.size();
+    pdg[row] = ids[column[row]];
+    x[row] = std::pow(1e-10, unit(random));  // some beyond each edge of the grid
+    q[row] = 0.5 * std::pow(1e5, unit(random));
+  }
+  const Pdf pdf(queue, PdfSet("247000").read(0));
+  const auto fractions = queue.upload(x), scales = queue.upload(q), each = queue.allocate<double>(rows);
+  const compute::Matrix<double> all(queue, rows, ids.size());
+  pdf(queue, ids, fractions, scales, all);
+  pdf.of_each(queue, queue.upload(pdg), fractions, scales, each);
+  const std::vector<double> found = queue.download(each);
+  for (std::size_t row = 0; row < rows; ++row)
+    EXPECT_EQ(found[row], pdg[row] == 0 ? 1 : queue.download(all[column[row]])[row]) << "row " << row;
+}
+
 TEST_P(Pdfs, TwoLoopRunningHasMadGraphsValue) {
   const auto found = queue.allocate<double>(2);
   StrongCoupling(queue, CouplingTable::two_loop(0.130))(queue, queue.upload(std::vector{91.188, 200.0}),
@@ -66,7 +91,8 @@ class PdfFiles : public testing::Test {
  protected:
   void SetUp() override {
     folder.write("Toy/Toy.info",
-                 "SetIndex: 9100\nNumMembers: 2\nQMax: 100\nAlphaS_Qs: [1, 100]\nAlphaS_Vals: [0.3, 0.1]\n");
+                 "SetIndex: 9100\nNumMembers: 2\nErrorType: replicas\nQMax: 100\n"
+                 "AlphaS_Qs: [1, 100]\nAlphaS_Vals: [0.3, 0.1]\n");
     folder.write("Toy/Toy_0001.dat", grid);
     setenv("LHAPDF_DATA_PATH", fmt::format("/nowhere:{}", folder.path().string()).c_str(), 1);
   }
@@ -88,6 +114,8 @@ TEST_F(PdfFiles, AreFoundByNameIdOrPath) {
        {std::string("Toy/1"), std::string("9101"), (folder.path() / "Toy/1").string()}) {
     const PdfSet set(wanted);
     EXPECT_EQ(set.member_id(set.chosen_member()), 9101);
+    EXPECT_EQ(set.first_id(), 9100);
+    EXPECT_EQ(set.error_type(), "replicas");
     EXPECT_THAT(set.read(1).values,
                 testing::ElementsAre(1, 3, 9, 11, 5, 7, 13, 15, 2, 4, 10, 12, 6, 8, 14, 16));
   }

@@ -38,29 +38,36 @@ void StrongCoupling::operator()(compute::Queue& queue, Span<const double> q, Spa
 
 Pdf::Pdf(compute::Queue& queue, const PdfGrid& grid)
     : flavours_(grid.flavours),
-      kernel_{
-          make_axis(queue, tables_, grid.x), make_axis(queue, tables_, grid.q),
-          tables_.add(queue, padded(padded(grid.values, grid.q.size()), grid.x.size(), grid.q.size() + 2)),
-          grid.floor} {
+      grid_{make_axis(queue, tables_, grid.x), make_axis(queue, tables_, grid.q),
+            tables_.add(queue, padded(padded(grid.values, grid.q.size()), grid.x.size(), grid.q.size() + 2)),
+            grid.floor} {
+  std::vector<double> planes;
+  for (int pdg = InterpolatePdfOfEach::lowest_pdg; pdg <= InterpolatePdfOfEach::highest_pdg; ++pdg)
+    planes.push_back(plane_of(pdg));
+  planes_ = tables_.add(queue, planes);
   queue.wait();
 }
 
-int Pdf::index_of(int pdg) const {
+int Pdf::plane_of(int pdg) const {
   const auto found = std::ranges::find(flavours_, pdg == 0 ? 21 : pdg);
-  return found != flavours_.end() ? static_cast<int>(found - flavours_.begin()) : -1;
+  const auto plane = static_cast<int>(grid_.x_axis.knots.size() * grid_.q_axis.knots.size());
+  return found != flavours_.end() ? static_cast<int>(found - flavours_.begin()) * plane : -1;
 }
 
 void Pdf::operator()(compute::Queue& queue, std::span<const int> pdgs, Span<const double> x,
                      Span<const double> q, Columns<double> result) const {
-  InterpolatePdf kernel = kernel_;
-  kernel.x = x;
-  kernel.q = q;
+  InterpolatePdf kernel{.grid = grid_, .x = x, .q = q};
   for (std::size_t first = 0; first < pdgs.size(); first += InterpolatePdf::max_flavours) {
     kernel.result =
         result.slice_columns(first, std::min<std::size_t>(InterpolatePdf::max_flavours, pdgs.size() - first));
-    for (std::size_t i = 0; i < kernel.result.count(); ++i) kernel.flavours[i] = index_of(pdgs[first + i]);
+    for (std::size_t i = 0; i < kernel.result.count(); ++i) kernel.planes[i] = plane_of(pdgs[first + i]);
     queue.launch(result.rows(), kernel);
   }
+}
+
+void Pdf::of_each(compute::Queue& queue, Span<const double> pdg, Span<const double> x, Span<const double> q,
+                  Span<double> result) const {
+  queue.launch(result.size(), InterpolatePdfOfEach{grid_, planes_, pdg, x, q, result});
 }
 
 }  // namespace femto::generate

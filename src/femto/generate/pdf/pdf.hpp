@@ -25,18 +25,23 @@ class Pdf {
  public:
   Pdf(compute::Queue& queue, const PdfGrid& grid);
 
-  bool has(int pdg) const { return index_of(pdg) >= 0; }
+  bool has(int pdg) const { return plane_of(pdg) >= 0; }
 
   /// A column for each PDG code; 0 means a gluon, and a flavour that the set lacks gives zeros.
   void operator()(compute::Queue& queue, std::span<const int> pdgs, Span<const double> x,
                   Span<const double> q, Columns<double> result) const;
 
+  /// A flavour for each row: -6 to 6, 21 or 22. Here 0 means no parton and gives 1, whatever x and Q are.
+  void of_each(compute::Queue& queue, Span<const double> pdg, Span<const double> x, Span<const double> q,
+               Span<double> result) const;
+
  private:
-  int index_of(int pdg) const;
+  int plane_of(int pdg) const;
 
   std::vector<int> flavours_;
   compute::Constants tables_;
-  InterpolatePdf kernel_;
+  PdfTables grid_;
+  Span<const double> planes_;
 };
 
 }  // namespace femto::generate

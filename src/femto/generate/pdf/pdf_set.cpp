@@ -231,7 +231,8 @@ PdfSet::PdfSet(const std::string& wanted) {
                                              : wanted);
   name_ = folder_.empty() ? builtin_name : folder_.filename().string();
   const Metadata info = read_info(folder_);
-  first_id_ = info.get("SetIndex", 0);
+  first_id_ = std::max(0, info.get("SetIndex", 0));
+  error_type_ = info.get<std::string>("ErrorType", "");
   members_ = info.get("NumMembers", 1);
   const std::int64_t chosen = member.value_or(parse_integer(wanted).value_or(first_id_) - first_id_);
   if (chosen < 0 || chosen >= members_)

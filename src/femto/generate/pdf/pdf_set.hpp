@@ -39,6 +39,10 @@ class PdfSet {
   const std::string& name() const { return name_; }
   int members() const { return members_; }
   int chosen_member() const { return chosen_member_; }
+  /// The LHAPDF id of member 0, or 0 if the set has none.
+  int first_id() const { return first_id_; }
+  /// How the members combine to an uncertainty, such as `replicas`; empty if the set does not say.
+  const std::string& error_type() const { return error_type_; }
 
   /// What the constructor takes to find that member again.
   std::string member_name(int member) const {
@@ -50,7 +54,7 @@ class PdfSet {
   PdfGrid read(int member) const;
 
  private:
-  std::string name_;
+  std::string name_, error_type_;
   std::filesystem::path folder_;  // empty for the built-in set
   int first_id_ = 0;
   int members_ = 1;

@@ -46,17 +46,17 @@ struct GridPoint {
   Stencil x, q;
   Integer corner;
 
-  FEMTO_DEVICE GridPoint(const InterpolatePdf& grid, Real x_inside, Real q_inside)
+  FEMTO_DEVICE GridPoint(const PdfTables& grid, Real x_inside, Real q_inside)
       : x(grid.x_axis, x_inside),
         q(grid.q_axis, q_inside),
         corner(to_index(to_real(x.first) * static_cast<double>(grid.q_axis.knots.size())) + q.first) {}
 
-  FEMTO_DEVICE Real value(const InterpolatePdf& grid, int flavour) const {
-    const std::size_t row = grid.q_axis.knots.size(), plane = row * grid.x_axis.knots.size();
-    const Span<const double> values = grid.values.slice(flavour * plane, plane);
+  FEMTO_DEVICE Real value(const PdfTables& grid, Integer plane) const {
+    const std::size_t row = grid.q_axis.knots.size();
+    const Integer start = plane + corner;
     Real sum = 0;
     for (int i = 0; i < 4; ++i)
-      sum = fma(x.weights[i], q.apply(values, corner + static_cast<std::int64_t>(i * row)), sum);
+      sum = fma(x.weights[i], q.apply(grid.values, start + static_cast<std::int64_t>(i * row)), sum);
     return sum;
   }
 };
@@ -69,50 +69,72 @@ FEMTO_DEVICE Real continue_line(Real position, double edge, double inner, Real a
                 at_edge + t * (at_inner - at_edge));
 }
 
-FEMTO_DEVICE Real beyond_high_q(const InterpolatePdf& grid, int flavour, Real x, Real q) {
+FEMTO_DEVICE Real beyond_high_q(const PdfTables& grid, Integer plane, Real x, Real q) {
   const double edge = highest(grid.q_axis), inner = highest(grid.q_axis, 1);
-  const Real value = GridPoint(grid, x, min(q, edge)).value(grid, flavour);
+  const Real value = GridPoint(grid, x, min(q, edge)).value(grid, plane);
   if (!any(q > edge)) return value;
-  return select(q > edge,
-                continue_line(q, edge, inner, value, GridPoint(grid, x, inner).value(grid, flavour)), value);
-}
-
-FEMTO_DEVICE Real beyond_low_x(const InterpolatePdf& grid, int flavour, Real x, Real q) {
-  const double edge = lowest(grid.x_axis), inner = lowest(grid.x_axis, 1);
-  const Real value = beyond_high_q(grid, flavour, max(x, edge), q);
-  if (!any(x < edge)) return value;
-  return select(x < edge, continue_line(x, edge, inner, value, beyond_high_q(grid, flavour, inner, q)),
+  return select(q > edge, continue_line(q, edge, inner, value, GridPoint(grid, x, inner).value(grid, plane)),
                 value);
 }
 
-FEMTO_DEVICE Real extrapolate(const InterpolatePdf& grid, int flavour, Real x, Real q) {
+FEMTO_DEVICE Real beyond_low_x(const PdfTables& grid, Integer plane, Real x, Real q) {
+  const double edge = lowest(grid.x_axis), inner = lowest(grid.x_axis, 1);
+  const Real value = beyond_high_q(grid, plane, max(x, edge), q);
+  if (!any(x < edge)) return value;
+  return select(x < edge, continue_line(x, edge, inner, value, beyond_high_q(grid, plane, inner, q)), value);
+}
+
+FEMTO_DEVICE Real extrapolate(const PdfTables& grid, Integer plane, Real x, Real q) {
   const double edge = lowest(grid.q_axis);
-  const Real value = beyond_low_x(grid, flavour, x, max(q, edge));
+  const Real value = beyond_low_x(grid, plane, x, max(q, edge));
   if (!any(q < edge)) return value;
-  const Real just_above = beyond_low_x(grid, flavour, x, edge * sqrt(Real(1.01)));
+  const Real just_above = beyond_low_x(grid, plane, x, edge * sqrt(Real(1.01)));
   const Real anomalous = select(abs(value) >= 1e-5, max(100 * (just_above - value) / value, -2.5), Real(1));
   const Real ratio = square(q / edge);
   return select(q < edge, value * pow(ratio, anomalous * ratio + 1 - ratio), value);
 }
 
+/// A point (x, Q), inside the grid or not, with the work that all flavours share.
+struct Lookup {
+  static constexpr double tiny = 1e-100;
+
+  Real x, q;
+  GridPoint nearest;
+  bool outside;
+
+  FEMTO_INLINE Lookup(const PdfTables& grid, Real any_x, Real any_q)
+      : x(clamp(any_x, tiny, highest(grid.x_axis))),
+        q(clamp(any_q, tiny, 1 / tiny)),
+        nearest(grid, max(x, lowest(grid.x_axis)), clamp(q, lowest(grid.q_axis), highest(grid.q_axis))),
+        outside(any((x < lowest(grid.x_axis)) | (q < lowest(grid.q_axis)) | (q > highest(grid.q_axis)))) {}
+
+  FEMTO_INLINE Real value(const PdfTables& grid, Integer plane) const {
+    return max(outside ? extrapolate(grid, plane, x, q) : nearest.value(grid, plane), grid.floor);
+  }
+};
+
 }  // namespace
 
 FEMTO_DEVICE void InterpolatePdf::operator()(Rows rows) const {
-  constexpr double tiny = 1e-100;
-  const Real fraction = clamp(rows.load(x), tiny, highest(x_axis));
-  const Real scale = clamp(rows.load(q), tiny, 1 / tiny);
-  const GridPoint point(*this, max(fraction, lowest(x_axis)), clamp(scale, lowest(q_axis), highest(q_axis)));
-  const bool outside =
-      any((fraction < lowest(x_axis)) | (scale < lowest(q_axis)) | (scale > highest(q_axis)));
-  for (std::size_t column = 0; column < result.count(); ++column) {
-    const int flavour = flavours[column];
-    rows.store(result[column], flavour < 0 ? Real(0)
-                                           : max(outside ? extrapolate(*this, flavour, fraction, scale)
-                                                         : point.value(*this, flavour),
-                                                 floor));
-  }
+  const Lookup point(grid, rows.load(x), rows.load(q));
+  for (std::size_t column = 0; column < result.count(); ++column)
+    rows.store(result[column], planes[column] < 0 ? Real(0) : point.value(grid, planes[column]));
 }
 FEMTO_KERNEL(InterpolatePdf);
+
+FEMTO_DEVICE void InterpolatePdfOfEach::operator()(Rows rows) const {
+  const Real code = rows.load(pdg);
+  const Flag parton = code != 0;
+  if (!any(parton)) return rows.store(result, Real(1));
+  const Real known = clamp(code, lowest_pdg, highest_pdg);
+  const Real plane = gather(planes, to_index(known - lowest_pdg));
+  // A row with no parton may hold any numbers, which must not send its neighbours through the extrapolation.
+  const Lookup point(grid, select(parton, rows.load(x), Real(lowest(grid.x_axis))),
+                     select(parton, rows.load(q), Real(lowest(grid.q_axis))));
+  const Real value = point.value(grid, to_index(max(plane, 0)));
+  rows.store(result, select(parton, select((plane >= 0) & (known == code), value, Real(0)), Real(1)));
+}
+FEMTO_KERNEL(InterpolatePdfOfEach);
 
 FEMTO_DEVICE void InterpolateCoupling::operator()(Rows rows) const {
   const Real scale = rows.load(q);
