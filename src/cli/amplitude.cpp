@@ -119,7 +119,7 @@ void add_amplitude(Command femto) {
   command.option("--energy", flags->energy,
                  "The collision energy of the random points in GeV (default 1500)");
   command.option("--seed", flags->seed, "The seed of the random points");
-  command.option("-o,--output", flags->output, "Write the values here and not to standard output");
+  command.output("-o,--output", flags->output, "Write the values here and not to standard output");
   flags->model.add_to(command);
   command.action([flags](Session& session) { run(*flags, session); });
 }

@@ -14,7 +14,7 @@ struct CcFlags {
   std::optional<double> gigabytes;
 
   void add_to(Command& command) {
-    command.option("-o,--output", output, "A table with a row for the result, or for each density");
+    command.output("-o,--output", output, "A table with a row for the result, or for each density");
     command.option("--method", method, "hf, mbpt2, ccd or ccsd (default)");
     command.flag("--triples", config.triples, "Add the (T) correction");
     command.option(
@@ -102,7 +102,7 @@ class CcReport {
     return results;
   }
 
-  void print(const std::string& line) { session_.print_beside(flags_.output, line); }
+  void print(const std::string& line) { session_.print_line(line); }
 
   void give_one(const cc::Result& result, const char* unit, const std::vector<double>& density = {}) {
     write(columns_of({result}, density));

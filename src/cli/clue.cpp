@@ -48,8 +48,8 @@ void run_clue(ClueFlags flags, Session& session) {
   });
   io::TableWriter::commit_all({labels.get(), clusters.get()});
 
-  session.print_beside(flags.output, fmt::format("{} points: {} clusters, {} outliers", report.points,
-                                                 report.clusters, report.outliers));
+  session.print_line(
+      fmt::format("{} points: {} clusters, {} outliers", report.points, report.clusters, report.outliers));
   session.summary()["points"] = report.points;
   session.summary()["clusters"] = report.clusters;
   session.summary()["outliers"] = report.outliers;
@@ -64,8 +64,8 @@ void add_clue(Command femto) {
   clue::Config& config = flags->config;
   Command command = femto.subcommand("clue", "Cluster weighted points by their density");
   command.option("file", flags->input, "A table of points (CSV or HDF5)", required);
-  command.option("-o,--output", flags->output, "A row for each point: rho, nearest_higher, is_seed, cluster");
-  command.option("--clusters", flags->clusters,
+  command.output("-o,--output", flags->output, "A row for each point: rho, nearest_higher, is_seed, cluster");
+  command.output("--clusters", flags->clusters,
                  "A row for each cluster: its seed, size, weight and centroid");
   command.option("--density-radius", config.density_radius, "The reach of the density sum", required);
   command.option("--min-density", config.min_density, "The density that a seed needs, times its sigma",

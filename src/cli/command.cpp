@@ -17,6 +17,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
+#include "femto/io/output_file.hpp"
 
 namespace femto::cli {
 namespace {
@@ -118,6 +119,20 @@ struct Command::Registry {
   std::set<const CLI::App*> shared_by_ranks;
   std::map<const CLI::App*, std::function<void(Session&)>> actions;
   std::multimap<const CLI::App*, const CLI::Option*> required;  // checked late: a settings file may give them
+  std::map<const CLI::Option*, const std::string*> outputs;
+
+  /// Whether one of the command's outputs is standard output, which then can carry nothing else.
+  bool fills_standard_output(const CLI::App& command) const {
+    std::vector<std::string> flags;
+    for (const CLI::Option* option : command.get_options()) {
+      if (outputs.contains(option) && io::is_standard_output(*outputs.at(option)))
+        flags.push_back(option->get_name());
+    }
+    if (!flags.empty() && common.json) flags.emplace_back("--json");
+    if (flags.size() > 1)
+      throw InputError(fmt::format("{} and {} cannot both write to standard output", flags[0], flags[1]));
+    return !flags.empty();
+  }
 
   void run(CLI::App& command) {
     const auto action = actions.find(&command);
@@ -132,7 +147,7 @@ struct Command::Registry {
     if (std::ranges::count(ranks.all_gather(arguments), arguments) != ranks.size())
       throw InputError(
           "the ranks of this MPI job have different arguments; --no-mpi makes them independent runs");
-    Session session(common, ranks);
+    Session session(common, ranks, fills_standard_output(command));
     action->second(session);
     session.finish();
   }
@@ -192,6 +207,11 @@ template void Command::option(const std::string&, std::optional<std::int64_t>&, 
 void Command::list_option(const std::string& name, std::string& value, const std::string& help, Need need) {
   option(name, value, help, need);
   registry_->list_uses[app_->get_option(name)] = ListUse::joined;
+}
+
+void Command::output(const std::string& name, std::string& file, const std::string& help, Need need) {
+  option(name, file, help, need);
+  registry_->outputs[app_->get_option(name.substr(0, name.find(',')))] = &file;
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {

@@ -33,6 +33,9 @@ class Command {
   /// A text of items between commas, which a settings file may also give as a list.
   void list_option(const std::string& name, std::string& value, const std::string& help,
                    Need need = Need::optional);
+  /// The name of a file that the command writes. If it is standard output, nothing else goes there.
+  void output(const std::string& name, std::string& file, const std::string& help,
+              Need need = Need::optional);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   /// Makes this a command that runs, and gives it the common flags.

@@ -82,10 +82,9 @@ void report_contraction(const ContractFlags& flags, Session& session, const tens
                         tensor::Type type, const std::string& result) {
   const auto runs = static_cast<double>(report.runs);
   const tensor::Report run{1, report.flops / runs, report.bytes / runs, session.compute_seconds()};
-  session.print_beside(
-      flags.output,
-      fmt::format("{} {}: {:.4g} GFLOP in {:.4g} s, {:.4g} GFLOP/s, {:.4g} GB/s", name_of(type), result,
-                  run.flops / 1e9, run.seconds, run.gflops(), run.gigabytes_per_second()));
+  session.print_line(fmt::format("{} {}: {:.4g} GFLOP in {:.4g} s, {:.4g} GFLOP/s, {:.4g} GB/s",
+                                 name_of(type), result, run.flops / 1e9, run.seconds, run.gflops(),
+                                 run.gigabytes_per_second()));
   auto& summary = session.summary();
   summary["algorithm"] = name_of(flags.config().algorithm);
   summary["type"] = name_of(type);
@@ -117,7 +116,7 @@ void contract_dense(const ContractFlags& flags, const tensor::Expression& expres
     throw InputError("'+=' and --beta need the tensor to add to: --add-to C.npy");
   std::optional<io::OutputFile> file;
   if (!flags.output.empty()) {
-    if (io::format_ending(flags.output) != ".npy" && flags.output != "/dev/stdout" &&
+    if (io::format_ending(flags.output) != ".npy" && !io::is_standard_output(flags.output) &&
         flags.output != "/dev/null")
       throw InputError("the output is a .npy file, so its name must end in .npy");
     file.emplace(flags.output);
@@ -241,7 +240,7 @@ void add_contract(Command femto) {
   command.option("expression", flags->expression, R"x("ik,kj->ij" or "c(i,j)=a(i,k)*b(k,j)")x",
                  Command::Need::required);
   command.option("inputs", flags->inputs, "A .npy file for each input");
-  command.option("-o,--output", flags->output, "The result, as a .npy file");
+  command.output("-o,--output", flags->output, "The result, as a .npy file");
   command.option("--random", flags->random, "Random inputs of these extents, as a=24,b=216");
   command.option("--seed", flags->seed, "For --random (default 1)");
   command.option("--algorithm", flags->algorithm, "auto (default), loops, ttgt or direct");

@@ -91,7 +91,7 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
     summary["purity"] = share_json(truth->purity());
     summary["noise_clusters"] = truth->noise_clusters();
   }
-  session.print_beside(flags.output, text);
+  session.print_line(text);
 }
 
 void run_simulate(SimulateFlags flags, Session& session) {
@@ -112,8 +112,8 @@ void run_simulate(SimulateFlags flags, Session& session) {
     return report.stages;
   });
   hits.commit();
-  session.print_beside(flags.output, fmt::format("{} events, {} hits with {:.1f} GeV", report.events,
-                                                 report.hits, report.energy));
+  session.print_line(
+      fmt::format("{} events, {} hits with {:.1f} GeV", report.events, report.hits, report.energy));
   session.summary()["events"] = report.events;
   session.summary()["hits"] = report.hits;
   session.summary()["energy_gev"] = report.energy;
@@ -123,8 +123,8 @@ void add_reconstruct(Command command) {
   const auto flags = std::make_shared<ReconstructFlags>();
   hgcal::Config& config = flags->config;
   command.option("hits", flags->input, "A table of raw hits: [run,][event,]detid,tdc,counts[,toa]", required);
-  command.option("-o,--output", flags->output, "A row for each cluster");
-  command.option("--hits-out", flags->hits_output, "A row for each hit, calibrated and with its cluster");
+  command.output("-o,--output", flags->output, "A row for each cluster");
+  command.output("--hits-out", flags->hits_output, "A row for each hit, calibrated and with its cluster");
   flags->conditions.add_to(command);
   command.option("--noise-cut", config.noise_cut, "Hits below so many sigma are not clustered (default 3)");
   command.option("--seed-threshold", config.seed_threshold,
@@ -141,7 +141,7 @@ void add_reconstruct(Command command) {
 
 void add_simulate(Command command) {
   const auto flags = std::make_shared<SimulateFlags>();
-  command.option("-o,--output", flags->output, "A table of raw hits with their truth", required);
+  command.output("-o,--output", flags->output, "A table of raw hits with their truth", required);
   command.option("--pileup", flags->config.pileup, "The mean number of soft collisions (default 0)");
   command.option("--events", flags->events, "How many events (default 1)");
   command.option("--seed", flags->seed, "Picks the random numbers (default 1)");

@@ -63,11 +63,8 @@ void run_pflow(const PflowFlags& flags, Session& session) {
   const pflow::Clusterer clusterer(session.device(), flags.calorimeter.read(), flags.config);
   session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.output, flags.fractions, flags.merged});
-  std::string on_standard_output;
-  for (const std::string& output : {flags.output, flags.fractions, flags.merged}) {
+  for (const std::string& output : {flags.output, flags.fractions, flags.merged})
     flags.calorimeter.protect_from(output);
-    if (output == "/dev/stdout") on_standard_output = output;
-  }
   const ThreadPool* const threads = &session.device().threads();
   const auto clusters = io::TableWriter::if_named(flags.output, threads);
   const auto fractions = io::TableWriter::if_named(flags.fractions, threads);
@@ -86,10 +83,9 @@ void run_pflow(const PflowFlags& flags, Session& session) {
   session.summary()["clusters"] = report.clusters;
   session.summary()["fractions"] = report.fractions;
   session.summary()["merged_clusters"] = report.merged_clusters;
-  session.print_beside(
-      on_standard_output,
-      fmt::format("{} events, {} hits: {} clusters with {:.1f} GeV, {} after joining depths", report.events,
-                  report.hits, report.clusters, report.energy, report.merged_clusters));
+  session.print_line(fmt::format("{} events, {} hits: {} clusters with {:.1f} GeV, {} after joining depths",
+                                 report.events, report.hits, report.clusters, report.energy,
+                                 report.merged_clusters));
 }
 
 void run_pflow_simulate(PflowSimulateFlags flags, Session& session) {
@@ -108,13 +104,13 @@ void run_pflow_simulate(PflowSimulateFlags flags, Session& session) {
   });
   hits.commit();
   summarise_pflow(report, session);
-  session.print_beside(flags.output, fmt::format("{} events, {} hits with {:.1f} GeV", report.events,
-                                                 report.hits, report.energy));
+  session.print_line(
+      fmt::format("{} events, {} hits with {:.1f} GeV", report.events, report.hits, report.energy));
 }
 
 void add_pflow_simulate(Command command) {
   const auto flags = std::make_shared<PflowSimulateFlags>();
-  command.option("-o,--output", flags->output, "A table of hits", Command::Need::required);
+  command.output("-o,--output", flags->output, "A table of hits", Command::Need::required);
   command.option("--era", flags->era, era_help);
   command.option("--jets", flags->config.jets, "Jets in an event (default 4)");
   command.option("--pileup", flags->config.pileup, "The mean number of soft collisions (default 0)");
@@ -126,7 +122,7 @@ void add_pflow_simulate(Command command) {
 
 void add_pflow_channels(Command command) {
   const auto flags = std::make_shared<PflowFlags>();
-  command.option("-o,--output", flags->output, "A row for each channel", Command::Need::required);
+  command.output("-o,--output", flags->output, "A row for each channel", Command::Need::required);
   flags->calorimeter.add_to(command);
   command.action([flags](Session& session) {
     const pflow::ChannelMap map = flags->calorimeter.read();
@@ -135,7 +131,7 @@ void add_pflow_channels(Command command) {
     pflow::write_channels(map, writer);
     writer.commit();
     session.summary()["channels"] = map.size();
-    session.print_beside(flags->output, fmt::format("{} channels", map.size()));
+    session.print_line(fmt::format("{} channels", map.size()));
   });
 }
 
@@ -150,9 +146,9 @@ void add_pflow(Command femto) {
   command.option("hits", flags->input,
                  "A table of hits: [event,]ieta,iphi,depth,energy or [event,]detid,energy",
                  Command::Need::required);
-  command.option("-o,--output", flags->output, "A row for each cluster within one depth");
-  command.option("--fractions", flags->fractions, "A row for each share of a hit in a cluster");
-  command.option("--merged", flags->merged, "A row for each cluster after joining depths");
+  command.output("-o,--output", flags->output, "A row for each cluster within one depth");
+  command.output("--fractions", flags->fractions, "A row for each share of a hit in a cluster");
+  command.output("--merged", flags->merged, "A row for each cluster after joining depths");
   flags->calorimeter.add_to(command);
   command.option("--shower-sigma", flags->config.shower_sigma, "The width of a shower in cm (default 10)");
   command.option("--max-rounds", flags->config.max_rounds, "The most rounds of energy sharing (default 50)");

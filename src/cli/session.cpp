@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
 
 namespace femto::cli {
 
-Session::Session(CommonFlags flags, Ranks ranks)
+Session::Session(CommonFlags flags, Ranks ranks, bool data_on_standard_output)
     : flags_(std::move(flags)),
       ranks_(std::move(ranks)),
+      data_on_standard_output_(data_on_standard_output),
       terminal_(!is_first_rank() ? Terminal::Voice::mute
                 : flags_.quiet   ? Terminal::Voice::warnings
                                  : Terminal::Voice::all) {
@@ -60,6 +62,7 @@ void Session::require_rereadable(const std::string& input_file) const {
 }
 
 void Session::print(std::string_view text) {
+  if (data_on_standard_output_) return terminal_.note(std::string(trim(text)));
   terminal_.clear_bar();
   if (!flags_.json && is_first_rank()) std::fwrite(text.data(), 1, text.size(), stdout);
 }

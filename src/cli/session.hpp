@@ -33,7 +33,7 @@ struct Timing {
 /// What every command has while it runs: its device, its progress display, and its two kinds of result.
 class Session {
  public:
-  Session(CommonFlags flags, Ranks ranks);
+  Session(CommonFlags flags, Ranks ranks, bool data_on_standard_output);
 
   /// Only the first rank prints, and only it should write files.
   bool is_first_rank() const { return ranks_.rank() == 0; }
@@ -50,12 +50,10 @@ class Session {
   void require_rereadable(const std::string& input_file) const;
   double compute_seconds() const { return compute_seconds_; }
 
-  /// Writes to standard output, unless `--json` is given.
+  /// Writes whole lines to standard output, unless `--json` is given. If one of the command's outputs goes
+  /// there, they become a note.
   void print(std::string_view text);
-  /// Prints a line, or makes it a note if the command's output file is standard output itself.
-  void print_beside(const std::string& output_file, const std::string& line) {
-    output_file == "/dev/stdout" ? terminal_.note(line) : print(line + "\n");
-  }
+  void print_line(const std::string& line) { print(line + "\n"); }
   /// The object that `--json` prints.
   nlohmann::ordered_json& summary() { return summary_; }
 
@@ -64,6 +62,7 @@ class Session {
  private:
   CommonFlags flags_;
   Ranks ranks_;
+  bool data_on_standard_output_;
   Terminal terminal_;
   std::optional<Device> device_;
   nlohmann::ordered_json summary_ = nlohmann::ordered_json::object();

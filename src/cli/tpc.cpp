@@ -59,15 +59,15 @@ void run_tpc_simulate(TpcSimulateFlags flags, Session& session) {
   session.summary()["collisions"] = job.collisions;
   session.summary()["particles"] = report.particles;
   session.summary()["digits"] = report.digits;
-  session.print_beside(flags.output, fmt::format("{} collisions, {} particles: {} digits", job.collisions,
-                                                 report.particles, report.digits));
+  session.print_line(
+      fmt::format("{} collisions, {} particles: {} digits", job.collisions, report.particles, report.digits));
 }
 
 void add_tpc_simulate(Command command) {
   const auto flags = std::make_shared<TpcSimulateFlags>();
   tpc::SimulationConfig& config = flags->job.config;
-  command.option("-o,--output", flags->output, "A table of digits with their truth", Command::Need::required);
-  command.option("--particles", flags->particles, "A table of the particles");
+  command.output("-o,--output", flags->output, "A table of digits with their truth", Command::Need::required);
+  command.output("--particles", flags->particles, "A table of the particles");
   command.option("--collisions", flags->job.collisions, "How many collisions (default 1)");
   command.option("--seed", flags->seed, "Picks the random numbers (default 1)");
   command.option("--system", flags->system, "pbpb (default) or pp");
@@ -79,7 +79,7 @@ void add_tpc_simulate(Command command) {
   command.option("--sectors", flags->job.sectors, "Read out only the first so many sectors");
   command.option("--pads", flags->pads, "The pads' gain corrections: sector,row,pad,correction");
   command.option("--gain-spread", flags->gain_spread, "Random pad gains with this spread (ALICE has 0.12)");
-  command.option("--pads-out", flags->pads_output, "The table that corrects those gains");
+  command.output("--pads-out", flags->pads_output, "The table that corrects those gains");
   flags->detector.add_to(command);
   command.action([flags](Session& session) { run_tpc_simulate(*flags, session); });
 }
@@ -106,14 +106,14 @@ void run_clusterize(const ClusterizeFlags& flags, Session& session) {
   io::TableWriter::commit_all({clusters.get()});
   session.summary()["digits"] = report.digits;
   session.summary()["clusters"] = report.clusters;
-  session.print_beside(flags.output, fmt::format("{} digits: {} clusters", report.digits, report.clusters));
+  session.print_line(fmt::format("{} digits: {} clusters", report.digits, report.clusters));
 }
 
 void add_clusterize(Command command) {
   const auto flags = std::make_shared<ClusterizeFlags>();
   command.option("digits", flags->input, "A table [event,]sector,row,pad,time,charge4",
                  Command::Need::required);
-  command.option("-o,--output", flags->output, "A table of packed clusters");
+  command.output("-o,--output", flags->output, "A table of packed clusters");
   command.option("--pads", flags->pads, "Gains and noisy pads: sector,row,pad[,correction][,noisy]");
   command.flag("--keep-noisy-pads", flags->keep_noisy_pads, "Do not look for noisy pads in the digits");
   flags->detector.add_to(command);
@@ -146,16 +146,16 @@ void run_track(TrackFlags flags, Session& session) {
   session.summary()["tracks"] = report.tracks;
   session.summary()["attached_clusters"] = report.attached_clusters;
   session.summary()["peak_memory_bytes"] = peak_memory();
-  session.print_beside(flags.output, fmt::format("{} clusters: {} tracks with {} of them", report.clusters,
-                                                 report.tracks, report.attached_clusters));
+  session.print_line(fmt::format("{} clusters: {} tracks with {} of them", report.clusters, report.tracks,
+                                 report.attached_clusters));
 }
 
 void add_track(Command command) {
   const auto flags = std::make_shared<TrackFlags>();
   command.option("clusters", flags->input, "A table of packed clusters, or of points x,y,z",
                  Command::Need::required);
-  command.option("-o,--output", flags->output, "A row for each track");
-  command.option("--labels", flags->labels, "A row for each cluster, with its track or -1");
+  command.output("-o,--output", flags->output, "A row for each track");
+  command.output("--labels", flags->labels, "A row for each cluster, with its track or -1");
   command.option("--distortions", flags->distortions, "A map of corrections: [sector,]x,y,z,dx,dy,dz");
   command.option("--min-clusters", flags->config.min_clusters, "The fewest clusters of a track (default 10)");
   command.option("--min-stiff-clusters", flags->config.min_stiff_clusters,

@@ -50,7 +50,8 @@ void run_compress(const CompressFlags& flags, Session& session) {
   if (!flags.pads.empty()) job.calibration.pads = tpc::PadCalibration::read(flags.pads, job.detector);
   session.require_rereadable(flags.input);
   io::require_distinct_files({flags.input, flags.detector.file, flags.pads, flags.output});
-  if (io::format_ending(flags.output) != ".ftf" && !flags.output.starts_with("/dev/"))
+  if (io::format_ending(flags.output) != ".ftf" && !io::is_standard_output(flags.output) &&
+      !flags.output.starts_with("/dev/"))
     throw InputError("-o: the name must end in .ftf, unlike " + quote(flags.output));
   tpc::FrameWriter writer(flags.output);
   tpc::CompressionReport report;
@@ -58,7 +59,7 @@ void run_compress(const CompressFlags& flags, Session& session) {
     report = tpc::compress_file(session.device(), job, is_last ? &writer : nullptr, session.progress());
     return report.file.stages;
   });
-  session.print_beside(flags.output, sum_up(report, session));
+  session.print_line(sum_up(report, session));
 }
 
 struct DecompressFlags {
@@ -79,8 +80,7 @@ void run_decompress(const DecompressFlags& flags, Session& session) {
   });
   io::TableWriter::commit_all({writer.get()});
   session.summary().update({{"events", report.file.events}, {"clusters", report.file.clusters}});
-  session.print_beside(flags.output,
-                       fmt::format("{} frames, {} clusters", report.file.events, report.file.clusters));
+  session.print_line(fmt::format("{} frames, {} clusters", report.file.events, report.file.clusters));
 }
 
 void run_ftf_info(const std::string& file, Session& session) {
@@ -116,7 +116,7 @@ void add_tpc_compression(Command tpc) {
   const auto packing = std::make_shared<CompressFlags>();
   Command compress = tpc.subcommand("compress", "Find tracks, and code the clusters along them");
   compress.option("input", packing->input, "A table of packed clusters or of digits", needed);
-  compress.option("-o,--output", packing->output, "FILE.ftf", needed);
+  compress.output("-o,--output", packing->output, "FILE.ftf", needed);
   compress.flag("--truncate", packing->truncate,
                 "Lossy: keep 4 leading bits of each charge and 3 of each width");
   compress.option("--reject", packing->reject,
@@ -130,7 +130,7 @@ void add_tpc_compression(Command tpc) {
   const auto unpacking = std::make_shared<DecompressFlags>();
   Command decompress = tpc.subcommand("decompress", "Decode a .ftf file, and check its clusters");
   decompress.option("input", unpacking->input, "FILE.ftf", needed);
-  decompress.option("-o,--output", unpacking->output,
+  decompress.output("-o,--output", unpacking->output,
                     "A table of packed clusters; without it, the file is only checked");
   decompress.option("--event", unpacking->event, "Decode only the frame with this number");
   decompress.flag("--recover", unpacking->recover, "Warn of damage, and keep the intact frames");

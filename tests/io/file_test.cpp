@@ -1,4 +1,6 @@
+#include <fstream>
 #include <random>
+#include <sstream>
 
 #include "femto/core/error.hpp"
 #include "femto/io/output_file.hpp"
@@ -35,6 +37,46 @@ TEST(Files, CompressedFramesComeBackAndDamageIsNamed) {
     frame[900] ^= 0x55;
     EXPECT_THAT(input_error([&] { read_bytes(folder.write(name, frame), limit); }), HasSubstr(name));
   }
+}
+
+TEST(Files, XzOutputIsOneStream) {
+  const test::TemporaryFolder folder;
+  std::mt19937 random(4);
+  for (const int pieces : {0, 1, 2, 7, 300}) {
+    const auto path = folder.path() / "a.txt.xz";
+    OutputFile file(path);
+    std::string text;
+    for (int i = 0; i < pieces; ++i) {
+      std::string piece(random() % 4 == 0 ? 0 : random() % 500, ' ');
+      for (char& c : piece) c = static_cast<char>('0' + random() % 10);
+      random() % 2 == 0 ? file.write(piece) : file.write_frame(compress(Codec::xz, piece));
+      text += piece;
+    }
+    file.sync();
+    file.commit();
+
+    // One call of a decoder stops at the end of a stream, whose index liblzma checks against its blocks.
+    std::ostringstream stored;
+    stored << std::ifstream(path, std::ios::binary).rdbuf();
+    std::string_view rest = stored.view();
+    std::string decoded(text.size() + 1, '\0');
+    const auto decoder = Decoder::make(Codec::xz);
+    decoded.resize(decoder->decode(rest, decoded));
+    EXPECT_EQ(decoded, text) << pieces;
+    EXPECT_TRUE(decoder->between_frames() && rest.empty() && !stored.view().empty()) << pieces;
+  }
+}
+
+TEST(Files, ADashIsStandardOutput) {
+  for (const char* name : {"-", "/dev/stdout", "/dev/fd/1"}) {
+    testing::internal::CaptureStdout();
+    OutputFile file(name);
+    file.write("data");
+    file.commit();
+    EXPECT_EQ(testing::internal::GetCapturedStdout(), "data") << name;
+  }
+  EXPECT_FALSE(std::filesystem::exists("-"));
+  EXPECT_FALSE(is_standard_output("./-"));
 }
 
 TEST(Files, OutputWithoutCommitLeavesTheOldFileAlone) {

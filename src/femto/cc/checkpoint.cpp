@@ -26,6 +26,8 @@ bool has_gone_astray(const std::vector<Iteration>& history) {
 Checkpoint::Checkpoint(Ranks ranks, std::filesystem::path file, std::optional<double> interval,
                        const Fingerprint& problem)
     : state{problem}, ranks_(std::move(ranks)), file_(std::move(file)), interval_(interval) {
+  if (io::is_standard_output(file_))
+    throw InputError("a checkpoint is read again, so it must be a file and not standard output");
   if (!file_.empty() && ranks_.rank() == 0) const io::OutputFile trial(file_);
 }
 

@@ -19,7 +19,7 @@ Codec codec_for_contents(std::string_view start);
 /// The lower-case ending that names the format, past any compression: `.lhe` for `run.LHE.gz`.
 std::string format_ending(const std::filesystem::path& file);
 
-/// One complete frame. All three formats let frames follow each other, so threads can compress pieces apart.
+/// One complete frame. Threads can compress pieces apart, which `OutputFile::write_frame` then joins.
 std::string compress(Codec codec, std::string text);
 
 /// Decodes a run of frames.

@@ -25,11 +25,15 @@ fs::path hidden_name_beside(const fs::path& file) {
 
 }  // namespace
 
+bool is_standard_output(const fs::path& file) {
+  return file == "-" || file == "/dev/stdout" || file == "/dev/fd/1" || file == "/proc/self/fd/1";
+}
+
 OutputFile::OutputFile(fs::path path, Writer writer) : path_(std::move(path)), codec_(codec_for_name(path_)) {
   std::error_code ignored;
-  if (path_ == "/dev/stdout" || path_ == "/dev/stderr") {
+  if (is_standard_output(path_) || path_ == "/dev/stderr") {
     // Where the shell has pointed it at a file, replacing that file would lose what `>>` was to keep.
-    descriptor_ = fcntl(path_ == "/dev/stdout" ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    descriptor_ = fcntl(is_standard_output(path_) ? STDOUT_FILENO : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
   } else if (fs::exists(path_, ignored) && !fs::is_regular_file(path_, ignored)) {
     descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
   } else if (!path_.has_filename() || path_.filename().native().size() > NAME_MAX) {
@@ -62,11 +66,12 @@ void OutputFile::write(std::string_view text) {
 
 void OutputFile::write_frame(std::string_view frame) {
   if (!pending_.empty()) flush();
-  write_bytes(frame);
+  append(frame);
 }
 
 void OutputFile::sync() {
   if (!pending_.empty() || empty_) flush();
+  write_bytes(xz_.finish());
   if (!target_.empty() && fdatasync(descriptor_) != 0) fail();
 }
 
@@ -83,7 +88,11 @@ void OutputFile::commit() {
   temporary_.clear();
 }
 
-void OutputFile::flush() { write_bytes(compress(codec_, std::exchange(pending_, {}))); }
+void OutputFile::flush() { append(compress(codec_, std::exchange(pending_, {}))); }
+
+void OutputFile::append(std::string_view frame) {
+  write_bytes(codec_ == Codec::xz ? xz_.append(frame) : frame);
+}
 
 void OutputFile::write_bytes(std::string_view bytes) {
   empty_ = false;

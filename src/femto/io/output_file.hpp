@@ -5,11 +5,15 @@
 #include <string_view>
 
 #include "femto/io/codec.hpp"
+#include "femto/io/xz_stream.hpp"
 
 namespace femto::io {
 
+/// Whether an output of this name is standard output: `-`, `/dev/stdout` or another name of descriptor 1.
+bool is_standard_output(const std::filesystem::path& file);
+
 /// A file that appears whole, at `commit`, or not at all; until then any older file of its name stays as it
-/// is. The name's ending picks the compression. A pipe or a device is written directly.
+/// is. The name's ending picks the compression. Standard output, a pipe or a device is written directly.
 class OutputFile {
  public:
   /// Who writes: this class, or a library that opens `draft_path()` itself.
@@ -29,12 +33,13 @@ class OutputFile {
   /// Appends what `compress(codec(), text)` returned, which other threads may have worked out.
   void write_frame(std::string_view frame);
 
-  /// Puts everything on the disk. With several outputs, sync all before committing any.
+  /// Ends the data, and puts everything on the disk. With several outputs, sync all before committing any.
   void sync();
   void commit();
 
  private:
   void flush();
+  void append(std::string_view frame);
   void write_bytes(std::string_view bytes);
   [[noreturn]] void fail() const;
 
@@ -42,6 +47,7 @@ class OutputFile {
   std::filesystem::path target_;     // the path, past any symbolic link; empty when writing directly
   std::filesystem::path temporary_;  // empty while the file has no name
   Codec codec_;
+  XzStream xz_;
   int descriptor_ = -1;
   std::string pending_;
   bool empty_ = true;

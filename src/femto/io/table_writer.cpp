@@ -63,7 +63,8 @@ void TableWriter::commit_all(std::initializer_list<TableWriter*> writers) {
 
 void require_distinct_files(std::initializer_list<fs::path> files) {
   std::vector<fs::path> seen;
-  for (const fs::path& file : files) {
+  for (const fs::path& name : files) {
+    const fs::path file = is_standard_output(name) ? "/dev/stdout" : name;  // which may lead to a file
     std::error_code ignored;
     if (file.empty() || fs::is_other(file, ignored)) continue;
     fs::path real = fs::weakly_canonical(fs::absolute(file), ignored);

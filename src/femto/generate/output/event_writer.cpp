@@ -19,7 +19,8 @@ std::unique_ptr<EventFormat> format_for(const std::filesystem::path& file) {
     throw InputError(
         "this femto was built without HepMC3; install it (Debian: libhepmc3-dev) and build again");
   }
-  if (ending == ".lhe" || file.string().starts_with("/dev/")) return lhe_format();
+  if (ending == ".lhe" || io::is_standard_output(file) || file.string().starts_with("/dev/"))
+    return lhe_format();
   throw InputError(
       "the output's name must end in .lhe or .hepmc, which .gz, .xz or .zst may follow, unlike " +
       quote(file.string()));

@@ -16,9 +16,8 @@ namespace femto::generate {
 /// events.
 class EventWriter {
  public:
-  /// The name ends in `.lhe`, `.hepmc` or `.hepmc3`, which a compression's ending may follow. A device such
-  /// as
-  /// `/dev/stdout` gets LHE.
+  /// The name ends in `.lhe`, `.hepmc` or `.hepmc3`, which a compression's ending may follow. Standard
+  /// output (`-`) or a device gets LHE.
   EventWriter(const std::filesystem::path& file, Device device);
 
   void write_header(const RunInfo& info, const EventRequest& request);
