@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
+#include "femto/core/error.hpp"
+
 namespace femto::generate {
 namespace {
 
@@ -18,17 +22,36 @@ std::vector<double> padded(const std::vector<double>& values, std::size_t count,
   return result;
 }
 
-Axis make_axis(compute::Queue& queue, compute::Constants& tables, const std::vector<double>& knots) {
+Axis make_axis(compute::Queue& queue, compute::Constants& tables, const std::vector<double>& knots,
+               double (*coordinate)(double)) {
   const std::vector<double> all = padded(knots, knots.size());
-  std::vector<double> logs(all.size());
-  std::ranges::transform(all, logs.begin(), [](double knot) { return std::log(knot); });
-  return {tables.add(queue, all), tables.add(queue, logs)};
+  std::vector<double> coordinates(all.size());
+  std::ranges::transform(all, coordinates.begin(), coordinate);
+  return {tables.add(queue, all), tables.add(queue, coordinates)};
+}
+
+double log_of_knot(double knot) { return std::log(knot); }
+
+PdfTables make_pdf_tables(compute::Queue& queue, compute::Constants& tables, const PdfGrid& grid) {
+  using enum PdfInterpolator;
+  const bool logarithmic = grid.interpolator == logcubic || grid.interpolator == log;
+  return {.x_axis = make_axis(
+              queue, tables, grid.x, logarithmic ? log_of_knot : [](double x) { return x; }),
+          .q_axis = make_axis(
+              queue, tables, grid.q, logarithmic ? log_of_knot : [](double q) { return q * q; }),
+          .values =
+              tables.add(queue, padded(padded(grid.values, grid.q.size()), grid.x.size(), grid.q.size() + 2)),
+          .floor = grid.floor,
+          .logarithmic = logarithmic,
+          .cubic = grid.interpolator == logcubic || grid.interpolator == cubic,
+          .continued = grid.extrapolator == PdfExtrapolator::continuation};
 }
 
 }  // namespace
 
 StrongCoupling::StrongCoupling(compute::Queue& queue, const CouplingTable& table)
-    : kernel_{make_axis(queue, tables_, table.q), tables_.add(queue, padded(table.values, table.q.size()))} {
+    : kernel_{make_axis(queue, tables_, table.q, log_of_knot),
+              tables_.add(queue, padded(table.values, table.q.size()))} {
   queue.wait();
 }
 
@@ -37,15 +60,32 @@ void StrongCoupling::operator()(compute::Queue& queue, Span<const double> q, Spa
 }
 
 Pdf::Pdf(compute::Queue& queue, const PdfGrid& grid)
-    : flavours_(grid.flavours),
-      grid_{make_axis(queue, tables_, grid.x), make_axis(queue, tables_, grid.q),
-            tables_.add(queue, padded(padded(grid.values, grid.q.size()), grid.x.size(), grid.q.size() + 2)),
-            grid.floor} {
+    : flavours_(grid.flavours), grid_(make_pdf_tables(queue, tables_, grid)) {
+  if (grid.extrapolator == PdfExtrapolator::error)
+    allowed_ = {grid.x.front(), grid.x.back(), grid.q.front(), grid.q.back()};
   std::vector<double> planes;
   for (int pdg = InterpolatePdfOfEach::lowest_pdg; pdg <= InterpolatePdfOfEach::highest_pdg; ++pdg)
     planes.push_back(plane_of(pdg));
   planes_ = tables_.add(queue, planes);
   queue.wait();
+}
+
+// On the host, since few sets ask for it.
+void Pdf::require_inside(compute::Queue& queue, Span<const double> pdg, Span<const double> x,
+                         Span<const double> q) const {
+  if (!allowed_) return;
+  const auto [x_min, x_max, q_min, q_max] = *allowed_;
+  const std::vector<double> codes = queue.download(pdg), fractions = queue.download(x),
+                            scales = queue.download(q);
+  for (std::size_t row = 0; row < fractions.size(); ++row) {
+    if (!codes.empty() && codes[row] == 0) continue;
+    if (fractions[row] >= x_min && fractions[row] <= x_max && scales[row] >= q_min && scales[row] <= q_max)
+      continue;
+    throw InputError(fmt::format(
+        "the PDF is needed at x = {:.4g} and Q = {:.4g} GeV, but its set has `Extrapolator: error` "
+        "and covers only x from {:g} to {:g} and Q from {:g} to {:g} GeV",
+        fractions[row], scales[row], x_min, x_max, q_min, q_max));
+  }
 }
 
 int Pdf::plane_of(int pdg) const {
@@ -56,6 +96,7 @@ int Pdf::plane_of(int pdg) const {
 
 void Pdf::operator()(compute::Queue& queue, std::span<const int> pdgs, Span<const double> x,
                      Span<const double> q, Columns<double> result) const {
+  require_inside(queue, {}, x, q);
   InterpolatePdf kernel{.grid = grid_, .x = x, .q = q};
   for (std::size_t first = 0; first < pdgs.size(); first += InterpolatePdf::max_flavours) {
     kernel.result =
@@ -67,6 +108,7 @@ void Pdf::operator()(compute::Queue& queue, std::span<const int> pdgs, Span<cons
 
 void Pdf::of_each(compute::Queue& queue, Span<const double> pdg, Span<const double> x, Span<const double> q,
                   Span<double> result) const {
+  require_inside(queue, pdg, x, q);
   queue.launch(result.size(), InterpolatePdfOfEach{grid_, planes_, pdg, x, q, result});
 }
 

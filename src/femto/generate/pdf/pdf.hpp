@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,7 +22,8 @@ class StrongCoupling {
   InterpolateCoupling kernel_;
 };
 
-/// x f(x, Q) on a device, with Q in GeV and x in (0, 1].
+/// x f(x, Q) on a device, with Q in GeV and x in (0, 1]. If the set forbids extrapolation, a point beyond its
+/// grid throws `InputError`.
 class Pdf {
  public:
   Pdf(compute::Queue& queue, const PdfGrid& grid);
@@ -37,7 +40,10 @@ class Pdf {
 
  private:
   int plane_of(int pdg) const;
+  void require_inside(compute::Queue& queue, Span<const double> pdg, Span<const double> x,
+                      Span<const double> q) const;
 
+  std::optional<std::array<double, 4>> allowed_;  // the ends of x and of Q
   std::vector<int> flavours_;
   compute::Constants tables_;
   PdfTables grid_;

@@ -1,20 +1,20 @@
 #include "femto/generate/pdf/pdf_set.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <cstdlib>
-#include <deque>
 #include <optional>
+#include <span>
 
 #include <fmt/format.h>
-#include <yaml-cpp/yaml.h>
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
+#include "femto/generate/pdf/catalogue.hpp"
+#include "femto/generate/pdf/set_coupling.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::embedded {
-std::string_view builtin_pdf_info();
 std::string_view builtin_pdf_grid();
 }  // namespace femto::embedded
 
@@ -23,92 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int builtin_id = 247000;
 constexpr std::size_t max_grid_bytes = std::size_t{256} << 20;
-
-/// YAML settings, where a member's own header wins over its set's.
-class Metadata {
- public:
-  void add(const std::string& file, const std::string& yaml) {
-    try {
-      const YAML::Node node = YAML::Load(yaml);
-      if (node.IsMap()) sources_.emplace_front(file, node);
-    } catch (const YAML::Exception& error) {
-      throw InputError(file, error.mark.line + 1, error.msg);
-    }
-  }
-
-  template <class T>
-  T get(const char* key, T fallback) const {
-    for (const auto& [file, settings] : sources_) {
-      const YAML::Node value = settings[key];
-      try {
-        if (value) return value.as<T>();
-      } catch (const YAML::Exception&) {
-        throw InputError(file, value.Mark().line + 1, fmt::format("{} has a value of the wrong kind", key));
-      }
-    }
-    return fallback;
-  }
-
- private:
-  std::deque<std::pair<std::string, YAML::Node>> sources_;  // the strongest first
-};
-
-fs::path info_file(const fs::path& folder) { return folder / (folder.filename().string() + ".info"); }
-
-Metadata read_info(const fs::path& folder) {
-  Metadata info;
-  info.add(info_file(folder), folder.empty() ? std::string(embedded::builtin_pdf_info())
-                                             : io::TextFile::read(info_file(folder)).text());
-  return info;
-}
-
-std::vector<fs::path> installed_sets() {
-  const auto variable = [](const char* name) {
-    return std::string(std::getenv(name) != nullptr ? std::getenv(name) : "");
-  };
-  const std::string places = variable("LHAPDF_DATA_PATH") + ":" + variable("LHAPATH") + ":" +
-                             variable("CONDA_PREFIX") +
-                             "/share/LHAPDF:/usr/local/share/LHAPDF:/usr/share/LHAPDF";
-  std::vector<fs::path> sets;
-  for (const std::string_view place : split(places, ":")) {
-    std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(place, ignored)) {
-      if (fs::exists(info_file(entry.path()), ignored)) sets.push_back(entry.path());
-    }
-  }
-  return sets;
-}
-
-bool holds_id(const fs::path& folder, std::int64_t id) {
-  try {
-    const Metadata info = read_info(folder);
-    const int first = info.get("SetIndex", 0);
-    return first > 0 && id >= first && id - first < info.get("NumMembers", 1);
-  } catch (const InputError&) {
-    return false;  // a broken set that was not asked for is no reason to stop
-  }
-}
-
-// An empty path stands for the built-in set.
-fs::path find_set(const std::string& wanted) {
-  std::error_code ignored;
-  fs::path path = fs::weakly_canonical(fs::absolute(wanted, ignored), ignored);
-  if (path.extension() == ".info" && fs::exists(path, ignored)) return path.parent_path();
-  if (fs::exists(info_file(path), ignored)) return path;
-
-  const std::optional<std::int64_t> id = parse_integer(wanted);
-  std::vector<std::string> names = {PdfSet::builtin_name};
-  for (const fs::path& folder : installed_sets()) {
-    if (id ? holds_id(folder, *id) : folder.filename() == wanted) return folder;
-    names.push_back(folder.filename());
-  }
-  if (wanted == PdfSet::builtin_name || id == builtin_id) return {};
-  throw InputError(fmt::format(
-      "cannot find the PDF set {}: give its folder, or name that folder's parent in LHAPDF_DATA_PATH{}",
-      quote(wanted), suggest(wanted, names)));
-}
 
 class GridReader {
  public:
@@ -202,20 +117,26 @@ class GridReader {
   io::TextFile text_;
 };
 
-CouplingTable read_coupling(const Metadata& info, const std::string& file) {
-  if (to_lower(info.get<std::string>("AlphaS_Type", "ipol")) != "ipol") {
-    throw InputError(file + ": only a tabulated alpha_s (AlphaS_Type: ipol) is supported");
+fs::path member_file(const fs::path& folder, const std::string& name, int member) {
+  return folder / fmt::format("{}_{:04}.dat", name, member);
+}
+
+// A file that ends between two subgrids looks whole. If it also falls short of the set's QMax, it is either
+// cut off or QMax is overstated. Subgrids meet at quark masses, and the members of a set share their knots.
+bool is_cut_off(const PdfGrid& grid, const fs::path& other_member) {
+  constexpr double above_bottom = 6, below_top = 160, above_top = 180;
+  const double end = grid.q.back();
+  if (end < above_bottom || (end > below_top && end < above_top)) return true;
+  try {
+    GridReader reader(io::TextFile::read(other_member, max_grid_bytes));
+    PdfGrid other{};
+    reader.header();
+    reader.read(other);
+    return other.q.size() > grid.q.size() &&
+           std::ranges::equal(grid.q, std::span(other.q).first(grid.q.size()));
+  } catch (const InputError&) {
+    return false;  // the other member is absent or damaged, and tells nothing
   }
-  CouplingTable table{info.get<std::vector<double>>("AlphaS_Qs", {}),
-                      info.get<std::vector<double>>("AlphaS_Vals", {})};
-  const auto positive = [](double value) { return value > 0 && std::isfinite(value); };
-  if (table.q.size() < 2 || table.q.size() != table.values.size() || !std::ranges::is_sorted(table.q) ||
-      table.q[0] == table.q[1] || table.q.back() == table.q.end()[-2] ||
-      !std::ranges::all_of(table.q, positive) || !std::ranges::all_of(table.values, positive)) {
-    throw InputError(file +
-                     ": AlphaS_Qs and AlphaS_Vals are missing, cut off, or not positive with rising Q");
-  }
-  return table;
 }
 
 }  // namespace
@@ -226,14 +147,13 @@ PdfSet::PdfSet(const std::string& wanted) {
   const auto member = path.has_parent_path() && !fs::exists(path, ignored)
                           ? parse_integer(path.filename().string())
                           : std::nullopt;
-  folder_ = find_set(member                  ? path.parent_path().string()
-                     : wanted.ends_with('/') ? path.parent_path().string()
-                                             : wanted);
+  const PdfCatalogue catalogue;
+  folder_ = catalogue.find(member || wanted.ends_with('/') ? path.parent_path().string() : wanted);
   name_ = folder_.empty() ? builtin_name : folder_.filename().string();
-  const Metadata info = read_info(folder_);
-  first_id_ = std::max(0, info.get("SetIndex", 0));
-  error_type_ = info.get<std::string>("ErrorType", "");
-  members_ = info.get("NumMembers", 1);
+  const PdfMetadata info = PdfCatalogue::read_info(folder_);
+  first_id_ = catalogue.first_id(name_, info);
+  error_type_ = info.text("ErrorType");
+  members_ = info.whole("NumMembers", 1);
   const std::int64_t chosen = member.value_or(parse_integer(wanted).value_or(first_id_) - first_id_);
   if (chosen < 0 || chosen >= members_)
     throw InputError(fmt::format("the PDF set {} has no member {}", name_, chosen));
@@ -241,26 +161,26 @@ PdfSet::PdfSet(const std::string& wanted) {
 }
 
 PdfGrid PdfSet::read(int member) const {
-  const fs::path file = folder_ / fmt::format("{}_{:04}.dat", name_, member);
+  const fs::path file = member_file(folder_, name_, member);
   GridReader reader(folder_.empty() ? io::TextFile(file, std::string(embedded::builtin_pdf_grid()))
                                     : io::TextFile::read(file, max_grid_bytes));
-  Metadata info = read_info(folder_);
+  PdfMetadata info = PdfCatalogue::read_info(folder_);
   info.add(file, reader.header());
-  if (info.get<std::string>("Format", "lhagrid1") != "lhagrid1")
-    throw InputError(file.string() + ": the format is not lhagrid1");
-  if (!to_lower(info.get<std::string>("Interpolator", "logcubic")).ends_with("cubic")) {
-    throw InputError(file.string() + ": only the log-cubic interpolator is supported");
-  }
-  const int force_positive = info.get("ForcePositive", 0);
-  PdfGrid grid{.floor = force_positive == 0   ? -HUGE_VAL
-                        : force_positive == 1 ? 0
-                                              : 1e-10,
-               .alpha_s = read_coupling(info, info_file(folder_)),
-               .alpha_s_at_mz = info.get("AlphaS_MZ", 0.118)};
+  if (info.text("Format", "lhagrid1") != "lhagrid1") info.fail("Format", "must be lhagrid1");
+  constexpr std::array floors = {-HUGE_VAL, 0.0, 1e-10};
+  PdfGrid grid{.floor = floors.at(info.choice("ForcePositive", {"0", "1", "2"}, 0)),
+               .alpha_s = tabulate_coupling(info, PdfCatalogue::info_file(folder_)),
+               .alpha_s_at_mz = info.number("AlphaS_MZ", 0.118),
+               .interpolator = static_cast<PdfInterpolator>(
+                   info.choice("Interpolator", {"logcubic", "cubic", "log", "linear"}, 0)),
+               .extrapolator = static_cast<PdfExtrapolator>(
+                   info.choice("Extrapolator", {"continuation", "nearest", "error"}, 0))};
   reader.read(grid);
-  // A file that ends between two subgrids looks whole, but falls short of the range that its set declares.
-  if (grid.q.back() < 0.5 * info.get("QMax", 0.0))
-    reader.text().fail("the file is cut off: its grid ends below the set's QMax");
+  if (grid.q.back() < 0.5 * info.number("QMax", 0) &&
+      is_cut_off(grid, member_file(folder_, name_, member == 0 ? 1 : 0))) {
+    reader.text().fail(
+        fmt::format("the file is cut off: its grid ends at Q = {} GeV, below the set's QMax", grid.q.back()));
+  }
   return grid;
 }
 

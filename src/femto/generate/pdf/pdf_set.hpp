@@ -17,6 +17,11 @@ struct CouplingTable {
   bool operator==(const CouplingTable&) const = default;
 };
 
+/// Cubic or linear polynomials, in ln x and ln Q^2 or else in x and Q^2.
+enum class PdfInterpolator { logcubic, cubic, log, linear };
+/// Beyond the grid: continue its trend, take the value at its edge, or refuse.
+enum class PdfExtrapolator { continuation, nearest, error };
+
 /// One member of an LHAPDF6 set, as its files give it.
 struct PdfGrid {
   std::vector<double> x;
@@ -26,14 +31,17 @@ struct PdfGrid {
   double floor;                ///< the least value returned (ForcePositive)
   CouplingTable alpha_s;
   double alpha_s_at_mz;  ///< as the set states it
+  PdfInterpolator interpolator = PdfInterpolator::logcubic;
+  PdfExtrapolator extrapolator = PdfExtrapolator::continuation;
 };
 
 class PdfSet {
  public:
   static constexpr const char* builtin_name = "NNPDF23_lo_as_0130_qed";
 
-  /// `NAME`, `NAME/MEMBER`, an LHAPDF id, or the path of a set's folder. Names and ids are looked up in
-  /// `LHAPDF_DATA_PATH`, then in the usual places, then among those built in.
+  /// `NAME`, `NAME/MEMBER`, an LHAPDF id, or the path of a set's folder. An id becomes a name through
+  /// `pdfsets.index`. Names are looked up in `LHAPDF_DATA_PATH`, then in the usual places, then among those
+  /// built in.
   explicit PdfSet(const std::string& wanted);
 
   const std::string& name() const { return name_; }

@@ -14,15 +14,18 @@ FEMTO_INLINE double highest(const Axis& axis, int inwards = 0) {
 /// weights.
 struct Stencil {
   Integer first;
+  Real t;      ///< the position within the interval, from 0 to 1
+  Flag alone;  ///< whether the interval is a whole subgrid
   Real weights[4];
 
-  FEMTO_INLINE Stencil(const Axis& axis, Real inside) {
+  FEMTO_INLINE Stencil(const Axis& axis, Real inside, Real coordinate) {
     const std::size_t intervals = axis.knots.size() - 3;
     first = find_interval(axis.knots.slice(1, intervals), intervals, inside);
-    const Real before = gather(axis.logs, first), low = gather(axis.logs, first + 1),
-               high = gather(axis.logs, first + 2), after = gather(axis.logs, first + 3);
+    const Real before = gather(axis.coordinates, first), low = gather(axis.coordinates, first + 1),
+               high = gather(axis.coordinates, first + 2), after = gather(axis.coordinates, first + 3);
     const Real length = high - low;
-    const Real t = (log(inside) - low) / length;
+    t = (coordinate - low) / length;
+    alone = (low == before) & (after == high);
     const Real rise = t * t * (3 - 2 * t);
     const Real low_slope = t * square(1 - t), high_slope = t * t * (t - 1);
     const Real left = select(low > before, 0.5 * low_slope * length / (low - before), Real(0));
@@ -33,6 +36,12 @@ struct Stencil {
     weights[1] = 1 - middle + left;
     weights[2] = middle - right;
     weights[3] = right;
+  }
+
+  FEMTO_INLINE void make_linear(Flag where) {
+    if (!any(where)) return;
+    const Real line[4] = {0, 1 - t, t, 0};
+    for (int i = 0; i < 4; ++i) weights[i] = select(where, line[i], weights[i]);
   }
 
   FEMTO_INLINE Real apply(Span<const double> values, Integer start) const {
@@ -47,9 +56,14 @@ struct GridPoint {
   Integer corner;
 
   FEMTO_DEVICE GridPoint(const PdfTables& grid, Real x_inside, Real q_inside)
-      : x(grid.x_axis, x_inside),
-        q(grid.q_axis, q_inside),
-        corner(to_index(to_real(x.first) * static_cast<double>(grid.q_axis.knots.size())) + q.first) {}
+      : x(grid.x_axis, x_inside, grid.logarithmic ? log(x_inside) : x_inside),
+        q(grid.q_axis, q_inside, grid.logarithmic ? log(q_inside) : square(q_inside)),
+        corner(to_index(to_real(x.first) * static_cast<double>(grid.q_axis.knots.size())) + q.first) {
+    // In a subgrid of two Q knots, LHAPDF is linear in x as well.
+    const Flag linear = q.alone | Flag::filled(!grid.cubic);
+    x.make_linear(linear);
+    if (!grid.cubic) q.make_linear(linear);
+  }
 
   FEMTO_DEVICE Real value(const PdfTables& grid, Integer plane) const {
     const std::size_t row = grid.q_axis.knots.size();
@@ -106,7 +120,8 @@ struct Lookup {
       : x(clamp(any_x, tiny, highest(grid.x_axis))),
         q(clamp(any_q, tiny, 1 / tiny)),
         nearest(grid, max(x, lowest(grid.x_axis)), clamp(q, lowest(grid.q_axis), highest(grid.q_axis))),
-        outside(any((x < lowest(grid.x_axis)) | (q < lowest(grid.q_axis)) | (q > highest(grid.q_axis)))) {}
+        outside(grid.continued &&
+                any((x < lowest(grid.x_axis)) | (q < lowest(grid.q_axis)) | (q > highest(grid.q_axis)))) {}
 
   FEMTO_INLINE Real value(const PdfTables& grid, Integer plane) const {
     return max(outside ? extrapolate(grid, plane, x, q) : nearest.value(grid, plane), grid.floor);
@@ -138,10 +153,11 @@ FEMTO_KERNEL(InterpolatePdfOfEach);
 
 FEMTO_DEVICE void InterpolateCoupling::operator()(Rows rows) const {
   const Real scale = rows.load(q);
-  const Stencil stencil(q_axis, clamp(scale, lowest(q_axis), highest(q_axis)));
+  const Real inside = clamp(scale, lowest(q_axis), highest(q_axis));
+  const Stencil stencil(q_axis, inside, log(inside));
   Real value = stencil.apply(values, stencil.first);
   if (const Flag below = scale < lowest(q_axis); any(below)) {
-    const Real power = log(Real(values[2] / values[1])) / (q_axis.logs[2] - q_axis.logs[1]);
+    const Real power = log(Real(values[2] / values[1])) / (q_axis.coordinates[2] - q_axis.coordinates[1]);
     value = select(below, values[1] * pow(scale / lowest(q_axis), power), value);
   }
   rows.store(result, value);

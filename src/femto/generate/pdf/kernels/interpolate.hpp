@@ -11,16 +11,18 @@ using compute::Span;
 /// zero length marks an edge, of the grid or of a subgrid alike. Tables of values are padded in the same way.
 struct Axis {
   Span<const double> knots;
-  Span<const double> logs;
+  Span<const double> coordinates;  ///< the knots in the variable of the polynomials, such as ln x
 };
 
 struct PdfTables {
   Axis x_axis, q_axis;
   Span<const double> values;  ///< [flavour][x][q]
   double floor;
+  bool logarithmic, cubic;  ///< the polynomials' variables and degree
+  bool continued;           ///< beyond the grid, rather than frozen at its edge
 };
 
-/// x f(x, Q) by LHAPDF's log-cubic interpolation and "continuation" extrapolation.
+/// x f(x, Q) by LHAPDF's rules of interpolation and extrapolation.
 struct InterpolatePdf {
   static constexpr int max_flavours = 16;
 
