@@ -22,13 +22,13 @@ void bind_generator_config(nb::module_& module) {
       .def_rw("accuracy", &GeneratorConfig::accuracy)
       .def_rw("overweight", &GeneratorConfig::overweight)
       .def("use_mixed_precision", [](GeneratorConfig& self) { self.precision = generate::Precision::mixed; })
-      .def("whole_number",
-           [](const GeneratorConfig& self, const std::string& name) {
-             return parse_integer(self.run.word(name)).value_or(0);
-           })
+      .def_prop_ro("iseed", [](const GeneratorConfig& self) { return self.run.seed; })
+      .def_prop_ro("nevents", [](const GeneratorConfig& self) { return self.run.events; })
       .def("set",
            [](GeneratorConfig& self, const std::string& name, const std::string& value) {
-             run([&](Progress& progress) { self.set(name, value, progress); });
+             run([&](Progress& progress) {
+               self.obstacles.attempt([&] { self.set(name, value, progress); });
+             });
            })
       .def("set_parameter",
            [](GeneratorConfig& self, const std::string& name, const std::string& value) {
@@ -36,15 +36,14 @@ void bind_generator_config(nb::module_& module) {
                throw InputError("unknown parameter " + quote(name) +
                                 suggest(name, generate::Parameters::names()));
            })
-      .def("read_param_card",
-           [](GeneratorConfig& self, const Path& file) { self.parameters.read_card(file); })
-      .def("read_run_card",
-           [](GeneratorConfig& self, const Path& file) {
-             run([&](Progress& progress) { self.run.read(file, progress); });
+      .def("read_cards",
+           [](GeneratorConfig& self, const Path& prefix, const Path& process, const Path& run_card,
+              const Path& parameters, const Path& madspin, const std::string& model) {
+             run([&](Progress& progress) {
+               self.read_cards({prefix, process, run_card, parameters, madspin, model}, progress);
+             });
            })
-      .def("read_process_card", [](GeneratorConfig& self, const Path& file) {
-        run([&](Progress& progress) { self.read_process_card(file, progress); });
-      });
+      .def("raise_obstacles", [](const GeneratorConfig& self) { self.obstacles.raise(); });
 }
 
 void random_momenta(const Amplitude& amplitude, QueuePool& queues, double energy, std::uint64_t seed,
@@ -128,6 +127,8 @@ struct EventColumns {
     of_particles("e", [](const auto& particle) { return particle.momentum.e; });
     of_particles("mass", [](const auto& particle) { return particle.mass; });
     of_particles("helicity", [](const auto& particle) { return particle.helicity; });
+    of_particles("pt_clust", [](const auto& particle) { return particle.matching_scale; });
+    of_particles("lifetime", [](const auto& particle) { return particle.lifetime; });
     std::vector<double>& weights = variations.column<double>("weight");
     for (const generate::Event& event : batch)
       weights.insert(weights.end(), event.variation_weights.begin(), event.variation_weights.end());
@@ -177,6 +178,16 @@ void bind_generator(nb::module_& module) {
                         [&](Progress& progress) { return Generator(queues.device(), config, progress); },
                         on_progress);
                   })
+      .def_static(
+          "dry_run",
+          [](const QueuePool& queues, const GeneratorConfig& config, const OnProgress& on_progress) {
+            const auto info = make<generate::RunInfo>(
+                [&](Progress& progress) { return Generator::dry_run(queues.device(), config, progress); },
+                on_progress);
+            nb::dict settings;
+            for (const auto& [name, value] : info.config.run.values()) settings[name.c_str()] = value;
+            return nb::make_tuple(info.subprocesses, settings);
+          })
       .def_static("from_gridpack",
                   [](const QueuePool& queues, const Path& file) {
                     return make<Generator>([&](Progress& progress) {
@@ -199,7 +210,8 @@ void bind_generator(nb::module_& module) {
                    [](const Generator& self) {
                      nb::list all;
                      for (const generate::Variation& v : self.info().variations)
-                       all.append(nb::make_tuple(v.renormalisation_factor, v.factorisation_factor, v.pdf_id));
+                       all.append(nb::make_tuple(v.renormalisation_factor, v.factorisation_factor,
+                                                 v.emission_factor, v.pdf_id));
                      return all;
                    })
       .def("events", make_events)

@@ -1,6 +1,6 @@
 """Fast kernels for particle and nuclear physics.
 
-Events and matrix elements: `generate`, `Generator`, `Amplitude`, `Pdf`, `read_lhe`.
+Events and matrix elements: `generate`, `Generator`, `dry_run`, `Amplitude`, `Pdf`, `read_lhe`.
 Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
 Tensors: `einsum`, `contract`. Nuclei, matter and molecules: `CoupledCluster`.
 Pictures: `femto.plot`.
@@ -20,7 +20,7 @@ from femto.clue import Clue
 from femto.device import Device, devices
 from femto.errors import Error, FemtoWarning, InputError, OutOfMemory, RowError
 from femto.events import Events, Particles
-from femto.generator import Generator, generate
+from femto.generator import DryRun, Generator, dry_run, generate
 from femto.hgcal import Hgcal
 from femto.lhe import read_lhe
 from femto.pdf import Pdf
@@ -37,6 +37,7 @@ __all__ = [
     "Clue",
     "CoupledCluster",
     "Device",
+    "DryRun",
     "Error",
     "Events",
     "FemtoWarning",
@@ -53,6 +54,7 @@ __all__ = [
     "Tpc",
     "contract",
     "devices",
+    "dry_run",
     "einsum",
     "generate",
     "read_lhe",

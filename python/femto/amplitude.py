@@ -23,19 +23,22 @@ class Amplitude:
 
     It is summed over helicities and exact colours, averaged over the incoming ones, and divided by the
     permutations of identical outgoing particles. `parameters` such as `mt=172.5, wt=0, aS=0.12` win over the
-    SLHA file `param_card`. With `precision="mixed"` the colour sum is in float.
+    SLHA file `param_card`, and that over the `model`, such as "sm-ckm".
+    With `precision="mixed"` the colour sum is in float.
     """
 
     def __init__(
         self,
         process: str,
         *,
+        model: str | None = None,
         param_card: File | None = None,
         precision: str = "double",
         device: DeviceLike = "auto",
         **parameters: float | str,
     ) -> None:
-        config = _model_config(param_card, precision)
+        config = _read_cards(precision, model, param_card=param_card)
+        config.raise_obstacles()
         for name, value in parameters.items():
             config.set_parameter(name, str(value))
         self._device = _handle(device)
@@ -75,10 +78,21 @@ class Amplitude:
         return f"<Amplitude {self.process!r} of {self.diagrams} diagrams>"
 
 
-def _model_config(param_card: File | None, precision: str) -> _core.GeneratorConfig:
+def _read_cards(
+    precision: str,
+    model: str | None,
+    cards: File | None = None,
+    proc_card: File | None = None,
+    run_card: File | None = None,
+    param_card: File | None = None,
+    madspin_card: File | None = None,
+) -> _core.GeneratorConfig:
+    """What is wrong with the cards is kept in the result, to be raised with all other obstacles."""
     config = _core.GeneratorConfig()
     if choice("precision", precision, ("double", "mixed")):
         config.use_mixed_precision()
-    if param_card is not None:
-        config.read_param_card(param_card)
+    prefix, process, run, parameters, madspin = (
+        "" if file is None else file for file in (cards, proc_card, run_card, param_card, madspin_card)
+    )
+    config.read_cards(prefix, process, run, parameters, madspin, model or "")
     return config

@@ -2,13 +2,13 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from femto import _core
 from femto._arguments import MAX_SEED, File, OnProgress, whole
-from femto.amplitude import _model_config
+from femto.amplitude import _read_cards
 from femto.device import DeviceLike, _handle
 from femto.errors import _warn
 from femto.events import Events, Particles
@@ -18,7 +18,8 @@ class Generator:
     """Integrates processes such as "p p > t t~ j", and then makes any number of their events.
 
     `settings` are the run card's and the model's, as `ptj=30, ebeam=6800, mt=172.5`, and win over MadGraph's
-    three cards. Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the relative error
+    cards. `cards` is the prefix of a whole set of those, and `model` may be `sm` with a restriction, such as
+    "sm-ckm_no_b_mass". Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the relative error
     to aim at, and `overweight` the most of the cross section that may lie above the maximum weight.
     `progress(task, fraction)` is called as the work goes on.
     """
@@ -33,9 +34,12 @@ class Generator:
     def __init__(
         self,
         *processes: str | Sequence[str],
+        cards: File | None = None,
+        model: str | None = None,
         proc_card: File | None = None,
         run_card: File | None = None,
         param_card: File | None = None,
+        madspin_card: File | None = None,
         seed: int | None = None,
         accuracy: float = 0.002,
         overweight: float = 0.001,
@@ -44,19 +48,20 @@ class Generator:
         progress: OnProgress = None,
         **settings: object,
     ) -> None:
-        config = _model_config(param_card, precision)
-        if run_card is not None:
-            config.read_run_card(run_card)
-        if proc_card is not None:
-            config.read_process_card(proc_card)
-        for given in processes:
-            if not isinstance(given, Iterable):
-                raise TypeError(f"a process is a string, not {given!r}; the other arguments need their names")
-            config.processes += [given] if isinstance(given, str) else list(given)
-        for name, value in settings.items():
-            config.set(name, str(value))
-        config.seed = _choose_seed(seed if seed is not None else config.whole_number("iseed") or None)
-        config.accuracy, config.overweight = accuracy, overweight
+        config = _configure(
+            processes,
+            cards=cards,
+            model=model,
+            proc_card=proc_card,
+            run_card=run_card,
+            param_card=param_card,
+            madspin_card=madspin_card,
+            seed=seed,
+            accuracy=accuracy,
+            overweight=overweight,
+            precision=precision,
+            **settings,
+        )
         handle = _handle(device)
         self._adopt(_core.Generator.warm_up(handle, config, progress), handle, config.seed, progress)
 
@@ -88,7 +93,10 @@ class Generator:
         count, seed = self._request(count, seed)
         events, particles, varied, overweight = self._core.events(count, seed, bool(weighted), self._progress)
         self._check(overweight)
-        names = [f"MUR={mur:g} MUF={muf:g} PDF={pdf}" for mur, muf, pdf in self._core.variations]
+        names = [
+            f"MUR={mur:g} MUF={muf:g}{'' if alps == 1 else f' ALPSFACT={alps:g}'} PDF={pdf}"
+            for mur, muf, alps, pdf in self._core.variations
+        ]
         return Events(
             Particles({"event": np.repeat(np.arange(count), events.pop("particles"))} | particles),
             **events,
@@ -112,7 +120,7 @@ class Generator:
 
     def _request(self, count: int | None, seed: int | None) -> tuple[int, int]:
         if count is None:
-            count = self._config.whole_number("nevents")
+            count = self._config.nevents
         count = whole("the number of events", count, most=2**40)
         if seed is not None:
             return count, _choose_seed(seed)
@@ -135,6 +143,48 @@ def generate(
     """Events in one call, as `generate("p p > t t~", events=1000, seed=1)`; `options` are `Generator`'s."""
     count = None if events is None else whole("the number of events", events, most=2**40)
     return Generator(*processes, **options).events(count, weighted=weighted)
+
+
+class DryRun(NamedTuple):
+    """What `dry_run` found. `settings` has the whole run card, with its defaults filled in."""
+
+    subprocesses: int
+    settings: dict[str, str]
+
+
+def dry_run(
+    *processes: str | Sequence[str], device: DeviceLike = "auto", progress: OnProgress = None, **options: Any
+) -> DryRun:
+    """Checks a `Generator`'s arguments without integrating. The `InputError` lists every obstacle at once."""
+    return DryRun(*_core.Generator.dry_run(_handle(device), _configure(processes, **options), progress))
+
+
+def _configure(
+    processes: Iterable[str | Sequence[str]],
+    /,
+    *,
+    cards: File | None = None,
+    model: str | None = None,
+    proc_card: File | None = None,
+    run_card: File | None = None,
+    param_card: File | None = None,
+    madspin_card: File | None = None,
+    seed: int | None = None,
+    accuracy: float = 0.002,
+    overweight: float = 0.001,
+    precision: str = "double",
+    **settings: object,
+) -> _core.GeneratorConfig:
+    config = _read_cards(precision, model, cards, proc_card, run_card, param_card, madspin_card)
+    for given in processes:
+        if not isinstance(given, Iterable):
+            raise TypeError(f"a process is a string, not {given!r}; the other arguments need their names")
+        config.processes += [given] if isinstance(given, str) else list(given)
+    for name, value in settings.items():
+        config.set(name, str(value))
+    config.seed = _choose_seed(seed if seed is not None else config.iseed or None)
+    config.accuracy, config.overweight = accuracy, overweight
+    return config
 
 
 def _choose_seed(seed: int | None) -> int:

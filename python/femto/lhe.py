@@ -21,6 +21,7 @@ _EVENT = ("count", "process", "weight", "scale", "alpha", "alpha_s")
 _PARTICLE = ("pdg", "status", "mother1", "mother2", "colour", "anticolour")
 _MOMENTUM = ("px", "py", "pz", "e", "mass")
 _TAG = re.compile(r"\s*<(/?\w+)")
+_MATCHING_SCALE = re.compile(r"""\bpt_clust_(\d+)\s*=\s*["']([^"']*)["']""")
 _WEIGHT = re.compile(r"<wgt\s+id\s*=\s*['\"]([^'\"]*)['\"][^>]*>([^<]*)</wgt>")
 _WEIGHT_NAME = re.compile(r"<weight\s[^>]*?\bid\s*=\s*['\"]([^'\"]*)['\"][^>]*>([^<]*)</weight>")
 _SECOND_FILE = (
@@ -59,7 +60,7 @@ class _Reader:
     def __init__(self, name: str, text: io.TextIOWrapper) -> None:
         self.name, self.text, self.line_number = name, text, 0
         self.last_line = ""  # at which `until` stopped
-        self.events, self.particles = array("d"), array("d")
+        self.events, self.particles, self.matching_scales = array("d"), array("d"), array("d")
         self.weights: dict[str, array[float]] = {}
 
     def read(self, most: float) -> Events:
@@ -77,6 +78,8 @@ class _Reader:
         particles = Particles(event=np.repeat(np.arange(count), events.pop("count").astype(np.int64)))
         for name, values in zip((*_PARTICLE, *_MOMENTUM), columns, strict=False):
             particles[name] = values.astype(np.int32 if name in _PARTICLE else np.float64)
+        particles["lifetime"] = columns[11].copy()
+        particles["pt_clust"] = np.array(self.matching_scales)
         spins = columns[12]  # other programs may write a cosine
         particles["helicity"] = spins.astype(np.float64 if (spins % 1).any() else np.int32)
         events["process"] = events["process"].astype(np.int32)
@@ -145,6 +148,8 @@ class _Reader:
         rest, tag = self.until("/event", "event")
         if tag == "event":
             raise self.error("the event before this one has no end")
+        scales = dict(_MATCHING_SCALE.findall(rest))
+        self.matching_scales.extend(self.parse([scales.get(str(line + 1), "0") for line in range(int(head[0]))]))
         weights = dict(_WEIGHT.findall(rest))
         if before > 0 and weights.keys() != self.weights.keys():
             raise self.error("this event's weights are not those of the first")

@@ -96,7 +96,9 @@ void run(const AmplitudeFlags& flags, Session& session) {
   if (flags.momenta.empty() != flags.rambo.has_value())
     throw InputError("give either --momenta FILE or --rambo N");
   generate::AmplitudeConfig config{.process = flags.process, .precision = flags.model.precision()};
-  if (!flags.model.param_card.empty()) config.parameters.read_card(flags.model.param_card);
+  if (!flags.model.model.empty()) config.parameters.restrict_to(flags.model.model);
+  if (!flags.model.param_card.empty())
+    config.parameters.read_card(flags.model.param_card, session.progress());
   for (const auto& [name, value] : flags.model.assignments()) {
     if (!config.parameters.set(name, value))
       throw InputError("unknown parameter " + quote(name) + suggest(name, generate::Parameters::names()));

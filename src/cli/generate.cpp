@@ -22,47 +22,57 @@ struct GenerateFlags {
   std::optional<double> overweight;
   std::optional<double> accuracy;
   bool weighted = false;
+  bool dry_run = false;
+  bool list_settings = false;
   std::string output;
   std::string gridpack;
   std::string from;
+  std::string cards;
   std::string run_card;
   std::string process_card;
+  std::string madspin_card;
   ModelFlags model;
 };
 
 void check(const GenerateFlags& flags) {
   if (flags.events.value_or(0) < 0 || flags.seed.value_or(0) < 0)
     throw InputError("--events and --seed cannot be negative");
+  if (flags.events > 0 && flags.output.empty() && !flags.dry_run)
+    throw InputError("--events needs -o FILE, or the events would be thrown away");
+  if (flags.dry_run && !flags.from.empty())
+    throw InputError("--dry-run checks cards and settings, and takes no --from");
   if (!flags.output.empty() && flags.output == flags.gridpack)
     throw InputError("-o and --gridpack name the same file");
   const bool has_settings = !flags.processes.empty() || !flags.run_card.empty() ||
                             !flags.process_card.empty() || !flags.model.param_card.empty() ||
                             !flags.model.settings.empty() || flags.overweight || flags.accuracy ||
-                            !flags.model.precision_name.empty();
+                            !flags.model.precision_name.empty() || !flags.cards.empty() ||
+                            !flags.madspin_card.empty() || !flags.model.model.empty();
   if (!flags.from.empty() && has_settings)
     throw InputError(
         "a gridpack's settings are frozen: --from takes no process, card, --set, --precision, --overweight "
         "or --accuracy");
 }
 
-// Later sources win: the parameter and run cards, the process card's `set` commands, then the command line.
+// Later sources win, and the command line is the last.
 GeneratorConfig read_config(const GenerateFlags& flags, Progress& progress) {
   GeneratorConfig config{.precision = flags.model.precision()};
-  if (!flags.model.param_card.empty()) config.parameters.read_card(flags.model.param_card);
-  if (!flags.run_card.empty()) config.run.read(flags.run_card, progress);
-  if (!flags.process_card.empty()) config.read_process_card(flags.process_card, progress);
+  config.read_cards({flags.cards, flags.process_card, flags.run_card, flags.model.param_card,
+                     flags.madspin_card, flags.model.model},
+                    progress);
   config.processes.insert(config.processes.end(), flags.processes.begin(), flags.processes.end());
-  for (const auto& [name, value] : flags.model.assignments()) config.set(name, value, progress);
+  for (const auto& assignment : flags.model.assignments())
+    config.obstacles.attempt([&] { config.set(assignment.first, assignment.second, progress); });
   config.overweight = flags.overweight.value_or(config.overweight);
   config.accuracy = flags.accuracy.value_or(config.accuracy);
-  if (config.run.flag("gridpack") && flags.gridpack.empty())
+  if (config.run.gridpack && flags.gridpack.empty())
     progress.note("gridpack = True has no effect without --gridpack FILE");
   return config;
 }
 
 std::uint64_t choose_seed(const GenerateFlags& flags, const RunCard& card, Session& session) {
   if (flags.seed) return *flags.seed;
-  if (const std::int64_t given = *parse_integer(card.word("iseed")); given > 0) return given;
+  if (card.seed > 0) return card.seed;
   const std::string own = std::to_string(1 + std::random_device{}() % 2'000'000'000);
   const std::uint64_t seed = *parse_integer(session.device().ranks().all_gather(own)[0]);
   session.progress().note(fmt::format("the seed is {0}; --seed {0} gives these events again", seed));
@@ -80,20 +90,21 @@ void report(const RunInfo& info, const EventRequest& request, const EventSummary
                             {"efficiency", efficiency},
                             {"overweight_fraction", summary.overweight_fraction},
                             {"warm_up_points", info.warm_up_points},
+                            {"invalid_points", info.invalid_points + summary.invalid_points},
                             {"subprocesses", info.subprocesses},
                             {"seed", request.seed}});
-  session.print(fmt::format("cross section: {:.6g} +- {:.2g} pb\n", info.cross_section.value,
-                            info.cross_section.error));
+  session.print_line(
+      fmt::format("cross section: {:.6g} +- {:.2g} pb", info.cross_section.value, info.cross_section.error));
   for (const auto& [tag, part] : info.processes) {
     session.summary()["processes"].push_back(
         {{"id", tag}, {"cross_section_pb", part.value}, {"error_pb", part.error}});
     if (info.processes.size() > 1)
-      session.print(fmt::format("  process {}: {:.6g} +- {:.2g} pb\n", tag, part.value, part.error));
+      session.print_line(fmt::format("  process {}: {:.6g} +- {:.2g} pb", tag, part.value, part.error));
   }
   if (summary.events == 0) return;
-  session.print(
+  session.print_line(
       fmt::format("{} events from {} points: efficiency {:.3g}%, with {:.2g}% of the cross section above the "
-                  "maximum weight\n",
+                  "maximum weight",
                   summary.events, summary.points_tried, 100 * efficiency, 100 * summary.overweight_fraction));
   if (summary.overweight_fraction > info.config.overweight) {
     session.progress().warn(
@@ -102,9 +113,24 @@ void report(const RunInfo& info, const EventRequest& request, const EventSummary
   }
 }
 
+void dry_run(const GeneratorConfig& config, Session& session) {
+  RunInfo info;
+  session.measure([&](bool /*is_last*/) {
+    info = Generator::dry_run(session.device(), config, session.progress());
+    return Timing{};
+  });
+  session.summary().update(
+      {{"subprocesses", info.subprocesses}, {"settings", nlohmann::ordered_json::object()}});
+  for (const auto& [name, value] : info.config.run.values()) session.summary()["settings"][name] = value;
+  session.print(
+      fmt::format("nothing stands in the way of this run, which has {} subprocesses\n", info.subprocesses));
+}
+
 void run(const GenerateFlags& flags, Session& session) {
+  if (flags.list_settings) return session.print(RunCard::help());
   check(flags);
   GeneratorConfig config = read_config(flags, session.progress());
+  if (flags.dry_run) return dry_run(config, session);
   EventRequest request{.seed = config.seed = choose_seed(flags, config.run, session),
                        .weighted = flags.weighted};
   std::optional<EventWriter> writer;
@@ -119,9 +145,13 @@ void run(const GenerateFlags& flags, Session& session) {
     generator = flags.from.empty()
                     ? Generator(session.device(), config, session.progress())
                     : Generator::from_gridpack(session.device(), flags.from, session.progress());
-    // With no file to write and no count given, only the cross section is wanted.
-    request.events =
-        flags.events.value_or(writer ? *parse_integer(generator->info().config.run.word("nevents")) : 0);
+    // The warm-up is safe on the disk before the events begin, in case the job is stopped.
+    if (!flags.gridpack.empty() && is_last) {
+      const std::string bytes = generator->gridpack();
+      if (pack) pack->write(bytes), pack->commit();
+    }
+    // With no file to write, only the cross section is wanted.
+    request.events = flags.events.value_or(writer ? generator->info().config.run.events : 0);
     if (writer && is_last) writer->write_header(generator->info(), request);
     Timing timing{generator->warm_up_times()};
     const auto write = [&](std::span<Event> events) {
@@ -134,12 +164,7 @@ void run(const GenerateFlags& flags, Session& session) {
     return timing;
   });
 
-  if (pack) {
-    pack->write(generator->gridpack());
-    pack->sync();
-  }
   if (writer) writer->commit();
-  if (pack) pack->commit();
   report(generator->info(), request, summary, session);
 }
 
@@ -153,17 +178,22 @@ void add_generate(Command femto) {
   command.option("-n,--events", flags->events, "How many (default: the run card's nevents, 10000)");
   command.option("--seed", flags->seed,
                  "The same seed gives the same events (default: the run card's iseed, or a new one)");
-  command.option("-o,--output", flags->output,
+  command.output("-o,--output", flags->output,
                  "FILE.lhe[.gz] or FILE.hepmc[.gz]; without it, only the cross section is found");
+  command.option("--cards", flags->cards, "A set of MadGraph's cards, by the PREFIX of PREFIX_proc_card.dat");
+  command.flag("--dry-run", flags->dry_run,
+               "Find the subprocesses and list every obstacle, without integrating");
+  command.flag("--list-settings", flags->list_settings, "Print the run card's settings, with their defaults");
   command.option("--run-card", flags->run_card, "Beams, scales and cuts, in MadGraph's form");
   command.option("--proc-card", flags->process_card, "A MadGraph command file");
+  command.option("--madspin-card", flags->madspin_card, "Decays for the finished events, in MadSpin's form");
   flags->model.add_to(command);
   command.option("--overweight", flags->overweight,
                  "The most of the cross section that may lie above the maximum weight (default 0.001)");
   command.option("--accuracy", flags->accuracy,
                  "The relative error to aim at for the cross section (default 0.002)");
   command.flag("--weighted", flags->weighted, "Keep every point inside the cuts, with its weight");
-  command.option("--gridpack", flags->gridpack, "Store the settings and the tuned grids in this file");
+  command.output("--gridpack", flags->gridpack, "Store the settings and the tuned grids in this file");
   command.option("--from", flags->from, "Start from such a file");
   command.shared_action([flags](Session& session) { run(*flags, session); });
 }

@@ -14,10 +14,12 @@ namespace femto::cli {
 /// The flags that `amplitude` and `generate` share.
 struct ModelFlags {
   std::vector<std::string> settings;
+  std::string model;
   std::string param_card;
   std::string precision_name;
 
   void add_to(Command& command) {
+    command.option("--model", model, "sm (default), or sm-RESTRICTION, such as sm-ckm_no_b_mass");
     command.option("--set", settings,
                    "name=value, such as mt=172.5; may be repeated, and wins over the cards");
     command.option("--param-card", param_card, "Masses, widths and couplings in SLHA form");

@@ -2,46 +2,40 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "femto/core/error.hpp"
-#include "femto/core/text.hpp"
+#include "femto/generate/cards/commands.hpp"
+#include "femto/generate/process/process.hpp"
 
 namespace femto::generate {
-namespace {
-
-// MadGraph's short forms. A collider's energy is that of both beams together: in TeV for protons, else in
-// GeV.
-bool set_by_shortcut(RunCard& run, const std::string& name, std::string_view value, Progress& progress) {
-  const auto both_beams = [&](const std::string& setting, std::string_view to) {
-    for (const char* beam : {"1", "2"}) run.set(setting + beam, to, progress);
-  };
-  if (name == "ebeam" || name == "lpp" || name == "dsqrt_q2fact") {
-    both_beams(name, value);
-  } else if (name == "lhc" || name == "lcc" || name == "lep" || name == "ilc") {
-    const bool protons = name == "lhc" || name == "lcc";
-    const auto energy = parse_number(value);
-    if (!energy) throw InputError(name + " needs the collision energy, not " + quote(value));
-    both_beams("lpp", protons ? "1" : "0");
-    both_beams("ebeam", fmt::format("{}", *energy * (protons ? 500 : 0.5)));
-  } else if (name == "fixed_scale") {
-    for (const char* flag : {"fixed_ren_scale", "fixed_fac_scale"}) run.set(flag, "True");
-    run.set("scale", value);
-    both_beams("dsqrt_q2fact", value);
-  } else {
-    return false;
-  }
-  return true;
-}
-
-}  // namespace
 
 void GeneratorConfig::set(std::string_view name, std::string_view value, Progress& progress) {
-  if (parameters.set(name, value) || run.set(name, value, progress)) return;
-  if (set_by_shortcut(run, to_lower(name), value, progress)) return;
-  std::vector<std::string> known = Parameters::names();
-  std::ranges::copy(RunCard::names(), std::back_inserter(known));
-  throw InputError("unknown setting " + quote(name) + suggest(name, known));
+  const Parameters before = parameters;
+  if (!parameters.set(name, value)) return set_run_setting(run, name, value, progress);
+  // The W's mass follows from the Z's and the couplings, which may be set in any order.
+  const Parameters::Entry entry = *Parameters::entry_named(name);
+  const bool moves_w = (entry.block == Parameters::Block::inputs && entry.code < 3) ||
+                       entry == Parameters::Entry{Parameters::Block::mass, 23};
+  if (parameters.masses == before.masses && parameters.inverse_alpha == before.inverse_alpha &&
+      parameters.fermi_constant == before.fermi_constant)
+    return;
+  for (const int pdg : {entry.block == Parameters::Block::mass ? entry.code : 0, moves_w ? 24 : 0}) {
+    if (parameters.width(pdg) > 0 && !parameters.stated.contains({Parameters::Block::width, pdg}))
+      parameters.automatic_widths.insert(pdg);
+  }
+}
+
+void GeneratorConfig::use_model(const std::string& name, const std::filesystem::path& restriction_card) {
+  parameters.restrict_to(name, restriction_card);
+  Model model = standard_model({});
+  for (const std::string& entry : processes) define_if_label(entry, model);
+  const bool has_five_flavours = parameters.massless.contains(5);
+  for (const std::string label : {"p", "j"}) {
+    if ((std::ranges::count(model.labels[label], *model.find("b")) > 0) != has_five_flavours)
+      processes.push_back("define " + label + " = " + label + (has_five_flavours ? "" : " /") + " b b~");
+  }
+}
+
+void GeneratorConfig::read_process_card(const std::filesystem::path& file, Progress& progress) {
+  run_commands({file}, *this, progress);
 }
 
 }  // namespace femto::generate

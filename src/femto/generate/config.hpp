@@ -7,11 +7,34 @@
 #include <vector>
 
 #include "femto/core/progress.hpp"
+#include "femto/generate/cards/run_card.hpp"
 #include "femto/generate/model/parameters.hpp"
+#include "femto/generate/obstacles.hpp"
 #include "femto/generate/precision.hpp"
-#include "femto/generate/settings/run_card.hpp"
 
 namespace femto::generate {
+
+/// The decays of finished events, as a MadSpin card gives them.
+struct DecayConfig {
+  enum class Mode {
+    full,       ///< with spin correlations and Breit-Wigner masses
+    on_shell,   ///< with spin correlations, at the pole masses
+    isotropic,  ///< with neither
+  };
+
+  /// Such as `t > b w+, w+ > l+ vl`. An entry `define NAME = ...` makes a label for the entries after it.
+  std::vector<std::string> decays;
+  Mode mode = Mode::full;
+  double breit_wigner_cut = -1;  ///< in widths; if negative, the run card's `bwcutoff`
+};
+
+/// The cards of a run; any may be missing.
+struct CardFiles {
+  /// What the names of a set's files start with, as in `PREFIX_proc_card.dat`. The others replace its cards.
+  std::filesystem::path prefix;
+  std::filesystem::path process, run, parameters, madspin;
+  std::string model;  ///< in place of the one that the process card imports
+};
 
 struct GeneratorConfig {
   /// Such as `p p > t t~ j`. An entry `define NAME = ...` makes a label for the entries after it.
@@ -22,12 +45,22 @@ struct GeneratorConfig {
   std::uint64_t seed = 1;     ///< of the warm-up
   double accuracy = 0.002;    ///< the relative error to aim at for the cross section
   double overweight = 0.001;  ///< the most of the cross section that may lie above the maximum weight
+  DecayConfig madspin;
+  Obstacles obstacles;  ///< those that `read_cards` met, for `Generator` to report with its own
 
-  /// Sets a parameter or a run-card setting. Throws `InputError`, with the nearest name, if it is neither.
+  /// Sets a parameter or a run-card setting. Throws `InputError`, with the nearest name, if it is neither. A
+  /// width that no card or setting gives follows its particle's mass.
   void set(std::string_view name, std::string_view value, Progress& progress = Progress::silent());
+
+  /// Takes `sm` with a restriction, such as `sm-ckm_no_b_mass`. A massless b quark joins the labels p and j.
+  void use_model(const std::string& name, const std::filesystem::path& restriction_card = {});
 
   /// Reads a MadGraph command file: its model, labels, processes and `set` commands.
   void read_process_card(const std::filesystem::path& file, Progress& progress = Progress::silent());
+  void read_madspin_card(const std::filesystem::path& file, Progress& progress = Progress::silent());
+
+  /// Reads them all in MadGraph's order. What is wrong with them goes to `obstacles`.
+  void read_cards(const CardFiles& files, Progress& progress = Progress::silent());
 };
 
 }  // namespace femto::generate

@@ -2,55 +2,123 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include <fmt/format.h>
 
-#include "femto/core/error.hpp"
-#include "femto/core/text.hpp"
+#include "femto/generate/decays/decay_table.hpp"
+#include "femto/generate/decays/decayer.hpp"
 #include "femto/generate/sampling/gridpack.hpp"
-#include "femto/generate/sampling/warm_up.hpp"
 
 namespace femto::generate {
+namespace {
+
+/// All that can be known, and so be wrong, without integrating.
+struct CheckedRun {
+  CheckedRun(const Device& device, GeneratorConfig config, const std::map<std::string, double>& known_widths,
+             Progress& progress) {
+    config.seed = storable_seed(config.seed);
+    RunSetup setup(std::move(config), device, progress);
+    setup.config.obstacles.attempt([&] { decays = DecayTable(setup, known_widths, device); });
+    for (const DecayTable::Line& line : decays.lines()) {
+      setup.config.obstacles.attempt([&] { decay_problems.push_back(decay_problem(setup, line, device)); },
+                                     "MadSpin: ");
+    }
+    production.emplace(std::move(setup), decays.summary(), device, progress);
+  }
+
+  static Problem decay_problem(const RunSetup& setup, const DecayTable::Line& line, const Device& device) {
+    // A particle that is made alone can only leave its mass shell if both beams can give way.
+    const bool is_pinned =
+        !(setup.beams[0].has_pdf && setup.beams[1].has_pdf) &&
+        std::ranges::any_of(setup.processes, [](const Process& p) { return p.outgoing.size() == 1; });
+    return {setup, line.modes, is_pinned || setup.config.madspin.mode != DecayConfig::Mode::full, device};
+  }
+
+  DecayTable decays;
+  std::vector<Problem> decay_problems;
+  std::optional<Problem> production;
+};
+
+RunInfo info_of(const Problem& problem) {
+  return {.config = problem.setup.config,
+          .beams = problem.setup.beams,
+          .variations = problem.setup.variations,
+          .subprocesses = problem.subprocess_count};
+}
+
+// A particle lives for an exponential time with the mean hbar/Gamma.
+void add_lifetimes(Event& event, const GeneratorConfig& config, Dice& dice) {
+  constexpr double hbar_c = 1.973269804e-13;  // GeV mm
+  for (EventParticle& particle : std::span(event.particles).subspan(2)) {
+    const double width = config.parameters.width(particle.pdg);
+    const double lifetime = width > 0 ? dice.exponential() * hbar_c / width : 0;
+    if (lifetime > config.run.time_of_flight) particle.lifetime = lifetime;
+  }
+}
+
+}  // namespace
 
 struct Generator::State {
-  State(const Device& device, GeneratorConfig config, Progress& progress)
-      : problem(std::move(config), device, progress), sampler(device, problem, progress) {
+  /// Without a gridpack, everything is warmed up.
+  State(const Device& device, GeneratorConfig config, const Gridpack* pack, Progress& progress) {
+    Stopwatch watch;
+    CheckedRun run(device, std::move(config), pack != nullptr ? pack->integrated_widths : integrated_widths,
+                   progress);
+    integrated_widths = run.decays.integrated_widths();
+    integrations.emplace_back(device, std::move(*run.production), progress);
+    for (std::size_t i = 0; i < run.decay_problems.size(); ++i) {
+      const Integration& decay =
+          integrations.emplace_back(device, std::move(run.decay_problems[i]), progress);
+      const DecayTable::Line& line = run.decays.lines()[i];
+      decay_sources.push_back({&decay, decay.problem().setup.model[line.parent].pdg, line.branching_ratio});
+    }
     warm_up_times.add("setup", watch.seconds());
+    for (std::size_t i = 0; i < integrations.size(); ++i) {
+      pack != nullptr ? pack->restore(i, integrations[i], progress, warm_up_times)
+                      : integrations[i].warm_up(progress, warm_up_times);
+    }
+
+    const Tuning& tuning = production().tuning();
+    info = info_of(production().problem());
+    info.cross_section = tuning.total;
+    info.mean_weight_size = tuning.mean_magnitude;
+    info.maximum_weight = tuning.maximum_weight;
+    info.warm_up_points = tuning.points;
+    info.invalid_points = tuning.invalid_points;
+    for (std::size_t i = 0; i < tuning.by_process.size(); ++i)
+      info.processes.emplace_back(production().problem().tags[i], tuning.by_process[i]);
   }
 
-  void freeze(Tuning found) {
-    tuning = std::move(found);
-    sampler.use(tuning.mixtures);
-    info = {problem.config,        problem.beams,         tuning.total,       {},
-            tuning.mean_magnitude, tuning.maximum_weight, problem.variations, problem.subprocess_count,
-            tuning.points};
-    for (std::size_t i = 0; i < problem.tags.size(); ++i)
-      info.processes.emplace_back(problem.tags[i], tuning.by_process[i]);
-  }
+  const Integration& production() const { return integrations.front(); }
 
-  Stopwatch watch;
+  std::deque<Integration> integrations;  // of the production, and then of each line of decays
+  std::vector<Decayer::Source> decay_sources;
+  std::map<std::string, double> integrated_widths;
   StageTimes warm_up_times;
-  Problem problem;
-  Sampler sampler;
-  Tuning tuning;
   RunInfo info;
 };
 
-Generator::Generator(const Device& device, GeneratorConfig config, Progress& progress) {
-  const auto state = std::make_shared<State>(device, std::move(config), progress);
-  state->freeze(warm_up(state->problem, state->sampler, progress, state->warm_up_times));
-  state_ = state;
+Generator::Generator(const Device& device, GeneratorConfig config, Progress& progress)
+    : state_(std::make_shared<State>(device, std::move(config), nullptr, progress)) {}
+
+RunInfo Generator::dry_run(const Device& device, GeneratorConfig config, Progress& progress) {
+  return info_of(*CheckedRun(device, std::move(config), {}, progress).production);
 }
 
 Generator Generator::from_gridpack(const Device& device, const std::filesystem::path& file,
                                    Progress& progress) {
-  const Gridpack pack(file);
-  const auto state = std::make_shared<State>(device, pack.config(), progress);
-  state->freeze(pack.tuning_for(state->problem));
-  return Generator(state);
+  const Gridpack pack = Gridpack::read(file);
+  return Generator(std::make_shared<State>(device, pack.config, &pack, progress));
 }
 
-std::string Generator::gridpack() const { return Gridpack::pack(state_->problem, state_->tuning); }
+std::string Generator::gridpack() const {
+  Gridpack pack{.config = info().config,
+                .pdf_checksum = Gridpack::checksum_of(state_->production().problem().setup),
+                .integrated_widths = state_->integrated_widths};
+  for (const Integration& integration : state_->integrations) pack.tunings.push_back(integration.stored());
+  return pack.bytes();
+}
 
 const RunInfo& Generator::info() const { return state_->info; }
 
@@ -61,61 +129,50 @@ EventSummary Generator::generate(const EventRequest& request,
                                  Progress& progress) const {
   if (request.events > EventRequest::max_events)
     throw InputError(fmt::format("at most {} events can be made in one run", EventRequest::max_events));
-  const Tuning& tuning = state_->tuning;
-  const std::string norm = to_lower(info().config.run.word("event_norm"));
-  if (request.weighted && norm != "average")
+  const Tuning& tuning = state_->production().tuning();
+  const GeneratorConfig& config = info().config;
+  const std::string& norm = config.run.event_norm;
+  if (request.weighted && norm != "average") {
     throw InputError(
         "weighted events need event_norm = average, the only one that a Les Houches file can declare for "
         "them");
+  }
   const double mean_weight =
       norm == "unity" ? 1 : tuning.mean_magnitude / (norm == "sum" ? static_cast<double>(request.events) : 1);
-  const double efficiency =
-      request.weighted ? tuning.nonzero_fraction
-                       : std::min(tuning.mean_magnitude / tuning.maximum_weight, tuning.nonzero_fraction);
 
+  // Stream 0 is the events' own. The dice for their decays and lifetimes have another seed, and so are apart.
+  Integration::Stream stream{storable_seed(request.seed), 0, request.weighted, request.two_steps};
+  Decayer decayer(state_->decay_sources, info().beams, stream.seed);
   EventSummary summary;
-  std::uint64_t points_run = 0;
   double excess = 0;
-  const auto points_wanted = [&] {
-    const auto missing = static_cast<double>(request.events - summary.events);
-    return missing == 0
-               ? 0
-               : points_run + static_cast<std::uint64_t>((missing + 2 * std::sqrt(missing) + 4) / efficiency);
+  const auto finish = [&](HardEvent& hard) {
+    Event& event = hard.event;
+    Dice dice(~stream.seed, hard.point);
+    decayer.decay(hard, dice);
+    if (config.run.time_of_flight >= 0) add_lifetimes(event, config, dice);
+    const double size = std::abs(event.weight);
+    const double factor =
+        mean_weight * (request.weighted ? tuning.nonzero_fraction / tuning.mean_magnitude : 1 / size);
+    if (!request.weighted) excess += std::max(size / tuning.maximum_weight - 1, 0.0);
+    event.weight = request.weighted ? factor * event.weight : std::copysign(mean_weight, event.weight);
+    for (double& weight : event.variation_weights) weight *= factor;
+    summary.points_tried = hard.point + 1;
+    return std::move(event);
   };
-  const auto keep = [&](BatchResult& batch) {
-    std::vector<Event> events;
-    events.reserve(batch.events.size());
-    for (auto& [point, event] :
-         std::span(batch.events)
-             .first(std::min<std::uint64_t>(batch.events.size(), request.events - summary.events))) {
-      const double size = std::abs(event.weight);
-      const double factor =
-          mean_weight * (request.weighted ? tuning.nonzero_fraction / tuning.mean_magnitude : 1 / size);
-      if (!request.weighted) excess += std::max(size / tuning.maximum_weight - 1, 0.0);
-      event.weight = request.weighted ? factor * event.weight : std::copysign(mean_weight, event.weight);
-      for (double& weight : event.variation_weights) weight *= factor;
-      events.push_back(std::move(event));
-      summary.points_tried = point + 1;
-    }
-    points_run += batch.points;
+  const auto missing = [&] { return request.events - summary.events; };
+  state_->production().draw_events(stream, missing, [&](BatchResult& batch) {
+    std::vector<Event> events(std::min<std::uint64_t>(batch.events.size(), missing()));
+    for (std::size_t i = 0; i < events.size(); ++i) events[i] = finish(batch.events[i]);
     summary.events += events.size();
+    summary.invalid_points += batch.invalid_points;
     summary.times.add(batch.times);
     summary.bytes_to_host += batch.bytes_to_host;
     summary.bytes_to_device += batch.bytes_to_device;
     if (!events.empty()) take(events);
     progress.update("generating", static_cast<double>(summary.events) / static_cast<double>(request.events));
-    if (static_cast<double>(points_run) * efficiency > 100 * static_cast<double>(summary.events + 100)) {
-      throw Error(
-          "events come far more slowly than the warm-up promised; its settings and grids do not belong "
-          "together");
-    }
-    return summary.events < request.events;
-  };
-  // Stream 0 is the events' own; the warm-up uses the others.
-  state_->sampler.run({Pass::Goal::events, request.seed, 0, request.weighted ? 0 : tuning.maximum_weight,
-                       request.two_steps, efficiency},
-                      points_wanted, keep);
+  });
 
+  summary.times.add(decayer.times());
   summary.overweight_fraction = excess > 0 ? excess / (excess + static_cast<double>(summary.events)) : 0;
   return summary;
 }

@@ -18,7 +18,7 @@ namespace femto::generate {
 
 /// What is known of a sample before its first event.
 struct RunInfo {
-  GeneratorConfig config;  ///< with the beams and automatic widths as they were settled
+  GeneratorConfig config;  ///< with every default and automatic width as it was settled
   std::array<Beam, 2> beams;
   CrossSection cross_section;
   std::vector<std::pair<int, CrossSection>> processes;  ///< by tag
@@ -27,7 +27,14 @@ struct RunInfo {
   std::vector<Variation> variations;
   std::size_t subprocesses = 0;
   std::uint64_t warm_up_points = 0;
+  std::uint64_t invalid_points = 0;  ///< of the survey, whose weight was NaN or infinite and was taken as 0
 };
+
+/// In a run card `iseed = 0` means "pick one", so the seed 0 goes by another number, which no 32-bit seed
+/// has.
+constexpr std::uint64_t storable_seed(std::uint64_t seed) {
+  return seed != 0 ? seed : std::uint64_t{1} << 32;
+}
 
 struct EventRequest {
   static constexpr std::uint64_t max_events = std::uint64_t{1} << 40;
@@ -41,6 +48,7 @@ struct EventRequest {
 struct EventSummary {
   std::uint64_t events = 0;
   std::uint64_t points_tried = 0;
+  std::uint64_t invalid_points = 0;
   /// The share of the cross section that lay above the maximum weight. Those events get the weight of the
   /// rest.
   double overweight_fraction = 0;
@@ -54,6 +62,11 @@ struct EventSummary {
 class Generator {
  public:
   Generator(const Device& device, GeneratorConfig config, Progress& progress = Progress::silent());
+
+  /// Finds the subprocesses and checks every setting, without integrating, so the result has no cross
+  /// section. Like the constructor, it throws a `Refusal` that lists every obstacle.
+  static RunInfo dry_run(const Device& device, GeneratorConfig config,
+                         Progress& progress = Progress::silent());
 
   /// Starts from a stored warm-up.
   static Generator from_gridpack(const Device& device, const std::filesystem::path& file,

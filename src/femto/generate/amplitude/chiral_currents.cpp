@@ -83,7 +83,7 @@ class Builder {
     for (const int index : result_.of_current.back()) {
       ChiralCurrent& chiral = result_.all[index];
       const bool real = chiral.width == 0 && std::ranges::all_of(chiral.terms, [](const Term& term) {
-                          return term.result == Form::real_vector;
+                          return term.result == Form::real_vector && term.factor.imag() == 0;
                         });
       if (real) chiral.source_form = Form::real_vector;
       const bool flips = is_spinor(chiral.source_form) && current.ending != Current::Ending::amputated;
@@ -152,7 +152,7 @@ class Builder {
                       ? contact_term(source, inputs, fusion.open_slot, vertex.particles.size())
                   : source.lorentz == Lorentz::triple_vector ? triple_vector_term(inputs, fusion.open_slot)
                                                              : fermion_term(source, inputs, fusion.open_slot);
-      if (term.factor == 0) continue;
+      if (term.factor == 0.0) continue;
       term.factor *= sign * source.coupling;
       term.fusion = &fusion;
       term.colour_table = &current_->colour_tables[f][t];

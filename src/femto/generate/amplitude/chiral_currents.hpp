@@ -19,7 +19,7 @@ struct ChiralCurrent {
   struct Term {
     Operation operation = Operation::scale;
     std::vector<Input> inputs;
-    double factor = 1;
+    std::complex<double> factor = 1;
     Form result = Form::scalar;
     const Fusion* fusion = nullptr;
     const ColourTable* colour_table = nullptr;

@@ -176,13 +176,54 @@ void add_colour(Current& current, const std::vector<Current>& currents, const Mo
     }
   }
   current.colours = ColourBasis(std::move(all));
+  current.components = current.colours.size();
   for (const auto& by_term : by_fusion) {
     auto& tables = current.colour_tables.emplace_back();
     for (const auto& products : by_term) tables.push_back(table_of(products, current.colours));
   }
 }
 
+// The keys of all pairs of two currents' subdiagrams, with the first's varying fastest.
+std::vector<std::uint64_t> paired_keys(const std::vector<std::uint64_t>& first,
+                                       const std::vector<std::uint64_t>& second) {
+  std::vector<std::uint64_t> keys;
+  keys.reserve(first.size() * second.size());
+  for (const std::uint64_t b : second) {
+    for (const std::uint64_t a : first) keys.push_back(a + b);
+  }
+  return keys;
+}
+
 }  // namespace
+
+Currents::Currents(const DiagramTrees& trees, const Model& model) : components(trees.size()) {
+  Recentring recentring(trees.diagrams(), model, *this);
+  for (const int root : trees.diagrams().roots) recentring.add_root(root);
+
+  std::vector<std::vector<std::uint64_t>> keys;  // of each current's subdiagrams
+  for (Current& current : currents) {
+    std::vector<std::uint64_t> own(current.ending == Ending::external ? 1 : 0);
+    const std::uint64_t propagator =
+        current.ending == Ending::amputated ? 0 : trees.propagator_key(current.legs, current.particle);
+    for (const Fusion& fusion : current.fusions) {
+      std::vector<std::uint64_t> joined = {propagator};
+      for (const int input : fusion.inputs) joined = input < 0 ? joined : paired_keys(joined, keys[input]);
+      ColourTable table;
+      for (const std::uint64_t key : joined) {
+        table.push_back({{static_cast<std::uint32_t>(own.size()), 1}});
+        own.push_back(key);
+      }
+      current.colour_tables.emplace_back(model.vertex(fusion.vertex).terms.size(), table);
+    }
+    current.components = own.size();
+    keys.push_back(std::move(own));
+  }
+  const auto indices = trees.indices_by_key();
+  for (Closure& closure : closures) {
+    for (const std::uint64_t key : paired_keys(keys[closure.propagated], keys[closure.amputated]))
+      closure.colour_table.push_back({{indices.at(key), 1}});
+  }
+}
 
 Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy) {
   diagrams.require_few_colours(model);
@@ -205,6 +246,7 @@ Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy 
     }
   }
   colours = ColourBasis(std::move(all));
+  components = colours.size();
   if (colours.size() > max_colour_structures)
     throw InputError(
         fmt::format("it is too large for memory: it has over {} colour structures", max_colour_structures));

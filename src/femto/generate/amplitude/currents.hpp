@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "femto/generate/amplitude/colour_tensor.hpp"
-#include "femto/generate/process/diagrams.hpp"
+#include "femto/generate/process/trees.hpp"
 
 namespace femto::generate {
 
@@ -32,6 +32,7 @@ struct Current {
   std::vector<Fusion> fusions;
 
   ColourBasis colours;
+  std::size_t components = 1;  ///< one for each vector of that basis, or else for each subdiagram
   std::vector<std::vector<ColourTable>> colour_tables;  ///< by fusion and vertex term
 };
 
@@ -48,10 +49,14 @@ struct Closure {
 struct Currents {
   /// With leading accuracy the final basis is the colour flows themselves.
   Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy);
+  /// Without colour: a current has a component for each of its subdiagrams, and the amplitude for each
+  /// diagram.
+  Currents(const DiagramTrees& trees, const Model& model);
 
   std::vector<Current> currents;  ///< each after those that it uses; the external ones first, in order
   std::vector<Closure> closures;
   ColourBasis colours;
+  std::size_t components = 0;
 };
 
 /// The most independent colour structures in an amplitude.

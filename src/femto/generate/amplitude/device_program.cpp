@@ -47,6 +47,14 @@ void DeviceProgram::run(compute::Queue& queue, Columns<const double> momenta, Sp
                whole);
 }
 
+void DeviceProgram::spin_amplitudes(compute::Queue& queue, Columns<const double> momenta,
+                                    Span<const double> alpha_s, Span<const SpinSetting> settings,
+                                    Span<double> closed, Columns<double> amplitudes) const {
+  for (std::size_t column = 0; column < amplitudes.count(); ++column) queue.zero(amplitudes[column]);
+  queue.launch({.count = closed.size(), .scratch_bytes = view_.layout.size * sizeof(double)},
+               SpinAmplitudes{{view_, momenta, alpha_s, 0, closed}, settings, amplitudes});
+}
+
 void DeviceProgram::run_by_steps(compute::Queue& queue, const RunProgram& whole) const {
   using compute::row_tile;
   using Step = RunProgramStep::Step;

@@ -20,6 +20,12 @@ class DeviceProgram {
   void run(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
            Span<double> result, double fixed_alpha_s = 0, Schedule schedule = Schedule::automatic) const;
 
+  /// See `SpinAmplitudes`, which has `colours()` amplitudes for each open setting.
+  void spin_amplitudes(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
+                       Span<const SpinSetting> settings, Span<double> closed,
+                       Columns<double> amplitudes) const;
+  std::size_t colours() const { return Panel::rows * view_.panels.size(); }
+
   double operations() const { return operations_; }
   std::size_t table_bytes() const { return tables_.bytes(); }
 

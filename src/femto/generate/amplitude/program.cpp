@@ -18,6 +18,9 @@ namespace {
 // For one point, so eight times this for each thread with AVX-512.
 constexpr std::size_t max_scratch_bytes = std::size_t{64} << 20;
 
+// How far from its pole a particle's `pole_factor` applies. A Breit-Wigner peak has 3e-5 of its area beyond.
+constexpr double pole_widths = 1e4;
+
 template <class T>
 std::uint32_t size_of(const std::vector<T>& values) {
   return static_cast<std::uint32_t>(values.size());
@@ -26,14 +29,16 @@ std::uint32_t size_of(const std::vector<T>& values) {
 // With real couplings that conserve parity and no widths, flipping every helicity conjugates the amplitude.
 // One fermion can then be held at one helicity, which halves the work. Returns that fermion, if there is one.
 LegSet mirror_leg(const Diagrams& diagrams, const Model& model, const ProgramOptions& options) {
+  if (!options.use_parity) return 0;
+  const auto breaks_parity = [](const VertexTerm& term) {
+    return term.left != term.right || term.coupling.imag() != 0;
+  };
   for (const Edge& edge : diagrams.edges) {
     const bool keeps_width =
         diagrams.is_propagator(edge) && (options.spacelike_widths || diagrams.is_s_channel(edge));
     if (keeps_width && model[edge.particle].width != 0) return 0;
     for (const Branching& branching : edge.branchings) {
-      const auto& terms = model.vertex(branching.seating.vertex).terms;
-      if (std::ranges::any_of(terms, [](const VertexTerm& term) { return term.left != term.right; }))
-        return 0;
+      if (std::ranges::any_of(model.vertex(branching.seating.vertex).terms, breaks_parity)) return 0;
     }
   }
   const auto fermion =
@@ -43,14 +48,14 @@ LegSet mirror_leg(const Diagrams& diagrams, const Model& model, const ProgramOpt
 
 class Compiler {
  public:
-  Compiler(const Diagrams& diagrams, const Model& model, const ProgramOptions& options)
+  Compiler(const Diagrams& diagrams, const Currents& currents, const Model& model,
+           const ProgramOptions& options)
       : diagrams_(diagrams),
         model_(model),
         options_(options),
         legs_(static_cast<int>(diagrams.legs.size())),
         mirror_(mirror_leg(diagrams, model, options)),
-        currents_(diagrams, model,
-                  options.outcome == Outcome::flow ? ColourAccuracy::leading : ColourAccuracy::exact),
+        currents_(currents),
         chiral_(currents_, model, {options.outcome != Outcome::helicity, options.spacelike_widths, mirror_}),
         stored_(chiral_.all.size()) {}
 
@@ -61,9 +66,7 @@ class Compiler {
     add_sectors();
     Layout& layout = program_.layout;
     layout.outcome = options_.outcome;
-    layout.outcomes = options_.outcome == Outcome::none   ? 0
-                      : options_.outcome == Outcome::flow ? layout.colours
-                                                          : size_of(program_.outcomes.helicities);
+    layout.outcomes = keeps_components_apart() ? layout.colours : size_of(program_.outcomes.helicities);
     layout.weights = reserve(layout.outcomes);
     program_.outcomes.mirrored = mirror_ != 0;
     layout.normalisation = options_.normalisation * (program_.outcomes.mirrored ? 2 : 1);
@@ -76,6 +79,10 @@ class Compiler {
     std::optional<Operand> first;
     std::vector<std::uint32_t> components;
   };
+
+  bool keeps_components_apart() const {
+    return options_.outcome == Outcome::flow || options_.outcome == Outcome::diagram;
+  }
 
   std::uint32_t reserve(std::size_t values) {
     if ((program_.layout.size + values) * sizeof(double) > max_scratch_bytes) {
@@ -131,8 +138,8 @@ class Compiler {
     for (int leg = 0; leg < legs_; ++leg) {
       const Form form = chiral_.all[chiral_.of_current[leg][0]].form;
       const std::uint32_t offset = reserve(leg_particle(leg).helicities() * form_size(form));
-      program_.externals.push_back(
-          {offset, form, leg < diagrams_.incoming, leg == options_.ward_leg, leg_particle(leg).mass});
+      program_.externals.push_back({offset, form, leg < diagrams_.incoming, leg == options_.ward_leg,
+                                    leg == 0 && diagrams_.incoming == 1, leg_particle(leg).mass});
       for (const int index : chiral_.of_current[leg]) {
         const Form hand = chiral_.all[index].form;
         const std::uint32_t start = offset + (hand == Form::right ? form_size(form) : 0);
@@ -142,8 +149,8 @@ class Compiler {
     }
   }
 
-  // The instructions of one term, with their targets still named by colour component.
-  void add_instructions(const ChiralCurrent::Term& term, LegSet legs) {
+  // The instructions of one part of a term's factor, with their targets still named by colour component.
+  void add_instructions(const ChiralCurrent::Term& term, double factor, LegSet legs) {
     std::size_t combinations = 1;
     for (const ChiralCurrent::Input& input : term.inputs)
       combinations *= stored_[input.current].components.size();
@@ -169,7 +176,7 @@ class Compiler {
       if (colours.empty()) continue;
       const Range targets{size_of(program_.targets), size_of(program_.targets) + size_of(colours)};
       for (const auto& [component, coefficient] : colours)
-        program_.targets.push_back({component, coefficient * term.factor});
+        program_.targets.push_back({component, coefficient * factor});
       program_.instructions.push_back({term.operation, operands[0], operands[1], operands[2], targets});
       program_.operations += states_of(legs) * (24.0 + 6.0 * static_cast<double>(colours.size()));
     }
@@ -178,7 +185,7 @@ class Compiler {
   std::size_t colour_stride(const Fusion& fusion, int slot) const {
     std::size_t stride = 1;
     for (const int input : std::span(fusion.inputs).first(slot))
-      stride *= input < 0 ? 1 : currents_.currents[input].colours.size();
+      stride *= input < 0 ? 1 : currents_.currents[input].components;
     return stride;
   }
 
@@ -198,31 +205,38 @@ class Compiler {
     std::vector<std::uint32_t>& components = stored_[index].components;
     const std::uint32_t first_instruction = size_of(program_.instructions);
     const std::uint32_t size = form_size(chiral.form);
-    for (const ChiralCurrent::Term& term : chiral.terms) {
+    const auto add_part = [&](const ChiralCurrent::Term& term, double factor) {
       const std::size_t first_target = program_.targets.size();
-      add_instructions(term, current.legs);
+      if (factor != 0) add_instructions(term, factor, current.legs);
       for (Target& target : std::span(program_.targets).subspan(first_target)) {
         const auto local =
             static_cast<std::uint32_t>(std::ranges::find(components, target.offset) - components.begin());
         if (local == components.size()) components.push_back(target.offset);
         target.offset = local * size + half_offset(chiral.form, term.result);
       }
-    }
+    };
+    for (const ChiralCurrent::Term& term : chiral.terms) add_part(term, term.factor.imag());
+    const std::uint32_t imaginary_end = size_of(program_.instructions);
+    for (const ChiralCurrent::Term& term : chiral.terms) add_part(term, term.factor.real());
 
     const std::uint32_t states = states_of(current.legs);
     const bool amputated = current.ending == Current::Ending::amputated;
+    const bool vetoed = current.ending == Current::Ending::vetoed_propagator;
+    const double pole_factor = current.spacelike ? 1 : model_[current.particle].pole_factor;
     const Node node{.offset = reserve(std::size_t{states} * components.size() * size),
                     .stride = size_of(components) * size,
                     .entries = states * size_of(components),
                     .momentum = amputated ? 0 : momentum_of(current.legs),
                     .instructions = {first_instruction, size_of(program_.instructions)},
+                    .imaginary_end = imaginary_end,
                     .form = chiral.source_form,
                     .amputated = amputated,
                     .mass = model_[current.particle].mass,
                     .width = chiral.width,
-                    .veto = current.ending == Current::Ending::vetoed_propagator
-                                ? options_.veto_widths * chiral.width
-                                : 0};
+                    .window = chiral.width * (vetoed             ? options_.veto_widths
+                                              : pole_factor != 1 ? pole_widths
+                                                                 : 0),
+                    .window_factor = vetoed ? 0 : pole_factor};
     program_.levels.resize(legs_);
     program_.levels[leg_count(current.legs)].push_back(size_of(program_.nodes));
     program_.nodes.push_back(node);
@@ -232,11 +246,11 @@ class Compiler {
 
   void add_colour_sum() {
     const std::span<const ColourTensor> basis = currents_.colours.vectors();
-    program_.layout.colours = static_cast<std::uint32_t>(basis.size());
+    program_.layout.colours = static_cast<std::uint32_t>(currents_.components);
 
-    if (options_.outcome == Outcome::flow) {
+    if (keeps_components_apart()) {
       for (const ColourTensor& vector : basis) program_.outcomes.flows.push_back(vector.front().first);
-      colour_place_.resize(basis.size());
+      colour_place_.resize(currents_.components);
       std::iota(colour_place_.begin(), colour_place_.end(), 0);
       return;
     }
@@ -283,7 +297,7 @@ class Compiler {
     const double sign = chiral_.fermion_sign(a_legs, diagrams_.all_legs() ^ a_legs) *
                         (a->first->form == Form::right ? -1 : 1);
     std::size_t a_stride = 1;
-    std::size_t b_stride = currents_.currents[closure.propagated].colours.size();
+    std::size_t b_stride = currents_.currents[closure.propagated].components;
     if (b->first->form == Form::real_vector) {  // the kernel wants a real operand first
       std::swap(a, b);
       std::swap(a_stride, b_stride);
@@ -349,7 +363,7 @@ class Compiler {
   const ProgramOptions& options_;
   int legs_;
   LegSet mirror_;
-  Currents currents_;
+  const Currents& currents_;
   ChiralCurrents chiral_;
   std::vector<Stored> stored_;
   std::map<std::pair<LegSet, LegSet>, std::uint32_t> state_maps_;
@@ -362,7 +376,14 @@ class Compiler {
 }  // namespace
 
 Program compile(const Diagrams& diagrams, const Model& model, const ProgramOptions& options) {
-  return Compiler(diagrams, model, options).compile();
+  const Currents currents(diagrams, model,
+                          options.outcome == Outcome::flow ? ColourAccuracy::leading : ColourAccuracy::exact);
+  return Compiler(diagrams, currents, model, options).compile();
+}
+
+Program compile(const DiagramTrees& trees, const Model& model, ProgramOptions options) {
+  options.outcome = Outcome::diagram;
+  return Compiler(trees.diagrams(), Currents(trees, model), model, options).compile();
 }
 
 }  // namespace femto::generate

@@ -6,7 +6,7 @@
 
 #include "femto/generate/amplitude/colour_tensor.hpp"
 #include "femto/generate/amplitude/kernels/program.hpp"
-#include "femto/generate/process/diagrams.hpp"
+#include "femto/generate/process/trees.hpp"
 
 namespace femto::generate {
 
@@ -15,7 +15,8 @@ struct ProgramOptions {
   double normalisation = 1;
   bool spacelike_widths = true;
   double veto_widths = 15;  ///< half the window that `$` takes out
-  int ward_leg = -1;        ///< a massless vector whose polarisation is replaced by its momentum
+  bool use_parity = true;  ///< where it holds, one of two opposite settings of the helicities stands for both
+  int ward_leg = -1;       ///< a massless vector whose polarisation is replaced by its momentum
 };
 
 using Helicities = std::array<std::int8_t, max_legs>;
@@ -57,5 +58,8 @@ struct Program {
 
 /// Throws `InputError` if the amplitude is too large.
 Program compile(const Diagrams& diagrams, const Model& model, const ProgramOptions& options);
+
+/// A program that draws a diagram by its own squared amplitude, summed over helicities and without colour.
+Program compile(const DiagramTrees& trees, const Model& model, ProgramOptions options);
 
 }  // namespace femto::generate

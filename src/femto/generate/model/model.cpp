@@ -30,6 +30,32 @@ std::span<const Model::Completion> Model::completions(std::span<const ParticleId
   return found->second;
 }
 
+// Starts from the count of each species, and lets every vertex eliminate one combination that it changes.
+std::vector<std::vector<int>> Model::conserved_charges() const {
+  std::vector<std::vector<int>> charges;
+  for (ParticleId id = 0; id < std::ssize(particles); ++id) {
+    if (particles[id].anti <= id) continue;
+    charges.emplace_back(particles.size());
+    charges.back()[id] = 1, charges.back()[particles[id].anti] = -1;
+  }
+  for (const Vertex& vertex : vertices_) {
+    const auto change = [&](const std::vector<int>& charge) {
+      return std::accumulate(vertex.particles.begin(), vertex.particles.end(), 0,
+                             [&](int sum, ParticleId id) { return sum + charge[id]; });
+    };
+    const auto broken = std::ranges::find_if(charges, change);
+    if (broken == charges.end()) continue;
+    const std::vector<int> pivot = *broken;
+    charges.erase(broken);
+    for (std::vector<int>& charge : charges) {
+      const int common = std::gcd(change(charge), change(pivot));
+      const int own = change(pivot) / common, other = change(charge) / common;
+      for (std::size_t id = 0; id < charge.size(); ++id) charge[id] = own * charge[id] - other * pivot[id];
+    }
+  }
+  return charges;
+}
+
 std::optional<ParticleId> Model::find(std::string_view name) const {
   const auto found = std::ranges::find(particles, name, &Particle::name);
   return found != particles.end() ? std::optional<ParticleId>(found - particles.begin()) : std::nullopt;

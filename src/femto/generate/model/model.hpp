@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <complex>
 #include <map>
 #include <optional>
 #include <span>
@@ -27,6 +28,8 @@ struct Particle {
   int charge_thirds = 0;
   double mass = 0;
   double width = 0;
+  /// The factor on its propagator near the pole, which makes up for a width that was raised to be resolved.
+  double pole_factor = 1;
 
   int helicities() const { return spin == Spin::scalar ? 1 : spin == Spin::vector && mass > 0 ? 3 : 2; }
   int colours() const { return colour == Colour::singlet ? 1 : colour == Colour::octet ? 8 : 3; }
@@ -56,7 +59,7 @@ enum class Lorentz {
 /// One term of a vertex's contribution to M (that is, of the Lagrangian).
 struct VertexTerm {
   Lorentz lorentz = Lorentz::contact;
-  double coupling = 0;
+  std::complex<double> coupling = 0;
   std::vector<ColourWord> colour = {{}};
   double left = 1;
   double right = 1;
@@ -95,6 +98,9 @@ class Model {
   /// For two or three particles.
   std::span<const Completion> completions(std::span<const ParticleId> entering) const;
 
+  /// Every additive quantum number that all vertices conserve, as its value for each particle.
+  std::vector<std::vector<int>> conserved_charges() const;
+
   const Particle& operator[](ParticleId id) const { return particles[id]; }
   std::optional<ParticleId> find(std::string_view name) const;
   std::optional<ParticleId> find(int pdg) const;
@@ -104,7 +110,7 @@ class Model {
   std::map<std::array<ParticleId, 3>, std::vector<Completion>> completions_;
 };
 
-/// The Standard Model in unitary gauge with a unit CKM matrix. Automatic widths are not worked out here.
+/// The Standard Model in unitary gauge. Automatic widths are not worked out here.
 Model standard_model(const Parameters& parameters);
 
 }  // namespace femto::generate

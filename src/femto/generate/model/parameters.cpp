@@ -1,7 +1,6 @@
 #include "femto/generate/model/parameters.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -9,30 +8,31 @@
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
-#include "femto/io/text_file.hpp"
 
 namespace femto::generate {
 namespace {
 
-constexpr std::array species_codes = {1, 2, 3, 4, 5, 6, 11, 12, 13, 14, 15, 16, 21, 22, 23, 24, 25};
-constexpr int w_boson = 24;
+using Block = Parameters::Block;
+using Entry = Parameters::Entry;
 
-enum class Block { inputs, mass, yukawa, width, other };
+constexpr int w_boson = 24;
+constexpr Entry w_mass = {Block::mass, w_boson};
 
 struct Name {
   std::string_view name;
-  Block block;
-  int code;
+  Entry entry;
 };
 
-constexpr std::array<Name, 21> parameter_names = {{
-    {"aewm1", Block::inputs, 1}, {"gf", Block::inputs, 2},      {"as", Block::inputs, 3},
-    {"mc", Block::mass, 4},      {"mb", Block::mass, 5},        {"mt", Block::mass, 6},
-    {"me", Block::mass, 11},     {"mm", Block::mass, 13},       {"mta", Block::mass, 15},
-    {"mz", Block::mass, 23},     {"mh", Block::mass, 25},       {"ymc", Block::yukawa, 4},
-    {"ymb", Block::yukawa, 5},   {"ymt", Block::yukawa, 6},     {"yme", Block::yukawa, 11},
-    {"ymm", Block::yukawa, 13},  {"ymtau", Block::yukawa, 15},  {"wt", Block::width, 6},
-    {"wz", Block::width, 23},    {"ww", Block::width, w_boson}, {"wh", Block::width, 25},
+constexpr std::array<Name, 26> parameter_names = {{
+    {"aewm1", {Block::inputs, 1}},      {"gf", {Block::inputs, 2}},         {"as", {Block::inputs, 3}},
+    {"mc", {Block::mass, 4}},           {"mb", {Block::mass, 5}},           {"mt", {Block::mass, 6}},
+    {"me", {Block::mass, 11}},          {"mm", {Block::mass, 13}},          {"mta", {Block::mass, 15}},
+    {"mz", {Block::mass, 23}},          {"mh", {Block::mass, 25}},          {"ymc", {Block::yukawa, 4}},
+    {"ymb", {Block::yukawa, 5}},        {"ymt", {Block::yukawa, 6}},        {"yme", {Block::yukawa, 11}},
+    {"ymm", {Block::yukawa, 13}},       {"ymtau", {Block::yukawa, 15}},     {"wt", {Block::width, 6}},
+    {"wtau", {Block::width, 15}},       {"wz", {Block::width, 23}},         {"ww", {Block::width, w_boson}},
+    {"wh", {Block::width, 25}},         {"lamws", {Block::wolfenstein, 1}}, {"aws", {Block::wolfenstein, 2}},
+    {"rhows", {Block::wolfenstein, 3}}, {"etaws", {Block::wolfenstein, 4}},
 }};
 
 double value_or(const std::map<int, double>& values, int pdg, double fallback) {
@@ -40,97 +40,50 @@ double value_or(const std::map<int, double>& values, int pdg, double fallback) {
   return found != values.end() ? found->second : fallback;
 }
 
-void assign(Parameters& parameters, Block block, int code, std::string_view text) {
-  if (block == Block::width && to_lower(text) == "auto") {
-    parameters.automatic_widths.insert(code);
-    return;
-  }
+double parameter_value(Block block, std::string_view text) {
   if (to_lower(text).starts_with("scan")) throw InputError("femto has no scans; make a run for each value");
   const auto value = parse_number(text);
   if (!value) throw InputError(quote(text) + " is not a finite number");
-  if (*value < 0 || *value > 1e6) throw InputError(quote(text) + " is outside the range from 0 to 1e6");
+  if (block == Block::wolfenstein && std::abs(*value) > 10)
+    throw InputError(quote(text) + " is outside the range from -10 to 10");
+  if (block != Block::wolfenstein && (*value < 0 || *value > 1e6))
+    throw InputError(quote(text) + " is outside the range from 0 to 1e6");
+  // MadGraph writes 1e-105 for a zero that a restriction is to leave free.
+  return std::abs(*value) < 1e-90 ? 0 : *value;
+}
+
+void assign(Parameters& parameters, Entry entry, std::string_view text) {
+  const auto [block, code] = entry;
+  const bool is_automatic = block == Block::width && to_lower(text) == "auto";
+  const double value = is_automatic ? 0 : parameter_value(block, text);
   const bool must_be_zero = code == 12 || code == 14 || code == 16 || code == 21 || code == 22;
   if (block == Block::inputs) {
-    if (*value == 0 || code < 1 || code > 3)
+    if (value == 0 || code < 1 || code > 3)
       throw InputError("SMINPUTS has the entries 1 to 3, each positive");
     (code == 1   ? parameters.inverse_alpha
      : code == 2 ? parameters.fermi_constant
-                 : parameters.alpha_s) = *value;
-  } else if (std::ranges::find(species_codes, code) == species_codes.end()) {
+                 : parameters.alpha_s) = value;
+  } else if (block == Block::wolfenstein) {
+    if (code < 1 || code > 4) throw InputError("WOLFENSTEIN has the entries 1 to 4");
+    parameters.wolfenstein[code - 1] = value;
+  } else if (std::ranges::count(Parameters::species, code) == 0) {
     throw InputError(fmt::format("the Standard Model has no particle {}", code));
-  } else if (must_be_zero && *value != 0) {
+  } else if (must_be_zero && value != 0) {
     throw InputError(fmt::format("particle {} is massless and stable in the Standard Model", code));
+  } else if (is_automatic) {
+    parameters.automatic_widths.insert(code);
   } else if (block == Block::width) {
-    parameters.widths[code] = *value;
+    parameters.widths[code] = value;
     parameters.automatic_widths.erase(code);
-  } else if (code != w_boson) {
-    (block == Block::mass ? parameters.masses : parameters.yukawa_masses)[code] = *value;
+  } else {
+    (block == Block::mass ? parameters.masses : parameters.yukawa_masses)[code] = value;
   }
+  parameters.stated.insert(entry);
 }
-
-int particle_code(std::string_view word) {
-  const auto code = parse_integer(word);
-  if (!code || std::abs(*code) > 1'000'000'000) throw InputError(quote(word) + " is not a whole number");
-  return static_cast<int>(std::abs(*code));
-}
-
-Block block_named(std::string_view name) {
-  if (name == "decay" || name == "width") return Block::width;
-  return name == "sminputs" ? Block::inputs
-         : name == "mass"   ? Block::mass
-         : name == "yukawa" ? Block::yukawa
-                            : Block::other;
-}
-
-// Tracks the block that an SLHA card is in.
-class CardReader {
- public:
-  explicit CardReader(Parameters& parameters) : parameters_(parameters) {}
-
-  void read(const std::vector<std::string_view>& words) {
-    const std::string first = to_lower(words[0]);
-    if (first == "block") return open_block(words);
-    if (first == "decay") {
-      if (words.size() != 3) throw InputError("expected 'DECAY code width'");
-      block_ = Block::other;  // branching ratios may follow
-      return assign_once(Block::width, words[1], words[2]);
-    }
-    if (!block_ || (block_ == Block::other && !parse_number(first))) {
-      throw InputError("expected BLOCK or DECAY, not " + quote(words[0]));
-    }
-    if (block_ == Block::other) return;
-    if (words.size() != 2) throw InputError("expected a code and a value");
-    assign_once(*block_, words[0], words[1]);
-  }
-
-  bool found_nothing() const { return seen_.empty(); }
-
- private:
-  void open_block(const std::vector<std::string_view>& words) {
-    const std::string name = words.size() > 1 ? to_lower(words[1]) : "";
-    block_ = block_named(name);
-    if (block_ == Block::other && name != "qnumbers" && name != "loop" && !name.ends_with("info")) {
-      throw InputError(fmt::format(
-          "block {} is not of the Standard Model with a unit CKM matrix, which is femto's model{}",
-          quote(name), suggest(name, {"MASS", "SMINPUTS", "YUKAWA"})));
-    }
-  }
-
-  void assign_once(Block block, std::string_view code_word, std::string_view value) {
-    const int code = particle_code(code_word);
-    const auto [entry, is_new] = seen_.try_emplace({block, code}, parse_number(value));
-    if (!is_new && entry->second != parse_number(value))
-      throw InputError(fmt::format("entry {} already has another value", code));
-    assign(parameters_, block, code, value);
-  }
-
-  Parameters& parameters_;
-  std::optional<Block> block_;
-  std::map<std::pair<Block, int>, std::optional<double>> seen_;
-};
 
 }  // namespace
 
+// The tree-level relation M_W^2 (1 - M_W^2/M_Z^2) = pi alpha/(sqrt(2) G_F), solved for M_W.
 double Parameters::mass(int pdg) const {
   if (std::abs(pdg) != w_boson) return value_or(masses, pdg, 0);
   const double mz2 = mass(23) * mass(23);
@@ -144,64 +97,53 @@ double Parameters::width(int pdg) const { return value_or(widths, pdg, 0); }
 
 double Parameters::yukawa_mass(int pdg) const { return value_or(yukawa_masses, pdg, mass(pdg)); }
 
-bool Parameters::set(std::string_view name, std::string_view value) {
+std::optional<Entry> Parameters::entry_named(std::string_view name) {
   const std::string lower = to_lower(name);
-  if (lower == "mw") throw InputError("mw is derived from mz, gf and aewm1; set those");
+  if (lower == "mw") return w_mass;
   const auto* const found = std::ranges::find(parameter_names, lower, &Name::name);
-  if (found == parameter_names.end()) return false;
+  return found != parameter_names.end() ? std::optional(found->entry) : std::nullopt;
+}
+
+Block Parameters::block_named(std::string_view name) {
+  const std::string lower = to_lower(name);
+  if (lower == "decay" || lower == "width") return Block::width;
+  return lower == "sminputs"      ? Block::inputs
+         : lower == "mass"        ? Block::mass
+         : lower == "yukawa"      ? Block::yukawa
+         : lower == "wolfenstein" ? Block::wolfenstein
+                                  : Block::other;
+}
+
+bool Parameters::set(std::string_view name, std::string_view value) {
+  const std::optional<Entry> entry = entry_named(name);
+  if (!entry) return false;
+  if (*entry == w_mass) throw InputError("mw is derived from mz, gf and aewm1; set those");
   try {
-    assign(*this, found->block, found->code, trim(value));
+    assign(*this, *entry, trim(value));
   } catch (const InputError& error) {
-    throw InputError(lower + ": " + error.what());
+    throw InputError(to_lower(name) + ": " + error.what());
   }
   return true;
 }
 
-void Parameters::set_entry(std::string_view block, std::string_view code, std::string_view value) {
-  const Block known = block_named(to_lower(block));
-  if (known == Block::other) throw InputError("unknown block " + quote(block));
-  if (known == Block::width && to_lower(code) == "all") {
-    for (const Name& entry : parameter_names) {
-      if (entry.block == known) assign(*this, known, entry.code, value);
-    }
-  } else if (!set(code, value)) {
-    if (known == Block::mass && particle_code(code) == w_boson) set("mw", value);
-    assign(*this, known, particle_code(code), value);
-  }
+void Parameters::set_entry(Entry entry, std::string_view value, Progress& progress) {
+  const auto [block, code] = entry;
+  // SLHA has further inputs, such as the Z mass, that the model takes from other blocks.
+  // Cards made for Feynman gauge also have the Goldstone bosons, 250 and 251, with the Z's and the W's
+  // values.
+  const bool is_derived =
+      entry == w_mass || (block == Block::inputs && code > 3) || code == 250 || code == 251;
+  const bool is_frozen = (block == Block::mass || block == Block::yukawa) && massless.contains(code);
+  if (!is_derived && !is_frozen) return assign(*this, entry, value);
+  if (parameter_value(block, value) != 0 && is_frozen)
+    progress.note(fmt::format("particle {} is massless in the model {}, whatever a card says", code, model));
 }
 
 std::vector<std::string> Parameters::names() {
   std::vector<std::string> all;
   all.reserve(parameter_names.size());
-  for (const Name& entry : parameter_names) all.emplace_back(entry.name);
+  for (const Name& known : parameter_names) all.emplace_back(known.name);
   return all;
-}
-
-void Parameters::read_card(const std::filesystem::path& file) {
-  io::TextFile text = io::TextFile::read(file);
-  CardReader reader(*this);
-  while (text.next()) {
-    const auto words = split(strip_comment(text.line(), "#!"));
-    try {
-      if (!words.empty()) reader.read(words);
-    } catch (const InputError& error) {
-      text.fail(error.what());
-    }
-  }
-  if (reader.found_nothing()) throw InputError(text.name() + " holds no parameters");
-}
-
-std::string Parameters::card() const {
-  std::string text = fmt::format("BLOCK SMINPUTS\n    1 {:.9e}\n    2 {:.9e}\n    3 {:.9e}\nBLOCK MASS\n",
-                                 inverse_alpha, fermi_constant, alpha_s);
-  for (const int pdg : species_codes) text += fmt::format("{:5} {:.9e}\n", pdg, mass(pdg));
-  text += "BLOCK YUKAWA\n";
-  for (const int pdg : species_codes) {
-    if (pdg < 20 && yukawa_mass(pdg) + mass(pdg) != 0)
-      text += fmt::format("{:5} {:.9e}\n", pdg, yukawa_mass(pdg));
-  }
-  for (const int pdg : species_codes) text += fmt::format("DECAY {:3} {:.9e}\n", pdg, width(pdg));
-  return text;
 }
 
 }  // namespace femto::generate

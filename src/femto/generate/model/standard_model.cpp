@@ -29,6 +29,16 @@ void add_commutators(std::vector<ColourWord>& words, double factor, int a, int b
       {{factor, {a, b, c, d}}, {-factor, {b, a, c, d}}, {-factor, {a, b, d, c}}, {factor, {b, a, d, c}}});
 }
 
+// Wolfenstein's expansion to lambda^3 (Phys. Rev. Lett. 51, 1945), as MadGraph has it: not exactly unitary.
+std::complex<double> ckm(const Parameters& parameters, int up_generation, int down_generation) {
+  const auto [lambda, a, rho, eta] = parameters.wolfenstein;
+  const double diagonal = 1 - lambda * lambda / 2, second = a * lambda * lambda, third = second * lambda;
+  const std::complex<double> matrix[3][3] = {{diagonal, lambda, {third * rho, -third * eta}},
+                                             {-lambda, diagonal, second},
+                                             {{third * (1 - rho), -third * eta}, -second, 1}};
+  return matrix[up_generation][down_generation];
+}
+
 class ModelBuilder {
  public:
   explicit ModelBuilder(const Parameters& parameters)
@@ -95,7 +105,7 @@ class ModelBuilder {
   }
 
   void add_vertex(std::initializer_list<int> pdgs, Orders orders, std::vector<VertexTerm> terms) {
-    if (terms.front().coupling == 0) return;
+    if (terms.front().coupling == 0.0) return;
     Vertex vertex{.orders = orders, .terms = std::move(terms)};
     for (const int pdg : pdgs) vertex.particles.push_back(*model_.find(pdg));
     model_.add_vertex(std::move(vertex));
@@ -105,7 +115,7 @@ class ModelBuilder {
     const int lower = upper - 1;
     const bool quarks = upper < 10;
     const std::vector<ColourWord> delta = {{1, quarks ? std::vector{0, 1} : std::vector<int>{}}};
-    const auto current = [&](double coupling, double left, double right) {
+    const auto current = [&](std::complex<double> coupling, double left, double right) {
       return std::vector<VertexTerm>{{Lorentz::fermion_vector, coupling, delta, left, right}};
     };
     for (const int f : {upper, lower}) {
@@ -119,8 +129,11 @@ class ModelBuilder {
       add_vertex({-f, f, higgs}, {0, 1},
                  {{Lorentz::fermion_scalar, -parameters_.yukawa_mass(f) / vev_, delta}});
     }
-    add_vertex({-upper, lower, w_plus}, {0, 1}, current(-g_ / sqrt2, 1, 0));
-    add_vertex({-lower, upper, -w_plus}, {0, 1}, current(-g_ / sqrt2, 1, 0));
+    for (const int partner : quarks ? std::vector{1, 3, 5} : std::vector{lower}) {
+      const std::complex<double> mixing = quarks ? ckm(parameters_, upper / 2 - 1, partner / 2) : 1;
+      add_vertex({-upper, partner, w_plus}, {0, 1}, current(-g_ / sqrt2 * mixing, 1, 0));
+      add_vertex({-partner, upper, -w_plus}, {0, 1}, current(-g_ / sqrt2 * std::conj(mixing), 1, 0));
+    }
   }
 
   void add_gluon_vertices() {

@@ -5,21 +5,11 @@
 
 #include <fmt/format.h>
 
-#include "femto/core/text.hpp"
-#include "femto/core/version.hpp"
 #include "femto/generate/output/event_format.hpp"
+#include "femto/generate/output/lhe_header.hpp"
 
 namespace femto::generate {
 namespace {
-
-std::string escaped(std::string_view text) {
-  std::string safe;
-  for (const char c : text) {
-    const bool plain = c == '\n' || (c >= ' ' && c <= '~');
-    safe += c == '<' ? "&lt;" : c == '>' ? "&gt;" : c == '&' ? "&amp;" : std::string(1, plain ? c : '?');
-  }
-  return safe;
-}
 
 /// Builds lines of numbers; general formatting would take longer than making the events.
 class TextLine {
@@ -43,9 +33,40 @@ class TextLine {
   void append_to(std::string& out) { out.append(buffer_, end_); }
 
  private:
-  char buffer_[320];
+  char buffer_[512];  // the longest line has eight steps of a beam
   char* end_ = buffer_;
 };
+
+// Readers go by position, so every outgoing particle has its attribute, in order.
+void append_matching_scales(std::string& out, const Event& event) {
+  if (std::ranges::none_of(event.particles, [](const EventParticle& p) { return p.matching_scale > 0; }))
+    return;
+  out += "<scales";
+  for (int line = 1; const EventParticle& particle : event.particles) {
+    if (particle.status == 1)
+      fmt::format_to(std::back_inserter(out), " pt_clust_{}=\"{:.5f}\"", line, particle.matching_scale);
+    ++line;
+  }
+  out += "></scales>\n";
+}
+
+void append_scale_record(std::string& out, const ScaleRecord& record) {
+  TextLine line;
+  line.text("<mgrwt>\n<rscale>").whole(record.strong_power, 3).real(record.renormalisation_scale, 8);
+  line.text("</rscale>\n<asrwt>").whole(static_cast<int>(record.emission_scales.size()), 3);
+  for (const double scale : record.emission_scales) line.real(scale, 8);
+  line.text("</asrwt>\n").append_to(out);
+  for (const auto* factors : {&record.first_beam, &record.second_beam}) {
+    TextLine beam;
+    beam.text(factors == &record.first_beam ? "<pdfrwt beam=\"1\">" : "<pdfrwt beam=\"2\">");
+    beam.whole(static_cast<int>(factors->size()), 3);
+    for (const ScaleRecord::PdfFactor& factor : *factors) beam.whole(factor.pdg, 4);
+    for (const ScaleRecord::PdfFactor& factor : *factors) beam.real(factor.x, 8);
+    for (const ScaleRecord::PdfFactor& factor : *factors) beam.real(factor.scale, 8);
+    beam.text("</pdfrwt>\n").append_to(out);
+  }
+  TextLine().text("<totfact>").real(record.product, 8).text("</totfact>\n</mgrwt>\n").append_to(out);
+}
 
 void append_event(std::string& out, const Event& event) {
   TextLine()
@@ -65,13 +86,12 @@ void append_event(std::string& out, const Event& event) {
     for (const int column : {particle.mothers[0], particle.mothers[1], particle.colour, particle.anticolour})
       line.whole(column, 5);
     for (const double component : {p.x, p.y, p.z}) line.real(component + 0.0, 10, true);
-    line.real(p.e, 10)
-        .real(particle.mass, 10)
-        .text(" 0.")
-        .whole(particle.helicity, 3)
-        .text(".\n")
-        .append_to(out);
+    line.real(p.e, 10).real(particle.mass, 10);
+    particle.lifetime > 0 ? line.real(particle.lifetime, 4) : line.text(" 0.");
+    line.whole(particle.helicity, 3).text(".\n").append_to(out);
   }
+  append_matching_scales(out, event);
+  if (event.scales.renormalisation_scale > 0) append_scale_record(out, event.scales);
   if (!event.variation_weights.empty()) {
     out += "<rwgt>\n";
     for (std::size_t i = 0; i < event.variation_weights.size(); ++i) {
@@ -88,53 +108,10 @@ void append_event(std::string& out, const Event& event) {
   out += "</event>\n";
 }
 
-std::string weight_definitions(const std::vector<Variation>& variations) {
-  std::string text;
-  for (std::size_t i = 0; i < variations.size(); ++i) {
-    const Variation& v = variations[i];
-    if (i == 0 || v.pdf.empty() != variations[i - 1].pdf.empty()) {
-      text += i == 0 ? "<initrwgt>\n" : "</weightgroup>\n";
-      text += v.pdf.empty() ? "<weightgroup name=\"Central scale variation\" combine=\"envelope\">\n"
-                            : "<weightgroup name=\"PDF variation\">\n";
-    }
-    text += fmt::format(
-        "<weight id=\"{0}\" MUR=\"{1}\" MUF=\"{2}\" PDF=\"{3}\"> MUR={1} MUF={2} PDF={3} </weight>\n", i + 1,
-        v.renormalisation_factor, v.factorisation_factor, v.pdf_id);
-  }
-  return text.empty() ? text : text + "</weightgroup>\n</initrwgt>\n";
-}
-
-std::string header_text(const RunInfo& info, const EventRequest& request) {
-  GeneratorConfig config = info.config;
-  config.set("nevents", std::to_string(request.events));
-  config.set("iseed", std::to_string(request.seed));
-  std::string text = "<LesHouchesEvents version=\"3.0\">\n<header>\n<femtoProcesses>\n";
-  for (const std::string& process : config.processes) text += escaped(process) + "\n";
-  text += fmt::format("</femtoProcesses>\n<femtoRunCard>\n{}</femtoRunCard>\n", escaped(config.run.text()));
-  text += fmt::format(
-      "<femtoSampling>\n{} = warm_up_seed\n{} = accuracy\n{} = overweight\n{:.7e} = maximum_weight\n"
-      "{} = weighted\n{} = precision\n</femtoSampling>\n",
-      config.seed, config.accuracy, config.overweight, info.maximum_weight, request.weighted,
-      config.precision == Precision::mixed ? "mixed" : "double");
-  text += fmt::format("<slha>\n{}</slha>\n{}</header>\n<init>\n", config.parameters.card(),
-                      weight_definitions(info.variations));
-
-  // With -4 the weights average to the cross section; with -3 a reader takes it from the lines below.
-  const bool averages = to_lower(config.run.word("event_norm")) == "average";
-  const auto& [first, second] = info.beams;
-  text += fmt::format("{} {} {:.8e} {:.8e} 0 0 {} {} {} {}\n", first.pdg, second.pdg, first.energy,
-                      second.energy, first.pdf_id, second.pdf_id, averages ? -4 : -3, info.processes.size());
-  for (const auto& [tag, part] : info.processes) {
-    text += fmt::format("{:.7e} {:.7e} {:.7e} {}\n", part.value, part.error,
-                        request.weighted ? info.maximum_weight : info.mean_weight_size, tag);
-  }
-  return text + fmt::format("<generator name='femto' version='{}'></generator>\n</init>\n", version());
-}
-
 class LheFormat final : public EventFormat {
  public:
   std::string header(const RunInfo& info, const EventRequest& request) override {
-    return header_text(info, request);
+    return lhe_header(info, request);
   }
   std::string events(std::span<const Event> events, std::uint64_t /*events_before*/) const override {
     std::string text;

@@ -21,6 +21,8 @@ constexpr std::size_t max_chains = 400;  // likewise
 // Stands in for a missing cut. It is so small that a divergence gets sampled, and so is noticed.
 constexpr double no_cut = 1e-7;
 constexpr double light_mass = 20;  // GeV
+// Two jets pass xqcut only at Delta R > xqcut/pT, and few have over twice that pT.
+constexpr double merged_distance = 0.5;
 
 bool has_fixed_energy(const Collision& collision) { return !collision.has_pdf[0] && !collision.has_pdf[1]; }
 
@@ -245,10 +247,14 @@ class ChannelBuilder {
   }
 
  private:
+  // For shapes only, since it may be no true limit.
+  double pt_cut(LegSet leg) const {
+    return std::max(cuts_.least(Cut::Quantity::pt, leg), cuts_.merging_scale(leg));
+  }
+
   double largest_pt_cut(LegSet legs) const {
     double largest = 0;
-    for (; legs != 0; legs &= legs - 1)
-      largest = std::max(largest, cuts_.least(Cut::Quantity::pt, single_leg(lowest_leg(legs))));
+    for (; legs != 0; legs &= legs - 1) largest = std::max(largest, pt_cut(single_leg(lowest_leg(legs))));
     return largest;
   }
 
@@ -278,7 +284,7 @@ class ChannelBuilder {
     }
     if (line.mass > least * (1 + 1e-9)) return {};
     return {Shape::Kind::inverse, std::min(line.mass * line.mass, least * least),
-            line.mass * largest_pt_cut(tree.legs) + no_cut};
+            line.mass * largest_pt_cut(tree.legs) + std::pow(cuts_.merging_scale(tree.legs), 2) + no_cut};
   }
 
   int add_node(const Tree& tree, const Tree* sibling = nullptr) {
@@ -326,11 +332,12 @@ class ChannelBuilder {
     if (partner >= 0) {
       const LegSet other = single_leg(partner + 2);
       const auto reach = [&](LegSet leg) {
-        return std::min(most_rapidity(leg),
-                        std::log(2 * std::ranges::max(collision_.beam_energy) / largest_pt_cut(leg)));
+        return std::min(most_rapidity(leg), std::log(2 * std::ranges::max(collision_.beam_energy) /
+                                                     cuts_.least(Cut::Quantity::pt, leg)));
       };
       emission.least_distance = cuts_.least(Cut::Quantity::distance, tree.legs | other);
       emission.most_distance = std::hypot(reach(tree.legs) + reach(other), std::numbers::pi);
+      if (cuts_.merging_scale(tree.legs | other) > 0) emission.distance_scale = merged_distance;
     }
     return emission.node;
   }
@@ -351,6 +358,18 @@ bool cover(const Tree& tree, std::set<std::tuple<LegSet, bool, Line>>& covered) 
 }
 
 }  // namespace
+
+Diagrams as_collision(const Diagrams& diagrams, const Model& model) {
+  Diagrams result = diagrams;
+  if (diagrams.incoming == 2) return result;
+  const ParticleId beam = *model.find(22);  // any massless particle
+  result.incoming = 2;
+  result.legs[0] = beam;
+  result.legs.insert(result.legs.begin(), beam);
+  for (Edge& edge : result.edges) edge.legs <<= 1;
+  for (const int root : result.roots) result.edges[root].is_decay = model[diagrams.legs[0]].width > 0;
+  return result;
+}
 
 double collision_energy(const Collision& collision) {
   return 2 * std::sqrt(collision.beam_energy[0] * collision.beam_energy[1]);

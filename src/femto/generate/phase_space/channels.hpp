@@ -7,6 +7,10 @@
 
 namespace femto::generate {
 
+/// A decay has the phase space of a collision that makes its parent alone. The result has the lines of that
+/// collision, for cuts and channels, but not its vertices. A collision stays as it is.
+Diagrams as_collision(const Diagrams& diagrams, const Model& model);
+
 double collision_energy(const Collision& collision);
 
 /// Whether an s-channel line can reach its pole inside the cuts.

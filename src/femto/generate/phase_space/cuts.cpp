@@ -15,12 +15,12 @@ namespace {
 
 using enum Cut::Quantity;
 
-bool has_cuts(char letter) { return std::string_view("jbal").find(letter) != std::string_view::npos; }
+bool has_cuts(char letter) { return RunCard::classes.find(letter) != std::string_view::npos; }
 
 // The run card names a pair of classes in one order only.
 std::string pair_name(char first, char second) {
-  const std::string_view order = "abjl";
-  return order.find(first) < order.find(second) ? std::string{first, second} : std::string{second, first};
+  return RunCard::classes.find(first) < RunCard::classes.find(second) ? std::string{first, second}
+                                                                      : std::string{second, first};
 }
 
 // A negative upper limit is no limit.
@@ -30,20 +30,22 @@ bool restricts(const Cut& cut) {
   return cut.least > 0 || cut.most < HUGE_VAL || cut.quantity == tag_rapidity;
 }
 
-Cut checked(const Cut& cut, const std::string& least, const std::string& most) {
+// `least` and `most` are the card's members, so that they can be named.
+Cut checked(const RunCard& card, const Cut& cut, const void* least, const void* most) {
   if (cut.legs != 0 && cut.most <= std::max(cut.least, 0.0)) {
     throw InputError(
-        fmt::format("no event can pass the cuts: {} = {} leaves no room above {} (-1 turns it off)", most,
-                    cut.most, least.empty() ? "zero" : least));
+        fmt::format("no event can pass the cuts: {} = {} leaves no room above {} (-1 turns it off)",
+                    card.name_of(most), cut.most, card.name_of(least)));
   }
   return cut;
 }
 
-Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const std::string& least,
-           const std::string& most, int rank = 0) {
-  return checked({quantity, legs, least.empty() ? 0 : card.number(least),
-                  most.empty() ? HUGE_VAL : upper(card.number(most)), rank},
-                 least, most);
+Cut window(const RunCard& card, Cut::Quantity quantity, LegSet legs, const Window& limits, int rank = 0) {
+  return checked(card, {quantity, legs, limits.least, upper(limits.most), rank}, &limits.least, &limits.most);
+}
+
+Cut at_least(Cut::Quantity quantity, LegSet legs, double limit, int rank = 0) {
+  return {quantity, legs, limit, HUGE_VAL, rank};
 }
 
 }  // namespace
@@ -55,25 +57,27 @@ Cuts::Cuts(const RunCard& card, const Diagrams& diagrams, const Model& model) {
     for (int second = first + 1; second < std::ssize(masses_); ++second) add_pair_cuts(card, first, second);
   }
   add_event_cuts(card);
-  if (card.number("ptgmin") > 0) add_isolation(card);
-  if (card.number("ktdurham") > 0) add_merging_cut(card);
+  if (card.isolated_pt > 0) add_isolation(card);
+  if (card.kt_durham > 0) add_merging_cut(card);
   for (const Edge& edge : diagrams.edges) {
     const Particle& particle = model[edge.particle];
-    const double reach = card.number("bwcutoff") * particle.width;
+    const double reach = card.bw_cutoff * particle.width;
     if (edge.is_decay) add({Cut::Quantity::mass, edge.legs, particle.mass - reach, particle.mass + reach});
   }
+  merged_ = of_class("j") & ~from_decays_;
+  merging_scale_ = std::max(card.xqcut, 0.0);
 }
 
 void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& model) {
   for (const Edge& edge : diagrams.edges) from_decays_ |= edge.is_decay ? edge.legs : 0;
-  exempt_ = card.flag("cut_decays") ? 0 : from_decays_;
+  exempt_ = card.cut_decays ? 0 : from_decays_;
   for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
     const Particle& particle = model[diagrams.legs[leg]];
     const int code = std::abs(particle.pdg);
     const bool is_lepton = particle.spin == Spin::fermion && particle.colour == Colour::singlet;
-    char letter = particle.mass > 20                                                        ? 'h'
-                  : particle.colour == Colour::octet || code <= card.number("maxjetflavor") ? 'j'
-                  : particle.colour != Colour::singlet                                      ? 'b'
+    char letter = particle.mass > 20                                                 ? 'h'
+                  : particle.colour == Colour::octet || code <= card.max_jet_flavour ? 'j'
+                  : particle.colour != Colour::singlet                               ? 'b'
                   : is_lepton          ? (particle.charge_thirds != 0 ? 'l' : 'n')
                   : particle.mass == 0 ? 'a'
                                        : 'h';
@@ -95,25 +99,27 @@ void Cuts::add(Cut cut) {
   if (cut.legs != 0 && restricts(cut) && std::ranges::count(cuts_, cut) == 0) cuts_.push_back(cut);
 }
 
-void Cuts::demand(const Cut& cut, const std::string& name) {
+void Cuts::demand(const Cut& cut, const double& setting) {
   if (leg_count(cut.legs) >= (cut.quantity == nth_pt ? cut.rank : 1)) return add(cut);
-  if (cut.least > 0) unmet_ = name;
+  if (cut.least > 0) unmet_ = &setting;
 }
 
 void Cuts::add_single_cuts(const RunCard& card, int leg) {
   const LegSet one = single_leg(leg);
   if (has_leg(exempt_, leg)) return;
-  const std::string x(1, classes_[leg]);
-  if (has_cuts(x[0])) {
-    add(window(card, pt, one, x == "a" && card.number("ptgmin") > 0 ? "ptgmin" : "pt" + x, "pt" + x + "max"));
-    add(window(card, rapidity, one, "eta" + x + "min", "eta" + x));
-    add(window(card, energy, one, "e" + x, "e" + x + "max"));
+  if (has_cuts(classes_[leg])) {
+    const RunCard::ClassCuts& limits = card.cuts_on(classes_[leg]);
+    const double& least_pt =
+        classes_[leg] == 'a' && card.isolated_pt > 0 ? card.isolated_pt : limits.pt.least;
+    add(checked(card, {pt, one, least_pt, upper(limits.pt.most)}, &least_pt, &limits.pt.most));
+    add(window(card, rapidity, one, limits.rapidity));
+    add(window(card, energy, one, limits.energy));
   }
-
-  for (const auto& [quantity, name] : {std::pair{pt, "pt"}, {rapidity, "eta"}, {energy, "e"}}) {
-    const std::string least = fmt::format("{}_min_pdg", name), most = fmt::format("{}_max_pdg", name);
-    add(checked({quantity, one, card.entry(least, pdgs_[leg], 0), upper(card.entry(most, pdgs_[leg], -1))},
-                least, most));
+  for (const auto& [quantity, least, most] : {std::tuple{pt, &card.least_pt, &card.most_pt},
+                                              {rapidity, &card.least_rapidity, &card.most_rapidity},
+                                              {energy, &card.least_energy, &card.most_energy}}) {
+    add(checked(card, {quantity, one, least->of(pdgs_[leg], 0), upper(most->of(pdgs_[leg], -1))}, least,
+                most));
   }
 }
 
@@ -123,85 +129,87 @@ void Cuts::add_pair_cuts(const RunCard& card, int first, int second) {
   const bool conjugates = pdgs_[first] == -pdgs_[second];
   // A lepton pair is one that a boson can give: opposite charges of one flavour, or with a neutrino.
   if ((both & of_class("ln")) == both && (conjugates || a == 'n' || b == 'n'))
-    add(window(card, pt, both, "ptllmin", "ptllmax"));
+    add(window(card, pt, both, card.lepton_pair_pt));
   if ((both & exempt_) != 0) return;
   if (has_cuts(a) && has_cuts(b)) {
     const std::string xy = pair_name(a, b);
-    add(window(card, distance, both, xy == "aj" && card.number("ptgmin") > 0 ? "" : "dr" + xy,
-               "dr" + xy + "max"));
+    const Window& apart = card.cuts_on(xy[0]).distance[RunCard::classes.find(xy[1])];
+    const bool is_isolated = xy == "aj" && card.isolated_pt > 0;
+    add(checked(card, {distance, both, is_isolated ? 0 : apart.least, upper(apart.most)}, &apart.least,
+                &apart.most));
     if (a == b && (a != 'l' || conjugates)) {
-      const Cut cut{Cut::Quantity::mass, both, card.number("mm" + xy), upper(card.number("mm" + xy + "max"))};
-      add(cut.is_veto() ? cut : checked(cut, "mm" + xy, "mm" + xy + "max"));
+      const Window& masses = card.cuts_on(a).pair_mass;
+      const Cut cut{Cut::Quantity::mass, both, masses.least, upper(masses.most)};
+      add(cut.is_veto() ? cut : window(card, Cut::Quantity::mass, both, masses));
     }
   }
   if (std::abs(pdgs_[first]) == std::abs(pdgs_[second]) &&
-      (conjugates || card.entry("mxx_only_part_antipart", pdgs_[first], 0) == 0)) {
-    add({Cut::Quantity::mass, both, card.entry("mxx_min_pdg", pdgs_[first], 0), HUGE_VAL});
+      (conjugates || card.only_conjugate_pairs.of(pdgs_[first], 0) == 0)) {
+    add(at_least(Cut::Quantity::mass, both, card.least_pair_mass.of(pdgs_[first], 0)));
   }
 }
 
 void Cuts::add_event_cuts(const RunCard& card) {
   const LegSet jets = of_class("j");
-  add(window(card, Cut::Quantity::mass, outgoing(), "dsqrt_shat", "dsqrt_shatmax"));
-  add(window(card, pt, of_class("n"), "misset", "missetmax"));
-  if (leg_count(of_class("ln")) > 1)
-    add(window(card, Cut::Quantity::mass, of_class("ln"), "mmnl", "mmnlmax"));
+  add(window(card, Cut::Quantity::mass, outgoing(), card.partonic_energy));
+  add(window(card, pt, of_class("n"), card.missing_pt));
+  if (leg_count(of_class("ln")) > 1) add(window(card, Cut::Quantity::mass, of_class("ln"), card.lepton_mass));
   LegSet heavy = 0;
   for (int leg = 2; leg < std::ssize(masses_); ++leg) heavy |= masses_[leg] > 10 ? single_leg(leg) : 0;
-  add(window(card, nth_pt, heavy, "ptheavy", "", 1));
-  for (const std::string x : {"j", "b", "a", "l"})
-    demand(window(card, nth_pt, of_class(x), "xpt" + x, "", 1), "xpt" + x);
+  add(at_least(nth_pt, heavy, card.heavy_pt, 1));
+  for (const char* x : {"j", "b", "a", "l"}) {
+    const double& hardest = card.cuts_on(*x).hardest_pt;
+    demand(at_least(nth_pt, of_class(x), hardest, 1), hardest);
+  }
 
   // With cutuse = 1 one passing jet is enough, and a jet with no limits of its own always passes.
-  const bool one_is_enough = card.number("cutuse") == 1;
   bool always_met = false;
   for (int rank = 1; rank <= 4; ++rank) {
-    for (const std::string x : {"j", "l"}) {
-      const std::string name = fmt::format("pt{}{}", x, rank);
-      Cut cut = window(card, nth_pt, of_class(x), name + "min", name + "max", rank);
-      cut.alternative = x == "j" && one_is_enough;
+    for (const char* x : {"j", "l"}) {
+      const Window& limits = card.cuts_on(*x).nth_pt[rank - 1];
+      Cut cut = window(card, nth_pt, of_class(x), limits, rank);
+      cut.alternative = *x == 'j' && card.one_jet_is_enough == 1;
       always_met |= cut.alternative && rank <= leg_count(jets) && !restricts(cut);
-      demand(cut, name + "min");
+      demand(cut, limits.least);
     }
     if (rank > 1 && rank <= leg_count(jets))
-      add(window(card, hardest_pt_sum, jets, fmt::format("ht{}min", rank), fmt::format("ht{}max", rank),
-                 rank));
+      add(window(card, hardest_pt_sum, jets, card.hardest_jets_ht[rank - 2], rank));
   }
   if (always_met) std::erase_if(cuts_, [](const Cut& cut) { return cut.alternative; });
-  demand(window(card, hardest_pt_sum, jets, "htjmin", "htjmax", max_legs), "htjmin");
-  demand(window(card, hardest_pt_sum, of_class("jb"), "ihtmin", "ihtmax", max_legs), "ihtmin");
-  if (leg_count(jets) > 1 && (card.number("xetamin") > 0 || card.number("deltaeta") > 0)) {
-    add(window(card, tag_rapidity, jets, "xetamin", ""));
-    add(window(card, tag_gap, jets, "deltaeta", ""));
+  demand(window(card, hardest_pt_sum, jets, card.jet_ht, max_legs), card.jet_ht.least);
+  demand(window(card, hardest_pt_sum, of_class("jb"), card.inclusive_ht, max_legs), card.inclusive_ht.least);
+  if (leg_count(jets) > 1 && (card.tag_rapidity > 0 || card.tag_gap > 0)) {
+    add(at_least(tag_rapidity, jets, card.tag_rapidity));
+    add(at_least(tag_gap, jets, card.tag_gap));
   }
 }
 
 void Cuts::add_isolation(const RunCard& card) {
   for (int leg = 2; leg < std::ssize(masses_); ++leg) {
     if (classes_[leg] != 'a' || has_leg(exempt_, leg)) continue;
-    for (const LegSet others : {of_class("j"), card.flag("isoem") ? of_class("al") ^ single_leg(leg) : 0}) {
-      add({isolation, others & ~exempt_, 0, card.number("epsgamma"), leg, false, card.number("r0gamma"),
-           card.number("xn")});
+    for (const LegSet others :
+         {of_class("j"), card.isolate_from_leptons ? of_class("al") ^ single_leg(leg) : 0}) {
+      add({isolation, others & ~exempt_, 0, card.isolation_share, leg, false, card.isolation_radius,
+           card.isolation_power});
     }
   }
 }
 
 void Cuts::add_merging_cut(const RunCard& card) {
-  const std::vector<double> codes = card.numbers("pdgs_for_merging_cut");
   std::vector<int> partons;
   for (int leg = 2; leg < std::ssize(masses_); ++leg) {
-    if (!has_leg(from_decays_, leg) && std::ranges::count(codes, std::abs(pdgs_[leg])) > 0)
+    if (!has_leg(from_decays_, leg) && std::ranges::count(card.merging_pdgs, std::abs(pdgs_[leg])) > 0)
       partons.push_back(leg);
   }
   if (std::ranges::none_of(partons, [&](int leg) { return classes_[leg] == 'j'; })) return;
-  const double scale = card.number("ktdurham");
-  const bool leptonic = card.number("lpp1") == 0 && card.number("lpp2") == 0;
+  const double scale = card.kt_durham;
+  const bool leptonic = card.beams[0].type == 0 && card.beams[1].type == 0;
   for (const int first : partons) {
-    if (!leptonic) add({pt, single_leg(first), scale, HUGE_VAL});
+    if (!leptonic) add(at_least(pt, single_leg(first), scale));
     for (const int second : partons) {
       if (first < second)
-        add({leptonic ? lepton_kt : kt, single_leg(first) | single_leg(second),
-             leptonic ? scale : scale * card.number("dparameter"), HUGE_VAL});
+        add(at_least(leptonic ? lepton_kt : kt, single_leg(first) | single_leg(second),
+                     leptonic ? scale : scale * card.kt_radius));
     }
   }
 }
@@ -274,10 +282,10 @@ double Cuts::least_mass(LegSet legs) const {
 }
 
 std::string Cuts::remedies(LegSet legs, bool with_beam) const {
+  if ((legs & exempt_) != 0) return "set cut_decays = True, so that the cuts apply to decay products";
   std::set<std::string> names;
   for (int first = 2; first < std::ssize(classes_); ++first) {
     if (!has_leg(legs, first)) continue;
-    if (classes_[first] == ' ') names.insert("cut_decays");
     if (!has_cuts(classes_[first])) continue;
     if (least(pt, single_leg(first)) == 0) names.insert(std::string("pt") + classes_[first]);
     for (int second = first + 1; second < std::ssize(classes_) && !with_beam; ++second) {
@@ -287,7 +295,7 @@ std::string Cuts::remedies(LegSet legs, bool with_beam) const {
       if (xy[0] == xy[1]) names.insert("mm" + xy);
     }
   }
-  return fmt::format("{}", fmt::join(names, ", "));
+  return names.empty() ? "tighten the cuts" : fmt::format("set one of the cuts {}", fmt::join(names, ", "));
 }
 
 }  // namespace femto::generate

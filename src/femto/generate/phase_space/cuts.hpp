@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "femto/generate/cards/run_card.hpp"
 #include "femto/generate/phase_space/kernels/cuts.hpp"
 #include "femto/generate/process/diagrams.hpp"
-#include "femto/generate/settings/run_card.hpp"
 
 namespace femto::generate {
 
@@ -16,12 +16,16 @@ class Cuts {
 
   const std::vector<Cut>& list() const { return cuts_; }
 
-  /// The name of a cut that asks for a particle that the subprocess lacks, if there is one.
-  const std::string& unmet() const { return unmet_; }
+  /// The run card's member for a cut that asks for a particle that the subprocess lacks, or else null.
+  const double* unmet() const { return unmet_; }
 
   /// The window that the cuts leave for a quantity of exactly these legs.
   double least(Cut::Quantity quantity, LegSet legs) const;
   double most(Cut::Quantity quantity, LegSet legs) const;
+
+  /// The scale below which these legs, if all are jets, are hardly ever found, although no cut says so. It is
+  /// `xqcut`, which spares the few jets that the clustering does not count as radiation.
+  double merging_scale(LegSet legs) const { return (legs & ~merged_) == 0 ? merging_scale_ : 0; }
 
   /// No point that passes has these outgoing legs at a lower invariant mass.
   double least_mass(LegSet legs) const;
@@ -29,14 +33,14 @@ class Cuts {
   /// The sum of the legs' own masses.
   double rest_mass(LegSet legs) const;
 
-  /// The settings that could keep a propagator with these outgoing legs off its pole.
+  /// Advice on what could keep a propagator with these outgoing legs off its pole.
   std::string remedies(LegSet legs, bool with_beam) const;
 
  private:
   void classify(const RunCard& card, const Diagrams& diagrams, const Model& model);
   void add(Cut cut);
   /// The same for a cut that fails if its particles are missing.
-  void demand(const Cut& cut, const std::string& name);
+  void demand(const Cut& cut, const double& setting);
   void add_single_cuts(const RunCard& card, int leg);
   void add_pair_cuts(const RunCard& card, int first, int second);
   void add_event_cuts(const RunCard& card);
@@ -49,7 +53,9 @@ class Cuts {
   std::string classes_;  // of each leg: j, b, a, l, n for a neutrino, h for a heavy particle, or a blank
   LegSet from_decays_ = 0;
   LegSet exempt_ = 0;  // from the cuts on single particles and pairs
-  std::string unmet_;
+  LegSet merged_ = 0;
+  double merging_scale_ = 0;
+  const double* unmet_ = nullptr;
   std::vector<Cut> cuts_;
 };
 

@@ -1,7 +1,6 @@
 #include "femto/generate/process/diagrams.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 #include "femto/core/error.hpp"
@@ -170,30 +169,6 @@ void prune(std::vector<Edge>& edges, std::vector<int>& roots) {
   edges = std::move(pruned);
 }
 
-// Folds numbers into a hash, with the mixing function of SplitMix64.
-template <class... Values>
-std::uint64_t mix(std::uint64_t hash, Values... values) {
-  for (const double value : {static_cast<double>(values)...}) {
-    hash = (hash ^ std::bit_cast<std::uint64_t>(value)) + 0x9e3779b97f4a7c15;
-    hash = (hash ^ (hash >> 30)) * 0xbf58476d1ce4e5b9;
-    hash = (hash ^ (hash >> 27)) * 0x94d049bb133111eb;
-    hash ^= hash >> 31;
-  }
-  return hash;
-}
-
-std::uint64_t vertex_hash(const Vertex& vertex) {
-  std::uint64_t hash = 0;
-  for (const VertexTerm& term : vertex.terms) {
-    hash = mix(hash, term.lorentz, term.coupling, term.left, term.right, term.partner);
-    for (const ColourWord& word : term.colour) {
-      hash = mix(hash, word.factor);
-      for (const int slot : word.slots) hash = mix(hash, slot);
-    }
-  }
-  return hash;
-}
-
 }  // namespace
 
 Diagrams::Diagrams(const Subprocess& subprocess, const Model& model)
@@ -234,28 +209,19 @@ double Diagrams::count() const {
                          [&](double sum, int root) { return sum + counts[root]; });
 }
 
-std::uint64_t Diagrams::fingerprint(const Model& model) const {
-  std::vector<std::uint64_t> hashes;
-  for (const Edge& edge : edges) {
-    std::uint64_t hash = 0;  // a sum, since the order of the branchings depends on the flavours
-    for (const Branching& branching : edge.branchings) {
-      std::uint64_t term = vertex_hash(model.vertex(branching.seating.vertex));
-      for (std::size_t i = 0; i < branching.edges().size(); ++i)
-        term = mix(term ^ hashes[branching.children[i]], branching.seating.slots[i]);
-      hash += term;
-    }
-    const Particle& particle = model[edge.particle];
-    hashes.push_back(mix(hash, edge.legs, particle.spin, particle.colour, particle.mass, particle.width,
-                         edge.is_decay, edge.vetoed_on_shell));
+Diagrams Diagrams::with_three_leg_vertices() const {
+  Diagrams kept = *this;
+  const auto is_lost = [&](int edge) {
+    return leg_count(kept.edges[edge].legs) > 1 && kept.edges[edge].branchings.empty();
+  };
+  for (Edge& edge : kept.edges) {
+    std::erase_if(edge.branchings, [&](const Branching& branching) {
+      return branching.edges().size() > 2 || std::ranges::any_of(branching.edges(), is_lost);
+    });
   }
-  std::uint64_t total = 0;
-  for (const int root : roots) {
-    for (const int other : roots) {
-      if (interfere(edges[root].orders, edges[other].orders))
-        total += mix(hashes[root] + 3 * hashes[other], 0);
-    }
-  }
-  return total;
+  std::erase_if(kept.roots, is_lost);
+  prune(kept.edges, kept.roots);
+  return kept;
 }
 
 // With n colour lines there are about (n - 1)! structures.

@@ -46,12 +46,11 @@ struct Diagrams {
   bool interfere(const Orders& first, const Orders& second) const;
 
   double count() const;
+  /// Those of the diagrams that have no vertex of four legs.
+  Diagrams with_three_leg_vertices() const;
 
   /// Throws `InputError` if the legs alone show that the colour basis would be too large.
   void require_few_colours(const Model& model) const;
-
-  /// Equal for subprocesses whose amplitudes are the same function of the momenta, helicities and colours.
-  std::uint64_t fingerprint(const Model& model) const;
 };
 
 }  // namespace femto::generate

@@ -53,16 +53,34 @@ Choices look_up(const std::string& name, const Model& model) {
   throw InputError("unknown particle " + quote(name) + suggest(hint, known));
 }
 
+// MadGraph asks for loops in square brackets: [QCD] for corrections, and [noborn=QCD] for a process of loops.
+void refuse_loops(const std::vector<std::string>& tokens) {
+  if (std::ranges::count(tokens, "[") == 0) return;
+  if (std::ranges::count(tokens, "noborn") + std::ranges::count(tokens, "sqrvirt") > 0)
+    throw InputError("it is loop-induced, and femto has tree-level diagrams only");
+  throw InputError(
+      "[ ] asks for NLO corrections or a loop-induced process, and femto works at leading order");
+}
+
+void require_decay(const Process& decay) {
+  if (decay.incoming.size() != 1 || decay.outgoing.size() < 2)
+    throw InputError("a decay has the form 'A > B C'");
+  if (std::ranges::any_of(decay.filter.orders, &OrderLimit::squared))
+    throw InputError("a decay cannot have squared orders");
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const Model& model) : tokens_(tokenise(text)), model_(model) {}
 
-  Process parse() {
+  Process parse(std::size_t incoming) {
     if (peek() == "add" && peek(1) == "process") next_ += 2;
     accept("generate");
+    refuse_loops(tokens_);
     Process process = chain(0);
     if (next_ < tokens_.size()) unexpected();
-    if (process.incoming.size() != 2) throw InputError("a process has two incoming particles");
+    if (incoming == 1) require_decay(process);
+    if (process.incoming.size() != incoming) throw InputError("a process has two incoming particles");
     process.tag = tag_;
     return process;
   }
@@ -79,7 +97,6 @@ class Parser {
   }
 
   [[noreturn]] void unexpected() const {
-    if (peek() == "[") throw InputError("loop corrections in [ ] are beyond a leading-order generator");
     if (peek() == "{") throw InputError("polarised particles in { } are not supported");
     throw InputError(peek().empty() ? "it ends too soon; the form is 'A B > C D'"
                                     : "unexpected " + quote(peek()));
@@ -93,9 +110,14 @@ class Parser {
     return static_cast<int>(*value);
   }
 
+  // aS and aEW count powers of the alphas in |M|^2, each of which is two of a coupling.
+  static bool counts_alphas(const std::string& name) { return name == "as" || name == "aew"; }
+
   std::optional<OrderLimit> order_named(std::string name) const {
+    if (counts_alphas(name)) name = name == "as" ? "qcd^2" : "qed^2";
     OrderLimit limit{.squared = name.ends_with("^2")};
     if (limit.squared) name.resize(name.size() - 2);
+    if (name == "ew") name = "qed";
     for (std::size_t i = 0; i < limit.weights.size(); ++i) {
       const Model::OrderKind& kind = model_.order_kinds[i];
       limit.weights[i] = name == "weighted" ? kind.weight : name == to_lower(kind.name) ? 1 : 0;
@@ -111,14 +133,21 @@ class Parser {
   std::vector<Choices> particles() {
     std::vector<Choices> list;
     while (at_particle()) {
-      list.push_back(look_up(tokens_[next_++], model_));
+      const auto [copies, name] = with_count(tokens_[next_++]);
+      Choices choices = look_up(name, model_);
       while (accept("|") && at_particle())
-        std::ranges::copy(look_up(tokens_[next_++], model_), std::back_inserter(list.back()));
+        std::ranges::copy(look_up(tokens_[next_++], model_), std::back_inserter(choices));
+      list.insert(list.end(), copies, choices);
     }
     if (list.empty()) unexpected();
-    if (list.size() > max_legs)
-      throw InputError("it is too large: the limit is " + std::to_string(max_legs) + " particles");
     return list;
+  }
+
+  // `2j` stands for `j j`.
+  std::pair<int, std::string> with_count(const std::string& word) const {
+    const bool counted = word.size() > 1 && word[0] >= '1' && word[0] <= '9' && !parse_integer(word) &&
+                         !model_.labels.contains(word);
+    return counted ? std::pair(word[0] - '0', word.substr(1)) : std::pair(1, word);
   }
 
   void add_particles(Choices& to) {
@@ -132,8 +161,9 @@ class Parser {
                        suggest(peek(), {model_.order_kinds[0].name, model_.order_kinds[1].name}));
     }
     const std::string comparison = peek(1);
+    const int unit = counts_alphas(peek()) ? 2 : 1;
     next_ += 2;
-    const int value = whole_number();
+    const int value = unit * whole_number();
     if (comparison.starts_with('>') || comparison == "==")
       limit->least = comparison == ">" ? value + 1 : value;
     if (!comparison.starts_with('>')) limit->most = comparison == "<" ? value - 1 : value;
@@ -146,6 +176,14 @@ class Parser {
     if (!accept(">")) unexpected();
     process.outgoing = particles();
     if (accept(">")) process.filter.required_s_channel = std::exchange(process.outgoing, particles());
+    if (std::max(process.incoming.size() + process.outgoing.size(),
+                 process.filter.required_s_channel.size()) > max_legs)
+      throw InputError("it is too large: the limit is " + std::to_string(max_legs) + " particles");
+    add_restrictions(process);
+    return process;
+  }
+
+  void add_restrictions(Process& process) {
     while (true) {
       if (accept("/")) {
         add_particles(process.filter.forbidden);
@@ -158,7 +196,7 @@ class Parser {
       } else if (is_comparison(peek(1)) && peek().find_first_of(",()") != 0) {
         process.filter.orders.push_back(order_limit());
       } else {
-        return process;
+        return;
       }
     }
   }
@@ -170,12 +208,8 @@ class Parser {
       const bool nested = accept("(");
       process.decays.push_back(nested ? chain(depth + 1) : stage());
       if (nested && !accept(")")) unexpected();
-      const Process& decay = process.decays.back();
-      if (decay.incoming.size() != 1 || decay.outgoing.size() < 2)
-        throw InputError("a decay has the form 'A > B C'");
-      if (std::ranges::any_of(decay.filter.orders, &OrderLimit::squared))
-        throw InputError("a decay cannot have squared orders");
-      if (accept("@")) tag_ = whole_number();
+      add_restrictions(process.decays.back());  // those that follow its bracket
+      require_decay(process.decays.back());
     }
     return process;
   }
@@ -186,22 +220,25 @@ class Parser {
   std::optional<int> tag_;
 };
 
-}  // namespace
-
-bool OrderLimit::allows(const Orders& orders) const {
-  const int total = std::inner_product(weights.begin(), weights.end(), orders.begin(), 0);
-  return total >= least && total <= most;
-}
-
-Process parse_process(std::string_view text, const Model& model) {
+Process parse_reaction(std::string_view text, const Model& model, std::size_t incoming) {
   try {
-    Process process = Parser(strip_comment(text), model).parse();
+    Process process = Parser(strip_comment(text), model).parse(incoming);
     process.text = trim(text);
     return process;
   } catch (const InputError& error) {
-    throw InputError("process " + quote(text) + ": " + error.what());
+    throw InputError((incoming == 1 ? "decay " : "process ") + quote(text) + ": " + error.what());
   }
 }
+
+}  // namespace
+
+int OrderLimit::total(const Orders& orders) const {
+  return std::inner_product(weights.begin(), weights.end(), orders.begin(), 0);
+}
+
+Process parse_process(std::string_view text, const Model& model) { return parse_reaction(text, model, 2); }
+
+Process parse_decay(std::string_view text, const Model& model) { return parse_reaction(text, model, 1); }
 
 void define_label(std::string_view text, Model& model) {
   std::vector<std::string> tokens = tokenise(text);
@@ -219,6 +256,13 @@ void define_label(std::string_view text, Model& model) {
   }
   if (members.empty()) throw InputError("the label " + quote(tokens[0]) + " has no particles");
   model.labels[tokens[0]] = members;
+}
+
+bool define_if_label(std::string_view entry, Model& model) {
+  constexpr std::string_view command = "define ";
+  if (!trim(entry).starts_with(command)) return false;
+  define_label(trim(entry).substr(command.size()), model);
+  return true;
 }
 
 }  // namespace femto::generate

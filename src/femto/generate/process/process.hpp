@@ -18,7 +18,8 @@ struct OrderLimit {
   int least = 0;
   int most = 1000;
 
-  bool allows(const Orders& orders) const;
+  int total(const Orders& orders) const;
+  bool allows(const Orders& orders) const { return total(orders) >= least && total(orders) <= most; }
 };
 
 /// Which of the diagrams between given particles count.
@@ -43,7 +44,12 @@ struct Process {
 /// Reads `p p > t t~ j QED=0 / h, t > b w+ @1`. Throws `InputError` naming the process and the cause.
 Process parse_process(std::string_view text, const Model& model);
 
+/// Reads a decay, such as `t > b w+, w+ > l+ vl`, in the same way.
+Process parse_decay(std::string_view text, const Model& model);
+
 /// Reads `name = a b c / d`, with or without the equals sign, into the model's labels.
 void define_label(std::string_view text, Model& model);
+/// The same for an entry `define name = ...` of a list of processes. Returns whether it was one.
+bool define_if_label(std::string_view entry, Model& model);
 
 }  // namespace femto::generate

@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -58,7 +59,7 @@ std::vector<Particles> combinations(const std::vector<Choices>& lists, bool orde
         if (!ordered) std::ranges::sort(key);
         if (seen.insert(key).second) longer.push_back(next);
       }
-      refuse_beyond(longer.size(), 10 * max_subprocesses);
+      refuse_beyond(longer.size(), 2 * max_subprocesses);
     }
     all = std::move(longer);
   }
@@ -68,6 +69,14 @@ std::vector<Particles> combinations(const std::vector<Choices>& lists, bool orde
 int total_charge(const Particles& particles, const Model& model) {
   return std::accumulate(particles.begin(), particles.end(), 0,
                          [&](int sum, ParticleId p) { return sum + model[p].charge_thirds; });
+}
+
+std::vector<int> totals_of(const Particles& particles, const std::vector<std::vector<int>>& charges) {
+  std::vector<int> totals(charges.size());
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    for (const ParticleId particle : particles) totals[i] += charges[i][particle];
+  }
+  return totals;
 }
 
 // Orders the particles that came from one label by their role and not their flavour, so that subprocesses
@@ -92,57 +101,110 @@ Particles by_role(Particles outgoing, const Particles& incoming, const std::vect
   return outgoing;
 }
 
-std::vector<Subprocess> candidates(const Process& process, const Model& model) {
-  std::vector<Subprocess> all;
-  const std::vector<Particles> final_states = combinations(process.outgoing, false);
-  for (const Particles& incoming : combinations(process.incoming, true)) {
+Subprocess subprocess_of(const Process& process, const Particles& incoming, const Particles& outgoing) {
+  Subprocess subprocess{.incoming = incoming, .filter = process.filter};
+  for (const ParticleId particle : outgoing) subprocess.products.push_back({particle});
+  return subprocess;
+}
+
+/// Finds the least weighted coupling order among the diagrams of each subprocess of one process. Crossing
+/// changes none, apart from limits on s-channels, so a few hundred searches serve for many thousands.
+class OrderSearch {
+ public:
+  static constexpr int none = OrderLimit{}.most;
+
+  OrderSearch(const Model& model, bool lowest_only) : model_(model), lowest_only_(lowest_only) {
+    std::ranges::transform(model.order_kinds, leading_.weights.begin(), &Model::OrderKind::weight);
+  }
+
+  /// With `lowest_only`, also `none` for a subprocess that an earlier one undercuts.
+  int least_order(const Subprocess& subprocess) {
+    Particles crossed = subprocess.legs();
+    for (ParticleId& leg : std::span(crossed).first(subprocess.incoming.size())) leg = model_[leg].anti;
+    std::ranges::sort(crossed);
+    const auto [known, is_new] = bounds_.try_emplace(crossed);
+    auto& [at_least, at_most] = known->second;
+    if (is_new) std::tie(at_least, at_most) = bounds_of(subprocess);
+    if (at_least > leading_.most) return none;
+    const int order = at_least == at_most ? at_least : search(subprocess);
+    if (lowest_only_) leading_.most = std::min(leading_.most, order);
+    return order;
+  }
+
+  const OrderLimit& leading() const { return leading_; }
+
+ private:
+  // Without the limits on s-channels, and with their particles forbidden in every channel.
+  std::pair<int, int> bounds_of(Subprocess subprocess) const {
+    DiagramFilter& filter = subprocess.filter;
+    const bool requires_some = !std::exchange(filter.required_s_channel, {}).empty();
+    const Choices unwanted = std::exchange(filter.forbidden_in_s_channel, {});
+    const int at_least = search(subprocess);
+    if (at_least == none || (unwanted.empty() && !requires_some)) return {at_least, at_least};
+    filter.forbidden.insert(filter.forbidden.end(), unwanted.begin(), unwanted.end());
+    return {at_least, requires_some ? none : search(subprocess)};
+  }
+
+  int search(Subprocess subprocess) const {
+    subprocess.filter.orders.push_back(leading_);
+    const Diagrams diagrams(subprocess, model_);
+    int least = none;
+    for (const int root : diagrams.roots)
+      least = std::min(least, leading_.total(diagrams.edges[root].orders));
+    if (least != none) diagrams.require_few_colours(model_);
+    return least;
+  }
+
+  const Model& model_;
+  bool lowest_only_;
+  OrderLimit leading_;
+  std::map<Particles, std::pair<int, int>> bounds_;
+};
+
+[[noreturn]] void explain_lack_of_diagrams(const Process& process,
+                                           const std::vector<Particles>& initial_states,
+                                           const std::vector<Particles>& final_states, const Model& model) {
+  for (const Particles& incoming : initial_states) {
     for (const Particles& outgoing : final_states) {
       if (total_charge(incoming, model) != total_charge(outgoing, model)) continue;
-      Subprocess& subprocess = all.emplace_back(Subprocess{.incoming = incoming, .filter = process.filter});
-      for (const ParticleId particle : by_role(outgoing, incoming, process.outgoing, model))
-        subprocess.products.push_back({particle});
+      Subprocess unfiltered = subprocess_of(process, incoming, outgoing);
+      unfiltered.filter = {};
+      const std::string which = incoming.size() == 1 ? "the decay '" + unfiltered.name(model) + "'" : "it";
+      throw InputError(Diagrams(unfiltered, model).empty()
+                           ? which + " has no tree-level diagram, and femto has no loop-induced ones"
+                           : "no diagram meets the coupling orders and restrictions of " + which);
     }
-    refuse_beyond(all.size(), 2 * max_subprocesses);
   }
-  if (all.empty()) throw InputError("it does not conserve electric charge");
-  return all;
+  throw InputError("it does not conserve electric charge");
 }
 
 // The subprocesses of one stage of a chain, before any decay.
 std::vector<Subprocess> expand_stage(const Process& process, const Model& model, Progress& progress) {
-  if (process.incoming.size() + process.outgoing.size() > max_legs) {
-    throw InputError(fmt::format("it is too large: the limit is {} particles", max_legs));
-  }
-  OrderLimit leading;
-  std::ranges::transform(model.order_kinds, leading.weights.begin(), &Model::OrderKind::weight);
-  const auto weighted = [&](const Orders& orders) {
-    return std::inner_product(orders.begin(), orders.end(), leading.weights.begin(), 0);
-  };
-
-  std::vector<std::pair<int, Subprocess>> possible;
-  std::vector<Subprocess> all = candidates(process, model);
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    progress.update("finding subprocesses", static_cast<double>(i) / static_cast<double>(all.size()));
-    const Diagrams diagrams(all[i], model);
-    if (diagrams.empty()) continue;
-    diagrams.require_few_colours(model);
-    int least = leading.most;
-    for (const int root : diagrams.roots) least = std::min(least, weighted(diagrams.edges[root].orders));
-    possible.emplace_back(least, std::move(all[i]));
-  }
-  if (possible.empty()) {
-    const bool filtered = !Diagrams(Subprocess{all[0].incoming, all[0].products, {}}, model).empty();
-    const std::string which = process.incoming.size() == 1 ? "the decay '" + all[0].name(model) + "'" : "it";
-    throw InputError(filtered ? "no diagram meets the coupling orders and restrictions of " + which
-                              : which + " has no tree-level diagram");
-  }
+  const std::vector<Particles> initial_states = combinations(process.incoming, true),
+                               final_states = combinations(process.outgoing, false);
+  const std::vector<std::vector<int>> charges = model.conserved_charges();
+  std::map<std::vector<int>, std::vector<const Particles*>> by_charges;
+  for (const Particles& outgoing : final_states)
+    by_charges[totals_of(outgoing, charges)].push_back(&outgoing);
 
   const bool by_default = process.filter.orders.empty();
-  for (const auto& [least, subprocess] : possible) leading.most = std::min(leading.most, least);
+  OrderSearch search(model, by_default);
   std::vector<Subprocess> kept;
-  for (auto& [least, subprocess] : possible) {
-    if (by_default) subprocess.filter.orders.push_back(leading);
-    if (!by_default || least == leading.most) kept.push_back(std::move(subprocess));
+  for (std::size_t i = 0; i < initial_states.size(); ++i) {
+    const Particles& incoming = initial_states[i];
+    for (const Particles* outgoing : by_charges[totals_of(incoming, charges)]) {
+      progress.update("finding subprocesses",
+                      static_cast<double>(i) / static_cast<double>(initial_states.size()));
+      const int lowest_before = search.leading().most;
+      if (search.least_order(subprocess_of(process, incoming, *outgoing)) == OrderSearch::none) continue;
+      if (search.leading().most < lowest_before) kept.clear();
+      kept.push_back(subprocess_of(process, incoming, by_role(*outgoing, incoming, process.outgoing, model)));
+      refuse_beyond(kept.size(), max_subprocesses);
+    }
+  }
+  if (kept.empty()) explain_lack_of_diagrams(process, initial_states, final_states, model);
+  for (Subprocess& subprocess : kept) {
+    if (by_default) subprocess.filter.orders.push_back(search.leading());
   }
   return kept;
 }
@@ -246,11 +308,10 @@ std::string Subprocess::name(const Model& model) const {
 
 std::vector<Subprocess> expand(const Process& process, const Model& model, Progress& progress) {
   try {
-    std::vector<Subprocess> all = expand_chain(process, model, progress);
-    refuse_beyond(all.size(), max_subprocesses);
-    return all;
+    return expand_chain(process, model, progress);
   } catch (const InputError& error) {
-    throw InputError("process " + quote(process.text) + ": " + error.what());
+    throw InputError((process.incoming.size() == 1 ? "decay " : "process ") + quote(process.text) + ": " +
+                     error.what());
   }
 }
 

@@ -32,7 +32,7 @@ struct Subprocess {
 };
 
 /// The most subprocesses that one process may stand for.
-inline constexpr std::size_t max_subprocesses = 20000;
+inline constexpr std::size_t max_subprocesses = 200000;
 
 /// Every subprocess that has diagrams, with final states that differ only in order given once. Throws
 /// `InputError` with the cause if there is none.

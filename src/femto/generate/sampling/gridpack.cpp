@@ -8,20 +8,28 @@
 #include <zlib.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
+#include "femto/generate/sampling/gridpack_v1.hpp"
 #include "femto/io/codec.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::generate {
 
-// These names are the format: renaming a member needs a new version.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameters, inverse_alpha, fermi_constant, alpha_s, masses, widths,
-                                   yukawa_masses)
+// These names are the format: renaming a member needs a new version. Those that version 1 lacks have
+// defaults.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DecayMode, branching_ratio, products)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameters, inverse_alpha, fermi_constant, alpha_s, masses,
+                                                widths, yukawa_masses, wolfenstein, decay_tables, model)
+NLOHMANN_JSON_SERIALIZE_ENUM(DecayConfig::Mode, {{DecayConfig::Mode::full, "full"},
+                                                 {DecayConfig::Mode::on_shell, "onshell"},
+                                                 {DecayConfig::Mode::isotropic, "none"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DecayConfig, decays, mode, breit_wigner_cut)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CrossSection, value, error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Shape, kind, pole, scale)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cluster, first, second, mass2, least_mass, most_mass, axis, exchange_mass2)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Emission, node, pt, least_pt, most_rapidity, partner, least_distance,
-                                   most_distance)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Emission, node, pt, least_pt, most_rapidity, partner,
+                                                least_distance, most_distance, distance_scale)
 
 void to_json(nlohmann::json& json, const Channel& channel) {
   json = {{"core", channel.core},
@@ -44,17 +52,12 @@ void from_json(const nlohmann::json& json, Channel& channel) {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixture, probability, channels, channel_probabilities, grids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, mixtures, maximum_weight, total, by_process, mean_magnitude,
                                    nonzero_fraction, points)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredTuning, groups, tuning, probe)
 
 namespace {
 
 constexpr const char* format_name = "femto gridpack";
 constexpr std::size_t max_bytes = std::size_t{1} << 30;
-
-std::uint64_t pdf_checksum(const Problem& problem) {
-  if (!problem.pdf) return 0;
-  const std::vector<double>& values = problem.pdf->values;
-  return crc32_z(0, reinterpret_cast<const Bytef*>(values.data()), values.size() * sizeof(double));
-}
 
 // Whether every node is used once, by a later cluster, an emission or the core, and every cluster draws its
 // mass.
@@ -87,63 +90,123 @@ bool fits(const Mixture& mixture, const Collision& collision) {
                              [&](const Channel& channel) { return fits(channel, collision); });
 }
 
-}  // namespace
-
-std::string Gridpack::pack(const Problem& problem, const Tuning& tuning) {
-  const GeneratorConfig& config = problem.config;
-  nlohmann::json json = {{"format", format_name},
-                         {"version", version},
-                         {"written_by", femto::version()},
-                         {"processes", config.processes},
-                         {"parameters", config.parameters},
-                         {"run_card", config.run.given()},
-                         {"seed", config.seed},
-                         {"mixed_precision", config.precision == Precision::mixed},
-                         {"accuracy", config.accuracy},
-                         {"overweight", config.overweight},
-                         {"pdf_checksum", pdf_checksum(problem)},
-                         {"tuning", tuning}};
-  for (const SubprocessGroup& group : problem.groups) json["groups"].push_back(group.name);
-  return io::compress(io::Codec::zstd, json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+bool fits(const Tuning& tuning, const Problem& problem) {
+  return tuning.by_process.size() == problem.tags.size() && tuning.maximum_weight > 0 &&
+         tuning.mean_magnitude > 0 && tuning.nonzero_fraction > 0 &&
+         std::ranges::equal(tuning.mixtures, problem.groups,
+                            [](const Mixture& mixture, const SubprocessGroup& group) {
+                              return fits(mixture, group.collision);
+                            });
 }
 
-Gridpack::Gridpack(const std::filesystem::path& file) : file_(file) {
-  const nlohmann::json json = nlohmann::json::parse(io::read_bytes(file, max_bytes), nullptr, false);
-  if (!json.is_object() || !json.contains("format") || json["format"] != format_name)
-    throw InputError(file_ + " is not a femto gridpack, or is damaged");
-  try {
-    if (const int found = json.at("version"); found > version) {
-      throw InputError(
-          fmt::format("it has version {}, and this femto reads up to version {}", found, version));
-    }
-    json.at("processes").get_to(config_.processes);
-    json.at("parameters").get_to(config_.parameters);
-    for (const auto& [name, value] : json.at("run_card").items()) config_.set(name, value.get<std::string>());
-    json.at("seed").get_to(config_.seed);
-    config_.precision = json.at("mixed_precision").get<bool>() ? Precision::mixed : Precision::full;
-    json.at("accuracy").get_to(config_.accuracy);
-    json.at("overweight").get_to(config_.overweight);
-    json.at("pdf_checksum").get_to(pdf_checksum_);
-    json.at("groups").get_to(group_names_);
-    json.at("tuning").get_to(tuning_);
-  } catch (const std::exception& error) {
-    throw InputError(fmt::format("cannot use the gridpack {}: {}", file_, error.what()));
+// Back ends differ by rounding, which the narrowest peaks and the colour sum in float magnify.
+bool probes_agree(const std::vector<double>& stored, const std::vector<double>& found) {
+  constexpr double allowed = 1e-4;
+  if (stored.size() != found.size()) return false;
+  double difference = 0, total = 0;
+  for (std::size_t g = 0; g < stored.size(); ++g)
+    difference += std::abs(stored[g] - found[g]), total += found[g];
+  return difference <= allowed * total;
+}
+
+void read_document(const nlohmann::json& json, Gridpack& pack) {
+  json.at("version").get_to(pack.version);
+  if (pack.version > Gridpack::latest_version) {
+    throw InputError(fmt::format("it has version {}, and this femto reads up to version {}", pack.version,
+                                 Gridpack::latest_version));
+  }
+  GeneratorConfig& config = pack.config;
+  json.at("processes").get_to(config.processes);
+  json.at("parameters").get_to(config.parameters);
+  json.at("seed").get_to(config.seed);
+  config.precision = json.at("mixed_precision").get<bool>() ? Precision::mixed : Precision::full;
+  json.at("accuracy").get_to(config.accuracy);
+  json.at("overweight").get_to(config.overweight);
+  json.at("pdf_checksum").get_to(pack.pdf_checksum);
+  auto run_card = json.at("run_card").get<std::map<std::string, std::string>>();
+  if (pack.version == 1) {
+    add_version_1_defaults(run_card);
+    pack.tunings = {{json.at("groups").get<std::vector<std::string>>(), json.at("tuning").get<Tuning>()}};
+  } else {
+    json.at("madspin").get_to(config.madspin);
+    json.at("integrated_widths").get_to(pack.integrated_widths);
+    json.at("tunings").get_to(pack.tunings);
+  }
+  for (const auto& [name, value] : run_card) {
+    if (!config.run.set(name, value)) throw InputError("it has the unknown setting " + quote(name));
   }
 }
 
-Tuning Gridpack::tuning_for(const Problem& problem) const {
-  if (pdf_checksum(problem) != pdf_checksum_)
-    throw InputError(
-        fmt::format("the gridpack {} was tuned with another copy of the PDF {}", file_, problem.pdf_name));
-  bool matches = std::ranges::equal(group_names_, problem.groups, {}, {}, &SubprocessGroup::name) &&
-                 tuning_.mixtures.size() == problem.groups.size() &&
-                 tuning_.by_process.size() == problem.tags.size() && tuning_.maximum_weight > 0 &&
-                 tuning_.mean_magnitude > 0 && tuning_.nonzero_fraction > 0;
-  for (std::size_t g = 0; matches && g < problem.groups.size(); ++g)
-    matches = fits(tuning_.mixtures[g], problem.groups[g].collision);
-  if (!matches)
-    throw InputError(fmt::format("the gridpack {} is damaged: its grids do not fit its processes", file_));
-  return tuning_;
+}  // namespace
+
+std::uint64_t Gridpack::checksum_of(const RunSetup& setup) {
+  if (!setup.pdf) return 0;
+  const std::vector<double>& values = setup.pdf->values;
+  return crc32_z(0, reinterpret_cast<const Bytef*>(values.data()), values.size() * sizeof(double));
+}
+
+std::string Gridpack::bytes() const {
+  const auto values = config.run.values();
+  const nlohmann::json json = {{"format", format_name},
+                               {"version", latest_version},
+                               {"written_by", femto::version()},
+                               {"processes", config.processes},
+                               {"parameters", config.parameters},
+                               {"run_card", std::map(values.begin(), values.end())},
+                               {"madspin", config.madspin},
+                               {"seed", config.seed},
+                               {"mixed_precision", config.precision == Precision::mixed},
+                               {"accuracy", config.accuracy},
+                               {"overweight", config.overweight},
+                               {"pdf_checksum", pdf_checksum},
+                               {"integrated_widths", integrated_widths},
+                               {"tunings", tunings}};
+  return io::compress(io::Codec::zstd, json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+Gridpack Gridpack::read(const std::filesystem::path& file) {
+  Gridpack pack{.name = file.string()};
+  const nlohmann::json json = nlohmann::json::parse(io::read_bytes(file, max_bytes), nullptr, false);
+  if (!json.is_object() || !json.contains("format") || json["format"] != format_name)
+    throw InputError(pack.name + " is not a femto gridpack, or is damaged");
+  try {
+    read_document(json, pack);
+  } catch (const std::exception& error) {
+    throw InputError(fmt::format("cannot use the gridpack {}: {}", pack.name, error.what()));
+  }
+  return pack;
+}
+
+void Gridpack::restore(std::size_t number, Integration& integration, Progress& progress,
+                       StageTimes& times) const {
+  const Problem& problem = integration.problem();
+  if (problem.setup.pdf && checksum_of(problem.setup) != pdf_checksum) {
+    throw InputError(fmt::format("the gridpack {} was tuned with another copy of the PDF {}", name,
+                                 problem.setup.pdf_name));
+  }
+  const std::string damage =
+      fmt::format("the gridpack {} is damaged: its grids do not fit its processes", name);
+  if (number >= tunings.size() || tunings[number].groups.size() != tunings[number].tuning.mixtures.size())
+    throw InputError(damage);
+
+  const StoredTuning& stored = tunings[number];
+  std::optional<Tuning> tuning;
+  if (version == 1) {
+    tuning = regrouped(stored, problem);
+  } else if (std::ranges::equal(stored.groups, problem.groups, {}, {}, &SubprocessGroup::name)) {
+    tuning = stored.tuning;
+  }
+  if (tuning && !fits(*tuning, problem)) throw InputError(damage);
+  if (tuning) integration.adopt(std::move(*tuning));
+
+  std::optional<std::string> change = version == 1 ? version_1_fault(problem) : std::nullopt;
+  if (!tuning) change = "its subprocesses are now grouped in another way";
+  if (!change && version > 1 && !probes_agree(stored.probe, integration.probe()))
+    change = "its weights are no longer those that it was tuned for";
+  if (!change) return;
+  progress.warn(fmt::format("the gridpack {} is warmed up again, since {}; --gridpack FILE stores the result",
+                            name, *change));
+  integration.warm_up(progress, times);
 }
 
 }  // namespace femto::generate

@@ -1,34 +1,35 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
+#include <map>
 #include <string>
+#include <vector>
 
-#include "femto/generate/sampling/problem.hpp"
-#include "femto/generate/sampling/tuning.hpp"
+#include "femto/generate/sampling/integration.hpp"
 
 namespace femto::generate {
 
-/// A run's settings and tuning, as a JSON document in one zstd frame, whose checksum guards it.
-class Gridpack {
- public:
-  static constexpr int version = 1;
-
-  static std::string pack(const Problem& problem, const Tuning& tuning);
+/// A run's settings and tunings, as a JSON document in one zstd frame, whose checksum guards it.
+struct Gridpack {
+  static constexpr int latest_version = 2;
 
   /// Throws `InputError` if the file is damaged, or newer than this program.
-  explicit Gridpack(const std::filesystem::path& file);
+  static Gridpack read(const std::filesystem::path& file);
+  std::string bytes() const;
 
-  const GeneratorConfig& config() const { return config_; }
-  /// Throws `InputError` unless the problem has the subprocesses and the PDF that were tuned for.
-  Tuning tuning_for(const Problem& problem) const;
+  /// Gives the integration its stored tuning: number 0 is the production's, and the rest are the decays'. If
+  /// its weights are no longer those that were tuned for, it is warmed up again, with a note. Throws
+  /// `InputError` if the pack is damaged or the PDF is another.
+  void restore(std::size_t number, Integration& integration, Progress& progress, StageTimes& times) const;
 
- private:
-  std::string file_;
-  GeneratorConfig config_;
-  Tuning tuning_;
-  std::vector<std::string> group_names_;
-  std::uint64_t pdf_checksum_ = 0;
+  static std::uint64_t checksum_of(const RunSetup& setup);
+
+  std::string name;
+  int version = latest_version;
+  GeneratorConfig config;
+  std::uint64_t pdf_checksum = 0;
+  std::vector<StoredTuning> tunings;
+  std::map<std::string, double> integrated_widths;  ///< see `DecayTable`
 };
 
 }  // namespace femto::generate

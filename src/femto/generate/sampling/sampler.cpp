@@ -18,9 +18,6 @@ using compute::Queue;
 
 namespace {
 
-// Draw 0 gives each point its stratum and the number that it is rejected against.
-constexpr std::uint32_t choice_draw = 0, phase_space_draw = 1;
-
 // On a CPU a batch should stay in the cache and end within a second, but fill the lanes of all its groups.
 double cpu_batch(double operations, std::size_t groups) {
   const double to_fill = std::max(256.0 * static_cast<double>(groups), 4096.0);
@@ -33,24 +30,11 @@ void add_each(std::vector<Sum>& sums, const std::vector<Term>& terms) {
   for (std::size_t i = 0; i < terms.size(); ++i) sums[i] += terms[i];
 }
 
-/// Points of one group on their way to becoming events.
-struct Points {
-  static constexpr std::size_t extras = 3;
-
-  Matrix<double> columns;  ///< the momenta's components, then the extras
-  std::size_t components;
-  Buffer<std::uint32_t> indices;  ///< in the batch
-
-  Columns<double> momenta() const { return columns.view().slice_columns(0, components); }
-  Span<double> own_part() const { return columns[components]; }
-  Span<double> squared() const { return columns[components + 1]; }
-  Span<double> magnitude() const { return columns[components + 2]; }
-};
-
 }  // namespace
 
 void BatchResult::add(const BatchResult& other) {
   points += other.points;
+  invalid_points += other.invalid_points;
   moments.resize(other.moments.size());
   for (std::size_t i = 0; i < moments.size(); ++i) moments[i].add(other.moments[i]);
   knot_sums.resize(other.knot_sums.size());
@@ -80,13 +64,15 @@ class Sampler::Batch {
     result_.knot_sums.resize(pass_.trains() ? groups : 0);
     moments_ = queue_.zeros<Moments>(makes_events() ? 0 : groups);
     large_weights_ = queue_.zeros<std::uint32_t>(makes_events() ? 0 : CountLargeWeights::bins);
+    invalid_ = queue_.zeros<std::uint32_t>(1);
     sort_points();
     for (std::size_t group = 0; group < groups; ++group) run_group(group);
 
     result_.moments = queue_.download(moments_);
     add_each(result_.large_weights, queue_.download(large_weights_));
-    std::ranges::sort(result_.events, {}, [](const auto& entry) { return entry.first; });
-    lap("unweighting");
+    result_.invalid_points = queue_.download(invalid_)[0];
+    std::ranges::sort(result_.events, {}, &HardEvent::point);
+    clock_.lap("unweighting");
     result_.bytes_to_host = queue_.traffic().bytes_to_host - before.bytes_to_host;
     result_.bytes_to_device = queue_.traffic().bytes_to_device - before.bytes_to_device;
     return std::move(result_);
@@ -96,16 +82,6 @@ class Sampler::Batch {
   bool makes_events() const { return pass_.goal == Pass::Goal::events; }
   PointKeys keys(Span<const std::uint32_t> points) const {
     return {pass_.seed, pass_.stream, first_, points};
-  }
-  void lap(std::string_view stage) {
-    queue_.wait();  // other threads' queues keep a GPU busy meanwhile
-    result_.times.add(stage, watch_.lap());
-  }
-
-  Buffer<std::uint32_t> select(Span<const std::uint32_t> points, Span<const std::uint32_t> rows) {
-    auto selected = queue_.allocate<std::uint32_t>(rows.size());
-    queue_.launch(rows.size(), GatherIndices{points, rows, selected});
-    return selected;
   }
 
   void sort_points() {
@@ -117,14 +93,14 @@ class Sampler::Batch {
       return static_cast<double>(points) / static_cast<double>(all_points_);
     };
     queue_.launch(
-        count_,
-        ChooseStratum{sampler_.cumulative_, draw_uniforms(queue_, keys({}), count_, choice_draw, 1)[0],
-                      pass_.trains() ? part(first_) : 0, pass_.trains() ? part(count_) : 1, stratum});
+        count_, ChooseStratum{sampler_.cumulative_,
+                              draw_uniforms(queue_, keys({}), count_, Draw::stratum_and_rejection, 1)[0],
+                              pass_.trains() ? part(first_) : 0, pass_.trains() ? part(count_) : 1, stratum});
     points_ = compute::iota(queue_, count_);
     compute::sort_by_key(queue_, stratum.view(), points_, static_cast<int>(std::bit_width(strata - 1)));
     offsets_ = queue_.download(compute::key_offsets(queue_, stratum, strata));
-    uniforms_ = draw_uniforms(queue_, keys(points_), count_, phase_space_draw, sampler_.dimensions_);
-    lap("random numbers");
+    uniforms_ = draw_uniforms(queue_, keys(points_), count_, Draw::phase_space, sampler_.dimensions_);
+    clock_.lap("random numbers");
   }
 
   void run_group(std::size_t group) {
@@ -133,27 +109,24 @@ class Sampler::Batch {
     const std::size_t begin = offsets_[strata.first],
                       rows = offsets_[strata.first + strata.channels.size()] - begin;
     if (rows == 0) return;
-    const std::size_t components = 4 * collision.legs, grid_values = collision.dimensions() * GridShape::size;
-    const Matrix<double> sampled(queue_, rows, components + 1);
+    Points points(clock_, keys(points_.view().slice(begin, rows)));
+    const Columns<double> momenta = points.add(Column::momenta, 4 * collision.legs);
+    const Span<double> own_density = points.add(Column::own_density, 1)[0];
+    const std::size_t grid_values = collision.dimensions() * GridShape::size;
     for (std::size_t c = 0; c < strata.channels.size(); ++c) {
       const std::size_t start = offsets_[strata.first + c], count = offsets_[strata.first + c + 1] - start;
-      const Columns<double> out = sampled.view().slice_rows(start - begin, count);
-      queue_.launch(count, SampleChannel{collision, strata.channels.slice(c, 1),
-                                         strata.grids.slice(c * grid_values, grid_values),
-                                         uniforms_.view().slice_rows(start, count), out,
-                                         strata.host_probabilities[c], out[components]});
+      queue_.launch(
+          count, SampleChannel{
+                     collision, strata.channels.slice(c, 1), strata.grids.slice(c * grid_values, grid_values),
+                     uniforms_.view().slice_rows(start, count), momenta.slice_rows(start - begin, count),
+                     strata.host_probabilities[c], own_density.slice(start - begin, count)});
     }
-    lap("phase space");
+    clock_.lap("phase space");
 
-    const Buffer<std::uint32_t> inside = sampler_.integrands_[group]->apply_cuts(queue_, sampled);
-    Points points{Matrix<double>(queue_, inside.size(), components + Points::extras), components};
-    compute::gather_rows(queue_, sampled, inside, points.columns.view().slice_columns(0, components + 1));
-    lap("cuts");
-    if (inside.size() == 0) return;
-    if (pass_.trains()) return train(group, points.momenta());
-    if (!makes_events()) return measure(group, points.momenta());
-    points.indices = select(points_.view().slice(begin, rows), inside);
-    unweight(group, std::move(points));
+    if (!sampler_.integrands_[group]->provide(points, Column::value)) return;
+    points.add(Column::weight, 2);
+    if (pass_.trains()) return train(group, points);
+    makes_events() ? unweight(group, points) : measure(group, points, 0, points.rows());
   }
 
   void find_density(std::size_t group, Columns<const double> momenta, Span<double> density,
@@ -162,91 +135,78 @@ class Sampler::Batch {
     queue_.launch(momenta.rows(), MixtureDensity{sampler_.problem_.groups[group].collision, strata.channels,
                                                  strata.channel_probabilities, strata.grids, momenta, density,
                                                  parts, positions});
-    lap("densities");
+    clock_.lap("densities");
   }
 
-  void weigh(std::size_t group, Columns<const double> momenta, const Weights& weights) {
-    const Integrand& integrand = *sampler_.integrands_[group];
-    const auto kinematics = integrand.kinematics(queue_, momenta);
-    lap("scales and PDFs");
-    integrand.square_amplitude(queue_, *kinematics, weights.squared);
-    lap("amplitudes");
-    integrand.weigh(queue_, *kinematics, sampler_.strata_[group].probability, pass_.trains(), weights);
+  Columns<double> weigh(std::size_t group, const Points& points, std::size_t first,
+                        Span<const double> density) {
+    const Columns<double> weight = points[Column::weight].slice_rows(first, density.size());
+    queue_.launch(density.size(), Weigh{points[Column::value].slice_rows(first, density.size()),
+                                        sampler_.strata_[group].probability, density, weight, invalid_});
+    return weight;
   }
 
   // Training notes each point's place in every grid. A CPU takes as many points at a time as keep that in its
   // cache.
-  void train(std::size_t group, Columns<const double> momenta) {
+  void train(std::size_t group, Points& points) {
     constexpr std::size_t cached_bytes = 1 << 19;
     const Strata& strata = sampler_.strata_[group];
-    const std::size_t grids = strata.grid_count(), rows = momenta.rows();
+    const std::size_t grids = strata.grid_count(), rows = points.rows();
     const std::size_t at_once =
         queue_.device().is_cpu
             ? compute::round_up(1 + cached_bytes / ((grids + strata.channels.size()) * sizeof(double)), 64)
             : rows;
     const auto sums = queue_.zeros<KnotSums>(grids);
+    sampler_.integrands_[group]->provide(points, Column::pole);
     for (std::size_t first = 0; first < rows; first += at_once)
-      measure(group, momenta.slice_rows(first, std::min(at_once, rows - first)), sums);
+      measure(group, points, first, std::min(at_once, rows - first), sums);
     result_.knot_sums[group] = queue_.download(sums);
   }
 
-  void measure(std::size_t group, Columns<const double> momenta, Span<KnotSums> sums = {}) {
-    const std::size_t rows = momenta.rows();
-    const compute::Table<Weights> weights(queue_, rows);
+  void measure(std::size_t group, const Points& points, std::size_t first, std::size_t rows,
+               Span<KnotSums> sums = {}) {
+    const auto density = queue_.allocate<double>(rows);
     const Matrix<double> parts(queue_, rows, pass_.trains() ? sampler_.strata_[group].channels.size() : 0),
         positions(queue_, rows, sums.size());
-    find_density(group, momenta, weights->density, parts, positions);
-    weigh(group, momenta, *weights);
+    find_density(group, points[Column::momenta].slice_rows(first, rows), density, parts, positions);
+    const Columns<double> weight = weigh(group, points, first, density);
+    const Span<double> magnitude = weight[1];
+    Span<double> pole;
     if (pass_.trains()) {
-      queue_.launch(rows, ShareAmongChannels{*weights, parts});
-      queue_.launch(sums.size(), SumOnKnots{weights->magnitude, pass_.goal == Pass::Goal::train_on_squares,
-                                            parts, positions, sums});
+      pole = points[Column::pole][0].slice(first, rows);
+      queue_.launch(rows, ShareAmongChannels{magnitude, density, parts});
+      queue_.launch(sums.size(), SumOnKnots{magnitude, pass_.goal == Pass::Goal::train_on_squares, parts,
+                                            positions, sums});
     }
     queue_.launch({.count = 1, .scratch_bytes = SumMoments::partials * sizeof(Moments)},
-                  SumMoments{*weights, moments_.view().slice(group, 1)});
-    queue_.launch(rows, CountLargeWeights{weights->magnitude, pass_.weight_unit, large_weights_});
-    lap("statistics");
+                  SumMoments{weight[0], magnitude, pole, moments_.view().slice(group, 1)});
+    queue_.launch(rows, CountLargeWeights{magnitude, pass_.weight_unit, large_weights_});
+    clock_.lap("statistics");
   }
 
   // A point always draws the same number, so a second rejection only tightens the first.
-  Points reject(const Points& points, double maximum) {
-    const std::size_t count = points.indices.size();
-    const auto flags = queue_.allocate<std::uint32_t>(count);
-    queue_.launch(
-        count, Reject{points.magnitude(),
-                      draw_uniforms(queue_, keys(points.indices), count, choice_draw, 2)[1], maximum, flags});
-    const Buffer<std::uint32_t> rows = compute::compact(queue_, flags);
-    Points kept{Matrix<double>(queue_, rows.size(), points.components + Points::extras), points.components,
-                select(points.indices, rows)};
-    compute::gather_rows(queue_, points.columns, rows, kept.columns);
-    lap("unweighting");
-    return kept;
+  void reject(std::size_t group, Points& points, Span<const double> density, double maximum) {
+    const auto flags = queue_.allocate<std::uint32_t>(points.rows());
+    queue_.launch(points.rows(), Reject{weigh(group, points, 0, density)[1],
+                                        draw_uniforms(queue_, points.keys(), points.rows(),
+                                                      Draw::stratum_and_rejection, 2)[1],
+                                        maximum, flags});
+    points.keep(flags);
+    clock_.lap("unweighting");
   }
 
   // The density is a sum over channels, and can cost more than the amplitude. The term of a point's own
   // channel comes free, and gives a bound on its weight that most points fail where the efficiency is low.
-  void unweight(std::size_t group, Points points) {
+  void unweight(std::size_t group, Points& points) {
     constexpr double allow_for_rounding = 0.999;
-    const Matrix<double> spare(queue_, points.indices.size(), 2);
-    weigh(group, points.momenta(),
-          {.density = points.own_part(),
-           .squared = points.squared(),
-           .weight = spare[0],
-           .magnitude = points.magnitude(),
-           .pole = spare[1]});
-    if (pass_.two_steps) points = reject(points, allow_for_rounding * pass_.weight_unit);
-    const Span<double> density = spare[0].slice(0, points.indices.size());
-    find_density(group, points.momenta(), density);
-    queue_.launch(density.size(), CorrectDensity{points.own_part(), density, points.magnitude()});
-    points = reject(points, pass_.weight_unit);
-    if (points.indices.size() == 0) return;
-
-    const std::vector<std::uint32_t> indices = queue_.download(points.indices);
-    std::vector<Event> events =
-        sampler_.integrands_[group]->make_events(queue_, points.columns, keys(points.indices));
-    for (std::size_t i = 0; i < events.size(); ++i)
-      result_.events.emplace_back(first_ + indices[i], std::move(events[i]));
-    lap("colour and helicity");
+    if (pass_.two_steps)
+      reject(group, points, points[Column::own_density][0], allow_for_rounding * pass_.weight_unit);
+    if (points.rows() == 0) return;
+    const auto density = queue_.allocate<double>(points.rows());
+    find_density(group, points[Column::momenta], density);
+    reject(group, points, density, pass_.weight_unit);
+    if (points.rows() > 0)
+      std::ranges::move(sampler_.integrands_[group]->make_events(points), std::back_inserter(result_.events));
   }
 
   const Sampler& sampler_;
@@ -255,19 +215,19 @@ class Sampler::Batch {
   std::uint64_t first_;
   std::size_t count_;
   std::uint64_t all_points_;
-  Stopwatch watch_;
   Buffer<std::uint32_t> points_;
   std::vector<std::uint32_t> offsets_;
   Matrix<double> uniforms_;
   Buffer<Moments> moments_;
-  Buffer<std::uint32_t> large_weights_;
+  Buffer<std::uint32_t> large_weights_, invalid_;
   BatchResult result_;
+  StageClock clock_{queue_, result_.times};
 };
 
 Sampler::Sampler(const Device& device, const Problem& problem, Progress& progress)
     : device_(device), problem_(problem), integrands_(problem.groups.size()) {
   Queue queue = device.queue();
-  environments_.emplace(queue, problem);
+  qcd_ = load_qcd_inputs(queue, problem.setup);
 
   const std::size_t step = device.threads().size();
   std::size_t bytes = 0;
@@ -277,11 +237,10 @@ Sampler::Sampler(const Device& device, const Problem& problem, Progress& progres
     const std::span planned =
         std::span(integrands_).subspan(first, std::min(step, integrands_.size() - first));
     device.for_each(planned.size(), [&](Queue& own, std::size_t i) {
-      planned[i] = std::make_unique<const Integrand>(own, problem, problem.groups[first + i], *environments_);
+      planned[i] = std::make_unique<const Integrand>(own, problem, problem.groups[first + i], qcd_);
     });
     for (const auto& integrand : planned) bytes += integrand->table_bytes();
-    // Each may come to need two more programs, for helicities and colour flows.
-    if (3 * bytes > device.info().memory_bytes)
+    if (bytes > device.info().memory_bytes)
       throw InputError(fmt::format("the process is too large for the memory of {}", device.name()));
   }
   for (const SubprocessGroup& group : problem.groups)
@@ -334,8 +293,8 @@ std::size_t Sampler::batches_per_round(const Pass& pass) const {
   // Every rank holds the results of all workers.
   const double bytes_per_worker = std::max(32e6 / static_cast<double>(device_.workers()), 4e6);
   const double points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
-  const std::size_t event_bytes =
-      sizeof(Event) + max_legs * sizeof(EventParticle) + problem_.variations.size() * sizeof(double);
+  const std::size_t event_bytes = sizeof(HardEvent) + max_legs * sizeof(EventParticle) +
+                                  problem_.setup.variations.size() * sizeof(double);
   double bytes = 1 + points * pass.efficiency * static_cast<double>(event_bytes);
   if (pass.trains()) {
     for (const Strata& strata : strata_)
@@ -354,7 +313,7 @@ void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted
   // do, so theirs are always cut as for two.
   const std::size_t cut_for = makes_events ? device_.workers() : 2;
   const auto round_points = static_cast<std::uint64_t>(static_cast<double>(round) * points_per_batch());
-  for (std::uint64_t first = 0; first < wanted();) {
+  for (std::uint64_t first = pass.first_point; first < wanted();) {
     const std::uint64_t end = makes_events ? std::min(wanted(), first + round_points) : wanted();
     BatchCutter cutter({first, end}, stretches(pass, end - first), cut_for);
     while (first < end) {

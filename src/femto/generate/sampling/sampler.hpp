@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "femto/core/timing.hpp"
+#include "femto/generate/integrand/integrand.hpp"
 #include "femto/generate/sampling/batch_cutter.hpp"
-#include "femto/generate/sampling/integrand.hpp"
 #include "femto/generate/sampling/kernels/statistics.hpp"
 #include "femto/generate/sampling/tuning.hpp"
 
@@ -23,17 +23,19 @@ struct Pass {
   std::uint32_t stream = 0;
   double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
   bool two_steps = true;
-  double efficiency = 0;  ///< about how many events a point gives
+  double efficiency = 0;          ///< about how many events a point gives
+  std::uint64_t first_point = 0;  ///< for events
 
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
 
 struct BatchResult {
   std::uint64_t points = 0;
+  std::uint64_t invalid_points = 0;              ///< whose weight was NaN or infinite, and was taken as 0
   std::vector<Moments> moments;                  ///< by group
   std::vector<std::vector<KnotSums>> knot_sums;  ///< by group, when training
   std::vector<std::uint64_t> large_weights;
-  std::vector<std::pair<std::uint64_t, Event>> events;  ///< with their points, in order
+  std::vector<HardEvent> events;  ///< in the order of their points
   StageTimes times;
   std::size_t bytes_to_host = 0;
   std::size_t bytes_to_device = 0;
@@ -42,26 +44,27 @@ struct BatchResult {
   void add(const BatchResult& other);
 
   friend void transfer(auto& message, BatchResult& r) {
-    message(r.points, r.moments, r.knot_sums, r.large_weights, r.events, r.times, r.bytes_to_host,
-            r.bytes_to_device);
+    message(r.points, r.invalid_points, r.moments, r.knot_sums, r.large_weights, r.events, r.times,
+            r.bytes_to_host, r.bytes_to_device);
   }
 };
 
-/// Takes batches of points through every stage on the device.
+/// Draws batches of points, has the integrands weigh them, and gathers sums or events. It knows none of their
+/// stages.
 class Sampler {
  public:
   Sampler(const Device& device, const Problem& problem, Progress& progress);
 
   void use(const std::vector<Mixture>& mixtures);
 
-  /// Runs points 0, 1, 2, ... and hands `take` each batch's result, in order, on every rank's calling thread.
-  /// `wanted` says how many points in all now seem needed; the run ends when it is met, or when `take`
-  /// returns false. Only a run for events may change its mind.
+  /// Runs the points of a stream and hands `take` each batch's result, in order, on every rank's calling
+  /// thread. `wanted` says how many points in all now seem needed; the run ends when it is met, or when
+  /// `take` returns false. Only a run for events may change its mind.
   void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
            const std::function<bool(BatchResult&)>& take) const;
 
   const Device& device() const { return device_; }
-  /// Of one amplitude.
+  /// Of one point's amplitudes.
   double operations(std::size_t group) const { return integrands_[group]->operations(); }
 
  private:
@@ -83,7 +86,7 @@ class Sampler {
 
   Device device_;
   const Problem& problem_;
-  std::optional<Environments> environments_;
+  std::vector<QcdInputs> qcd_;
   std::vector<std::unique_ptr<const Integrand>> integrands_;
   compute::Constants tables_;
   std::vector<Strata> strata_;

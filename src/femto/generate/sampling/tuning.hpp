@@ -42,6 +42,7 @@ struct Tuning {
   double mean_magnitude = 0;  ///< the cross section with negative parts counted as positive
   double nonzero_fraction = 1;
   std::uint64_t points = 0;
+  std::uint64_t invalid_points = 0;  ///< of the survey
 };
 
 }  // namespace femto::generate

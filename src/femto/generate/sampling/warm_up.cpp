@@ -51,7 +51,7 @@ class WarmUp {
  public:
   WarmUp(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times)
       : problem_(problem),
-        config_(problem.config),
+        config_(problem.setup.config),
         sampler_(sampler),
         progress_(progress),
         times_(times),
@@ -61,7 +61,8 @@ class WarmUp {
       progress.update("choosing channels",
                       static_cast<double>(mixtures_.size()) / static_cast<double>(problem.groups.size()));
       mixtures_.push_back(
-          Mixture::untrained(propose_channels(group.diagrams, problem.model, group.cuts, group.collision),
+          Mixture::untrained(propose_channels(as_collision(group.diagrams, problem.setup.model),
+                                              problem.setup.model, group.cuts, group.collision),
                              group.collision.dimensions()));
     }
     importance_.assign(mixtures_.size(), 0);
@@ -126,6 +127,7 @@ class WarmUp {
       const BatchResult found = sample(squared ? Pass::Goal::train_on_squares : Pass::Goal::train_on_weights,
                                        points, "adapting", done(0), done(1));
       const Moments total = total_of(found);
+      if (total.nonzero == 0) require_valid_weights(found.invalid_points, found.points);
       if (total.nonzero == 0 && static_cast<double>(tuning_.points) > most_points_without_a_hit) {
         throw InputError(
             fmt::format("the cross section is zero: none of {} points both passes the cuts and has an "
@@ -191,16 +193,16 @@ class WarmUp {
           "the cross section diverges: in '{}', a particle of {:.6g} GeV is on shell but has no width",
           group.name, std::sqrt(mass2)));
     }
+    if (problem_.is_decay())
+      throw InputError("the decay '" + group.name + "' diverges, as a product can be soft or collinear");
     std::vector<std::string> names;
     for (LegSet left = legs; left != 0; left &= left - 1) {
       names.push_back((lowest_leg(left) < 2 ? "the incoming " : "") +
-                      problem_.model[group.diagrams.legs[lowest_leg(left)]].name);
+                      problem_.setup.model[group.diagrams.legs[lowest_leg(left)]].name);
     }
-    const std::string remedies = group.cuts.remedies(legs, (legs & first_legs(2)) != 0);
     throw InputError(fmt::format(
         "the cross section diverges: in '{}', no cut keeps {} from becoming soft or collinear; {}",
-        group.name, fmt::join(names, " and "),
-        remedies.empty() ? "tighten the cuts" : "set one of the cuts " + remedies));
+        group.name, fmt::join(names, " and "), group.cuts.remedies(legs, (legs & first_legs(2)) != 0)));
   }
 
   // The survey's size comes from earlier points only: stopping when its own error looked small would bias it.
@@ -225,6 +227,7 @@ class WarmUp {
     const BatchResult found = sample(Pass::Goal::survey, survey_points_, "integrating", 0, 1);
     const auto points = static_cast<double>(found.points);
     const Moments total = total_of(found);
+    require_valid_weights(tuning_.invalid_points = found.invalid_points, found.points);
     tuning_.total = estimate(total, points);
     tuning_.mean_magnitude = total.magnitude / points;
     tuning_.nonzero_fraction = total.nonzero / points;
@@ -262,6 +265,16 @@ class WarmUp {
 };
 
 }  // namespace
+
+void require_valid_weights(std::uint64_t invalid, std::uint64_t points) {
+  // Rounding spoils a point at the very edge of the phase space now and then: under one in a million.
+  constexpr double most_invalid_share = 1e-4, always_allowed = 5;
+  if (static_cast<double>(invalid) <= always_allowed + most_invalid_share * static_cast<double>(points))
+    return;
+  throw Error(
+      fmt::format("{} of {} points have a weight that is NaN or infinite; check the PDF and the parameters",
+                  invalid, points));
+}
 
 Tuning warm_up(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times) {
   return WarmUp(problem, sampler, progress, times).run();

@@ -4,6 +4,9 @@
 
 namespace femto::generate {
 
+/// Throws `Error` if more weights were NaN or infinite than rounding explains.
+void require_valid_weights(std::uint64_t invalid, std::uint64_t points);
+
 /// Adapts the channels, then surveys the frozen result for the cross section and the maximum weight. Leaves
 /// the sampler with the tuned mixtures. Throws `InputError` if the cross section vanishes or diverges.
 Tuning warm_up(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times);

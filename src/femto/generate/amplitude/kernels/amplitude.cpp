@@ -93,13 +93,17 @@ FEMTO_INLINE Real apply_panels(Span<const Panel> panels, Span<const Factor> fact
   return total;
 }
 
-FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
+FEMTO_INLINE void apply_butterflies(const ProgramView& program, Scratch amplitudes) {
   for (const Butterfly butterfly : program.butterflies) {
     const Scratch first = amplitudes + 2 * butterfly.first, second = amplitudes + 2 * butterfly.second;
     const Complex a = Scalar::load(first)[0], b = Scalar::load(second)[0];
     Scalar{{a + b}}.store(first);
     Scalar{{a - b}}.store(second);
   }
+}
+
+FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
+  apply_butterflies(program, amplitudes);
   if (program.float_colour_factors.empty()) {
     return apply_panels(
         program.panels, program.colour_factors,
@@ -126,7 +130,7 @@ FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
   for (const Range sector : program.sectors) {
     for (std::uint32_t state = 0; state < layout.states; ++state) {
       colour_amplitudes(program, memory, amplitudes, sector, state);
-      if (layout.outcome == Outcome::flow) {
+      if (layout.outcome == Outcome::flow || layout.outcome == Outcome::diagram) {
         for (std::uint32_t k = 0; k < layout.colours; ++k)
           weights[k] = add_norm(Scalar::load(amplitudes + 2 * k)[0], weights[k]);
         continue;
@@ -187,6 +191,33 @@ FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
              draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result)) : total);
 }
 FEMTO_KERNEL(RunProgram);
+
+FEMTO_DEVICE void SpinAmplitudes::operator()(Rows rows) const {
+  const ProgramView& program = whole.program;
+  const Scratch memory = rows.scratch(), colours = memory + program.layout.amplitudes;
+  prepare_externals(program, memory, rows, whole.momenta);
+  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
+  sum_over_passes(program, colours, strong_coupling(whole, rows), [&] {
+    for (std::uint32_t i = 0; i < settings.size(); ++i) {
+      const Flag wanted = rows.load(whole.result) == settings[i].closed;
+      if (!any(wanted)) continue;
+      colour_amplitudes(program, memory, colours, program.sectors[i / program.layout.states],
+                        i % program.layout.states);
+      apply_butterflies(program, colours);
+      std::size_t column = 2 * Panel::rows * program.panels.size() * settings[i].open;
+      const auto keep = [&](Real part) {
+        rows.store(amplitudes[column], select(wanted, part, rows.load(amplitudes[column])));
+        ++column;
+      };
+      apply_panels(
+          program.panels, program.colour_factors,
+          [&](std::uint32_t k) { return Scalar::load(colours + 2 * k)[0]; },
+          [&](Complex row) { return keep(row.re), keep(row.im), row; });
+    }
+    return Real(0);
+  });
+}
+FEMTO_KERNEL(SpinAmplitudes);
 
 FEMTO_DEVICE void RunProgramStep::operator()(Rows rows) const {
   const ProgramView& program = whole.program;

@@ -38,6 +38,21 @@ struct RunProgram {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// A setting of all helicities, as one of the open legs' and one of the others'.
+struct SpinSetting {
+  double closed;
+  std::uint32_t open;
+};
+
+/// The amplitudes themselves, for each setting of some open legs' helicities and the row's setting of the
+/// others. Colour is in an orthonormal basis, so that |M|^2 is the plain sum of their squares.
+struct SpinAmplitudes {
+  RunProgram whole;                  ///< a program for helicities, whose `result` brings the closed setting
+  Span<const SpinSetting> settings;  ///< of each outcome
+  Columns<double> amplitudes;        ///< zero at first; as [open setting][colour][real, imaginary]
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 /// One step of the same |M|^2 with each point's work spread over many threads, for a GPU when points are few
 /// or large. The currents last from step to step, and the middle steps have a row for every point and task.
 struct RunProgramStep {

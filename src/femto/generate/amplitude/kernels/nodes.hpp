@@ -19,8 +19,10 @@ class NodeRunner {
   FEMTO_INLINE void run() const {
     for (std::uint32_t i = 0, size = node_.entries * form_size(node_.form); i < size; i += 2)
       result_[i] = result_[i + 1] = 0;
-    for (std::uint32_t i = node_.instructions.begin; i < node_.instructions.end; ++i)
+    for (std::uint32_t i = node_.instructions.begin; i < node_.instructions.end; ++i) {
       execute(program_.instructions[i]);
+      if (i + 1 == node_.imaginary_end) multiply_by_i();
+    }
     if (!node_.amputated) propagate();
   }
 
@@ -46,6 +48,17 @@ class NodeRunner {
         if (a == Form::real_vector) return scale<RealVector, Complex>(instruction);
         if (a == Form::vector) return scale<ComplexVector, Complex>(instruction);
         return a == Form::scalar ? scale<Scalar, Complex>(instruction) : scale<Spinor, Complex>(instruction);
+    }
+  }
+
+  FEMTO_DEVICE void multiply_by_i() const {
+    const std::uint32_t numbers = form_size(node_.form == Form::dirac ? Form::left : node_.form) / 2;
+    for (std::uint32_t start = 0; start < node_.entries * form_size(node_.form); start += 2 * numbers) {
+      for (std::uint32_t i = start; i < start + numbers; ++i) {
+        const Real imaginary = result_[i + numbers];
+        result_[i + numbers] = result_[i];
+        result_[i] = -imaginary;
+      }
     }
   }
 
@@ -165,7 +178,8 @@ class NodeRunner {
     const Real p2 = get_vector(memory_ + node_.momentum).mass2();
     const Real distance = p2 - node_.mass * node_.mass;
     Real kept = node_.form == Form::vector || node_.form == Form::real_vector ? 1.0 : -1.0;
-    if (node_.veto > 0) kept = select(abs(sqrt(abs(p2)) - node_.mass) < node_.veto, Real(0), kept);
+    if (node_.window > 0)
+      kept = select(abs(sqrt(abs(p2)) - node_.mass) < node_.window, kept * node_.window_factor, kept);
     if (node_.width == 0) return multiply(p, kept / distance);
     const Real imaginary = node_.mass * node_.width;
     const Real scale = kept / fma(distance, distance, imaginary * imaginary);

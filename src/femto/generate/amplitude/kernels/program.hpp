@@ -25,6 +25,7 @@ struct External {
   Form form;
   bool incoming;
   bool replaced_by_momentum;  ///< for the Ward identity
+  bool off_shell;             ///< a decaying particle, which has the mass of its momentum
   double mass;
 };
 
@@ -67,18 +68,22 @@ struct Instruction {
   Range targets;
 };
 
-/// A current: the sum of its instructions, then its propagator.
+/// A current: the sum of its instructions, then its propagator. The imaginary parts of complex couplings have
+/// instructions of their own. Those come first and their sum is multiplied by i, so real couplings pay
+/// nothing.
 struct Node {
   std::uint32_t offset;
   std::uint32_t stride;
   std::uint32_t entries;  ///< states times colour components
   std::uint32_t momentum;
   Range instructions;
-  Form form;  ///< before the propagator, which changes a massless spinor's hand
+  std::uint32_t imaginary_end;  ///< where the instructions for real parts begin
+  Form form;                    ///< before the propagator, which changes a massless spinor's hand
   bool amputated;
   double mass;
   double width;
-  double veto;  ///< the propagator vanishes within this distance of the pole
+  double window;  ///< within this distance of the pole, the propagator is multiplied by `window_factor`
+  double window_factor;
 };
 
 /// Contracts every colour component of one current with every one of another, into the colour amplitudes.
@@ -100,8 +105,9 @@ struct Panel {
   std::uint32_t first_column, columns;
 };
 
-/// What a program gives besides |M|^2: the weights from which an event's helicities or colour flow are drawn.
-enum class Outcome : std::uint8_t { none, helicity, flow };
+/// What a program gives in place of |M|^2: the weights from which an event's helicities, its colour flow or a
+/// diagram is drawn.
+enum class Outcome : std::uint8_t { none, helicity, flow, diagram };
 
 /// Where things are in scratch memory, which begins with the external momenta, all taken as incoming.
 struct Layout {

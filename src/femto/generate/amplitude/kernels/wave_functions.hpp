@@ -26,7 +26,7 @@ struct Polar {
   }
 };
 
-FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k) {
+FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k, Real mass) {
   // The smaller of cos(theta/2) and sin(theta/2) comes from the larger, which avoids a cancellation.
   const Real larger = sqrt(0.5 + 0.5 * abs(k.cos_theta));
   const Real smaller = 0.5 * k.sin_theta / larger;
@@ -38,22 +38,22 @@ FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k) {
   const Real large = sqrt(k.energy + k.size);
   down.times(large).store(to);
   if (leg.form != Form::dirac) return up.times(large).store(to + 4);
-  const Real small = leg.mass / large;
+  const Real small = mass / large;
   down.times(k.sign * small).store(to + 4);
   up.times(small).store(to + 8);
   up.times(k.sign * large).store(to + 12);
 }
 
 // Transverse polarisations have no time component in the frame of the momenta.
-FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar& k) {
+FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar& k, Real mass) {
   const RealVector along = {{1, k.sin_theta * k.cos_phi, k.sin_theta * k.sin_phi, k.cos_theta}};
   RealVector linear[3] = {{{0, k.cos_theta * k.cos_phi, k.cos_theta * k.sin_phi, -k.sin_theta}},
                           {{0, -k.sin_phi, k.cos_phi, 0}},
                           along};
   if (leg.replaced_by_momentum) linear[0] = linear[1] = along;
   if (leg.mass > 0) {
-    linear[2] = along.times(k.energy / leg.mass);
-    linear[2][0] = k.size / leg.mass;
+    linear[2] = along.times(k.energy / mass);
+    linear[2][0] = k.size / mass;
   }
   if (leg.form == Form::real_vector) {
     linear[0].store(to);
@@ -73,8 +73,9 @@ FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar
 FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vector& p) {
   if (leg.form == Form::scalar) return Scalar{{{1, 0}}}.store(to);
   const Polar k(p);
-  if (leg.form == Form::vector || leg.form == Form::real_vector) return put_polarisations(to, leg, k);
-  put_spinors(to, leg, k);
+  const Real mass = leg.off_shell ? sqrt(p.mass2()) : Real(leg.mass);
+  if (leg.form == Form::vector || leg.form == Form::real_vector) return put_polarisations(to, leg, k, mass);
+  put_spinors(to, leg, k, mass);
 }
 
 }  // namespace femto::generate

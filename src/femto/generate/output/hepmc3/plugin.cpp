@@ -1,5 +1,6 @@
 // Events as the HepMC3 library's text, laid out as that library lays out a Les Houches event.
 
+#include <algorithm>
 #include <sstream>
 
 #include <HepMC3/GenEvent.h>
@@ -26,11 +27,14 @@ GenParticlePtr make_particle(const EventParticle& given) {
   return particle;
 }
 
-std::string weight_name(const Variation& variation) {
+std::string weight_name(const Variation& variation, const std::vector<std::string>& taken) {
   std::ostringstream name;
   name << "MUR=" << variation.renormalisation_factor << "_MUF=" << variation.factorisation_factor
        << "_PDF=" << variation.pdf_id;
+  if (variation.emission_factor != 1) name << "_ALPSFACT=" << variation.emission_factor;
   if (variation.pdf_id <= 0 && !variation.pdf.empty()) name << '_' << variation.pdf;
+  // Names must differ, but the run's own member is also among the variations of the scales.
+  if (std::ranges::count(taken, name.str()) > 0) name << '_' << taken.size();
   return name.str();
 }
 
@@ -55,7 +59,7 @@ class HepMc3Format final : public EventFormat {
   // The library writes whole files only, so each piece is written as one and then trimmed.
   std::string listing(std::span<const Event> events, std::uint64_t number) const {
     std::vector<std::string> weights = {"Default"};
-    for (const Variation& variation : info_.variations) weights.push_back(weight_name(variation));
+    for (const Variation& variation : info_.variations) weights.push_back(weight_name(variation, weights));
     const auto run = std::make_shared<GenRunInfo>();
     run->set_weight_names(weights);
     run->tools().push_back({"femto", std::string(version()), "leading-order events"});

@@ -178,7 +178,6 @@ class Walk {
 
   // dy dphi = R dR dpsi, about the partner.
   FEMTO_INLINE Vector emit_beside(const Emission& emission, Real pt) {
-    constexpr double least_scale = 1e-4;
     Vector& p = p_[emission.node];
     const Vector& partner = p_[emission.partner];
     const Azimuth reference(partner);
@@ -187,8 +186,8 @@ class Walk {
     Real along = given([&] { return log(growth_of(p, transverse_mass) / partner_growth); });
     Real around = given([&] { return reference.angle_to(p); });
     const Real distance =
-        shaped({Shape::Kind::inverse, 0, least_scale}, emission.least_distance, emission.most_distance,
-               given([&] { return sqrt(along * along + around * around); }));
+        shaped({Shape::Kind::inverse, 0, emission.distance_scale}, emission.least_distance,
+               emission.most_distance, given([&] { return sqrt(along * along + around * around); }));
     const Real psi = flat(-two_pi / 2, two_pi / 2, given([&] { return atan2(around, along); }));
     variables_.measure(distance);
     if constexpr (making) {
@@ -209,7 +208,10 @@ class Walk {
     const Real rapidity =
         flat(max(log(transverse_mass / backward_), -limit), min(log(forward_ / transverse_mass), limit),
              given([&] { return log(growth_of(p, transverse_mass)); }));
-    if constexpr (making) p = with_growth(x, y, transverse_mass, exp(rapidity));
+    if constexpr (making) {
+      variables_.valid &= (forward_ > 0) & (backward_ > 0);  // earlier emissions may have used up a beam
+      p = with_growth(x, y, transverse_mass, exp(rapidity));
+    }
     take_from_beams(p);
   }
 

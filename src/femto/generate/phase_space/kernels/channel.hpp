@@ -50,6 +50,7 @@ struct Emission {
   /// An earlier emission's node, or -1. With one, the direction is drawn by its distance Delta R from that.
   int partner = -1;
   double least_distance = 0, most_distance = 0;
+  double distance_scale = 1e-4;  ///< the density is 1/(Delta R + this)
 };
 
 struct Channel {

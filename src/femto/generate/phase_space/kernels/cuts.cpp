@@ -22,8 +22,10 @@ class Observables {
     switch (cut.quantity) {
       case Quantity::pt:
         return b < 0 ? pt_[a] : sqrt(sum(cut.legs).pt2());
-      case Quantity::energy:
-        return sum(cut.legs).e;
+      case Quantity::energy: {
+        const Vector all = sum(first_legs(legs_));
+        return dot(sum(cut.legs), all) / sqrt(all.mass2());
+      }
       case Quantity::mass:
         return sqrt(max(sum(cut.legs).mass2(), 0));
       case Quantity::rapidity:

@@ -8,8 +8,8 @@ namespace femto::generate {
 /// A window on one quantity of some outgoing particles, in the laboratory frame.
 struct Cut {
   enum class Quantity : std::uint8_t {
-    pt,  ///< of the sum, as are the next two
-    energy,
+    pt,      ///< of the sum, as are the next two
+    energy,  ///< in the partons' centre-of-mass frame
     mass,
     rapidity,        ///< in size, of one particle
     distance,        ///< Delta R of a pair

@@ -8,14 +8,14 @@ namespace femto::generate {
 
 FEMTO_DEVICE void SumMoments::operator()(compute::Group group) const {
   const Span<Moments> partial = group.scratch<Moments>(partials);
-  const std::size_t rows = weights.weight.size();
+  const std::size_t rows = weight.size();
   const std::size_t used = rows < partials ? rows : partials;
   group.for_each(used, [&](std::size_t first) {
     Moments sum;
     for (std::size_t row = first; row < rows; row += partials) {
-      const double w = weights.weight[row], m = weights.magnitude[row],
-                   singular = weights.pole[row] > 0 ? m : 0;
-      sum.add({m > 0 ? 1.0 : 0.0, w, w * w, m, m * m, m * m * m, singular, singular, weights.pole[row]});
+      const double w = weight[row], m = magnitude[row], on = pole.empty() ? 0 : pole[row],
+                   singular = on > 0 ? m : 0;
+      sum.add({m > 0 ? 1.0 : 0.0, w, w * w, m, m * m, m * m * m, singular, singular, on});
     }
     partial[first] = sum;
   });
@@ -40,8 +40,8 @@ FEMTO_DEVICE void CountLargeWeights::operator()(compute::Item row) const {
 FEMTO_KERNEL(CountLargeWeights);
 
 FEMTO_DEVICE void ShareAmongChannels::operator()(Rows rows) const {
-  const Flag counts = rows.load(weights.magnitude) > 0;
-  const Real per_density = 1 / rows.load(weights.density);
+  const Flag counts = rows.load(magnitude) > 0;
+  const Real per_density = 1 / rows.load(density);
   for (std::size_t c = 0; c < parts.count(); ++c)
     rows.store(parts[c], select(counts, per_density * rows.load(parts[c]), Real(0)));
 }

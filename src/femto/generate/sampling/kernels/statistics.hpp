@@ -1,6 +1,6 @@
 #pragma once
 
-#include "femto/generate/sampling/kernels/weights.hpp"
+#include "femto/generate/sampling/kernels/rejection.hpp"
 
 namespace femto::generate {
 
@@ -32,7 +32,8 @@ struct Moments {
 /// Adds to `total`. One group, with scratch for `partials` moments.
 struct SumMoments {
   static constexpr std::size_t partials = 64;
-  Weights weights;
+  Span<const double> weight, magnitude;
+  Span<const double> pole;  ///< may be empty
   Span<Moments> total;
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
@@ -50,7 +51,7 @@ struct CountLargeWeights {
 
 /// Turns each channel's part of the density into its share of the point.
 struct ShareAmongChannels {
-  Weights weights;
+  Span<const double> magnitude, density;
   Columns<double> parts;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };

@@ -1,0 +1,124 @@
+#include "femto/generate/cards/setup.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "femto/core/text.hpp"
+#include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/cards/commands.hpp"
+#include "femto/generate/cards/defaults.hpp"
+#include "femto/generate/cards/systematics.hpp"
+
+namespace femto::generate {
+namespace {
+
+// A peak 1/((p^2 - M^2)^2 + M^2 Gamma^2) has the area pi/(M Gamma).
+void widen_narrow_peaks(Model& model) {
+  for (Particle& particle : model.particles) {
+    const double least = least_relative_width * particle.mass;
+    if (particle.width == 0 || particle.width >= least) continue;
+    particle.pole_factor = std::sqrt(least / particle.width);
+    particle.width = least;
+  }
+}
+
+std::array<Beam, 2> beams_of(const RunCard& card, const Process& process, const Model& model) {
+  constexpr double proton_mass = 0.938;
+  std::array<Beam, 2> beams;
+  const bool has_pdf = card.beams[0].type != 0 || card.beams[1].type != 0;
+  for (int side = 0; side < 2; ++side) {
+    const Particle& entering = model[process.incoming[side][0]];
+    const int hadron = card.beams[side].type;
+    beams[side] = {hadron != 0 ? 2212 * hadron : entering.pdg, card.beams[side].energy, hadron != 0};
+    const double mass = hadron != 0 ? proton_mass : entering.mass;
+    if (beams[side].energy < mass)
+      throw InputError(fmt::format("ebeam{} is below the mass of the beam's particle", side + 1));
+    if (has_pdf && beams[side].energy < 10 * mass) {
+      throw InputError(fmt::format(
+          "with a PDF the beams' masses are neglected, so ebeam{} must be at least {:.3g} GeV; for "
+          "a fixed target, give the energies in the centre-of-mass frame",
+          side + 1, 10 * mass));
+    }
+  }
+  return beams;
+}
+
+// The name, id or path of the PDF set that the beams share; empty if they have none.
+std::string pdf_choice(const RunCard& card) {
+  std::set<std::string> labels;
+  for (const RunCard::BeamSettings& beam : card.beams) {
+    const std::string label = to_lower(beam.pdf_label);
+    if (is_one_of(label, "eva iww edff chff isronlyll") || (beam.type == 0 && label.ends_with("ll"))) {
+      throw InputError(fmt::format(
+          "pdlabel = {}: femto cannot honour radiation from a beam, and it would change the physics",
+          quote(label)));
+    }
+    if (beam.type != 0) labels.insert(beam.pdf_label);
+  }
+  if (labels.size() > 1)
+    throw InputError("pdlabel1 and pdlabel2 differ, but both beams must have the same PDF");
+  if (labels.empty()) return "";
+  const std::string label = to_lower(*labels.begin());
+  if (label == "lhapdf" && card.lhaid.starts_with('$')) {
+    throw InputError(
+        fmt::format("lhaid is the placeholder {}; give the PDF's id with --set lhaid=N", quote(card.lhaid)));
+  }
+  return label == "lhapdf"    ? card.lhaid
+         : label == "nn23lo1" ? PdfSet::builtin_name
+         : label == "nn23lo"  ? "NNPDF23_lo_as_0119_qed"
+         : label == "nn23nlo" ? "NNPDF23_nlo_as_0119_qed"
+                              : *labels.begin();
+}
+
+void load_pdf(RunSetup& setup, Progress& progress) {
+  const RunCard& card = setup.config.run;
+  std::optional<PdfSet> set;
+  if (const std::string choice = pdf_choice(card); !choice.empty()) {
+    set.emplace(choice);
+    setup.pdf = set->read(set->chosen_member());
+    setup.pdf_name = fmt::format("{}/{}", set->name(), set->chosen_member());
+    for (Beam& beam : setup.beams) beam.pdf_id = beam.has_pdf ? set->member_id(set->chosen_member()) : 0;
+    if (setup.config.parameters.alpha_s != Parameters{}.alpha_s)
+      progress.note("alpha_s comes from the PDF, and not from the parameter 'as'");
+    if (choice != card.lhaid && parse_integer(card.lhaid) && card.lhaid != RunCard().lhaid)
+      progress.note("lhaid has no effect unless pdlabel = lhapdf");
+  }
+  if (card.use_syst) setup.variations = variations_wanted(card, set ? &*set : nullptr, progress);
+}
+
+}  // namespace
+
+RunSetup::RunSetup(GeneratorConfig settings, const Device& device, Progress& progress)
+    : config(std::move(settings)) {
+  Obstacles& obstacles = config.obstacles;
+  obstacles.attempt([&] { config.run.require_usable(); });
+  if (!(config.accuracy >= 1e-5 && config.accuracy < 1))
+    obstacles.add("the accuracy must be from 1e-5 to below 1");
+  if (!(config.overweight >= 0 && config.overweight < 1))
+    obstacles.add("the overweight share must be from 0 to below 1");
+
+  const bool has_model = !config.parameters.model.empty() && obstacles.attempt([&] {
+    config.parameters = with_widths_worked_out(config.parameters, device, progress);
+    model = standard_model(config.parameters);
+    widen_narrow_peaks(model);
+  });
+  for (const std::string& entry : has_model ? config.processes : std::vector<std::string>{}) {
+    obstacles.attempt([&] {
+      if (!define_if_label(entry, model)) processes.push_back(parse_process(entry, model));
+    });
+  }
+  if (processes.empty() && obstacles.empty())
+    obstacles.add("no process is given; one is written as \"p p > t t~\"");
+
+  const bool is_settled = !processes.empty() && obstacles.attempt([&] {
+    settle_defaults(config.run, processes, model, progress);
+    beams = beams_of(config.run, processes[0], model);
+  });
+  obstacles.attempt([&] { load_pdf(*this, progress); });
+  if (!is_settled) obstacles.raise();
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "femto/generate/integrand/problem.hpp"
+
+namespace femto::generate {
+
+/// The decays that a MadSpin card asks for, with their branching ratios.
+class DecayTable {
+ public:
+  /// One line of the card, for one species.
+  struct Line {
+    ParticleId parent;
+    std::vector<WeightedDecay> modes;  ///< weighted so that each has its branching ratio
+    double branching_ratio = 0;
+  };
+
+  DecayTable() = default;
+  /// Leaves out the species that no process has. A stage of more than two products needs an integration,
+  /// unless `known_widths` has its result.
+  DecayTable(const RunSetup& setup, std::map<std::string, double> known_widths, const Device& device);
+
+  const std::vector<Line>& lines() const { return lines_; }
+  LaterDecays summary() const;
+  /// The partial widths that needed an integration, by the names of their decays.
+  const std::map<std::string, double>& integrated_widths() const { return integrated_widths_; }
+
+ private:
+  class Builder;
+
+  std::vector<Line> lines_;
+  std::map<std::string, double> integrated_widths_;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,110 @@
+#include "femto/generate/decays/decayer.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "femto/generate/decays/attach.hpp"
+
+namespace femto::generate {
+namespace {
+
+using Amplitudes = std::vector<std::complex<double>>;
+
+// The events have stream 0, and the warm-up the next few dozen.
+constexpr std::uint32_t first_decay_stream = 1000;
+
+double squared_norm(const Amplitudes& amplitudes) {
+  return std::accumulate(
+      amplitudes.begin(), amplitudes.end(), 0.0,
+      [](double sum, std::complex<double> amplitude) { return sum + std::norm(amplitude); });
+}
+
+// Sums over the helicity of the state's first leg.
+Amplitudes contracted(const Amplitudes& state, const Amplitudes& decay) {
+  Amplitudes rest(state.size() / decay.size());
+  for (std::size_t i = 0; i < state.size(); ++i) rest[i / decay.size()] += state[i] * decay[i % decay.size()];
+  return rest;
+}
+
+}  // namespace
+
+Decayer::Decayer(std::span<const Source> sources, const std::array<Beam, 2>& beams, std::uint64_t seed)
+    : beams_(beams) {
+  for (const Source& source : sources)
+    lines_.push_back({source, {seed, first_decay_stream + static_cast<std::uint32_t>(lines_.size())}});
+}
+
+void Decayer::decay(HardEvent& hard, Dice& dice) {
+  if (hard.spins.legs.empty()) return;
+  // Masses that are too heavy for the event are drawn again. At worst half of each particle's are.
+  constexpr int most_tries = 10000;
+  const std::vector<Line*> lines = choose_lines(hard, dice);
+  for (int tries = 0; tries < most_tries; ++tries) {
+    if (attach_decays(hard.event, hard.spins.legs, draw_decays(hard.spins, lines, dice), beams_)) return;
+  }
+  throw Error("no masses within BW_cut fit an event; set a smaller BW_cut, or spinmode onshell");
+}
+
+std::vector<Decayer::Line*> Decayer::choose_lines(const HardEvent& hard, Dice& dice) {
+  const std::vector<SpinState::Leg>& legs = hard.spins.legs;
+  const auto species_of = [&](const SpinState::Leg& leg) { return hard.event.particles[leg.line].pdg; };
+  std::vector<Line*> chosen;
+  for (const SpinState::Leg& leg : legs) {
+    std::vector<Line*> options;
+    for (Line& line : lines_) {
+      if (line.source.parent == species_of(leg)) options.push_back(&line);
+    }
+    const bool one_each =
+        LaterDecays::take_one_each(std::ranges::count(legs, species_of(leg), species_of), options.size());
+    if (one_each)
+      std::erase_if(options, [&](const Line* line) { return std::ranges::count(chosen, line) > 0; });
+    const auto chance = [&](const Line* line) { return one_each ? 1 : line->source.branching_ratio; };
+    double left = 0;
+    for (const Line* line : options) left += chance(line);
+    left *= dice.uniform();
+    auto option = options.begin();
+    while (option + 1 != options.end() && (left -= chance(*option)) > 0) ++option;
+    chosen.push_back(*option);
+  }
+  return chosen;
+}
+
+// By the Cauchy-Schwarz inequality, |sum_h A_h D_h|^2 is at most |A|^2 |D|^2, and the stream has |D|^2
+// already. The later legs are summed over, which is what their own decays will average to.
+std::vector<Event> Decayer::draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice) {
+  std::vector<Event> decays;
+  Amplitudes state = spins.amplitudes;
+  for (Line* line : lines) {
+    HardEvent decay = next_decay(*line);
+    while (!state.empty()) {
+      Amplitudes rest = contracted(state, decay.spins.amplitudes);
+      if (!(squared_norm(rest) <
+            dice.uniform() * squared_norm(state) * squared_norm(decay.spins.amplitudes))) {
+        state = std::move(rest);
+        break;
+      }
+      decay = next_decay(*line);
+    }
+    decays.push_back(std::move(decay.event));
+  }
+  return decays;
+}
+
+HardEvent Decayer::next_decay(Line& line) {
+  if (line.waiting.empty()) {
+    // A short run should waste few, and a long one should fill the device.
+    const std::size_t wanted = std::clamp<std::size_t>(line.taken / 2, 256, 8192);
+    line.source.integration->draw_events(
+        line.stream, [&] { return line.waiting.size() < wanted / 2 ? wanted - line.waiting.size() : 0; },
+        [&](BatchResult& batch) {
+          std::ranges::move(batch.events, std::back_inserter(line.waiting));
+          times_.add("decays", batch.times.total());
+        });
+  }
+  HardEvent decay = std::move(line.waiting.front());
+  line.waiting.pop_front();
+  ++line.taken;
+  return decay;
+}
+
+}  // namespace femto::generate

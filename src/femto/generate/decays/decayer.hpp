@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "femto/core/dice.hpp"
+#include "femto/generate/sampling/integration.hpp"
+
+namespace femto::generate {
+
+/// Decays the open legs of finished events. Each line of the MadSpin card has a stream of unpolarised decays,
+/// made on the device like any events. A particle takes decays from its stream until one is accepted for its
+/// spin state, which takes as many tries on average as it has helicities. The cost therefore follows the
+/// events.
+class Decayer {
+ public:
+  struct Source {
+    const Integration* integration;
+    int parent;  ///< its PDG code
+    double branching_ratio;
+  };
+
+  Decayer(std::span<const Source> sources, const std::array<Beam, 2>& beams, std::uint64_t seed);
+
+  /// The events must come in order, and `dice` must be the event's own.
+  void decay(HardEvent& hard, Dice& dice);
+
+  const StageTimes& times() const { return times_; }
+
+ private:
+  struct Line {
+    Source source;
+    Integration::Stream stream;
+    std::deque<HardEvent> waiting;
+    std::size_t taken = 0;
+  };
+
+  std::vector<Line*> choose_lines(const HardEvent& hard, Dice& dice);
+  std::vector<Event> draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice);
+  HardEvent next_decay(Line& line);
+
+  std::vector<Line> lines_;
+  std::array<Beam, 2> beams_;
+  StageTimes times_;
+};
+
+}  // namespace femto::generate

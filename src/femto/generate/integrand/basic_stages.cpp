@@ -1,0 +1,152 @@
+// The stages that every run has, from momenta to the integrand's value, and the draws that finish an event.
+
+#include "femto/generate/integrand/stage.hpp"
+
+namespace femto::generate {
+namespace {
+
+constexpr std::string_view scales_and_pdfs = "scales and PDFs";
+
+Stage cuts_stage(Span<const Cut> cuts) {
+  return {"cuts", {Column::momenta}, {Column::inside_cuts}, [cuts](Points& points) {
+            const auto passes = points.queue().allocate<std::uint32_t>(points.rows());
+            points.queue().launch(points.rows(), ApplyCuts{cuts, points[Column::momenta], passes});
+            points.keep(passes);
+            points.add(Column::inside_cuts, 0);
+          }};
+}
+
+Stage kinematics_stage(const GroupOnDevice& on) {
+  return {scales_and_pdfs,
+          {Column::inside_cuts},
+          {Column::centred, Column::fractions, Column::flux},
+          [&on](Points& points) {
+            const SubprocessGroup& group = on.group;
+            const Columns<double> centred = points.add(Column::centred, 4 * group.diagrams.legs.size());
+            const Columns<double> fractions = points.add(Column::fractions, on.problem.is_decay() ? 0 : 2);
+            const Span<double> flux = points.add(Column::flux, 1)[0];
+            const Particle& first = on.problem.setup.model[group.diagrams.legs[0]];
+            if (on.problem.is_decay()) {
+              points.queue().launch(points.rows(),
+                                    FindDecayKinematics{group.collision, first.mass, first.width,
+                                                        points[Column::momenta], centred, flux});
+            } else {
+              points.queue().launch(points.rows(), FindKinematics{group.collision, points[Column::momenta],
+                                                                  centred, fractions, flux});
+            }
+          }};
+}
+
+ScaleChoice scale_choice(const RunCard& card) {
+  ScaleChoice choice{.dynamical = card.has_dynamical_scale()
+                                      ? static_cast<ScaleChoice::Dynamical>(card.dynamical_scale)
+                                      : ScaleChoice::clustering};
+  for (int i = 0; i < ScaleChoice::count; ++i) {
+    const bool fixed = i == 0 ? card.has_fixed_scale : card.beams[i - 1].has_fixed_scale;
+    choice.fixed[i] = !fixed ? 0 : i == 0 ? card.fixed_scale : card.beams[i - 1].fixed_scale;
+    choice.factor[i] = fixed ? 0 : card.scale_factor;
+  }
+  return choice;
+}
+
+Stage scales_stage(const GroupOnDevice& on) {
+  const Column result = on.clustering ? Column::card_scales : Column::scales;
+  return {scales_and_pdfs, {Column::centred}, {result}, [&on, result](Points& points) {
+            points.queue().launch(
+                points.rows(), FindScales{on.group.collision, scale_choice(on.card), points[Column::centred],
+                                          points.add(result, ScaleColumn::count)});
+          }};
+}
+
+Stage selection_stage(const GroupOnDevice& on) {
+  return {"cuts",
+          {on.clustering ? Column::history : Column::inside_cuts},
+          {Column::selected},
+          [](Points& points) { points.add(Column::selected, 0); }};
+}
+
+Stage pdfs_stage(const GroupOnDevice& on) {
+  return {scales_and_pdfs,
+          {Column::fractions, Column::scales},
+          {Column::alpha_s, Column::first_pdfs, Column::second_pdfs},
+          [&on](Points& points) {
+            const Columns<double> scales = points[Column::scales];
+            (*on.qcd[0].coupling)(points.queue(), scales[ScaleColumn::renormalisation],
+                                  points.add(Column::alpha_s, 1)[0]);
+            for (int side = 0; side < 2; ++side) {
+              const std::vector<int>& flavours = on.group.pdf_flavours[side];
+              const Columns<double> pdfs =
+                  points.add(side == 0 ? Column::first_pdfs : Column::second_pdfs, flavours.size());
+              if (flavours.empty()) continue;
+              (*on.qcd[0].pdf)(points.queue(), flavours, points[Column::fractions][side],
+                               scales[ScaleColumn::pdf + side], pdfs);
+            }
+          }};
+}
+
+Stage amplitude_stage(const GroupOnDevice& on) {
+  return {"amplitudes", {Column::centred, Column::alpha_s}, {Column::squared}, [&on](Points& points) {
+            on.amplitude.run(points.queue(), points[Column::centred], points[Column::alpha_s][0],
+                             points.add(Column::squared, 1)[0]);
+          }};
+}
+
+Luminosity luminosity_of(const Points& points, Span<const FlavourTerm> terms) {
+  return {terms, points[Column::first_pdfs], points[Column::second_pdfs]};
+}
+
+Stage member_stage(Span<const FlavourTerm> terms) {
+  return {
+      scales_and_pdfs, {Column::first_pdfs, Column::second_pdfs}, {Column::member}, [terms](Points& points) {
+        points.queue().launch(points.rows(), ChooseMember{luminosity_of(points, terms),
+                                                          points.add_uniforms(Column::member, Draw::member)});
+      }};
+}
+
+Stage value_stage(Span<const FlavourTerm> terms, bool matches) {
+  std::vector needs = {Column::selected, Column::first_pdfs, Column::second_pdfs, Column::squared,
+                       Column::flux};
+  if (matches) needs.insert(needs.end(), {Column::member, Column::matching_factor});
+  return {"unweighting", needs, {Column::value}, [terms, matches](Points& points) {
+            points.queue().launch(
+                points.rows(),
+                MultiplyParts{luminosity_of(points, terms), points[Column::squared][0],
+                              points[Column::flux][0], matches ? points[Column::member][1] : Span<double>(),
+                              matches ? points[Column::matching_factor][0] : Span<double>(),
+                              points.add(Column::value, 2)});
+          }};
+}
+
+Stage pole_stage(Span<const Pole> poles) {
+  return {"statistics", {Column::momenta}, {Column::pole}, [poles](Points& points) {
+            points.queue().launch(points.rows(),
+                                  FindPole{poles, points[Column::momenta], points.add(Column::pole, 1)[0]});
+          }};
+}
+
+Stage outcome_stage(const LazyProgram& lazy, Column result, std::uint32_t draw) {
+  return {"colour and helicity",
+          {Column::centred, Column::alpha_s},
+          {result},
+          [&lazy, result, draw](Points& points) {
+            const Span<double> outcome = points.add_uniforms(result, draw)[0];
+            const LazyProgram::Compiled& compiled = lazy.get(points.queue());
+            if (compiled.outcome_count <= 1) return points.queue().zero(outcome);
+            compiled.program.run(points.queue(), points[Column::centred], points[Column::alpha_s][0],
+                                 outcome);
+          }};
+}
+
+}  // namespace
+
+void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOnDevice& on) {
+  const Span<const FlavourTerm> terms = on.tables.add(queue, on.group.terms);
+  stages.insert(stages.end(), {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on),
+                               scales_stage(on), selection_stage(on), pdfs_stage(on), amplitude_stage(on),
+                               member_stage(terms), value_stage(terms, on.card.ickkw == 1),
+                               pole_stage(on.tables.add(queue, on.group.poles)),
+                               outcome_stage(on.helicities, Column::helicities, Draw::helicities),
+                               outcome_stage(on.colour_flows, Column::colour_flow, Draw::colour_flow)});
+}
+
+}  // namespace femto::generate

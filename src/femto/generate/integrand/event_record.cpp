@@ -1,0 +1,109 @@
+#include "femto/generate/integrand/event_record.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace femto::generate {
+namespace {
+
+constexpr int first_colour_tag = 501;
+
+struct Shown {
+  LegSet legs;
+  double closeness;
+  EventParticle particle;
+};
+
+std::vector<EventParticle> external_particles(const PartonLevel& partons, const Model& model) {
+  const int legs = static_cast<int>(partons.flavours.legs.size());
+  std::vector<EventParticle> particles;
+  particles.reserve(2 * legs - 3);
+  for (int leg = 0; leg < legs; ++leg) {
+    const Particle& particle = model[partons.flavours.legs[leg]];
+    particles.push_back({.pdg = particle.pdg,
+                         .status = leg < partons.incoming ? -1 : 1,
+                         .momentum = partons.in_laboratory(partons.momenta[leg]),
+                         .mass = particle.mass,
+                         .helicity = partons.helicities[leg],
+                         .matching_scale = partons.matching_scales[leg]});
+  }
+  for (int leg = 0, tag = first_colour_tag; leg < legs; ++leg) {
+    const int next = partons.flow.next(leg);
+    if (next == Flow::none) continue;
+    (leg < partons.incoming ? particles[leg].anticolour : particles[leg].colour) = tag;
+    (next < partons.incoming ? particles[next].colour : particles[next].anticolour) = tag++;
+  }
+  return particles;
+}
+
+// The resonance's line, if its mass and the colour flow let it be written.
+std::optional<Shown> show(const Resonance& resonance, const std::vector<EventParticle>& externals,
+                          const Flow& flow, const Model& model, double bw_cutoff) {
+  const Particle& species = model[resonance.particle];
+  EventParticle particle{.pdg = species.pdg, .status = 2};
+  int open_ends = 0;
+  for (LegSet left = resonance.legs; left != 0; left &= left - 1) {
+    const int leg = lowest_leg(left);
+    particle.momentum = particle.momentum + externals[leg].momentum;
+    if (externals[leg].colour != 0 && !has_leg(resonance.legs, flow.next(leg)))
+      particle.colour = externals[leg].colour, ++open_ends;
+    if (externals[leg].anticolour != 0 && !has_leg(resonance.legs, flow.previous(leg)))
+      particle.anticolour = externals[leg].anticolour, ++open_ends;
+  }
+  particle.mass = std::sqrt(std::max(particle.momentum.mass2(), 0.0));
+  const double distance = std::abs(particle.mass - species.mass) / species.width;
+  const int ends = species.colour == Colour::singlet ? 0 : species.colour == Colour::octet ? 2 : 1;
+  if (!resonance.is_decay && (open_ends != ends || !(distance < bw_cutoff))) return std::nullopt;
+  return Shown{resonance.legs,
+               resonance.is_decay ? HUGE_VAL : 1 / (species.width * (distance * distance + 0.25)), particle};
+}
+
+std::vector<Shown> shown_resonances(const PartonLevel& partons, std::span<const Resonance> resonances,
+                                    const std::vector<EventParticle>& externals, const Model& model,
+                                    double bw_cutoff) {
+  std::vector<Shown> candidates;
+  for (const Resonance& resonance : resonances) {
+    if (const auto shown = show(resonance, externals, partons.flow, model, bw_cutoff))
+      candidates.push_back(*shown);
+  }
+  std::ranges::stable_sort(candidates, std::greater{}, &Shown::closeness);
+  std::vector<Shown> kept;
+  for (const Shown& candidate : candidates) {
+    const auto clashes = [&](const Shown& other) {
+      const LegSet common = other.legs & candidate.legs;
+      return common != 0 && (common == other.legs) == (common == candidate.legs);
+    };
+    if (std::ranges::none_of(kept, clashes)) kept.push_back(candidate);
+  }
+  std::ranges::stable_sort(kept, {},
+                           [](const Shown& shown) { return std::pair(-leg_count(shown.legs), shown.legs); });
+  return kept;
+}
+
+}  // namespace
+
+std::vector<EventParticle> event_record(const PartonLevel& partons, std::span<const Resonance> resonances,
+                                        const Model& model, double bw_cutoff) {
+  std::vector<EventParticle> particles = external_particles(partons, model);
+  std::vector<Shown> shown = shown_resonances(partons, resonances, particles, model, bw_cutoff);
+  // The resonances follow the beams, largest first, so the last that holds some legs is their mother.
+  const int first = partons.incoming;
+  const auto mothers_of = [&](LegSet legs) {
+    std::array<int, 2> mothers = {1, partons.incoming};
+    for (int i = 0; i < std::ssize(shown); ++i) {
+      if ((shown[i].legs & legs) == legs && shown[i].legs != legs) mothers = {first + i + 1, first + i + 1};
+    }
+    return mothers;
+  };
+  for (int leg = first; leg < std::ssize(particles); ++leg)
+    particles[leg].mothers = mothers_of(single_leg(leg));
+  for (int i = 0; i < std::ssize(shown); ++i) {
+    shown[i].particle.mothers = mothers_of(shown[i].legs);
+    particles.insert(particles.begin() + first + i, shown[i].particle);
+  }
+  if (partons.flavours.flipped) std::swap(particles[0], particles[1]);
+  return particles;
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+
+#include "femto/generate/integrand/problem.hpp"
+
+namespace femto::generate {
+
+/// Sorts subprocesses into the groups of a problem.
+class Grouping {
+ public:
+  struct Entry {
+    const Subprocess* subprocess;
+    double factor;     ///< on its |M|^2, besides the averages and permutations
+    bool with_mirror;  ///< it also stands for itself with the beams swapped
+  };
+
+  /// Why a process may have given nothing.
+  struct Report {
+    std::size_t members = 0;
+    const double* unmet_cut = nullptr;
+    double threshold = HUGE_VAL, energy = 0;
+  };
+
+  /// A decay's parent, and the `decaying` species where they are outgoing, become open legs.
+  Grouping(Problem& problem, const std::set<ParticleId>& decaying, bool parent_is_on_shell = false);
+
+  Report add(std::span<const Entry> entries, int tag_index, const Device& device, Progress& progress);
+
+  /// Settles the widths of the external species, and finds the groups' poles.
+  void finish(Progress& progress);
+
+ private:
+  struct Examined;
+
+  Examined examine(const Subprocess& subprocess) const;
+  Collision collision_of(const Diagrams& diagrams) const;
+  void find_resonances(const Subprocess& subprocess, const Diagrams& lines, Examined& found) const;
+  void add_examined(const Entry& entry, Examined found, int tag_index);
+  void add_member(SubprocessGroup& group, const Flavours& member, double factor) const;
+
+  Problem& problem_;
+  const RunCard& card_;
+  Model& model_;
+  std::set<ParticleId> decaying_;
+  bool parent_is_on_shell_;
+  std::vector<int> kinds_;  // by particle: what besides its amplitudes sets it apart
+  std::set<int> resonating_;
+  std::map<std::pair<int, std::uint64_t>, std::vector<std::size_t>> by_fingerprint_;
+  std::vector<double> strengths_;  // of each group's amplitude
+};
+
+}  // namespace femto::generate

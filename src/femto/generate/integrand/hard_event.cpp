@@ -1,0 +1,191 @@
+#include "femto/generate/integrand/hard_event.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "femto/generate/clustering/kernels/matching.hpp"
+#include "femto/generate/integrand/event_record.hpp"
+#include "femto/generate/integrand/spin_states.hpp"
+#include "femto/generate/integrand/stage.hpp"
+
+namespace femto::generate {
+namespace {
+
+/// The columns of accepted points on the host, and what each row's event is made of.
+class EventRows {
+ public:
+  EventRows(const GroupOnDevice& on, const Points& points)
+      : on_(on),
+        model_(on.problem.setup.model),
+        helicity_outcomes_(on.helicities.get(points.queue()).outcomes),
+        flow_outcomes_(on.colour_flows.get(points.queue()).outcomes) {
+    const auto download = [&](std::initializer_list<Column> names) {
+      for (const Column name : names) columns_[static_cast<std::size_t>(name)] = points.on_host(name);
+    };
+    using enum Column;
+    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, colour_flow,
+              scales, alpha_s, resonances, matching_factor});
+    if (on.card.ickkw == 1 || on.card.use_syst) download({history, vertex_measures});
+    if (on.card.use_syst)
+      download({variations, emission_scales, first_steps, second_steps, first_pdfs, second_pdfs});
+  }
+
+  PartonLevel partons(std::size_t row) const {
+    const Flavours& member = on_.group.members[index(Column::member, row)];
+    PartonLevel partons{member, on_.group.diagrams.incoming,
+                        helicity_outcomes_.helicities[index(Column::helicities, row)],
+                        flow_outcomes_.flows[index(Column::colour_flow, row)]};
+    const HostColumns& p = at(on_.problem.is_decay() ? Column::centred : Column::momenta);
+    for (std::size_t leg = 0; leg < member.legs.size(); ++leg) {
+      partons.momenta[leg] = {p(4 * leg, row), p(4 * leg + 1, row), p(4 * leg + 2, row), p(4 * leg + 3, row)};
+      if (helicity_outcomes_.mirrored && at(Column::helicities)(1, row) < 0.5)
+        partons.helicities[leg] = static_cast<std::int8_t>(-partons.helicities[leg]);
+    }
+    if (on_.card.ickkw == 1) partons.matching_scales = matching_scales(partons, row);
+    return partons;
+  }
+
+  Event event(const PartonLevel& partons, std::size_t row) const {
+    const HostColumns& scales = at(Column::scales);
+    const double sign = at(Column::member)(1, row) * at(Column::squared)(0, row) * matching_factor(row);
+    Event event{
+        .process = on_.problem.tags[on_.group.process],
+        .weight = std::copysign(at(Column::weight)(1, row), sign),
+        .scale =
+            std::max(scales(ScaleColumn::factorisation, row), scales(ScaleColumn::factorisation + 1, row)),
+        .alpha = model_.alpha,
+        .alpha_s = at(Column::alpha_s)(0, row),
+        .particles = event_record(partons, resonances(partons.flavours, row), model_, on_.card.bw_cutoff)};
+    const HostColumns& parts = at(Column::variations);
+    // The varied form of the PDFs can vanish where the run's own does not, and then says nothing.
+    for (std::size_t i = 1; i < parts.count(); ++i)
+      event.variation_weights.push_back(event.weight *
+                                        (parts(0, row) != 0 ? parts(i, row) / parts(0, row) : 1));
+    return event;
+  }
+
+  /// `strong_power` is that of alpha_s in |M|^2, unless the clustering has a diagram for the point.
+  ScaleRecord scale_record(std::size_t row, int strong_power) const {
+    if (on_.clustering) strong_power = on_.clustering->strong_power(index(Column::history, row));
+    ScaleRecord record{.renormalisation_scale = at(Column::scales)(ScaleColumn::renormalisation, row),
+                       .product = matching_factor(row) * std::pow(at(Column::alpha_s)(0, row), strong_power)};
+    for (std::size_t i = 0; i < at(Column::emission_scales).count(); ++i) {
+      if (const double scale = at(Column::emission_scales)(i, row); scale > 0)
+        record.emission_scales.push_back(scale);
+    }
+    std::ranges::sort(record.emission_scales);
+    record.strong_power = strong_power - static_cast<int>(record.emission_scales.size());
+
+    const std::size_t member = index(Column::member, row);
+    for (int side = 0; side < 2; ++side) {
+      const int beam = on_.group.members[member].flipped ? 1 - side : side;
+      std::vector<ScaleRecord::PdfFactor>& factors = beam == 0 ? record.first_beam : record.second_beam;
+      factors = pdf_factors(at(side == 0 ? Column::first_steps : Column::second_steps), row, beam);
+      const FlavourTerm& term = on_.group.terms[member];
+      if (factors.empty()) {
+        factors = {{on_.problem.setup.beams[beam].pdg, 1, at(Column::scales)(ScaleColumn::pdf + side, row)}};
+      } else {
+        const double pdf = side == 0 ? at(Column::first_pdfs)(term.first_pdf, row)
+                                     : at(Column::second_pdfs)(term.second_pdf, row);
+        record.product *= pdf / factors[0].x;
+      }
+    }
+    return record;
+  }
+
+ private:
+  const HostColumns& at(Column name) const { return columns_[static_cast<std::size_t>(name)]; }
+  std::size_t index(Column name, std::size_t row) const { return static_cast<std::size_t>(at(name)(0, row)); }
+  double matching_factor(std::size_t row) const {
+    return on_.card.ickkw == 1 ? at(Column::matching_factor)(0, row) : 1;
+  }
+
+  // With a clustering, only those of the point's own diagram.
+  std::vector<Resonance> resonances(const Flavours& member, std::size_t row) const {
+    if (!on_.clustering) return member.resonances;
+    std::vector<Resonance> found;
+    for (std::size_t i = 0; i < on_.clustering->resonant_lines().size(); ++i) {
+      const ResonantLine& line = on_.clustering->resonant_lines()[i];
+      if (at(Column::resonances)(i, row) < 0) continue;
+      std::ranges::copy_if(member.resonances, std::back_inserter(found), [&](const Resonance& resonance) {
+        return resonance.legs == line.legs && model_[resonance.particle].mass == line.mass;
+      });
+    }
+    return found;
+  }
+
+  std::array<double, max_legs> matching_scales(const PartonLevel& partons, std::size_t row) const {
+    std::array<double, max_legs> pt2{}, measures{};
+    for (std::size_t leg = 2; leg < partons.flavours.legs.size(); ++leg)
+      pt2[leg] = partons.momenta[leg].pt2(), measures[leg] = at(Column::vertex_measures)(leg - 2, row);
+    const auto& [first, second] = on_.problem.setup.beams;
+    return on_.clustering->history(index(Column::history, row), pt2)
+        .matching_scales(measures, 2 * std::sqrt(first.energy * second.energy));
+  }
+
+  std::vector<ScaleRecord::PdfFactor> pdf_factors(const HostColumns& steps, std::size_t row, int beam) const {
+    const std::size_t count = steps.count() / PdfSteps::fields;
+    std::vector<ScaleRecord::PdfFactor> factors;
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto field = [&](std::size_t name) { return steps(name * count + i, row); };
+      if (field(PdfSteps::flavour_field) == 0) continue;
+      // The record names the parton itself, where the PDF of an antiproton has its antiparticle.
+      const Particle& parton = model_[*model_.find(static_cast<int>(field(PdfSteps::flavour_field)))];
+      factors.push_back({on_.problem.setup.beams[beam].pdg < 0 ? model_[parton.anti].pdg : parton.pdg,
+                         field(PdfSteps::x_field), field(PdfSteps::scale_field)});
+    }
+    return factors;
+  }
+
+  const GroupOnDevice& on_;
+  const Model& model_;
+  const Outcomes &helicity_outcomes_, &flow_outcomes_;
+  std::array<HostColumns, static_cast<std::size_t>(Column::count)> columns_;
+};
+
+// The power of alpha_s in each point's |M|^2. Where orders mix, it is the one that |M|^2 follows most
+// closely.
+std::vector<int> strong_powers(const GroupOnDevice& on, const Points& points) {
+  const Diagrams& diagrams = on.group.diagrams;
+  const auto power_of = [&](int root) { return diagrams.edges[root].orders[strong_order]; };
+  const auto [least, most] = std::ranges::minmax(diagrams.roots | std::views::transform(power_of));
+  std::vector<int> powers(points.rows(), least);
+  if (least == most || on.clustering) return powers;
+
+  constexpr double step = 1.01;
+  compute::Queue& queue = points.queue();
+  const compute::Matrix<double> raised(queue, points.rows(), 2);
+  const Span<double> alpha_s = points[Column::alpha_s][0];
+  queue.launch(points.rows(), MultiplyScale{alpha_s, step, alpha_s, raised[0]});
+  on.amplitude.run(queue, points[Column::centred], raised[0], raised[1]);
+  const std::vector<double> before = queue.download(points[Column::squared][0]),
+                            after = queue.download(raised[1]);
+  for (std::size_t row = 0; row < powers.size(); ++row) {
+    const double slope = std::log(std::abs(after[row] / before[row])) / std::log(step);
+    powers[row] = static_cast<int>(std::lround(std::clamp<double>(slope, least, most)));
+  }
+  return powers;
+}
+
+}  // namespace
+
+std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points) {
+  const EventRows rows(on, points);
+  const std::vector<std::uint32_t> indices = points.queue().download(points.keys().points);
+  const std::vector<int> powers = on.card.use_syst ? strong_powers(on, points) : std::vector<int>();
+  std::vector<PartonLevel> partons;
+  std::vector<HardEvent> events;
+  partons.reserve(points.rows());
+  events.reserve(points.rows());
+  for (std::size_t row = 0; row < points.rows(); ++row) {
+    events.push_back(
+        {points.keys().first + indices[row], rows.event(partons.emplace_back(rows.partons(row)), row)});
+    if (on.card.use_syst) events.back().event.scales = rows.scale_record(row, powers[row]);
+  }
+  if (on.group.open_legs != 0) add_spin_states(on, points, partons, events);
+  points.clock().lap("colour and helicity");
+  return events;
+}
+
+}  // namespace femto::generate

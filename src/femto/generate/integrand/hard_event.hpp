@@ -1,0 +1,43 @@
+#pragma once
+
+#include <complex>
+#include <cstdint>
+#include <vector>
+
+#include "femto/generate/event.hpp"
+
+namespace femto::generate {
+
+class Points;
+struct GroupOnDevice;
+
+/// The state of the spins where production and decays meet: of the particles that are still to decay, or of a
+/// decay's parent. The amplitude of the whole is the sum, over the open helicities, of the product of those
+/// of its parts (Collins, Nucl. Phys. B304, 794; Richardson, hep-ph/0110108).
+struct SpinState {
+  struct Leg {
+    int line;    ///< in the event, from 0
+    int states;  ///< the helicities -1, +1 and, if there are three, 0
+    /// The x, y and z axes of its rest frame, as they lie in the laboratory. Its helicity is along z.
+    std::array<Momentum, 3> axes;
+  };
+
+  std::vector<Leg> legs;
+  /// With the first leg's helicity varying fastest, and in no particular units. Empty for isotropic decays.
+  std::vector<std::complex<double>> amplitudes;
+
+  friend void transfer(auto& message, SpinState& s) { message(s.legs, s.amplitudes); }
+};
+
+struct HardEvent {
+  std::uint64_t point = 0;
+  Event event;
+  SpinState spins;
+
+  friend void transfer(auto& message, HardEvent& e) { message(e.point, e.event, e.spins); }
+};
+
+/// The events of points that have been through every stage.
+std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points);
+
+}  // namespace femto::generate

@@ -1,0 +1,107 @@
+#pragma once
+
+#include "femto/generate/clustering/kernels/cluster.hpp"
+#include "femto/generate/phase_space/kernels/channel.hpp"
+
+namespace femto::generate {
+
+struct GatherIndices {
+  Span<const std::uint32_t> from;
+  Span<const std::uint32_t> indices;
+  Span<std::uint32_t> to;
+  FEMTO_DEVICE void operator()(compute::Item row) const;
+};
+
+struct Fill {
+  double value;
+  Span<double> column;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// See `Column` for the results.
+struct FindKinematics {
+  Collision collision;
+  Columns<const double> momenta;
+  Columns<double> centred, fractions;
+  Span<double> flux;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// The same for a decay, which has been sampled as a collision. Its `flux` makes the integral a width in GeV,
+/// averaged over the parent's Breit-Wigner peak if the collision has a range of energies.
+struct FindDecayKinematics {
+  Collision collision;
+  double mass, width;
+  Columns<const double> momenta;
+  Columns<double> centred;  ///< the parent at rest, then its products
+  Span<double> flux;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+struct ScaleChoice {
+  enum Dynamical {
+    clustering = -1,
+    transverse_energy = 1,
+    transverse_mass = 2,
+    half_transverse_mass = 3,
+    partonic_energy = 4
+  };
+  static constexpr int count = 3;  ///< the renormalisation scale, then each beam's factorisation scale
+
+  Dynamical dynamical;
+  /// Each scale is fixed + factor * dynamical.
+  double fixed[count];
+  double factor[count];
+};
+
+/// The scales that need no clustering. Those that do are 0.
+struct FindScales {
+  Collision collision;
+  ScaleChoice choice;
+  Columns<const double> centred;
+  Columns<double> scales;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// One subprocess's factor on a shared |M|^2: a constant times a PDF column of each beam that has any.
+struct FlavourTerm {
+  double factor;
+  std::uint32_t first_pdf, second_pdf;
+};
+
+struct Luminosity {
+  Span<const FlavourTerm> terms;
+  Columns<const double> first_pdfs, second_pdfs;
+};
+
+/// `member` brings a uniform number, and gets the term that it draws and that term's sign.
+struct ChooseMember {
+  Luminosity luminosity;
+  Columns<double> member;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// With MLM matching, the drawn member's factor stands for those of all.
+struct MultiplyParts {
+  Luminosity luminosity;
+  Span<const double> squared, flux;
+  Span<const double> member_sign, matching_factor;  ///< empty without matching
+  Columns<double> value;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// A propagator with no width, which the cuts must keep away from its pole.
+struct Pole {
+  static constexpr double least_distance = 1e-2;  // GeV^2
+  LegSet legs;
+  double mass2;
+};
+
+struct FindPole {
+  Span<const Pole> poles;
+  Columns<const double> momenta;
+  Span<double> pole;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+}  // namespace femto::generate

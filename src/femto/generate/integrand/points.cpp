@@ -1,0 +1,40 @@
+#include "femto/generate/integrand/points.hpp"
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/generate/integrand/kernels/weights.hpp"
+#include "femto/generate/phase_space/uniforms.hpp"
+
+namespace femto::generate {
+
+HostColumns::HostColumns(compute::Queue& queue, Columns<const double> columns)
+    : count_(columns.count()), stride_(columns.stride()) {
+  if (count_ > 0)
+    values_ = queue.download(Span<const double>(columns.address(), (count_ - 1) * stride_ + columns.rows()));
+}
+
+Columns<double> Points::add(Column name, std::size_t numbers) {
+  std::optional<compute::Matrix<double>>& column = columns_[static_cast<std::size_t>(name)];
+  return numbers > 0 ? column.emplace(queue(), rows(), numbers).view() : column.emplace().view();
+}
+
+Columns<double> Points::add_uniforms(Column name, std::uint32_t draw) {
+  return columns_[static_cast<std::size_t>(name)]
+      .emplace(draw_uniforms(queue(), keys_, rows(), draw, 2))
+      .view();
+}
+
+void Points::keep(Span<const std::uint32_t> flags) {
+  const compute::Buffer<std::uint32_t> kept = compute::compact(queue(), flags);
+  if (kept.size() == rows()) return;
+  auto points = queue().allocate<std::uint32_t>(kept.size());
+  queue().launch(kept.size(), GatherIndices{keys_.points, kept, points});
+  keys_.points = kept_points_ = std::move(points);
+  for (std::optional<compute::Matrix<double>>& column : columns_) {
+    if (!column || column->view().count() == 0) continue;
+    compute::Matrix<double> fewer(queue(), kept.size(), column->view().count());
+    compute::gather_rows(queue(), *column, kept, fewer);
+    column = std::move(fewer);
+  }
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,202 @@
+#include "femto/generate/integrand/problem.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "femto/core/text.hpp"
+#include "femto/generate/integrand/grouping.hpp"
+#include "femto/generate/process/trees.hpp"
+
+namespace femto::generate {
+namespace {
+
+// Equal for subprocesses with the same incoming particles, in order, and the same products, in any order.
+std::string key_of(const Subprocess& subprocess, bool swap_beams) {
+  return fmt::format("{} {} {}", subprocess.incoming[swap_beams ? 1 : 0],
+                     subprocess.incoming[swap_beams ? 0 : 1], Product{0, subprocess.products}.key());
+}
+
+// Narrows a stage of a chain to the diagrams that another version of it has too.
+void intersect(DiagramFilter& filter, std::vector<Product>& products, const DiagramFilter& other_filter,
+               const std::vector<Product>& other_products) {
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(filter.orders, other_filter.orders);
+  append(filter.forbidden, other_filter.forbidden);
+  append(filter.forbidden_in_s_channel, other_filter.forbidden_in_s_channel);
+  append(filter.required_s_channel, other_filter.required_s_channel);
+  for (Product& product : products) {
+    const Product& other = *std::ranges::find(other_products, product.key(), &Product::key);
+    intersect(product.filter, product.decay, other.filter, other.decay);
+  }
+}
+
+class ProcessList {
+ public:
+  ProcessList(Problem& problem, const LaterDecays& decays, const Device& device, Progress& progress)
+      : problem_(problem),
+        model_(problem.setup.model),
+        decays_(decays),
+        device_(device),
+        progress_(progress),
+        grouping_(problem, species_of(decays)) {
+    const auto& [first, second] = problem.card().beams;
+    can_flip_ = first.type != 0 && second.type != 0 && first.energy == second.energy &&
+                first.has_fixed_scale == second.has_fixed_scale &&
+                (!first.has_fixed_scale || first.fixed_scale == second.fixed_scale);
+  }
+
+  void add(const Process& process, int tag_index) {
+    const std::vector<Subprocess>& subprocesses = all_.emplace_back(expand(process, model_, progress_));
+    std::unordered_map<std::string, const Subprocess*> own;
+    for (const Subprocess& subprocess : subprocesses) own[key_of(subprocess, false)] = &subprocess;
+    refuse_overlap(process, subprocesses);
+    earlier_.insert(own.begin(), own.end());
+    problem_.subprocess_count += subprocesses.size();
+
+    std::vector<Grouping::Entry> entries;
+    for (const Subprocess& subprocess : subprocesses) {
+      // With like beams, b a is a b turned round.
+      const bool has_mirror = can_flip_ && subprocess.incoming[0] != subprocess.incoming[1] &&
+                              own.contains(key_of(subprocess, true));
+      if (!has_mirror || beam_rank(subprocess.incoming[0]) < beam_rank(subprocess.incoming[1]))
+        entries.push_back({&subprocess, factor_of(subprocess), has_mirror});
+    }
+    const Grouping::Report report = grouping_.add(entries, tag_index, device_, progress_);
+    if (report.members > 0) return;
+    if (report.unmet_cut == nullptr) {
+      throw InputError(
+          fmt::format("process {}: the collision energy, {:.6g} GeV, is below its threshold of {:.6g} GeV "
+                      "(from the masses and cuts)",
+                      quote(process.text), report.energy, report.threshold));
+    }
+    emptied_ = fmt::format("process {} lacks the particles that {} asks for", quote(process.text),
+                           problem_.card().name_of(report.unmet_cut));
+    progress_.warn(emptied_ + ", and so gives no events");
+  }
+
+  void finish() {
+    if (problem_.groups.empty()) throw InputError("no event can pass the cuts: " + emptied_);
+    grouping_.finish(progress_);
+  }
+
+ private:
+  static std::set<ParticleId> species_of(const LaterDecays& decays) {
+    std::set<ParticleId> species;
+    for (const auto& [id, ratios] : decays.branching_ratios) species.insert(id);
+    return species;
+  }
+
+  // Bosons, then particles, then antiparticles: an order that no flavour changes.
+  std::pair<int, int> beam_rank(ParticleId id) const {
+    return {model_[id].anti == id ? 0 : model_[id].pdg > 0 ? 1 : 2, id};
+  }
+
+  double factor_of(const Subprocess& subprocess) const {
+    const std::vector<ParticleId> legs = subprocess.legs();
+    double factor = decays_.factor(std::span(legs).subspan(2));
+    // The average is over two helicities. Only neutrino beams are polarised, and they interact with one.
+    for (int side = 0; side < 2; ++side)
+      factor *= 1 - std::copysign(0.01, model_[legs[side]].pdg) * problem_.card().beams[side].polarisation;
+    return factor;
+  }
+
+  void refuse_overlap(const Process& process, const std::vector<Subprocess>& subprocesses) const {
+    bool shares_particles = false;
+    for (const Subprocess& subprocess : earlier_.empty() ? std::span<const Subprocess>() : subprocesses) {
+      const auto [begin, end] = earlier_.equal_range(key_of(subprocess, false));
+      for (auto other = begin; other != end; ++other) {
+        shares_particles = true;
+        Subprocess common = subprocess;
+        intersect(common.filter, common.products, other->second->filter, other->second->products);
+        if (Diagrams(common, model_).empty()) continue;
+        throw InputError(
+            fmt::format("the process {} would be counted twice: an earlier one has diagrams of '{}' too",
+                        quote(process.text), subprocess.name(model_)));
+      }
+    }
+    if (shares_particles) {
+      progress_.warn(
+          "the process " + quote(process.text) +
+          " has other diagrams for the particles of an earlier one; they are added without interference");
+    }
+  }
+
+  Problem& problem_;
+  const Model& model_;
+  const LaterDecays& decays_;
+  const Device& device_;
+  Progress& progress_;
+  Grouping grouping_;
+  bool can_flip_;
+  std::string emptied_;
+  std::vector<std::vector<Subprocess>> all_;
+  std::unordered_multimap<std::string, const Subprocess*> earlier_;
+};
+
+RunSetup setup_for_decays(const RunSetup& production, const Particle& parent) {
+  RunSetup setup = production;
+  RunCard card;
+  card.remove_cuts();
+  card.has_fixed_scale = card.beams[0].has_fixed_scale = card.beams[1].has_fixed_scale = true;
+  card.fixed_scale = parent.mass;
+  const double cut = production.config.madspin.breit_wigner_cut;
+  card.bw_cutoff = cut > 0 ? cut : production.config.run.bw_cutoff;
+  setup.config.run = card;
+  setup.config.obstacles = {};
+  setup.beams = {Beam{.has_pdf = false}, Beam{.has_pdf = false}};
+  setup.pdf.reset();
+  setup.variations.clear();
+  return setup;
+}
+
+}  // namespace
+
+double LaterDecays::factor(std::span<const ParticleId> outgoing) const {
+  double product = 1;
+  for (const auto& [species, ratios] : branching_ratios) {
+    const auto copies = static_cast<std::size_t>(std::ranges::count(outgoing, species));
+    const double any = std::accumulate(ratios.begin(), ratios.end(), 0.0);
+    // With a line each, there are copies! ways of handing them out.
+    for (std::size_t i = 0; i < copies; ++i)
+      product *= take_one_each(copies, ratios.size()) ? static_cast<double>(i + 1) * ratios[i] : any;
+  }
+  return product;
+}
+
+Problem::Problem(RunSetup given, const LaterDecays& decays, const Device& device, Progress& progress)
+    : setup(std::move(given)) {
+  Obstacles obstacles = setup.config.obstacles;
+  ProcessList list(*this, decays, device, progress);
+  for (std::size_t i = 0; i < setup.processes.size(); ++i) {
+    const int tag = setup.processes[i].tag.value_or(static_cast<int>(i) + 1);
+    if (std::ranges::count(tags, tag) == 0) tags.push_back(tag);
+    obstacles.attempt(
+        [&] { list.add(setup.processes[i], static_cast<int>(std::ranges::find(tags, tag) - tags.begin())); });
+  }
+  for (const SubprocessGroup& group : groups) {
+    const auto check = [&] { DiagramTrees(group.diagrams, setup.model); };
+    if (card().needs_clustering() && !obstacles.attempt(check, "subprocess '" + group.name + "': ")) break;
+  }
+  obstacles.raise();
+  list.finish();
+}
+
+Problem::Problem(const RunSetup& production, std::span<const WeightedDecay> decays, bool on_shell,
+                 const Device& device)
+    : setup(setup_for_decays(production, production.model[decays[0].mode.incoming[0]])),
+      tags{1},
+      subprocess_count(decays.size()) {
+  std::vector<Grouping::Entry> entries;
+  entries.reserve(decays.size());
+  for (const WeightedDecay& decay : decays) entries.push_back({&decay.mode, decay.factor, false});
+  Grouping grouping(*this, {}, on_shell || setup.model[decays[0].mode.incoming[0]].width == 0);
+  if (grouping.add(entries, 0, device, Progress::silent()).members == 0)
+    throw InputError("the decay '" + decays[0].mode.name(setup.model) + "' is closed");
+  grouping.finish(Progress::silent());
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "femto/generate/cards/setup.hpp"
+#include "femto/generate/integrand/kernels/weights.hpp"
+#include "femto/generate/phase_space/cuts.hpp"
+
+namespace femto::generate {
+
+/// An s-channel line that an event's record may show.
+struct Resonance {
+  LegSet legs = 0;
+  ParticleId particle = 0;
+  bool is_decay = false;
+  bool operator==(const Resonance&) const = default;
+};
+
+/// One subprocess of a group.
+struct Flavours {
+  std::string name;
+  std::vector<ParticleId> legs;
+  std::vector<Resonance> resonances;
+  bool flipped = false;  ///< its first incoming particle comes from the second beam
+};
+
+/// Subprocesses that share an amplitude and cuts, and so are integrated as one.
+struct SubprocessGroup {
+  std::string name;
+  int process = 0;  ///< an index into `Problem::tags`
+  Diagrams diagrams;
+  Cuts cuts;
+  Collision collision;
+  LegSet open_legs = 0;  ///< where production and a later decay meet
+  std::vector<Flavours> members;
+  std::vector<FlavourTerm> terms;                ///< of each member
+  std::array<std::vector<int>, 2> pdf_flavours;  ///< the PDG codes of each beam's PDF columns
+  std::vector<Pole> poles;
+};
+
+/// The decays that finished events will get, as the branching ratio of each line of a MadSpin card, by
+/// species.
+struct LaterDecays {
+  std::map<ParticleId, std::vector<double>> branching_ratios;
+
+  /// As in a decay chain, copies of a species take a line each if there are as many lines, and otherwise any.
+  static bool take_one_each(std::size_t copies, std::size_t lines) { return copies == lines; }
+  /// The factor on the cross section for these outgoing particles.
+  double factor(std::span<const ParticleId> outgoing) const;
+};
+
+/// A way of decaying, and a factor on its |M|^2.
+struct WeightedDecay {
+  Subprocess mode;
+  double factor = 1;
+};
+
+/// What is to be integrated: the cross section of some processes, or the width of some decays.
+struct Problem {
+  /// Throws `Refusal` for the setup's obstacles, and for whatever else can be seen without integrating.
+  Problem(RunSetup given, const LaterDecays& decays, const Device& device, Progress& progress);
+
+  /// Decays of one species, without cuts. The parent has its pole mass, or else a Breit-Wigner one.
+  Problem(const RunSetup& production, std::span<const WeightedDecay> decays, bool on_shell,
+          const Device& device);
+
+  const RunCard& card() const { return setup.config.run; }
+  bool is_decay() const { return groups.front().diagrams.incoming == 1; }
+
+  RunSetup setup;  ///< whose model has the widths as the amplitudes use them
+  std::vector<int> tags;
+  std::vector<SubprocessGroup> groups;
+  std::size_t subprocess_count = 0;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string_view>
+#include <vector>
+
+#include "femto/generate/amplitude/device_program.hpp"
+#include "femto/generate/clustering/plan.hpp"
+#include "femto/generate/integrand/points.hpp"
+#include "femto/generate/integrand/problem.hpp"
+#include "femto/generate/integrand/qcd_inputs.hpp"
+
+namespace femto::generate {
+
+/// A step of the integrand: it reads some columns of a batch of points and adds others, and may drop points.
+struct Stage {
+  std::string_view name;  ///< under which its time is counted
+  std::vector<Column> needs, gives;
+  std::function<void(Points&)> run;
+};
+
+/// A program that is compiled when it is first needed, since many groups never give an event.
+class LazyProgram {
+ public:
+  struct Compiled {
+    DeviceProgram program;
+    Outcomes outcomes;
+    std::size_t outcome_count;
+  };
+
+  explicit LazyProgram(std::function<Program()> compile) : compile_(std::move(compile)) {}
+
+  const Compiled& get(compute::Queue& queue) const {
+    std::call_once(once_, [&] {
+      Program program = compile_();
+      compiled_.emplace(
+          Compiled{DeviceProgram(queue, program), std::move(program.outcomes), program.layout.outcomes});
+    });
+    return *compiled_;
+  }
+
+ private:
+  std::function<Program()> compile_;
+  mutable std::once_flag once_;
+  mutable std::optional<Compiled> compiled_;
+};
+
+/// A subprocess group on a device, as its stages share it.
+struct GroupOnDevice {
+  GroupOnDevice(compute::Queue& queue, const Problem& whole, const SubprocessGroup& own,
+                std::span<const QcdInputs> inputs);
+
+  /// Throws `InputError` with the group's name if the program is too large.
+  Program compile_program(ProgramOptions options) const;
+  bool reweights_pdfs() const;
+
+  const Problem& problem;
+  const SubprocessGroup& group;
+  const RunCard& card;
+  std::span<const QcdInputs> qcd;
+  compute::Constants tables;
+  DeviceProgram amplitude;
+  LazyProgram helicities, colour_flows, spins;
+  std::optional<ClusteringPlan> clustering;
+  std::optional<DeviceProgram> single_diagrams;  ///< if the clustering depends on which is drawn
+};
+
+// Each adds the stages of one part of the physics, as far as the run card asks for it.
+void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOnDevice& on);
+void add_clustering_stages(std::vector<Stage>& stages, const GroupOnDevice& on);
+void add_matching_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOnDevice& on);
+
+}  // namespace femto::generate

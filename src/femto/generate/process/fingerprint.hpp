@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "femto/generate/process/diagrams.hpp"
+
+namespace femto::generate {
+
+/// Subprocesses with one hash have the same diagrams, and amplitudes that are the same function of the
+/// momenta, helicities and colours but for a constant, such as an element of the CKM matrix or a quark's
+/// charge.
+struct Fingerprint {
+  /// Lines count as alike only if their particles have the same entry in `kinds`.
+  Fingerprint(const Diagrams& diagrams, const Model& model, std::span<const int> kinds);
+
+  std::uint64_t hash = 0;
+  double strength = 1;  ///< the constant in |M|^2
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "femto/generate/process/diagrams.hpp"
+
+namespace femto::generate {
+
+/// One diagram whose vertices all have three legs. Its lines lead towards the first incoming particle.
+struct DiagramTree {
+  struct Line {
+    const Edge* edge;
+    int first = -1, second = -1;  ///< the lines that join into it, unless it is external
+  };
+  std::vector<Line> lines;  ///< each after those that join into it, so the first particle's is the last
+
+  int strong_power() const { return lines.back().edge->orders[strong_order]; }
+};
+
+/// Numbers such diagrams, which `Diagrams` holds only as shared parts.
+class DiagramTrees {
+ public:
+  /// More would not fit in the cache, nor their single amplitudes in memory.
+  static constexpr double most = 150000;
+
+  /// Throws `InputError` if there is no such diagram, or if there are too many.
+  DiagramTrees(const Diagrams& all, const Model& model);
+
+  const Diagrams& diagrams() const { return diagrams_; }
+  std::size_t size() const { return size_; }
+  DiagramTree operator[](std::size_t index) const;
+
+  /// A diagram's key is the sum of those of its propagators, whichever way they are read.
+  std::uint64_t propagator_key(LegSet legs, ParticleId particle) const;
+  std::unordered_map<std::uint64_t, std::uint32_t> indices_by_key() const;
+
+ private:
+  int add_lines(DiagramTree& tree, int edge, std::size_t index) const;
+
+  const Model& model_;
+  Diagrams diagrams_;
+  std::vector<std::size_t> counts_;  // of the subdiagrams that end in each edge
+  std::size_t size_ = 0;
+};
+
+}  // namespace femto::generate

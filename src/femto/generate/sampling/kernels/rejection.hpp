@@ -1,0 +1,37 @@
+#pragma once
+
+#include "femto/generate/phase_space/kernels/channel.hpp"
+
+namespace femto::generate {
+
+/// Draws each point's subprocess group and channel.
+struct ChooseStratum {
+  Span<const double> cumulative;  ///< the probability of all strata before each
+  Span<const double> uniform;
+  double from;  ///< the part of the whole probability to choose in
+  double width;
+  Span<std::uint32_t> stratum;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// Divides the integrand and its magnitude by the density, so that the mean weight of all points is the
+/// integral. A weight that is NaN or infinite becomes 0, and is counted.
+struct Weigh {
+  Columns<const double> value;
+  double group_probability;
+  Span<const double> density;
+  Columns<double> weight;
+  Span<std::uint32_t> invalid;  ///< one counter
+  FEMTO_DEVICE void operator()(compute::Item row) const;
+};
+
+/// Keeps a point with the probability magnitude/maximum.
+struct Reject {
+  Span<const double> magnitude;
+  Span<const double> uniform;
+  double maximum;
+  Span<std::uint32_t> accepted;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+}  // namespace femto::generate
