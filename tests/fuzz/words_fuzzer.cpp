@@ -15,6 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   static const generate::Model model = generate::standard_model({});
   const std::string_view text = fuzz::text_of(data, size);
   fuzz::is_refused([&] { generate::parse_process(text, model); });
+  fuzz::is_refused([&] { generate::parse_decay(text, model); });
   fuzz::is_refused([&] {
     generate::Model own = model;
     generate::define_label(text, own);

@@ -1,16 +1,15 @@
 #include "femto/generate/generator.hpp"
 
 #include <cmath>
-#include <map>
 #include <numbers>
 #include <numeric>
 
 #include "femto/compute/algorithms.hpp"
-#include "femto/core/text.hpp"
 #include "femto/generate/phase_space/channels.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
-#include "femto/generate/sampling/integrand.hpp"
+#include "femto/generate/integrand/problem.hpp"
 #include "femto/generate/sampling/tuning.hpp"
+#include "generate/runs.hpp"
 #include "support/support.hpp"
 
 namespace femto::generate {
@@ -18,36 +17,13 @@ namespace {
 
 using std::numbers::pi;
 
-constexpr const char* fixed_scales = "fixed_ren_scale=T fixed_fac_scale=T";
-
-GeneratorConfig configure(const std::string& process, const std::string& settings = "",
-                          double accuracy = 0.01) {
-  GeneratorConfig config{.processes = {process}, .accuracy = accuracy, .overweight = 0.01};
-  for (const std::string_view setting : split(settings))
-    config.set(split(setting, "=")[0], split(setting, "=")[1]);
-  return config;
-}
-
-std::vector<Event> events_of(const Generator& generator, const EventRequest& request) {
-  std::vector<Event> all;
-  generator.generate(request,
-                     [&](std::span<Event> events) { all.insert(all.end(), events.begin(), events.end()); });
-
-  return all;
-}
-
-const EventParticle& outgoing(const Event& event, int pdg) {
-  return *std::ranges::find_if(event.particles,
-                               [&](const EventParticle& p) { return p.status > 0 && p.pdg == pdg; });
-}
-
 class Generators : public test::DeviceTest {};
 FEMTO_ON_EVERY_DEVICE(Generators);
 
 TEST_P(Generators, GiveTheReferenceCrossSections) {
   for (const auto& [process, settings, expected, expected_error] :
        {std::tuple{"e+ e- > mu+ mu-", "", 0.1042619, 0.0},
-        {"p p > t t~", "", 513.1, 0.0},
+        {"p p > t t~", "dynamical_scale_choice=3 alphas_two_loop=F", 513.1, 0.0},
         {"p p > t t~ j", fixed_scales, 998.7, 0.4}}) {
     const CrossSection found = Generator(device, configure(process, settings, 0.0025)).info().cross_section;
     EXPECT_LT(found.error, 0.003 * expected);
@@ -59,13 +35,11 @@ TEST_P(Generators, GiveTheReferenceCrossSections) {
 // Each channel alone must give the volume of the massless phase space, whatever its trees and shapes.
 TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
   compute::Queue queue = device.queue();
-  const Problem problem(
-      configure("e+ e- > mu+ mu- u u~", "ptl=0 ptj=0 drll=0 drjj=0 mmll=1 mmjj=1 wz=60 wh=60"), device,
-      Progress::silent());
+  const Problem problem = problem_of(configure("e+ e- > mu+ mu- u u~", "ptl=0 ptj=0 drll=0 drjj=0 mmll=1 mmjj=1 wz=60 wh=60"), device);
   const SubprocessGroup& group = problem.groups[0];
   const double volume = std::pow(2 * pi, -8) * std::pow(pi / 2, 3) * 1e12 / (6 * 2);
   const std::vector<Channel> channels =
-      propose_channels(group.diagrams, problem.model, group.cuts, group.collision);
+      propose_channels(group.diagrams, problem.setup.model, group.cuts, group.collision);
   ASSERT_GT(channels.size(), 10);
   const Mixture mixture = Mixture::untrained(channels, group.collision.dimensions());
   const auto on_device = queue.upload(channels);
@@ -98,7 +72,7 @@ TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
 
 TEST_P(Generators, APointIsRetracedToTheDensityThatDrewIt) {
   compute::Queue queue = device.queue();
-  const Problem problem(configure("g u > e+ e- u g"), device, Progress::silent());
+  const Problem problem = problem_of(configure("g u > e+ e- u g"), device);
   const SubprocessGroup& group = problem.groups[0];
   constexpr std::size_t rows = 100;
   const auto uniforms = draw_uniforms(queue, {.seed = 4}, rows, 0, 10);
@@ -106,7 +80,7 @@ TEST_P(Generators, APointIsRetracedToTheDensityThatDrewIt) {
   const auto certain = queue.upload(std::vector{1.0});
   int beside_a_partner = 0;
   for (const Channel& channel :
-       propose_channels(group.diagrams, problem.model, group.cuts, group.collision)) {
+       propose_channels(group.diagrams, problem.setup.model, group.cuts, group.collision)) {
     const auto on_device = queue.upload(std::vector{channel});
     const auto grids = queue.upload(Mixture::untrained({channel}, 10).grids);
     queue.launch(rows, SampleChannel{group.collision, on_device, grids, uniforms, momenta, 1, densities[0]});
@@ -145,25 +119,7 @@ TEST_P(Generators, EventsAreWellFormed) {
       ASSERT_EQ(std::abs(event.weight), generator.info().mean_weight_size);
       ASSERT_GT(event.particles[0].momentum.z / event.particles[0].momentum.e,
                 event.particles[1].momentum.z / event.particles[1].momentum.e);
-      // What enters the collision or a resonance leaves it: momentum, and each colour line.
-      std::map<int, Momentum> imbalance;
-      std::map<std::pair<int, int>, int> open_lines;
-      const auto book = [&](int vertex, int sign, const EventParticle& p) {
-        imbalance[vertex] = imbalance[vertex] + static_cast<double>(sign) * p.momentum;
-        if (p.colour != 0) open_lines[{vertex, p.colour}] += sign;
-        if (p.anticolour != 0) open_lines[{vertex, p.anticolour}] -= sign;
-      };
-      for (int line = 1; const EventParticle& p : event.particles) {
-        if (p.status != 1) book(p.status < 0 ? 1 : line, 1, p);
-        if (p.status > 0) book(p.mothers[0], -1, p);
-        ASSERT_LT(p.mothers[1], line++);
-        ASSERT_NEAR(p.momentum.mass2(), p.mass * p.mass, 1e-9 * p.momentum.e * p.momentum.e);
-        ASSERT_EQ(p.colour != 0, p.pdg == 21 || (p.pdg > 0 && p.pdg <= 6));
-        ASSERT_EQ(p.anticolour != 0, p.pdg == 21 || (p.pdg < 0 && p.pdg >= -6));
-        ASSERT_TRUE(p.colour == 0 || p.colour != p.anticolour);
-      }
-      for (const auto& [vertex, p] : imbalance) ASSERT_LT(std::abs(p.e) + std::sqrt(p.p2()), 1e-6);
-      for (const auto& [line, count] : open_lines) ASSERT_EQ(count, 0);
+      expect_well_formed(event);
     }
   }
 }
@@ -206,10 +162,10 @@ TEST(Generator, GivesTheHeavierReferenceCrossSectionsSlow) {
   for (const auto& [process, settings, expected, expected_error, allowance] :
        {std::tuple{"p p > t t~", fixed_scales, 718.7, 0.0, 0.001},
         {"p p > e+ e- j", fixed_scales, 258.06, 0.14, 0.001},
-        {"g g > t t~ g g", fixed_scales, 546.7, 0.7, 0.005},
+        {"g g > t t~ g g", fixed_scales, 551.4, 0.8, 0.001},
         {"p p > t t~ j j", fixed_scales, 908.6, 2.4, 0.01},
-        {"p p > t t~ j", "", 550.37, 0.23, 0.001},
-        {"p p > t t~", "alphas_two_loop=T", 504.7, 0.0, 0.001},
+        {"p p > t t~ j", "dynamical_scale_choice=3 alphas_two_loop=F", 550.37, 0.23, 0.001},
+        {"p p > t t~", "dynamical_scale_choice=3", 504.7, 0.0, 0.001},
         {"p p > t t~, (t > b w+, w+ > l+ vl), (t~ > b~ w-, w- > j j)", fixed_scales, 97.17, 0.14, 0.015}}) {
     const CrossSection found = Generator(device, configure(process, settings, 0.0028)).info().cross_section;
     EXPECT_LT(found.error, 0.003 * expected);
@@ -292,15 +248,27 @@ TEST(Generator, MassiveBeamsKeepTheirEnergies) {
   EXPECT_NEAR(event.particles[1].momentum.e, 1.777, 1e-9);
 }
 
-TEST(Generator, WritesEveryResonanceInsideItsWindow) {
+TEST(Generator, WithoutClusteringWritesEveryResonanceInsideItsWindow) {
   for (const auto& [process, settings, particles] : {std::tuple{"e+ e- > mu+ mu-", "ebeam=45.6", 5},
                                                      {"p p > e+ e-", "mmll=105 mmllmax=120", 5},
                                                      {"p p > e+ e-", "mmll=130", 4}}) {
     for (const Event& event :
-         events_of(Generator(Device("cpu"), configure(process, settings)), {.events = 20})) {
+         events_of(Generator(Device("cpu"), configure(process, settings + std::string(" dynamical_scale_choice=3"))), {.events = 20})) {
       ASSERT_EQ(event.particles.size(), particles) << settings;
     }
   }
+}
+
+TEST(Generator, AResonanceIsWrittenWithTheShareOfItsDiagram) {
+  const auto cross_section = [](const std::string& process) {
+    return Generator(Device("cpu"), configure(process, "lpp=0 ebeam=60", 0.003)).info().cross_section.value;
+  };
+  const double z = cross_section("u u~ > z > e+ e-"), photon = cross_section("u u~ > a > e+ e-");
+  double share = 0;
+  for (const Event& event : events_of(Generator(Device("cpu"), configure("u u~ > e+ e-", "lpp=0 ebeam=60")), {.events = 5000}))
+    share += event.particles.size() == 5 ? 1.0 / 5000 : 0;
+  // The angles of the two diagrams differ, so their shares at each point average only nearly to this.
+  EXPECT_NEAR(share, z / (z + photon), 0.03);
 }
 
 TEST(Generator, AVetoTakesOutTheWindowOfAnExternalSpecies) {
@@ -321,7 +289,7 @@ TEST(Generator, EquivalentCutsGiveOneCrossSection) {
   for (const auto& [process, first, second] : {std::tuple{"g g > g g", "ptj=3000", "ptj1min=3000"},
                                                {"g g > g g", "ptj=1500", "htjmin=3000"},
                                                {"g u > e+ e- u", "ptj=1500 mmll=60", "ptllmin=1500 mmll=60"},
-                                               {"g b > z b", "mb=0", "mb=0 maxjetflavor=4 ptb=20 etab=5"}}) {
+                                               {"g b > z b", "mb=0 dynamical_scale_choice=3", "mb=0 dynamical_scale_choice=3 maxjetflavor=4 ptb=20 etab=5"}}) {
     const RunInfo a = Generator(device, configure(process, first)).info(),
                   b = Generator(device, configure(process, second)).info();
     EXPECT_NEAR(a.cross_section.value, b.cross_section.value,

@@ -46,7 +46,7 @@ def test_columns_are_what_pylhe_reads(generator, tmp_path):
                 getattr(ours, name), [getattr(e.eventinfo, their_name) for e in theirs]
             )
         renamed = {"pdg": "id", "colour": "color1", "anticolour": "color2", "mass": "m", "helicity": "spin"}
-        for name in list(ours.particles)[1:]:
+        for name in ours.particles.keys() - {"event", "pt_clust"}:
             expected = [getattr(p, renamed.get(name, name)) for event in theirs for p in event.particles]
             np.testing.assert_allclose(ours.particles[name], expected, atol=1e-9, err_msg=name)
         assert np.bincount(ours.particles.event).tolist() == [len(event.particles) for event in theirs]
@@ -207,3 +207,23 @@ def test_damaged_files(command, text, message):
     Path("z.lhe").write_text(text)
     with pytest.raises(femto.InputError, match=message):
         femto.read_lhe("z.lhe")
+
+
+def test_a_set_of_cards_and_its_dry_run(root):
+    cards = root / "examples/generate/tops"
+    found = femto.dry_run(cards=cards, ebeam=7000)
+    assert (found.subprocesses, found.settings["ebeam1"], found.settings["maxjetflavor"]) == (11, "7000", "5")
+    with pytest.raises(femto.InputError, match=r"(?s)(?=.*NLO)(?=.*lhapdf install)"):
+        femto.dry_run("p p > z [QCD]", cards=cards, lhaid=306000)
+    events = femto.generate(cards=cards, events=20, **QUICK)
+    assert (events.particles.status == 1).sum() == 20 * 6
+
+
+def test_matching_scales_reach_the_columns(tmp_path):
+    generator = femto.Generator("g u > z u", ickkw=1, xqcut=25, **QUICK)
+    generator.write(tmp_path / "z.lhe", 50, seed=5)
+    for events in (generator.events(50, seed=5), femto.read_lhe(tmp_path / "z.lhe")):
+        quarks = events.outgoing(2)
+        matched = quarks.pt_clust < 13000
+        assert matched.sum() > 25 and (events.outgoing(23).pt_clust == 13000).all()
+        assert quarks.pt_clust[matched] == pytest.approx(quarks.pt[matched], rel=1e-4)

@@ -19,7 +19,7 @@ struct CheckedRun {
              Progress& progress) {
     config.seed = storable_seed(config.seed);
     RunSetup setup(std::move(config), device, progress);
-    setup.config.obstacles.attempt([&] { decays = DecayTable(setup, known_widths, device); });
+    setup.config.obstacles.attempt([&] { decays = DecayTable(setup, known_widths, device, progress); });
     for (const DecayTable::Line& line : decays.lines()) {
       setup.config.obstacles.attempt([&] { decay_problems.push_back(decay_problem(setup, line, device)); },
                                      "MadSpin: ");

@@ -50,7 +50,8 @@ void read_value(std::string_view text, bool& value) {
 
 void read_value(std::string_view text, double& value) {
   const auto number = parse_quantity(text);
-  if (!number || !(std::abs(*number) <= 1e12)) throw InputError("it needs a number, of at most 1e12");
+  if (!number) throw InputError("it needs a number");
+  if (!(std::abs(*number) <= 1e12)) throw InputError("it needs a number of at most 1e12");
   value = *number;
 }
 

@@ -50,7 +50,10 @@ class DecayTable::Builder {
     Process decay = parse_decay(entry, model_);
     allow_all_orders(decay);
     for (const ParticleId parent : Choices(decay.incoming[0])) {
-      if (!outgoing_.contains(parent)) continue;
+      if (!outgoing_.contains(parent)) {
+        unused_.insert(parent);
+        continue;
+      }
       decay.incoming[0] = {parent};
       Line line{parent};
       for (Subprocess& mode : expand(decay, model_)) {
@@ -68,6 +71,15 @@ class DecayTable::Builder {
             "card's decay table if it has one");
       }
       table_.lines_.push_back(std::move(line));
+    }
+  }
+
+  // A line for the W does nothing to the W of a top's decay, which is easily overlooked.
+  void warn_of_undecayed_products(Progress& progress) const {
+    for (const ParticleId species : unused_) {
+      const auto leaves_it = [&](const WeightedDecay& decay) { return std::ranges::count(decay.mode.legs(), species) > 0; };
+      if (std::ranges::none_of(table_.lines_, [&](const Line& line) { return std::ranges::any_of(line.modes, leaves_it); })) continue;
+      progress.warn(fmt::format("MadSpin: the {} of another decay stays undecayed, since a line applies only to the process's own particles; write the cascade in one line, as in 't > b w+, w+ > l+ vl'", model_[species].name));
     }
   }
 
@@ -149,19 +161,20 @@ class DecayTable::Builder {
   Model model_;
   const Device& device_;
   compute::Queue queue_;
-  std::set<ParticleId> outgoing_;
+  std::set<ParticleId> outgoing_, unused_;
   std::set<std::string> modes_;
   std::map<ParticleId, double> total_widths_;
 };
 
 DecayTable::DecayTable(const RunSetup& setup, std::map<std::string, double> known_widths,
-                       const Device& device)
+                       const Device& device, Progress& progress)
     : integrated_widths_(std::move(known_widths)) {
   const DecayConfig& config = setup.config.madspin;
   if (config.decays.empty()) return;
   Obstacles obstacles;
   Builder builder(*this, setup, device);
   for (const std::string& entry : config.decays) obstacles.attempt([&] { builder.add(entry); }, "MadSpin: ");
+  builder.warn_of_undecayed_products(progress);
   if (lines_.empty() && obstacles.empty())
     obstacles.add("MadSpin: no process has a particle that its card decays");
 

@@ -24,8 +24,12 @@ class EventRows {
       for (const Column name : names) columns_[static_cast<std::size_t>(name)] = points.on_host(name);
     };
     using enum Column;
-    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, colour_flow,
-              scales, alpha_s, resonances, matching_factor});
+    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, alpha_s, resonances, matching_factor});
+    const auto download_first = [&](Column name, std::size_t count) {
+      columns_[static_cast<std::size_t>(name)] = {points.queue(), points[name].slice_columns(0, count)};
+    };
+    download_first(colour_flow, 1);
+    download_first(scales, on.card.use_syst ? ScaleColumn::count : ScaleColumn::pdf);
     if (on.card.ickkw == 1 || on.card.use_syst) download({history, vertex_measures});
     if (on.card.use_syst)
       download({variations, emission_scales, first_steps, second_steps, first_pdfs, second_pdfs});

@@ -143,7 +143,8 @@ std::string lhe_header(const RunInfo& info, const EventRequest& request) {
   std::string text = fmt::format(
       "<LesHouchesEvents version=\"3.0\">\n<header>\n<MGVersion>\n{}\n</MGVersion>\n", madgraph_version);
   text += verbatim_block("MG5ProcCard", process_card(config));
-  text += verbatim_block("MGRunCard", madgraph_run_card(config.run, info.beams));
+  // Pythia's matching would skip a CDATA section.
+  text += fmt::format("<MGRunCard>\n{}</MGRunCard>\n", escaped(madgraph_run_card(config.run, info.beams)));
   text += fmt::format("<slha>\n{}</slha>\n", config.parameters.card());
   text += fmt::format(
       "<MGGenerationInfo>\n#  Number of Events        :       {}\n#  Integrated weight (pb)  :       {:.7e}\n"

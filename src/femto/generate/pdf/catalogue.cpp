@@ -37,6 +37,7 @@ constexpr std::pair<int, const char*> common_pdf_sets[] = {
     {90400, "PDF4LHC15_nlo_30_pdfas"},
     {91200, "PDF4LHC15_nnlo_100_pdfas"},
     {93300, "PDF4LHC21_40_pdfas"},
+    {230000, "NNPDF23_nlo_as_0119"},
     {244600, "NNPDF23_nlo_as_0118_qed"},
     {244800, "NNPDF23_nlo_as_0119_qed"},
     {246800, "NNPDF23_lo_as_0119_qed"},
