@@ -148,10 +148,27 @@ class Bench:
             ]
             row(f"`{process}`", *(f"{share:.0%}" for share in (*shares, 1 - sum(shares))))
 
+    def clustering(self) -> None:
+        """What the default scale and MLM matching add to a run at the scale H_T/2."""
+        ways = [("dynamical_scale_choice=3",), (), ("ickkw=1", "xqcut=20")]
+        heading("process", "CPU s at H_T/2", "added by the default scale", "added by MLM")
+        for process in (*list(RUNS)[1:], LARGE_RUNS[1]):
+            rounds = [
+                [
+                    self.generate(process, *LIKE_MADGRAPH[:2], *(f"--set={s}" for s in way), seed=seed + 1)[
+                        "cpu"
+                    ]
+                    for way in ways
+                ]
+                for seed in range(self.rounds)
+            ]
+            plain, *others = (statistics.median(times) for times in zip(*rounds, strict=True))
+            row(f"`{process}`", f"{plain:.2f}", *(f"{other / plain - 1:+.0%}" for other in others))
+
     def large(self) -> None:
         heading("process", "CPU s", "error", "efficiency", "overweight", "MB")
         for process in LARGE_RUNS:
-            run = self.generate(process)
+            run = self.generate(process, "--set", "dynamical_scale_choice=3")
             row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))
 
     def scaling(self) -> None:
@@ -190,7 +207,7 @@ def quality(run: dict[str, Any]) -> tuple[str, ...]:
 if __name__ == "__main__":
     parser = report.parser(__doc__)
     parser.add_argument("--cudacpp", type=lambda name: Path(name).resolve())
-    parser.add_argument("tables", nargs="*", default=["amplitudes", "runs", "scaling", "large"])
+    parser.add_argument("tables", nargs="*", default=["amplitudes", "runs", "clustering", "scaling", "large"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for table in options.tables:

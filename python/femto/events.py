@@ -37,9 +37,9 @@ class Events:
 
     `particles` has a row for each particle of each event: `event` (from 0), `pdg`, `status` (-1 incoming,
     1 outgoing, 2 a resonance), `mother1`, `mother2` (from 1 within the event), `colour`, `anticolour`, `px`,
-    `py`, `pz`, `e`, `mass`, `helicity`, `lifetime` (in mm) and `pt_clust` (for MLM matching, and otherwise 0).
-    `variations` maps the name of each other scale or PDF to the
-    events' weights for it. `cross_section` and `error` are in pb.
+    `py`, `pz`, `e`, `mass`, `helicity`, `lifetime` (in mm) and `pt_clust` (0 without MLM matching).
+    `variations` maps the name of each other scale or PDF to the events' weights for it. `cross_section` and
+    `error` are in pb.
     """
 
     particles: Particles

@@ -19,9 +19,9 @@ class Generator:
 
     `settings` are the run card's and the model's, as `ptj=30, ebeam=6800, mt=172.5`, and win over MadGraph's
     cards. `cards` is the prefix of a whole set of those, and `model` may be `sm` with a restriction, such as
-    "sm-ckm_no_b_mass". Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the relative error
-    to aim at, and `overweight` the most of the cross section that may lie above the maximum weight.
-    `progress(task, fraction)` is called as the work goes on.
+    "sm-ckm_no_b_mass". Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the
+    relative error to aim at, and `overweight` the most of the cross section that may lie above the maximum
+    weight. `progress(task, fraction)` is called as the work goes on.
     """
 
     cross_section: float

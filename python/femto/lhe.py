@@ -149,7 +149,9 @@ class _Reader:
         if tag == "event":
             raise self.error("the event before this one has no end")
         scales = dict(_MATCHING_SCALE.findall(rest))
-        self.matching_scales.extend(self.parse([scales.get(str(line + 1), "0") for line in range(int(head[0]))]))
+        self.matching_scales.extend(
+            self.parse([scales.get(str(line + 1), "0") for line in range(int(head[0]))])
+        )
         weights = dict(_WEIGHT.findall(rest))
         if before > 0 and weights.keys() != self.weights.keys():
             raise self.error("this event's weights are not those of the first")

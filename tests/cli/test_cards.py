@@ -43,7 +43,9 @@ def header_settings(file):
 )
 def test_defaults_are_madgraphs(femto, process, settings, expected, error):
     found = femto.json("generate", process, *flags(settings), "--seed", 1, "--accuracy", 0.005)
-    assert found["cross_section_pb"] == pytest.approx(expected, abs=3 * (error**2 + found["error_pb"] ** 2) ** 0.5)
+    assert found["cross_section_pb"] == pytest.approx(
+        expected, abs=3 * (error**2 + found["error_pb"] ** 2) ** 0.5
+    )
 
 
 def test_a_run_card_wins_over_the_model(femto, tmp_path):
@@ -56,7 +58,15 @@ def test_a_run_card_wins_over_the_model(femto, tmp_path):
 
 def test_the_later_source_chooses_the_pdf(femto, reference, tmp_path):
     (tmp_path / "run").write_text("nn23lo1 = pdlabel\n230000 = lhaid\n")
-    arguments = ("generate", "p p > t t~", "--run-card", "run", "--seed", 1, *flags("dynamical_scale_choice=3"))
+    arguments = (
+        "generate",
+        "p p > t t~",
+        "--run-card",
+        "run",
+        "--seed",
+        1,
+        *flags("dynamical_scale_choice=3"),
+    )
     pdfs = os.environ | {"LHAPDF_DATA_PATH": str(reference / "generate/pdf")}
     found = femto.json(*arguments, "--set", "lhaid=315200", env=pdfs)
     assert found["cross_section_pb"] == pytest.approx(502.9, abs=3 * found["error_pb"])
@@ -68,8 +78,12 @@ def test_a_resonance_has_its_area_for_any_width(femto):
         return femto.json("generate", process, *flags(settings), "--seed", 1)["cross_section_pb"]
 
     chain = "e+ e- > z h, h > b b~"
-    assert cross_section(chain, "ebeam=125 wh=1e-14") / cross_section(chain, "ebeam=125 wh=1e-3") == pytest.approx(1e11, rel=0.002)
-    assert 0.5 < cross_section("e+ e- > z h, h > w+ w-", "mh=400") / cross_section("e+ e- > z h", "mh=400") < 0.7
+    assert cross_section(chain, "ebeam=125 wh=1e-14") / cross_section(
+        chain, "ebeam=125 wh=1e-3"
+    ) == pytest.approx(1e11, rel=0.002)
+    assert (
+        0.5 < cross_section("e+ e- > z h, h > w+ w-", "mh=400") / cross_section("e+ e- > z h", "mh=400") < 0.7
+    )
 
 
 @pytest.mark.parametrize(
@@ -94,10 +108,9 @@ def test_a_boson_and_four_jets_fit_in_five_flavours(femto):
 
 
 def test_names_of_other_versions_are_known_and_the_later_of_two_counts(femto, tmp_path):
-    (tmp_path / "run").write_text(
-        "0 = ievo_eva\nFalse = fixed_extra_scale\n91.188 = mue_ref_fixed\n1.0 = mue_over_ref\n0 = xmtcentral\n"
-        "1 = d\n0 = gseed\n'' = issgridfile\n[] = bypass_check\n0 = time_of_flight\n20 = ptj\n35 = PTJ\n7k = ebeam1\n"
-    )
+    others = "0 = ievo_eva; F = fixed_extra_scale; 91.188 = mue_ref_fixed; 1 = mue_over_ref; 0 = xmtcentral; "
+    others += "1 = d; 0 = gseed; '' = issgridfile; [] = bypass_check; 0 = time_of_flight; "
+    (tmp_path / "run").write_text((others + "20 = ptj; 35 = PTJ; 7k = ebeam1").replace("; ", "\n"))
     femto("generate", "g g > g g", "--run-card", "run", *QUICK, "--events", 1, "-o", "a.lhe")
     settings = header_settings(tmp_path / "a.lhe")
     assert (settings["ptj"], settings["ebeam1"]) == ("35", "7000")
@@ -107,6 +120,9 @@ def test_names_of_other_versions_are_known_and_the_later_of_two_counts(femto, tm
     ("arguments", "cause"),
     [
         (("p p > t t~", "p p > t~ t"), "counted twice"),
+        (("p p > z, z > e+ e-", "p p > e+ e-"), "counted twice"),
+        (("p p > t t~", "p p > t t~, t > b w+"), "counted twice"),
+        (("p p > t t~", "p p > t t~ j", "--set", "ptj=100"), "would change ptj from 100 to 30"),
         (("e+ e- > mu+ mu-", "--set", "pdlabel=isronlyll"), "radiation from a beam"),
         (("p p > t t~", "--events", 1000), "needs -o"),
         (("e+ e- > z h, z > e+ e- a",), "cut_decays"),
@@ -118,6 +134,33 @@ def test_names_of_other_versions_are_known_and_the_later_of_two_counts(femto, tm
 )
 def test_what_cannot_be_honoured_is_named(femto, arguments, cause):
     assert cause in femto.error("generate", *arguments)
+
+
+@pytest.mark.parametrize("other", ["p p > e+ e- $ z", "p p > e+ e- / z", "p p > z j j"])
+def test_a_chain_may_stand_beside_a_process_that_lacks_it(femto, other):
+    chain = "p p > z z, z > j j, z > e+ e-" if "j j" in other else "p p > z, z > e+ e-"
+    assert femto.json("generate", chain, other, "--dry-run")["subprocesses"] > 8
+
+
+@pytest.mark.parametrize(
+    ("card", "decays", "cause"),
+    [
+        ("generate g g > t t~", "decay t > b w+; decay t > b w+, w+ > all all", "counted twice"),
+        ("generate g g > t t~", "decay t > b e+ ve; decay t > b w+, w+ > e+ ve", "counted twice"),
+        ("generate u u~ > z h; set mass 25 400", "decay h > w+ e- ve~", "a width is too small"),
+        ("generate u u~ > z h, h > w+ w-; set mass 25 400", "decay z > e+ e-", "h has the built-in width"),
+        ("generate e+ e- > ta+ ta-", "decay ta- > vt e- ve~", "needs a width for ta-"),
+    ],
+)
+def test_decays_that_add_up_to_too_much_are_refused(femto, tmp_path, card, decays, cause):
+    for name, text in (("card", card), ("decays", decays)):
+        (tmp_path / name).write_text(text.replace("; ", "\n"))
+    assert cause in femto.error("generate", "--proc-card", "card", "--madspin-card", "decays", "--dry-run")
+
+
+def test_a_misnamed_card_is_a_warning(femto, tops):
+    (tops / "tops_madspin_card.dat").rename(tops / "tops_MadSpin_card.dat.txt")
+    assert "tops_MadSpin_card.dat.txt is not read" in femto("generate", "--cards", "tops", "--dry-run").stderr
 
 
 def test_a_cut_off_parameter_card_is_refused(femto, root, tmp_path):
@@ -153,7 +196,17 @@ def test_a_madspin_line_that_a_cascade_escapes_is_a_warning(femto, tmp_path):
 
 def test_the_header_has_what_other_programs_read(femto, tmp_path):
     (tmp_path / "card").write_text("BLOCK MASS\n 25 1.25D+02\nDECAY 25 4.1e-3\n 1.0 2 22 22\n")
-    arguments = ("p p > z h", "--param-card", "card", "--set", "use_syst=T", "--events", 2, "--accuracy", 0.05)
+    arguments = (
+        "p p > z h",
+        "--param-card",
+        "card",
+        "--set",
+        "use_syst=T",
+        "--events",
+        2,
+        "--accuracy",
+        0.05,
+    )
     done = femto("generate", *arguments, "--seed", 0, "-o", "-")
     assert "has one member" in done.stderr
     (tmp_path / "a.lhe").write_text(done.stdout)
@@ -171,5 +224,7 @@ def test_real_sets_pass_a_dry_run(femto, reference):
     for card in sets:
         # This one is a template, which a script fills in for each bin.
         filled = flags("ptllmin=100 ptllmax=200") if "Zpt-HTx" in card.name else []
-        done = femto("generate", "--cards", card, "--set", "lhaid=315200", *filled, "--dry-run", "--json", env=pdfs)
+        done = femto(
+            "generate", "--cards", card, "--set", "lhaid=315200", *filled, "--dry-run", "--json", env=pdfs
+        )
         assert json.loads(done.stdout)["subprocesses"] > 0, card

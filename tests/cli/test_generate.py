@@ -126,7 +126,19 @@ def test_cards_equal_flags(femto, root, tmp_path):
     )
     done = femto("generate", *cards, "--seed", 1, *QUICK, "--json")
     assert "no effect in femto: group_subprocesses" in done.stderr
-    flags = femto.json("generate", "p p > e- e+", "--set", "mmll=50", "--set", "mz=92", "--set", "wz=2.441404", "--seed", 1, *QUICK)
+    flags = femto.json(
+        "generate",
+        "p p > e- e+",
+        "--set",
+        "mmll=50",
+        "--set",
+        "mz=92",
+        "--set",
+        "wz=2.441404",
+        "--seed",
+        1,
+        *QUICK,
+    )
     assert json.loads(done.stdout)["cross_section_pb"] == flags["cross_section_pb"]
 
 
@@ -173,7 +185,10 @@ def test_cuts_on_the_whole_event_see_decay_products_and_missing_jets(femto):
     no_lepton_cuts = ("--set", "cut_decays=T", "--set", "ptl=0", "--set", "etal=-1", "--set", "drjl=0")
     unmatched = ("--set", "ickkw=0", "--set", "dynamical_scale_choice=3")
     assert processes(*decayed) == processes(*decayed, *no_lepton_cuts)
-    assert processes("p p > z", "p p > z j", "--set", "htjmin=300", *unmatched) == [0, pytest.approx(10.3, rel=0.06)]
+    assert processes("p p > z", "p p > z j", "--set", "htjmin=300", *unmatched) == [
+        0,
+        pytest.approx(10.3, rel=0.06),
+    ]
 
 
 @pytest.mark.parametrize(

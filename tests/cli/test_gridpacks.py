@@ -38,7 +38,9 @@ def test_version_1_still_works(femto, packs, tmp_path):
 def test_version_1_keeps_its_default_scale(femto, packs, tmp_path):
     """The quantiles are those of the events that the release made of this pack."""
     events = ("--events", 20000, "--seed", 1)
-    done = femto("generate", "--from", packs / "gridpack-v1-photon-jet", *events, "-o", "a.lhe", "--gridpack", "v2")
+    done = femto(
+        "generate", "--from", packs / "gridpack-v1-photon-jet", *events, "-o", "a.lhe", "--gridpack", "v2"
+    )
     assert "warmed up again" not in done.stderr and "81224.4 +-" in done.stdout
     scale, alpha_s = np.quantile(first_lines(tmp_path / "a.lhe")[:, [3, 5]], [0.1, 0.5, 0.9], axis=0).T
     assert scale == pytest.approx([20.74, 25.29, 42.73], rel=0.02)

@@ -13,7 +13,18 @@ GENERATE = ("generate", "p p > t t~", "--accuracy", 0.004, "--overweight", 0.02)
 
 def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
     def outputs(name):
-        return ("--events", 3000, "--seed", 3, "--set", "use_syst=T", "-o", f"{name}.lhe.gz", "--gridpack", f"{name}.pack")
+        return (
+            "--events",
+            3000,
+            "--seed",
+            3,
+            "--set",
+            "use_syst=T",
+            "-o",
+            f"{name}.lhe.gz",
+            "--gridpack",
+            f"{name}.pack",
+        )
 
     alone = femto.json(*GENERATE, *outputs("alone"))
     for ranks in (1, 2, 3):

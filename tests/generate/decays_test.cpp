@@ -18,7 +18,8 @@ GeneratorConfig with_decays(GeneratorConfig config, std::vector<std::string> dec
 using Observables = std::function<std::vector<double>(const Event&)>;
 
 // The mean of each moment, and its error.
-std::vector<CrossSection> means(const GeneratorConfig& config, const Observables& moments, std::uint64_t count) {
+std::vector<CrossSection> means(const GeneratorConfig& config, const Observables& moments,
+                                std::uint64_t count) {
   std::vector<CrossSection> sums;
   const auto n = static_cast<double>(count);
   for (const Event& event : events_of(Generator(Device("cpu"), config), {.events = count})) {
@@ -42,8 +43,8 @@ Observables spin_matrix(std::array<int, 2> parents, std::array<int, 2> products)
     const Momentum k = centred(parents[0]);
     const std::array<Momentum, 3> axes = {k, {0, -k.z * k.x, -k.z * k.y, k.pt2()}, {0, -k.y, k.x, 0}};
     const auto cosine = [&](int which, const Momentum& axis) {
-      const Momentum p =
-          boost_to_rest(centred(products[which]), centred(parents[which]), outgoing(event, parents[which]).mass);
+      const Momentum p = boost_to_rest(centred(products[which]), centred(parents[which]),
+                                       outgoing(event, parents[which]).mass);
       return (p.x * axis.x + p.y * axis.y + p.z * axis.z) / std::sqrt(p.p2() * axis.p2());
     };
     std::vector<double> moments;
@@ -108,8 +109,9 @@ TEST_P(LaterDecay, OfALoneBosonFollowsItsSpinAndWidth) {
 
 TEST(MadSpin, MakesSixteenParticlesOfFourSlow) {
   const std::string top = "t > b w+, w+ > j j", antitop = "t~ > b~ w-, w- > l- vl~";
-  GeneratorConfig config = with_decays(configure("e+ e- > t t~ h h", "ebeam=1500 mh=400", 0.2),
-      {top, antitop, "h > t t~, (" + top + "), (" + antitop + ")", "h > z z, z > e+ e-"});
+  GeneratorConfig config =
+      with_decays(configure("e+ e- > t t~ h h", "ebeam=1500 mh=400", 0.2),
+                  {top, antitop, "h > t t~, (" + top + "), (" + antitop + ")", "h > z z, z > e+ e-"});
   config.overweight = 0.1;
   for (const Event& event : events_of(Generator(Device("cpu"), config), {.events = 20})) {
     expect_well_formed(event);
@@ -134,7 +136,8 @@ TEST(MadSpin, TheCrossSectionHasTheBranchingRatios) {
   EXPECT_NEAR(ratio(listed, {"z > e+ e-", "z > mu+ mu-"}), 2 * 0.25 * 0.5, 0.002);
   EXPECT_NEAR(ratio(listed, {"z > l+ l-"}), 0.75 * 0.75, 0.004);
   int muons = 0;
-  for (const Event& event : events_of(Generator(device, with_decays(listed, {"z > l+ l-"})), {.events = 1500}))
+  for (const Event& event :
+       events_of(Generator(device, with_decays(listed, {"z > l+ l-"})), {.events = 1500}))
     muons += static_cast<int>(std::ranges::count(event.particles, 13, &EventParticle::pdg));
   EXPECT_NEAR(muons, 2000, 100);
 }

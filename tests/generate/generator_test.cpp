@@ -5,9 +5,9 @@
 #include <numeric>
 
 #include "femto/compute/algorithms.hpp"
+#include "femto/generate/integrand/problem.hpp"
 #include "femto/generate/phase_space/channels.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
-#include "femto/generate/integrand/problem.hpp"
 #include "femto/generate/sampling/tuning.hpp"
 #include "generate/runs.hpp"
 #include "support/support.hpp"
@@ -35,7 +35,8 @@ TEST_P(Generators, GiveTheReferenceCrossSections) {
 // Each channel alone must give the volume of the massless phase space, whatever its trees and shapes.
 TEST_P(Generators, EveryChannelMeasuresThePhaseSpace) {
   compute::Queue queue = device.queue();
-  const Problem problem = problem_of(configure("e+ e- > mu+ mu- u u~", "ptl=0 ptj=0 drll=0 drjj=0 mmll=1 mmjj=1 wz=60 wh=60"), device);
+  const Problem problem = problem_of(
+      configure("e+ e- > mu+ mu- u u~", "ptl=0 ptj=0 drll=0 drjj=0 mmll=1 mmjj=1 wz=60 wh=60"), device);
   const SubprocessGroup& group = problem.groups[0];
   const double volume = std::pow(2 * pi, -8) * std::pow(pi / 2, 3) * 1e12 / (6 * 2);
   const std::vector<Channel> channels =
@@ -253,7 +254,9 @@ TEST(Generator, WithoutClusteringWritesEveryResonanceInsideItsWindow) {
                                                      {"p p > e+ e-", "mmll=105 mmllmax=120", 5},
                                                      {"p p > e+ e-", "mmll=130", 4}}) {
     for (const Event& event :
-         events_of(Generator(Device("cpu"), configure(process, settings + std::string(" dynamical_scale_choice=3"))), {.events = 20})) {
+         events_of(Generator(Device("cpu"),
+                             configure(process, settings + std::string(" dynamical_scale_choice=3"))),
+                   {.events = 20})) {
       ASSERT_EQ(event.particles.size(), particles) << settings;
     }
   }
@@ -265,7 +268,8 @@ TEST(Generator, AResonanceIsWrittenWithTheShareOfItsDiagram) {
   };
   const double z = cross_section("u u~ > z > e+ e-"), photon = cross_section("u u~ > a > e+ e-");
   double share = 0;
-  for (const Event& event : events_of(Generator(Device("cpu"), configure("u u~ > e+ e-", "lpp=0 ebeam=60")), {.events = 5000}))
+  for (const Event& event :
+       events_of(Generator(Device("cpu"), configure("u u~ > e+ e-", "lpp=0 ebeam=60")), {.events = 5000}))
     share += event.particles.size() == 5 ? 1.0 / 5000 : 0;
   // The angles of the two diagrams differ, so their shares at each point average only nearly to this.
   EXPECT_NEAR(share, z / (z + photon), 0.03);
@@ -286,10 +290,12 @@ TEST(Generator, AVetoTakesOutTheWindowOfAnExternalSpecies) {
 
 TEST(Generator, EquivalentCutsGiveOneCrossSection) {
   const Device device("cpu");
-  for (const auto& [process, first, second] : {std::tuple{"g g > g g", "ptj=3000", "ptj1min=3000"},
-                                               {"g g > g g", "ptj=1500", "htjmin=3000"},
-                                               {"g u > e+ e- u", "ptj=1500 mmll=60", "ptllmin=1500 mmll=60"},
-                                               {"g b > z b", "mb=0 dynamical_scale_choice=3", "mb=0 dynamical_scale_choice=3 maxjetflavor=4 ptb=20 etab=5"}}) {
+  for (const auto& [process, first, second] :
+       {std::tuple{"g g > g g", "ptj=3000", "ptj1min=3000"},
+        {"g g > g g", "ptj=1500", "htjmin=3000"},
+        {"g u > e+ e- u", "ptj=1500 mmll=60", "ptllmin=1500 mmll=60"},
+        {"g b > z b", "mb=0 dynamical_scale_choice=3",
+         "mb=0 dynamical_scale_choice=3 maxjetflavor=4 ptb=20 etab=5"}}) {
     const RunInfo a = Generator(device, configure(process, first)).info(),
                   b = Generator(device, configure(process, second)).info();
     EXPECT_NEAR(a.cross_section.value, b.cross_section.value,

@@ -114,6 +114,28 @@ TEST(Matching, ThePhaseSpaceFollowsXqcutAlone) {
   EXPECT_LT(without.warm_up_points, 3 * with_cut.warm_up_points);
 }
 
+// Weighted events are never screened, so they are an independent estimate of what the screening must keep.
+TEST(Matching, ScreeningLightPointsBiasesNothingSlow) {
+  const Generator generator(Device("cpu"), configure("g u > e+ e- u g g", "ickkw=1 xqcut=20", 0.004));
+  std::array<double, 2> hard_share{};
+  for (const bool weighted : {false, true}) {
+    const std::uint64_t count = weighted ? 300000 : 15000;
+    double sum = 0, squares = 0, hard = 0;
+    const EventSummary summary = generator.generate({count, 2, weighted}, [&](std::span<Event> events) {
+      for (const Event& event : events) {
+        sum += event.weight, squares += event.weight * event.weight;
+        hard += event.scale > 120 ? event.weight : 0;
+      }
+    });
+    EXPECT_EQ(std::ranges::count(summary.times.entries(), "screening", &StageTimes::Entry::first),
+              weighted ? 0 : 1);
+    EXPECT_NEAR(sum / static_cast<double>(count) / generator.info().cross_section.value, 1,
+                4 * std::hypot(std::sqrt(squares) / sum, 0.004));
+    hard_share[weighted ? 1 : 0] = hard / sum;
+  }
+  EXPECT_NEAR(hard_share[0], hard_share[1], 0.02);
+}
+
 class MatchedEvents : public test::DeviceTest {};
 FEMTO_ON_EVERY_DEVICE(MatchedEvents);
 
@@ -121,7 +143,8 @@ FEMTO_ON_EVERY_DEVICE(MatchedEvents);
 TEST_P(MatchedEvents, AVariationOfTheScalesFollowsFromTheRecord) {
   const Generator generator(device, configure("g u > z u g", "ickkw=1 xqcut=20 use_syst=T", 0.05));
   compute::Queue queue = device.queue();
-  const QcdInputs qcd = load_qcd_inputs(queue, RunSetup(generator.info().config, device, Progress::silent()))[0];
+  const QcdInputs qcd =
+      load_qcd_inputs(queue, RunSetup(generator.info().config, device, Progress::silent()))[0];
   const auto alpha_s = [&](double scale) {
     const auto result = queue.allocate<double>(1);
     (*qcd.coupling)(queue, queue.upload(std::vector{scale}), result);
@@ -129,11 +152,13 @@ TEST_P(MatchedEvents, AVariationOfTheScalesFollowsFromTheRecord) {
   };
   const auto pdf = [&](int pdg, double x, double scale) {
     const compute::Matrix<double> result(queue, 1, 1);
-    (*qcd.pdf)(queue, std::vector{pdg}, queue.upload(std::vector{x}), queue.upload(std::vector{scale}), result);
+    (*qcd.pdf)(queue, std::vector{pdg}, queue.upload(std::vector{x}), queue.upload(std::vector{scale}),
+               result);
     return queue.download(result[0])[0] / x;
   };
   const auto product = [&](const ScaleRecord& record, const Variation& v) {
-    double value = std::pow(alpha_s(v.renormalisation_factor * record.renormalisation_scale), record.strong_power);
+    double value =
+        std::pow(alpha_s(v.renormalisation_factor * record.renormalisation_scale), record.strong_power);
     for (const double scale : record.emission_scales) value *= alpha_s(v.emission_factor * scale);
     for (const auto& steps : {record.first_beam, record.second_beam}) {
       const double last = v.factorisation_factor * steps.back().scale;

@@ -39,7 +39,8 @@ TEST_P(QuarkMixing, EachWVertexHasItsElement) {
   }
 }
 
-// In d s~ > W+ W- the exchanges of u and c cancel, and that of the top goes as V_td = A lambda^3 (1 - rho - i eta).
+// In d s~ > W+ W- the exchanges of u and c cancel, and that of the top goes as V_td = A lambda^3 (1 - rho - i
+// eta).
 TEST_P(QuarkMixing, AComplexElementEntersWithBothParts) {
   const auto value = [&](double along, double across) {
     return squared("d s~ > w+ w-", {0.5, 2, 1 - along, across});
@@ -68,11 +69,12 @@ TEST(Model, SharedAmplitudesKeepTheirCkmFactors) {
     return Generator(Device("cpu"), config).info().cross_section.value;
   };
   // The quarks of a W's decay add up to the same, as the matrix is unitary to O(lambda^4).
-  EXPECT_NEAR(cross_section("e+ e- > w+ w-, w+ > j j", "sm-ckm") / cross_section("e+ e- > w+ w-, w+ > j j", "sm"),
-              1, 0.005);
-  EXPECT_NEAR(cross_section("e+ e- > w+ w-, w+ > u s~", "sm-ckm") /
-                  cross_section("e+ e- > w+ w-, w+ > u d~", "sm"),
-              0.2253 * 0.2253, 0.0003);
+  EXPECT_NEAR(
+      cross_section("e+ e- > w+ w-, w+ > j j", "sm-ckm") / cross_section("e+ e- > w+ w-, w+ > j j", "sm"), 1,
+      0.005);
+  EXPECT_NEAR(
+      cross_section("e+ e- > w+ w-, w+ > u s~", "sm-ckm") / cross_section("e+ e- > w+ w-, w+ > u d~", "sm"),
+      0.2253 * 0.2253, 0.0003);
 }
 
 TEST(Model, AnAutomaticWidthHasThreeBodyDecays) {

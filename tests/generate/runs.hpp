@@ -46,24 +46,24 @@ inline const EventParticle& outgoing(const Event& event, int pdg) {
 
 /// Expects that what enters the collision or a resonance leaves it: momentum, and each colour line.
 inline void expect_well_formed(const Event& event) {
-      std::map<int, Momentum> imbalance;
-      std::map<std::pair<int, int>, int> open_lines;
-      const auto book = [&](int vertex, int sign, const EventParticle& p) {
-        imbalance[vertex] = imbalance[vertex] + static_cast<double>(sign) * p.momentum;
-        if (p.colour != 0) open_lines[{vertex, p.colour}] += sign;
-        if (p.anticolour != 0) open_lines[{vertex, p.anticolour}] -= sign;
-      };
-      for (int line = 1; const EventParticle& p : event.particles) {
-        if (p.status != 1) book(p.status < 0 ? 1 : line, 1, p);
-        if (p.status > 0) book(p.mothers[0], -1, p);
-        ASSERT_LT(p.mothers[1], line++);
-        ASSERT_NEAR(p.momentum.mass2(), p.mass * p.mass, 1e-9 * p.momentum.e * p.momentum.e);
-        ASSERT_EQ(p.colour != 0, p.pdg == 21 || (p.pdg > 0 && p.pdg <= 6));
-        ASSERT_EQ(p.anticolour != 0, p.pdg == 21 || (p.pdg < 0 && p.pdg >= -6));
-        ASSERT_TRUE(p.colour == 0 || p.colour != p.anticolour);
-      }
-      for (const auto& [vertex, p] : imbalance) ASSERT_LT(std::abs(p.e) + std::sqrt(p.p2()), 1e-6);
-      for (const auto& [line, count] : open_lines) ASSERT_EQ(count, 0);
+  std::map<int, Momentum> imbalance;
+  std::map<std::pair<int, int>, int> open_lines;
+  const auto book = [&](int vertex, int sign, const EventParticle& p) {
+    imbalance[vertex] = imbalance[vertex] + static_cast<double>(sign) * p.momentum;
+    if (p.colour != 0) open_lines[{vertex, p.colour}] += sign;
+    if (p.anticolour != 0) open_lines[{vertex, p.anticolour}] -= sign;
+  };
+  for (int line = 1; const EventParticle& p : event.particles) {
+    if (p.status != 1) book(p.status < 0 ? 1 : line, 1, p);
+    if (p.status > 0) book(p.mothers[0], -1, p);
+    ASSERT_LT(p.mothers[1], line++);
+    ASSERT_NEAR(p.momentum.mass2(), p.mass * p.mass, 1e-9 * p.momentum.e * p.momentum.e);
+    ASSERT_EQ(p.colour != 0, p.pdg == 21 || (p.pdg > 0 && p.pdg <= 6));
+    ASSERT_EQ(p.anticolour != 0, p.pdg == 21 || (p.pdg < 0 && p.pdg >= -6));
+    ASSERT_TRUE(p.colour == 0 || p.colour != p.anticolour);
+  }
+  for (const auto& [vertex, p] : imbalance) ASSERT_LT(std::abs(p.e) + std::sqrt(p.p2()), 1e-6);
+  for (const auto& [line, count] : open_lines) ASSERT_EQ(count, 0);
 }
 
 }  // namespace femto::generate

@@ -135,7 +135,8 @@ void expect_same_matching(const Event& event, const SampleEvent& sample) {
   std::ranges::sort(emissions);
   expect_close(event.scales.emission_scales, emissions, "asrwt");
   bool records_first_scales = true;
-  for (const auto& [beam, factors] : {std::pair{"1", event.scales.first_beam}, {"2", event.scales.second_beam}}) {
+  for (const auto& [beam, factors] :
+       {std::pair{"1", event.scales.first_beam}, {"2", event.scales.second_beam}}) {
     const std::vector<double> record =
         numbers_in(between(sample.text, std::string("<pdfrwt beam=\"") + beam + "\">", "<"));
     ASSERT_EQ(factors.size(), record.at(0));

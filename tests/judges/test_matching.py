@@ -28,7 +28,12 @@ int main(int count, char** arguments) {
 }
 """
 
-PARTON_SHOWER_ALONE = ["PartonLevel:MPI = off", "PartonLevel:Remnants = off", "HadronLevel:all = off", "Check:event = off"]
+PARTON_SHOWER_ALONE = [
+    "PartonLevel:MPI = off",
+    "PartonLevel:Remnants = off",
+    "HadronLevel:all = off",
+    "Check:event = off",
+]
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +41,11 @@ def matcher(tmp_path_factory):
     folder, prefix = tmp_path_factory.mktemp("matcher"), Path(sys.prefix)
     (folder / "match.cpp").write_text(MATCH)
     libraries = [prefix / "lib/libpythia8.so", prefix / "lib/libstdc++.so.6", f"-Wl,-rpath,{prefix / 'lib'}"]
-    subprocess.run(["c++", "match.cpp", "-o", "match", "-idirafter", prefix / "include", *libraries], cwd=folder, check=True)
+    subprocess.run(
+        ["c++", "match.cpp", "-o", "match", "-idirafter", prefix / "include", *libraries],
+        cwd=folder,
+        check=True,
+    )
     return [folder / "match", prefix / "share/Pythia8/xmldoc"]
 
 
@@ -84,7 +93,17 @@ def test_shares_are_madgraphs(femto, match, hard, settings, without_scales, with
 
 
 def test_pythia_finds_its_settings_in_the_header(femto, match, root):
-    femto("generate", "--proc-card", root / "examples/generate/z_jets.mg5", "--seed", 1, "--events", 300, "-o", "a.lhe")
+    femto(
+        "generate",
+        "--proc-card",
+        root / "examples/generate/z_jets.mg5",
+        "--seed",
+        1,
+        "--events",
+        300,
+        "-o",
+        "a.lhe",
+    )
     from_header = match("PartonLevel:MPI = off", "JetMatching:setMad = on")
     assert from_header == match("PartonLevel:MPI = off", "JetMatching:qCut = 20")
     assert from_header != match("PartonLevel:MPI = off")

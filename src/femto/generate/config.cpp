@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "femto/generate/cards/commands.hpp"
 #include "femto/generate/process/process.hpp"
 
@@ -30,7 +32,7 @@ void GeneratorConfig::use_model(const std::string& name, const std::filesystem::
   const bool has_five_flavours = parameters.massless.contains(5);
   for (const std::string label : {"p", "j"}) {
     if ((std::ranges::count(model.labels[label], *model.find("b")) > 0) != has_five_flavours)
-      processes.push_back("define " + label + " = " + label + (has_five_flavours ? "" : " /") + " b b~");
+      processes.push_back(fmt::format("define {0} = {0}{1} b b~", label, has_five_flavours ? "" : " /"));
   }
 }
 

@@ -43,7 +43,7 @@ class CardSet {
     return std::filesystem::exists(name, ignored) ? name : "";
   }
 
-  void refuse_what_is_left(Obstacles& obstacles) const {
+  void refuse_what_is_left(Obstacles& obstacles, Progress& progress) const {
     for (const std::string& name : neighbours_) {
       const auto is_longer_owner = [&](const std::string& set) {
         return set.size() > prefix_.size() && name.starts_with(set + "_");
@@ -54,6 +54,12 @@ class CardSet {
                       ": femto cannot honour Fortran cuts or scales, and they would change the physics");
       if (name.ends_with(".patch")) obstacles.add(name + ": femto cannot honour a patch of MadGraph's code");
       if (name.ends_with("_reweight_card.dat")) obstacles.add(name + ": femto cannot honour a reweight card");
+      const std::string ending = name.substr(prefix_.size()), lower = to_lower(ending);
+      if ((lower.find("madspin") != std::string::npos && ending != "_madspin_card.dat") ||
+          (lower.find("customi") != std::string::npos && ending != "_customizecards.dat"))
+        progress.warn(name +
+                      " is not read; a set's optional cards end in _madspin_card.dat, _customizecards.dat "
+                      "and _param_card.dat");
     }
   }
 
@@ -103,7 +109,7 @@ void GeneratorConfig::read_cards(const CardFiles& files, Progress& progress) {
                  .follows_launch = true,
                  .has_madspin_card = !madspin_card.empty()});
   read(madspin_card, read_madspin);
-  set.refuse_what_is_left(obstacles);
+  set.refuse_what_is_left(obstacles, progress);
 }
 
 }  // namespace femto::generate

@@ -133,8 +133,15 @@ class Defaults {
   }
 
   void replace(const std::string& name, double& member, double value, const char* cause) {
-    if (card_.is_given(name) && member != value)
+    if (card_.is_given(name) && member != value) {
+      if (!card_.is_given("ickkw") && !card_.is_given("xqcut")) {
+        obstacles_.add(
+            fmt::format("MLM matching, the default for these processes, would change {} from {} to {}; set "
+                        "xqcut to match them, or ickkw = 0 not to",
+                        name, member, value));
+      }
       progress_.note(fmt::format("{} changes {} from {} to {}, as in MadGraph", cause, name, member, value));
+    }
     member = value;
   }
 

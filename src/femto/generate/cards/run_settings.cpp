@@ -107,7 +107,8 @@ void declare_class_cuts(Settings& all, RunCard& card) {
     declare_window(all, cuts.rapidity, "eta" + x + "min", "eta" + x, "|rapidity| of each " + noun, "0",
                    defaults[i].rapidity);
     all.push_back({"xpt" + x, &cuts.hardest_pt, "0", "the least pT of the hardest " + noun, lower_cut});
-    declare_window(all, cuts.pair_mass, "mm" + x + x, "mm" + x + x + "max", "mass of each " + noun + " pair");
+    const std::string pair_mass = fmt::format("mm{0}{0}", x);
+    declare_window(all, cuts.pair_mass, pair_mass, pair_mass + "max", "mass of each " + noun + " pair");
     for (std::size_t j = i; j < defaults.size(); ++j) {
       const std::string name = "dr" + x + RunCard::classes[j];
       declare_window(all, cuts.distance[j], name, name + "max",

@@ -25,6 +25,29 @@ void widen_narrow_peaks(Model& model) {
   }
 }
 
+// A card that changes a mass leaves the built-in width, as in MadGraph. That is harmless for a small change,
+// but after a large one a decay chain would give many times the cross section of its production.
+void refuse_stale_widths(const Process& process, const RunSetup& setup, compute::Queue& queue) {
+  constexpr double most_ratio = 2;
+  const Parameters& parameters = setup.config.parameters;
+  for (const Process& decay : process.decays) {
+    refuse_stale_widths(decay, setup, queue);
+    for (const ParticleId parent : decay.incoming[0]) {
+      const Particle& particle = setup.model[parent];
+      const int pdg = std::abs(particle.pdg);
+      if (parameters.stated.contains({Parameters::Block::width, pdg}) || particle.width == 0 ||
+          particle.width != Parameters{}.width(pdg))
+        continue;
+      const double sum = two_body_width(parent, setup.model, parameters.alpha_s, queue);
+      if (sum < most_ratio * particle.width) continue;
+      throw InputError(
+          fmt::format("{} has the built-in width of {:.4g} GeV, but at a mass of {} GeV its decays add up to "
+                      "{:.4g} GeV; set its width, or make it 'auto'",
+                      particle.name, particle.width, particle.mass, sum));
+    }
+  }
+}
+
 std::array<Beam, 2> beams_of(const RunCard& card, const Process& process, const Model& model) {
   constexpr double proton_mass = 0.938;
   std::array<Beam, 2> beams;
@@ -110,6 +133,9 @@ RunSetup::RunSetup(GeneratorConfig settings, const Device& device, Progress& pro
       if (!define_if_label(entry, model)) processes.push_back(parse_process(entry, model));
     });
   }
+  compute::Queue queue = device.queue();
+  for (const Process& process : processes)
+    obstacles.attempt([&] { refuse_stale_widths(process, *this, queue); });
   if (processes.empty() && obstacles.empty())
     obstacles.add("no process is given; one is written as \"p p > t t~\"");
 

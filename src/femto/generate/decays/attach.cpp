@@ -104,7 +104,7 @@ bool rescale_beams(Lines& lines, int lone, const std::array<Beam, 2>& beams) {
 // them. One that is alone shares it with the others.
 bool make_room(Lines& lines, std::size_t produced, std::span<const SpinState::Leg> legs,
                const std::array<Beam, 2>& beams) {
-  std::map<int, std::vector<int>> by_mother;
+  std::map<int, std::vector<int>, std::greater<>> by_mother;
   for (const SpinState::Leg& leg : legs) {
     const EventParticle& parent = lines[leg.line];
     constexpr double rounding = 1e-9;
@@ -112,8 +112,7 @@ bool make_room(Lines& lines, std::size_t produced, std::span<const SpinState::Le
       by_mother[mother_of(parent)].push_back(leg.line);
   }
   // A mother comes before its daughters, and moves them only once they fit.
-  for (auto entry = by_mother.rbegin(); entry != by_mother.rend(); ++entry) {
-    auto& [mother, sisters] = *entry;
+  for (auto& [mother, sisters] : by_mother) {
     if (sisters.size() == 1) {
       sisters.clear();
       for (int line = 2; line < static_cast<int>(produced); ++line) {

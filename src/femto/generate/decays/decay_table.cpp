@@ -7,6 +7,7 @@
 
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/process/overlap.hpp"
 #include "femto/generate/sampling/integration.hpp"
 
 namespace femto::generate {
@@ -14,6 +15,8 @@ namespace {
 
 // Beyond this many widths, the decay no longer comes apart from the production.
 constexpr double widest_breit_wigner_cut = 100;
+// A width with higher orders may be a fifth below the sum of its decays at tree level, but hardly more.
+constexpr double most_branching_ratio = 1.3;
 
 void add_outgoing_species(const Process& process, std::set<ParticleId>& species) {
   for (const Choices& choices : process.outgoing) species.insert(choices.begin(), choices.end());
@@ -70,16 +73,38 @@ class DecayTable::Builder {
             " has no branching ratio: every stage must be open at the pole masses, and in the parameter "
             "card's decay table if it has one");
       }
+      if (line.branching_ratio > most_branching_ratio) {
+        throw InputError(
+            fmt::format("the decay {} has a branching ratio of {:.3g}, since a width is too small for its "
+                        "particle's mass; set that width, or make it 'auto'",
+                        quote(entry), line.branching_ratio));
+      }
       table_.lines_.push_back(std::move(line));
     }
+  }
+
+  void refuse_overlaps() const {
+    std::vector<const Subprocess*> modes;
+    for (const Line& line : table_.lines_) {
+      if (has_several(line.parent)) continue;
+      for (const WeightedDecay& decay : line.modes) modes.push_back(&decay.mode);
+    }
+    refuse_included_chains(modes, model_);
   }
 
   // A line for the W does nothing to the W of a top's decay, which is easily overlooked.
   void warn_of_undecayed_products(Progress& progress) const {
     for (const ParticleId species : unused_) {
-      const auto leaves_it = [&](const WeightedDecay& decay) { return std::ranges::count(decay.mode.legs(), species) > 0; };
-      if (std::ranges::none_of(table_.lines_, [&](const Line& line) { return std::ranges::any_of(line.modes, leaves_it); })) continue;
-      progress.warn(fmt::format("MadSpin: the {} of another decay stays undecayed, since a line applies only to the process's own particles; write the cascade in one line, as in 't > b w+, w+ > l+ vl'", model_[species].name));
+      const auto leaves_it = [&](const WeightedDecay& decay) {
+        return std::ranges::count(decay.mode.legs(), species) > 0;
+      };
+      if (std::ranges::none_of(table_.lines_,
+                               [&](const Line& line) { return std::ranges::any_of(line.modes, leaves_it); }))
+        continue;
+      progress.warn(
+          fmt::format("MadSpin: the {} of another decay stays undecayed, since a line applies only to the "
+                      "process's own particles; write the cascade in one line, as in 't > b w+, w+ > l+ vl'",
+                      model_[species].name));
     }
   }
 
@@ -104,10 +129,12 @@ class DecayTable::Builder {
     Subprocess stage{.incoming = {parent.particle}, .filter = parent.filter};
     for (const Product& product : parent.decay) stage.products.push_back({product.particle});
     const Particle& particle = model_[parent.particle];
-    const double partial = partial_width(stage), width = setup_.config.parameters.width(particle.pdg);
-    if (partial == 0) return {0, 0};
+    const double width = setup_.config.parameters.width(particle.pdg);
     if (width == 0 && stage.products.size() > 2)
-      throw InputError("the decay '" + stage.name(model_) + "' needs a width for " + particle.name);
+      throw InputError("the decay '" + stage.name(model_) + "' needs a width for " + particle.name +
+                       "; give it one, or 'auto'");
+    const double partial = partial_width(stage);
+    if (partial == 0) return {0, 0};
     const double share = partial / (stage.products.size() > 2 ? width : total_width(parent.particle));
     Shares shares{listed_ratio(stage).value_or(share), width > 0 ? partial / width : partial};
     for (const Product& product : parent.decay) {
@@ -174,6 +201,7 @@ DecayTable::DecayTable(const RunSetup& setup, std::map<std::string, double> know
   Obstacles obstacles;
   Builder builder(*this, setup, device);
   for (const std::string& entry : config.decays) obstacles.attempt([&] { builder.add(entry); }, "MadSpin: ");
+  obstacles.attempt([&] { builder.refuse_overlaps(); }, "MadSpin: ");
   builder.warn_of_undecayed_products(progress);
   if (lines_.empty() && obstacles.empty())
     obstacles.add("MadSpin: no process has a particle that its card decays");

@@ -21,7 +21,8 @@ class DecayTable {
   DecayTable() = default;
   /// Leaves out the species that no process has. A stage of more than two products needs an integration,
   /// unless `known_widths` has its result.
-  DecayTable(const RunSetup& setup, std::map<std::string, double> known_widths, const Device& device, Progress& progress);
+  DecayTable(const RunSetup& setup, std::map<std::string, double> known_widths, const Device& device,
+             Progress& progress);
 
   const std::vector<Line>& lines() const { return lines_; }
   LaterDecays summary() const;

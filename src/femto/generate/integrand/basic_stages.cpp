@@ -49,12 +49,11 @@ ScaleChoice scale_choice(const RunCard& card) {
   return choice;
 }
 
-Stage scales_stage(const GroupOnDevice& on) {
-  const Column result = on.clustering ? Column::card_scales : Column::scales;
-  return {scales_and_pdfs, {Column::centred}, {result}, [&on, result](Points& points) {
-            points.queue().launch(
-                points.rows(), FindScales{on.group.collision, scale_choice(on.card), points[Column::centred],
-                                          points.add(result, ScaleColumn::count)});
+Stage scales_stage(const GroupOnDevice& on, const ScaleChoice& choice, Column result) {
+  return {scales_and_pdfs, {Column::centred}, {result}, [&on, choice, result](Points& points) {
+            points.queue().launch(points.rows(),
+                                  FindScales{on.group.collision, choice, points[Column::centred],
+                                             points.add(result, ScaleColumn::count)});
           }};
 }
 
@@ -84,7 +83,26 @@ Stage pdfs_stage(const GroupOnDevice& on) {
           }};
 }
 
+Stage bare_amplitude_stage(const GroupOnDevice& on) {
+  return {"amplitudes", {Column::centred}, {Column::bare_squared}, [&on](Points& points) {
+            on.amplitude.run(points.queue(), points[Column::centred], {},
+                             points.add(Column::bare_squared, 1)[0], 1);
+          }};
+}
+
+// With one power of alpha_s, the estimate and the value share the work of the amplitude.
 Stage amplitude_stage(const GroupOnDevice& on) {
+  const auto [least, most] = on.group.diagrams.strong_powers();
+  if (least == most && on.has_cheap_estimate()) {
+    return {"amplitudes",
+            {Column::bare_squared, Column::alpha_s},
+            {Column::squared},
+            [power = most](Points& points) {
+              points.queue().launch(points.rows(), ApplyStrongCoupling{points[Column::bare_squared][0],
+                                                                       points[Column::alpha_s][0], power,
+                                                                       points.add(Column::squared, 1)[0]});
+            }};
+  }
   return {"amplitudes", {Column::centred, Column::alpha_s}, {Column::squared}, [&on](Points& points) {
             on.amplitude.run(points.queue(), points[Column::centred], points[Column::alpha_s][0],
                              points.add(Column::squared, 1)[0]);
@@ -117,6 +135,25 @@ Stage value_stage(Span<const FlavourTerm> terms, bool matches) {
           }};
 }
 
+// The value as it would be with H_T/2 in place of the clustering's scales, and with no matching.
+Stage estimate_stage(const GroupOnDevice& on, Span<const FlavourTerm> terms) {
+  ScaleChoice choice = scale_choice(on.card);
+  if (choice.dynamical == ScaleChoice::clustering) choice.dynamical = ScaleChoice::half_transverse_mass;
+  const std::array steps = {scales_stage(on, choice, Column::scales), pdfs_stage(on), amplitude_stage(on),
+                            value_stage(terms, false)};
+  // The first need of the amplitude's stage is the one that does not depend on the scales.
+  return {"screening",
+          {Column::centred, Column::fractions, Column::flux, steps[2].needs[0]},
+          {Column::estimate},
+          [steps](Points& points) {
+            for (const Stage& step : steps) step.run(points);
+            points.rename(Column::value, Column::estimate);
+            for (const Stage& step : steps) {
+              for (const Column column : step.gives) points.remove(column);
+            }
+          }};
+}
+
 Stage pole_stage(Span<const Pole> poles) {
   return {"statistics", {Column::momenta}, {Column::pole}, [poles](Points& points) {
             points.queue().launch(points.rows(),
@@ -141,12 +178,15 @@ Stage outcome_stage(const LazyProgram& lazy, Column result, std::uint32_t draw) 
 
 void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOnDevice& on) {
   const Span<const FlavourTerm> terms = on.tables.add(queue, on.group.terms);
-  stages.insert(stages.end(), {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on),
-                               scales_stage(on), selection_stage(on), pdfs_stage(on), amplitude_stage(on),
-                               member_stage(terms), value_stage(terms, on.card.ickkw == 1),
-                               pole_stage(on.tables.add(queue, on.group.poles)),
-                               outcome_stage(on.helicities, Column::helicities, Draw::helicities),
-                               outcome_stage(on.colour_flows, Column::colour_flow, Draw::colour_flow)});
+  stages.insert(
+      stages.end(),
+      {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on),
+       scales_stage(on, scale_choice(on.card), on.clustering ? Column::card_scales : Column::scales),
+       selection_stage(on), estimate_stage(on, terms), pdfs_stage(on), bare_amplitude_stage(on),
+       amplitude_stage(on), member_stage(terms), value_stage(terms, on.card.ickkw == 1),
+       pole_stage(on.tables.add(queue, on.group.poles)),
+       outcome_stage(on.helicities, Column::helicities, Draw::helicities),
+       outcome_stage(on.colour_flows, Column::colour_flow, Draw::colour_flow)});
 }
 
 }  // namespace femto::generate

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "femto/generate/clustering/kernels/matching.hpp"
 #include "femto/generate/integrand/event_record.hpp"
@@ -24,7 +23,8 @@ class EventRows {
       for (const Column name : names) columns_[static_cast<std::size_t>(name)] = points.on_host(name);
     };
     using enum Column;
-    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, alpha_s, resonances, matching_factor});
+    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, alpha_s,
+              resonances, matching_factor});
     const auto download_first = [&](Column name, std::size_t count) {
       columns_[static_cast<std::size_t>(name)] = {points.queue(), points[name].slice_columns(0, count)};
     };
@@ -151,9 +151,7 @@ class EventRows {
 // The power of alpha_s in each point's |M|^2. Where orders mix, it is the one that |M|^2 follows most
 // closely.
 std::vector<int> strong_powers(const GroupOnDevice& on, const Points& points) {
-  const Diagrams& diagrams = on.group.diagrams;
-  const auto power_of = [&](int root) { return diagrams.edges[root].orders[strong_order]; };
-  const auto [least, most] = std::ranges::minmax(diagrams.roots | std::views::transform(power_of));
+  const auto [least, most] = on.group.diagrams.strong_powers();
   std::vector<int> powers(points.rows(), least);
   if (least == most || on.clustering) return powers;
 

@@ -39,6 +39,11 @@ bool GroupOnDevice::reweights_pdfs() const {
   return card.ickkw == 1 && card.pdf_weight && problem.setup.pdf && is_coloured(0) && is_coloured(1);
 }
 
+bool GroupOnDevice::has_cheap_estimate() const {
+  constexpr double dear_diagram_operations = 1e4;  // Drell-Yan reaches it at two or three jets
+  return single_diagrams && single_diagrams->operations() > dear_diagram_operations;
+}
+
 Integrand::Integrand(compute::Queue& queue, const Problem& problem, const SubprocessGroup& group,
                      std::span<const QcdInputs> inputs)
     : on_(queue, problem, group, inputs) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "femto/compute/table.hpp"
@@ -25,6 +26,9 @@ enum class Column {
   fractions,  ///< x of each beam
   flux,       ///< 1/(2 s x1 x2), in pb GeV^2
 
+  estimate,    ///< of `value`, made without a diagram or a clustering
+  stands_for,  ///< how many points a survivor of the screening makes up for
+
   diagram,  ///< the one that the point belongs to, and a uniform number that settles ties in its clustering
   resonances,  ///< as `FindResonances` gives them
   card_scales,
@@ -35,7 +39,8 @@ enum class Column {
   alpha_s,
   first_pdfs,  ///< x f for each flavour that is needed
   second_pdfs,
-  squared,  ///< |M|^2
+  bare_squared,  ///< |M|^2 at alpha_s = 1
+  squared,       ///< |M|^2
 
   member,  ///< of the group, as drawn, and the sign of its PDFs
   emission_scales,
@@ -106,6 +111,11 @@ class Points {
   /// Two numbers that depend only on the point and the draw.
   Columns<double> add_uniforms(Column name, std::uint32_t draw);
 
+  void remove(Column name) { columns_[static_cast<std::size_t>(name)].reset(); }
+  void rename(Column from, Column to) {
+    columns_[static_cast<std::size_t>(to)] = std::exchange(columns_[static_cast<std::size_t>(from)], {});
+  }
+
   /// Drops the rows whose flag is 0.
   void keep(Span<const std::uint32_t> flags);
 
@@ -125,7 +135,8 @@ struct Draw {
     member,
     helicities,
     colour_flow,
-    spin
+    spin,
+    screening
   };
 };
 

@@ -9,6 +9,7 @@
 
 #include "femto/core/text.hpp"
 #include "femto/generate/integrand/grouping.hpp"
+#include "femto/generate/process/overlap.hpp"
 #include "femto/generate/process/trees.hpp"
 
 namespace femto::generate {
@@ -23,11 +24,7 @@ std::string key_of(const Subprocess& subprocess, bool swap_beams) {
 // Narrows a stage of a chain to the diagrams that another version of it has too.
 void intersect(DiagramFilter& filter, std::vector<Product>& products, const DiagramFilter& other_filter,
                const std::vector<Product>& other_products) {
-  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
-  append(filter.orders, other_filter.orders);
-  append(filter.forbidden, other_filter.forbidden);
-  append(filter.forbidden_in_s_channel, other_filter.forbidden_in_s_channel);
-  append(filter.required_s_channel, other_filter.required_s_channel);
+  filter.narrow_to(other_filter);
   for (Product& product : products) {
     const Product& other = *std::ranges::find(other_products, product.key(), &Product::key);
     intersect(product.filter, product.decay, other.filter, other.decay);
@@ -76,6 +73,14 @@ class ProcessList {
     emptied_ = fmt::format("process {} lacks the particles that {} asks for", quote(process.text),
                            problem_.card().name_of(report.unmet_cut));
     progress_.warn(emptied_ + ", and so gives no events");
+  }
+
+  void check_chains() const {
+    std::vector<const Subprocess*> all;
+    for (const std::vector<Subprocess>& of_process : all_) {
+      for (const Subprocess& subprocess : of_process) all.push_back(&subprocess);
+    }
+    refuse_included_chains(all, model_);
   }
 
   void finish() {
@@ -177,6 +182,7 @@ Problem::Problem(RunSetup given, const LaterDecays& decays, const Device& device
     obstacles.attempt(
         [&] { list.add(setup.processes[i], static_cast<int>(std::ranges::find(tags, tag) - tags.begin())); });
   }
+  obstacles.attempt([&] { list.check_chains(); });
   for (const SubprocessGroup& group : groups) {
     const auto check = [&] { DiagramTrees(group.diagrams, setup.model); };
     if (card().needs_clustering() && !obstacles.attempt(check, "subprocess '" + group.name + "': ")) break;

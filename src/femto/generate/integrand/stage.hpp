@@ -55,6 +55,8 @@ struct GroupOnDevice {
   /// Throws `InputError` with the group's name if the program is too large.
   Program compile_program(ProgramOptions options) const;
   bool reweights_pdfs() const;
+  /// Whether `Column::estimate` costs so much less than `Column::value` that screening pays.
+  bool has_cheap_estimate() const;
 
   const Problem& problem;
   const SubprocessGroup& group;

@@ -45,7 +45,7 @@ std::vector<std::vector<int>> Model::conserved_charges() const {
     };
     const auto broken = std::ranges::find_if(charges, change);
     if (broken == charges.end()) continue;
-    const std::vector<int> pivot = *broken;
+    const std::vector<int> pivot = std::move(*broken);
     charges.erase(broken);
     for (std::vector<int>& charge : charges) {
       const int common = std::gcd(change(charge), change(pivot));

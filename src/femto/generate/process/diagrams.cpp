@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "femto/core/error.hpp"
 
@@ -192,6 +193,12 @@ Diagrams::Diagrams(const Subprocess& subprocess, const Model& model)
 bool Diagrams::interfere(const Orders& first, const Orders& second) const {
   return std::ranges::all_of(squared_orders,
                              [&](const OrderLimit& limit) { return limit.allows(first + second); });
+}
+
+std::pair<int, int> Diagrams::strong_powers() const {
+  const auto power_of = [&](int root) { return edges[root].orders[strong_order]; };
+  const auto [least, most] = std::ranges::minmax(roots | std::views::transform(power_of));
+  return {least, most};
 }
 
 double Diagrams::count() const {

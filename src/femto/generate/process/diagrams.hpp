@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "femto/generate/process/legs.hpp"
@@ -45,6 +46,8 @@ struct Diagrams {
   /// Whether terms of these two orders multiply each other in |M|^2.
   bool interfere(const Orders& first, const Orders& second) const;
 
+  /// The least and the greatest power of g_s in a diagram.
+  std::pair<int, int> strong_powers() const;
   double count() const;
   /// Those of the diagrams that have no vertex of four legs.
   Diagrams with_three_leg_vertices() const;

@@ -232,6 +232,14 @@ Process parse_reaction(std::string_view text, const Model& model, std::size_t in
 
 }  // namespace
 
+void DiagramFilter::narrow_to(const DiagramFilter& other) {
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(orders, other.orders);
+  append(forbidden, other.forbidden);
+  append(forbidden_in_s_channel, other.forbidden_in_s_channel);
+  append(required_s_channel, other.required_s_channel);
+}
+
 int OrderLimit::total(const Orders& orders) const {
   return std::inner_product(weights.begin(), weights.end(), orders.begin(), 0);
 }

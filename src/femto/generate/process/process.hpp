@@ -29,6 +29,9 @@ struct DiagramFilter {
   Choices forbidden_in_s_channel;           ///< `$$ z`
   Choices vetoed_on_shell;                  ///< `$ z`
   std::vector<Choices> required_s_channel;  ///< `> z >`
+
+  /// Keeps only the diagrams that the other keeps too.
+  void narrow_to(const DiagramFilter& other);
 };
 
 /// A process as typed, with its names looked up.

@@ -49,7 +49,8 @@ void from_json(const nlohmann::json& json, Channel& channel) {
   for (int i = 0; i < channel.emission_count; ++i) emissions.at(i).get_to(channel.emissions[i]);
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mixture, probability, channels, channel_probabilities, grids)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mixture, probability, channels, channel_probabilities, grids,
+                                                screening_level)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, mixtures, maximum_weight, total, by_process, mean_magnitude,
                                    nonzero_fraction, points)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredTuning, groups, tuning, probe)
@@ -118,6 +119,7 @@ void read_document(const nlohmann::json& json, Gridpack& pack) {
   GeneratorConfig& config = pack.config;
   json.at("processes").get_to(config.processes);
   json.at("parameters").get_to(config.parameters);
+  for (const int pdg : Parameters::species) config.parameters.stated.insert({Parameters::Block::width, pdg});
   json.at("seed").get_to(config.seed);
   config.precision = json.at("mixed_precision").get<bool>() ? Precision::mixed : Precision::full;
   json.at("accuracy").get_to(config.accuracy);

@@ -43,8 +43,8 @@ void Integration::draw_events(Stream& stream, const std::function<std::uint64_t(
       stream.weighted ? tuning_.nonzero_fraction
                       : std::min(tuning_.mean_magnitude / tuning_.maximum_weight, tuning_.nonzero_fraction);
   const Pass pass{
-      Pass::Goal::events, stream.seed, stream.number,    stream.weighted ? 0 : tuning_.maximum_weight,
-      stream.two_steps,   efficiency,  stream.next_point};
+      Pass::Goal::events, stream.seed, stream.number,     stream.weighted ? 0 : tuning_.maximum_weight,
+      stream.two_steps,   efficiency,  stream.next_point, !stream.weighted};
   const auto points_wanted = [&] {
     const auto events = static_cast<double>(missing());
     return events == 0 ? 0

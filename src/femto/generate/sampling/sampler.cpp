@@ -123,10 +123,34 @@ class Sampler::Batch {
     }
     clock_.lap("phase space");
 
+    if (pass_.screens && strata.screening_level > 0) screen(group, points);
     if (!sampler_.integrands_[group]->provide(points, Column::value)) return;
     points.add(Column::weight, 2);
     if (pass_.trains()) return train(group, points);
     makes_events() ? unweight(group, points) : measure(group, points, 0, points.rows());
+  }
+
+  // Most points weigh little, and are not worth a diagram, a clustering and a density each. The term of a
+  // point's own channel is enough to tell which.
+  void screen(std::size_t group, Points& points) {
+    if (!sampler_.integrands_[group]->provide(points, Column::estimate)) return;
+    // An event's weight may grow so long as it stays well below the maximum.
+    constexpr double share_of_maximum = 0.05;
+    const Strata& strata = sampler_.strata_[group];
+    const double level =
+        std::max(strata.screening_level,
+                 makes_events() ? share_of_maximum * pass_.weight_unit * strata.probability : 0);
+    const auto survives = queue_.allocate<std::uint32_t>(points.rows());
+    queue_.launch(points.rows(),
+                  Screen{points[Column::estimate][1], points[Column::own_density][0], level,
+                         points.add_uniforms(Column::stands_for, Draw::screening)[0], survives});
+    points.remove(Column::estimate);
+    points.keep(survives);
+    clock_.lap("screening");
+  }
+
+  static Span<const double> stands_for(const Points& points, std::size_t first, std::size_t rows) {
+    return points.has(Column::stands_for) ? points[Column::stands_for][0].slice(first, rows) : Span<double>();
   }
 
   void find_density(std::size_t group, Columns<const double> momenta, Span<double> density,
@@ -142,7 +166,8 @@ class Sampler::Batch {
                         Span<const double> density) {
     const Columns<double> weight = points[Column::weight].slice_rows(first, density.size());
     queue_.launch(density.size(), Weigh{points[Column::value].slice_rows(first, density.size()),
-                                        sampler_.strata_[group].probability, density, weight, invalid_});
+                                        sampler_.strata_[group].probability, density,
+                                        stands_for(points, first, density.size()), weight, invalid_});
     return weight;
   }
 
@@ -179,7 +204,8 @@ class Sampler::Batch {
                                             positions, sums});
     }
     queue_.launch({.count = 1, .scratch_bytes = SumMoments::partials * sizeof(Moments)},
-                  SumMoments{weight[0], magnitude, pole, moments_.view().slice(group, 1)});
+                  SumMoments{weight[0], magnitude, pole, stands_for(points, first, rows),
+                             moments_.view().slice(group, 1)});
     queue_.launch(rows, CountLargeWeights{magnitude, pass_.weight_unit, large_weights_});
     clock_.lap("statistics");
   }
@@ -257,7 +283,7 @@ void Sampler::use(const std::vector<Mixture>& mixtures) {
     mean_operations_ += mixture.probability * operations(strata_.size());
     strata_.push_back({mixture.probability, cumulative.size() - 1, tables_.add(queue, mixture.channels),
                        tables_.add(queue, mixture.channel_probabilities), tables_.add(queue, mixture.grids),
-                       mixture.channel_probabilities});
+                       mixture.channel_probabilities, mixture.screening_level});
     for (const double probability : mixture.channel_probabilities)
       cumulative.push_back(cumulative.back() + mixture.probability * probability);
   }

@@ -25,6 +25,7 @@ struct Pass {
   bool two_steps = true;
   double efficiency = 0;          ///< about how many events a point gives
   std::uint64_t first_point = 0;  ///< for events
+  bool screens = true;            ///< or else every point inside the cuts gets its weight
 
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
@@ -66,6 +67,9 @@ class Sampler {
   const Device& device() const { return device_; }
   /// Of one point's amplitudes.
   double operations(std::size_t group) const { return integrands_[group]->operations(); }
+  bool has_cheap_estimate(std::size_t group) const {
+    return integrands_[group]->on_device().has_cheap_estimate();
+  }
 
  private:
   struct Strata {
@@ -75,6 +79,7 @@ class Sampler {
     Span<const double> channel_probabilities;
     Span<const double> grids;
     std::vector<double> host_probabilities;
+    double screening_level;
 
     std::size_t grid_count() const { return grids.size() / GridShape::size; }
   };

@@ -140,7 +140,7 @@ void Mixture::prune(std::size_t count) {
   order.resize(std::clamp<std::size_t>(count, 1, order.size()));
   std::erase_if(order, [&](std::size_t c) { return channel_probabilities[c] < 1e-4; });
 
-  Mixture kept{probability};
+  Mixture kept{.probability = probability, .screening_level = screening_level};
   const std::size_t size = dimensions() * GridShape::size;
   for (const std::size_t c : order) {
     kept.channels.push_back(channels[c]);

@@ -22,7 +22,7 @@ struct Mixture {
   void prune(std::size_t count);
 
   friend void transfer(auto& message, Mixture& m) {
-    message(m.probability, m.channels, m.channel_probabilities, m.grids);
+    message(m.probability, m.channels, m.channel_probabilities, m.grids, m.screening_level);
   }
 
   std::size_t dimensions() const { return grids.size() / GridShape::size / channels.size(); }
@@ -31,6 +31,7 @@ struct Mixture {
   std::vector<Channel> channels;
   std::vector<double> channel_probabilities;
   std::vector<double> grids;
+  double screening_level = 0;  ///< in pb, for `Screen`; 0 if the points are not screened
 };
 
 /// All that the warm-up finds. It is frozen before any event is kept.

@@ -18,6 +18,9 @@ constexpr int steps_on_weights = 4;  // squares are too noisy to learn from at f
 constexpr int least_steps = 7;
 constexpr int most_steps = 30;
 constexpr double survey_operations = 2e12;  // a few minutes of one core, at the default accuracy
+// Points are screened below this many times their group's mean weight. Their own channel's density overstates
+// their weights, so it is above 1; at 6 the tail of the weights begins to grow.
+constexpr double screening_share = 3;
 constexpr double most_points_without_a_hit = 5e6;
 
 // The lowest weight above which lies at most `share` of the sum of all magnitudes.
@@ -171,6 +174,8 @@ class WarmUp {
     const double points = static_cast<double>(found.points) * mixture.probability;
     mixture.adapt(found.knot_sums[group], points, squared);
     if (step < 2 || moments.nonzero <= 100) return mixture;
+    if (sampler_.has_cheap_estimate(group))
+      mixture.screening_level = screening_share * moments.magnitude / static_cast<double>(found.points);
     // Every channel's density is worked out for every point, so they should cost about as much as the
     // amplitude.
     const auto dimensions = static_cast<double>(mixture.dimensions());

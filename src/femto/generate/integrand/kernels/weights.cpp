@@ -99,6 +99,13 @@ FEMTO_DEVICE void FindScales::operator()(Rows rows) const {
 }
 FEMTO_KERNEL(FindScales);
 
+FEMTO_DEVICE void ApplyStrongCoupling::operator()(Rows rows) const {
+  Real value = rows.load(bare);
+  for (int i = 0; i < power; ++i) value *= rows.load(alpha_s);
+  rows.store(squared, value);
+}
+FEMTO_KERNEL(ApplyStrongCoupling);
+
 FEMTO_DEVICE void ChooseMember::operator()(Rows rows) const {
   Real total = 0;
   for (const FlavourTerm& term : luminosity.terms) total += abs(term_of(rows, luminosity, term));

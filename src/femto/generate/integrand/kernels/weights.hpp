@@ -63,6 +63,14 @@ struct FindScales {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// squared = bare alpha_s^power
+struct ApplyStrongCoupling {
+  Span<const double> bare, alpha_s;
+  int power;
+  Span<double> squared;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 /// One subprocess's factor on a shared |M|^2: a constant times a PDF column of each beam that has any.
 struct FlavourTerm {
   double factor;

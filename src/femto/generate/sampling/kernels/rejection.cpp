@@ -12,8 +12,17 @@ FEMTO_DEVICE void ChooseStratum::operator()(Rows rows) const {
 }
 FEMTO_KERNEL(ChooseStratum);
 
+FEMTO_DEVICE void Screen::operator()(Rows rows) const {
+  const Real ratio = rows.load(estimate) / (level * rows.load(density));
+  const Real chance = select(ratio < 1, max(ratio, Real(least_chance)), Real(1));
+  rows.store_flag(survives, rows.load(stands_for) < chance);
+  rows.store(stands_for, 1 / chance);
+}
+FEMTO_KERNEL(Screen);
+
 FEMTO_DEVICE void Weigh::operator()(compute::Item row) const {
-  const double per_density = 1 / (group_probability * density[row.index]);
+  const double per_density =
+      (stands_for.empty() ? 1 : stands_for[row.index]) / (group_probability * density[row.index]);
   const double magnitude = value[1][row.index] * per_density;
   const bool finite = magnitude <= DBL_MAX;
   if (!finite) compute::atomic_add(invalid[0], 1U);

@@ -14,12 +14,24 @@ struct ChooseStratum {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// Russian roulette: a point whose estimated weight is below `level` survives with the ratio of the two, and
+/// then stands for those that did not. So however poor the estimate is, nothing is biased.
+struct Screen {
+  static constexpr double least_chance = 0.1;  ///< bounds the weight of a point that was underestimated
+  Span<const double> estimate, density;
+  double level;
+  Span<double> stands_for;  ///< brings a uniform number
+  Span<std::uint32_t> survives;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 /// Divides the integrand and its magnitude by the density, so that the mean weight of all points is the
 /// integral. A weight that is NaN or infinite becomes 0, and is counted.
 struct Weigh {
   Columns<const double> value;
   double group_probability;
   Span<const double> density;
+  Span<const double> stands_for;  ///< empty if the points were not screened
   Columns<double> weight;
   Span<std::uint32_t> invalid;  ///< one counter
   FEMTO_DEVICE void operator()(compute::Item row) const;

@@ -15,7 +15,8 @@ FEMTO_DEVICE void SumMoments::operator()(compute::Group group) const {
     for (std::size_t row = first; row < rows; row += partials) {
       const double w = weight[row], m = magnitude[row], on = pole.empty() ? 0 : pole[row],
                    singular = on > 0 ? m : 0;
-      sum.add({m > 0 ? 1.0 : 0.0, w, w * w, m, m * m, m * m * m, singular, singular, on});
+      const double count = stands_for.empty() ? 1 : stands_for[row];
+      sum.add({m > 0 ? count : 0.0, w, w * w, m, m * m, m * m * m, singular, singular, on});
     }
     partial[first] = sum;
   });
