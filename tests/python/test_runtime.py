@@ -108,8 +108,8 @@ def test_progress_is_reported_and_may_stop_the_work():
 
 
 def test_messages_are_warnings_and_log_records(caplog):
-    with caplog.at_level(logging.INFO, "femto"), pytest.warns(femto.FemtoWarning, match="H_T") as caught:
-        femto.Generator("p p > t t~", dynamical_scale_choice=-1, **QUICK)
+    with caplog.at_level(logging.INFO, "femto"), pytest.warns(femto.FemtoWarning, match="PDF") as caught:
+        femto.Generator("p p > t t~", use_syst=True, **QUICK)
     assert caught[0].filename == __file__ and "width" in caplog.text
 
 
