@@ -115,8 +115,8 @@ TEST(Matching, ThePhaseSpaceFollowsXqcutAlone) {
 }
 
 // Weighted events are never screened, so they are an independent estimate of what the screening must keep.
-TEST(Matching, ScreeningLightPointsBiasesNothingSlow) {
-  const Generator generator(Device("cpu"), configure("g u > e+ e- u g g", "ickkw=1 xqcut=20", 0.004));
+TEST(DefaultScale, ScreeningLightPointsBiasesNothingSlow) {
+  const Generator generator(Device("cpu"), configure("g u > e+ e- u g g", "", 0.004));
   std::array<double, 2> hard_share{};
   for (const bool weighted : {false, true}) {
     const std::uint64_t count = weighted ? 300000 : 15000;

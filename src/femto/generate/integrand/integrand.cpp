@@ -41,7 +41,8 @@ bool GroupOnDevice::reweights_pdfs() const {
 
 bool GroupOnDevice::has_cheap_estimate() const {
   constexpr double dear_diagram_operations = 1e4;  // Drell-Yan reaches it at two or three jets
-  return single_diagrams && single_diagrams->operations() > dear_diagram_operations;
+  // The estimate lacks MLM's factors, which can be so large that screening would raise the maximum weight.
+  return card.ickkw == 0 && single_diagrams && single_diagrams->operations() > dear_diagram_operations;
 }
 
 Integrand::Integrand(compute::Queue& queue, const Problem& problem, const SubprocessGroup& group,

@@ -123,7 +123,8 @@ class Sampler::Batch {
     }
     clock_.lap("phase space");
 
-    if (pass_.screens && strata.screening_level > 0) screen(group, points);
+    // Grids that learnt from screened points would miss thinly filled regions, and so leave large weights.
+    if (pass_.screens && !pass_.trains() && strata.screening_level > 0) screen(group, points);
     if (!sampler_.integrands_[group]->provide(points, Column::value)) return;
     points.add(Column::weight, 2);
     if (pass_.trains()) return train(group, points);
