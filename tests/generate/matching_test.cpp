@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "femto/compute/table.hpp"
 #include "femto/generate/integrand/qcd_inputs.hpp"
 #include "generate/runs.hpp"
 #include "support/support.hpp"
