@@ -46,14 +46,15 @@ set(common -std=c++20 -O3 -DNDEBUG -DFEMTO_KERNEL_BUILD -DFEMTO_GPU_BUILD)
 set(host_device "-DFEMTO_DEVICE=__attribute__((host)) __attribute__((device))")
 set(clang_style -fPIC -fvisibility=hidden -ffp-contract=off -fno-math-errno -Wall)
 
-# One translation to PTX serves every architecture, and lets the driver serve newer ones. Without the two
-# flags about execution spaces, a call to a host function only warns and compiles to an empty kernel.
+# One translation to PTX serves every architecture, and lets the driver serve newer ones. A kernel's call of a
+# host function, constexpr or not, would only warn and compile to an empty body, so those warnings are errors.
+# Never add --expt-relaxed-constexpr: nvcc then accepts std::countr_zero and others, and miscompiles them.
 femto_architectures(architectures cuda)
 list(GET architectures 0 oldest)
 list(JOIN architectures ",sm_" binaries)
 set(femto_cuda_flags -x cu ${common} ${host_device} -DFEMTO_OLDEST_ARCHITECTURE=${oldest}
                      -ccbin ${CMAKE_CXX_COMPILER} -arch=compute_${oldest} -code=compute_${oldest},sm_${binaries}
-                     --fmad=false --expt-relaxed-constexpr -Werror cross-execution-space-call
+                     --fmad=false -Werror cross-execution-space-call --diag-error=20011,20013,20014,20015
                      -Xcompiler=-fPIC,-fvisibility=hidden,-O0)
 set(femto_cuda_probe "#include <cub/version.cuh>\n__global__ void probe() {}")
 

@@ -3,8 +3,9 @@
 // Functions on lanes that every back end builds in the same way from its own primitives. Part of kernel.hpp.
 
 #include <cstring>
-#include <limits>
 #include <numbers>
+
+#include "femto/compute/scalars.hpp"
 
 namespace femto::compute {
 
@@ -22,7 +23,7 @@ FEMTO_INLINE Lanes<T> clamp(Lanes<T> x, std::type_identity_t<Lanes<T>> low,
 
 template <class T>
 FEMTO_INLINE Mask<T> is_finite(Lanes<T> x) {
-  return abs(x) <= std::numeric_limits<T>::max();
+  return abs(x) <= Limits<T>::max;
 }
 
 /// For positive x.

@@ -65,7 +65,7 @@ Conditions::Conditions(const Device& device, Detector detector, const Calibratio
                static_cast<float>(detector_.gas.mip_energy_loss),
                static_cast<float>(detector_.readout.mip_charge),
                {}};
-  for (std::size_t i = 0; i < view_.gas.ionisation_curve.size(); ++i)
+  for (std::size_t i = 0; i < detector_.gas.ionisation_curve.size(); ++i)
     view_.gas.ionisation_curve[i] = static_cast<float>(detector_.gas.ionisation_curve[i]);
   view_.error_y = error_model(detector_.errors, 0);
   view_.error_z = error_model(detector_.errors, 1);

@@ -94,7 +94,7 @@ struct TrackTable {
   Column<float> t0_bins, alpha, x, y, z, sin_phi, tgl, q_over_pt, chi2;
   Column<std::uint32_t> n_fitted, legs;
   Column<float> dedx;
-  std::array<Column<float>, 15> covariance;  ///< of (y, z, sin_phi, tgl, q_over_pt), by `triangle`
+  Column<float> covariance[15];  ///< of (y, z, sin_phi, tgl, q_over_pt), by `triangle`
 
   static constexpr std::array<const char*, 15> covariance_names{
       "cov_y_y",     "cov_z_y",   "cov_z_z",     "cov_sin_y",   "cov_sin_z",

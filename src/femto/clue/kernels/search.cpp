@@ -1,7 +1,5 @@
 #include "femto/clue/kernels/search.hpp"
 
-#include <limits>
-
 #include "femto/clue/kernels/neighbours.hpp"
 
 namespace femto::clue {
@@ -15,9 +13,9 @@ template <class T>
 class Height {
  public:
   FEMTO_INLINE Height(Lanes<T> density, Lanes<Whole<T>> tag) : density_(density), tag_(tag) {
-    constexpr T below_one = 1 - std::numeric_limits<T>::epsilon() / 2;
-    const Lanes<T> smallest_step = select(density < std::numeric_limits<T>::min() * 2,
-                                          Lanes<T>(std::numeric_limits<T>::denorm_min()), Lanes<T>(0));
+    constexpr T below_one = 1 - compute::Limits<T>::epsilon / 2;
+    const Lanes<T> smallest_step =
+        select(density < compute::Limits<T>::min * 2, Lanes<T>(compute::Limits<T>::denorm_min), Lanes<T>(0));
     just_below_ = select(density > 0, min(density * below_one, density - smallest_step), density);
   }
 
@@ -66,7 +64,7 @@ template <class T, bool Plane>
 FEMTO_DEVICE void FindNearestHigher<T, Plane>::operator()(compute::Rows<T> rows) const {
   using Places = Lanes<Whole<T>>;
   constexpr std::uint32_t max_axes = Ruler<T, Plane>::max_axes;
-  constexpr T infinity = std::numeric_limits<T>::infinity();
+  constexpr T infinity = compute::Limits<T>::infinity;
   const Ruler<T, Plane> ruler(space, rows);
   const Lanes<T> own = rows.load(density);
   const Height<T> height(own, rows.load(tag));
@@ -99,7 +97,7 @@ FEMTO_DEVICE void FindNearestHigher<T, Plane>::operator()(compute::Rows<T> rows)
     // Several measures can have the same root.
     const Mask<T> tied = found & (ruler.distance(second) == gap);
     if (any(tied)) {
-      const Lanes<T> limit = select(tied, best * (1 + 4 * std::numeric_limits<T>::epsilon()), Lanes<T>(-1));
+      const Lanes<T> limit = select(tied, best * (1 + 4 * compute::Limits<T>::epsilon), Lanes<T>(-1));
       Lanes<T> best_density = -infinity;
       Places best_tag = 0;
       for_each_candidate<max_axes>(index, run, radius, [&](std::uint32_t j) {

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cstdint>
 
+#include "femto/compute/scalars.hpp"
+
 namespace femto::generate {
 
 /// The most external particles in a process, after its decays.
@@ -11,10 +13,10 @@ inline constexpr int max_legs = 10;
 /// External particles, a bit each: the incoming ones first.
 using LegSet = std::uint32_t;
 
-constexpr LegSet single_leg(int leg) { return LegSet{1} << leg; }
-constexpr LegSet first_legs(int count) { return single_leg(count) - 1; }
-constexpr bool has_leg(LegSet legs, int leg) { return (legs & single_leg(leg)) != 0; }
-constexpr int leg_count(LegSet legs) { return std::popcount(legs); }
+FEMTO_INLINE constexpr LegSet single_leg(int leg) { return LegSet{1} << leg; }
+FEMTO_INLINE constexpr LegSet first_legs(int count) { return single_leg(count) - 1; }
+FEMTO_INLINE constexpr bool has_leg(LegSet legs, int leg) { return (legs & single_leg(leg)) != 0; }
+FEMTO_INLINE constexpr int leg_count(LegSet legs) { return compute::bit_count(legs); }
 constexpr int lowest_leg(LegSet legs) { return std::countr_zero(legs); }
 
 /// Calls `visit` with each non-empty subset, the set itself included.

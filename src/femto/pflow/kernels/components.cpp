@@ -1,7 +1,5 @@
 #include "femto/pflow/kernels/components.hpp"
 
-#include <bit>
-
 #include "femto/compute/kernel.hpp"
 
 namespace femto::pflow {
@@ -43,7 +41,7 @@ FEMTO_DEVICE void HookRoots::operator()(compute::Item node) const {
   if ((links & (links - 1)) == 0) return;
   std::uint32_t own = find_root(label, static_cast<std::uint32_t>(node.index));
   for (; links != 0; links &= links - 1) {
-    auto other = static_cast<std::uint32_t>(neighbour[std::countr_zero(links)][node.index]);
+    auto other = static_cast<std::uint32_t>(neighbour[compute::lowest_bit(links)][node.index]);
     for (other = find_root(label, other); own != other;) {
       const std::uint32_t larger = own > other ? own : other;
       own = own > other ? other : own;

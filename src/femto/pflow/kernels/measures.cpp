@@ -57,7 +57,7 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
                  << (entry - first);
     }
     for (; weighty != 0; weighty &= weighty - 1) {
-      const std::uint32_t entry = first + std::countr_zero(weighty), hit = fractions.hit[entry];
+      const std::uint32_t entry = first + compute::lowest_bit(weighty), hit = fractions.hit[entry];
       const Site& site = input.site(hit);
       const double weight = positive_log<double>(energy_of(entry) / site.threshold);
       int is_core = is_lone | (hit == seed);

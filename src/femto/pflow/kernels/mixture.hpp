@@ -5,8 +5,6 @@
 // The hit's threshold t cancels from f = g / Σg, so g here is A·exp(-D/2) and the cut on Σg is scaled by t.
 // Lengths are scaled (see `SharingRules`) and measured from the first seed, which saves a float's digits.
 
-#include <bit>
-
 #include "femto/pflow/kernels/arithmetic.hpp"
 #include "femto/pflow/kernels/sharing.hpp"
 
@@ -195,8 +193,8 @@ class Mixture {
     const std::uint32_t hit = is_real ? other_hit(i) : seed_hit(0);
     put(hits_, hit_point, i, scaled_position(hit));
     hits_[hit_energy][i] = is_real ? input_.hits.energy[hit] : 0;
-    hits_[least_total][i] = is_real ? static_cast<T>(least_total_density * input_.site(hit).threshold)
-                                    : std::numeric_limits<T>::max();
+    hits_[least_total][i] =
+        is_real ? static_cast<T>(least_total_density * input_.site(hit).threshold) : compute::Limits<T>::max;
     if (hits_[hit_point + 2][i] != 0) compute::atomic_store(flags_[leaves_plane], 1);
     compute::atomic_max(flags_[strongest_hit], bits_as<std::uint32_t>(input_.hits.energy[hit]));
   }
@@ -280,7 +278,7 @@ class Mixture {
         std::uint64_t in_reach = is_flat ? mark_in_reach<true>(i, point, first, count)
                                          : mark_in_reach<false>(i, point, first, count);
         for (; in_reach != 0; in_reach &= in_reach - 1) {
-          const std::size_t k = first + std::countr_zero(in_reach);
+          const std::size_t k = first + compute::lowest_bit(in_reach);
           const V distance2 = i.load(density[k]);
           // The first factor is the height, or 0 for a lane beyond the reach.
           const V g = min(distance2 * T{1e31}, height[k]) * unclamped_power_of_half<T>(distance2);
@@ -389,7 +387,7 @@ class Mixture {
       for (std::size_t at = 0; at < 64 && begin + at < size; at += Shape::stride)
         kept |= std::uint64_t{mark_fractions(k, first, begin + at)} << at;
       for (; kept != 0; kept &= kept - 1) {
-        const std::size_t i = begin + std::countr_zero(kept);
+        const std::size_t i = begin + compute::lowest_bit(kept);
         // Rounding may put g · (1/Σg) a step above one.
         visit(first + i, static_cast<float>(min(fraction(k, first, i), 1.0)));
       }

@@ -2,8 +2,6 @@
 
 // The detector and its calibration as kernels see them.
 
-#include <array>
-
 #include "femto/compute/view.hpp"
 
 namespace femto::tpc {
@@ -27,7 +25,7 @@ struct Chamber {
 
 struct GasModel {
   float radiation_length, mip_energy_loss, mip_charge;
-  std::array<float, 5> ionisation_curve;
+  float ionisation_curve[5];
 };
 
 /// One coordinate's part of `Detector::Errors`.
@@ -37,8 +35,8 @@ struct ErrorModel {
 
 struct DistortionGrid {
   Span<const float> shift;  ///< empty if there is no map
-  std::array<float, 3> first, step;
-  std::array<std::int32_t, 3> nodes;
+  float first[3], step[3];
+  std::int32_t nodes[3];
   bool by_sector;
 };
 

@@ -60,7 +60,7 @@ FEMTO_INLINE bool is_suppressed(Patch cell, const std::uint8_t* mark) {
   };
   bool suppressed = false;
   for (others &= 0x7F'7F'77'7F'7F; others != 0; others &= others - 1) {
-    const int bit = std::countr_zero(others), dp = bit / 8 - 2, dt = bit % 8 - 3;
+    const int bit = compute::lowest_bit(others), dp = bit / 8 - 2, dt = bit % 8 - 3;
     const int far = sign_of(dt) * (dt * dt == 9 ? 2 : 1);
     const bool is_higher = cell(dp, dt) > q;
     const bool near_dip = is_dip(sign_of(dp), sign_of(dt)), far_dip = is_dip(sign_of(dp), far);

@@ -140,13 +140,12 @@ struct Filter {
   // Loops that are unrolled by construction, so that the state stays in registers.
   template <class Each>
   FEMTO_INLINE static void for_parameters(Each each) {
-    using std::integral_constant;
-    each(integral_constant<int, 0>()), each(integral_constant<int, 1>()), each(integral_constant<int, 2>());
-    each(integral_constant<int, 3>()), each(integral_constant<int, 4>());
+    using compute::Fixed;
+    each(Fixed<0>()), each(Fixed<1>()), each(Fixed<2>()), each(Fixed<3>()), each(Fixed<4>());
   }
   template <int i = 0, int j = 0, class Each>
   FEMTO_INLINE static void for_elements(Each each) {
-    if constexpr (is_kept(i, j)) each(std::integral_constant<int, i>(), std::integral_constant<int, j>());
+    if constexpr (is_kept(i, j)) each(compute::Fixed<i>(), compute::Fixed<j>());
     if constexpr (j < i) {
       for_elements<i, j + 1>(each);
     } else if constexpr (i < 4) {

@@ -9,12 +9,14 @@
 
 #include <cstdint>
 
+#include "femto/core/portable.hpp"
+
 namespace femto::generate {
 
 enum class Form : std::uint8_t { scalar, left, right, dirac, real_vector, vector };
 
 /// Values in one entry of a current.
-constexpr std::uint32_t form_size(Form form) {
+FEMTO_INLINE constexpr std::uint32_t form_size(Form form) {
   return form == Form::scalar ? 2 : form == Form::dirac || form == Form::vector ? 8 : 4;
 }
 
