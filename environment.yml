@@ -11,6 +11,7 @@ dependencies:
   - fast_float
   - fmt
   - hdf5 * nompi*
+  - icu
   - libdeflate
   - libhwy
   - liblzma-devel

@@ -4,9 +4,10 @@
 #include <numeric>
 
 #include "femto/core/interrupt.hpp"
-#include "femto/io/input_file.hpp"
+#include "femto/io/file_ledger.hpp"
 #include "femto/io/table_format.hpp"
 #include "femto/io/table_writer.hpp"
+#include "femto/io/text_stream.hpp"
 
 namespace femto::python {
 namespace {
@@ -56,6 +57,21 @@ void write_table(const Path& file, nb::handle columns, const std::vector<std::st
     }
     writer.commit();
   });
+}
+
+void bind_files(nb::module_& module) {
+  nb::class_<io::TextStream>(module, "TextStream").def(nb::init<Path>()).def("next", &io::TextStream::next);
+  module.def("is_hdf5", io::is_hdf5);
+  module.def("write_bytes", [](const Path& file, const nb::bytes& bytes) {
+    io::OutputFile output(file);
+    output.write({bytes.c_str(), bytes.size()});
+    output.commit();
+  });
+  static thread_local std::deque<io::FileLedger::Open> open_ledgers;
+  nb::class_<io::FileLedger>(module, "FileLedger")
+      .def(nb::init<>())
+      .def("__enter__", [](io::FileLedger& self) { open_ledgers.emplace_back(self); })
+      .def("__exit__", [](io::FileLedger&, const nb::args&) { open_ledgers.pop_back(); });
 }
 
 }  // namespace
@@ -144,12 +160,7 @@ void bind_tables(nb::module_& module) {
   module.def("plain_name", [](const std::string& name) { return io::plain_name(name); });
   module.def("read_table", read_table);
   module.def("write_table", write_table);
-  nb::class_<io::InputFile>(module, "InputFile")
-      .def(nb::init<Path>())
-      .def("read", [](io::InputFile& self, std::size_t most) {
-        std::vector<char> bytes(most);
-        return nb::bytes(bytes.data(), self.read(bytes));
-      });
+  bind_files(module);
 }
 
 }  // namespace femto::python

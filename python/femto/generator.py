@@ -48,22 +48,24 @@ class Generator:
         progress: OnProgress = None,
         **settings: object,
     ) -> None:
-        config = _configure(
-            processes,
-            cards=cards,
-            model=model,
-            proc_card=proc_card,
-            run_card=run_card,
-            param_card=param_card,
-            madspin_card=madspin_card,
-            seed=seed,
-            accuracy=accuracy,
-            overweight=overweight,
-            precision=precision,
-            **settings,
-        )
-        handle = _handle(device)
-        self._adopt(_core.Generator.warm_up(handle, config, progress), handle, config.seed, progress)
+        self._files = _core.FileLedger()
+        with self._files:
+            config = _configure(
+                processes,
+                cards=cards,
+                model=model,
+                proc_card=proc_card,
+                run_card=run_card,
+                param_card=param_card,
+                madspin_card=madspin_card,
+                seed=seed,
+                accuracy=accuracy,
+                overweight=overweight,
+                precision=precision,
+                **settings,
+            )
+            handle = _handle(device)
+            self._adopt(_core.Generator.warm_up(handle, config, progress), handle, config.seed, progress)
 
     @classmethod
     def from_gridpack(
@@ -71,7 +73,10 @@ class Generator:
     ) -> Self:
         """Starts from a stored warm-up, whose settings are frozen."""
         generator, handle = cls.__new__(cls), _handle(device)
-        generator._adopt(_core.Generator.from_gridpack(handle, file), handle, _choose_seed(seed), progress)
+        generator._files = _core.FileLedger()
+        with generator._files:
+            core = _core.Generator.from_gridpack(handle, file)
+        generator._adopt(core, handle, _choose_seed(seed), progress)
         return generator
 
     def _adopt(self, core: _core.Generator, device: _core.Device, seed: int, progress: OnProgress) -> None:
@@ -112,11 +117,13 @@ class Generator:
     ) -> None:
         """The same straight into FILE.lhe[.gz] or FILE.hepmc[.gz], which appears whole or not at all."""
         count, seed = self._request(count, seed)
-        self._check(self._core.write(self._device, file, count, seed, bool(weighted), self._progress))
+        with self._files:
+            self._check(self._core.write(self._device, file, count, seed, bool(weighted), self._progress))
 
     def save_gridpack(self, file: File) -> None:
         """Stores the settings and the warm-up, for `from_gridpack` or `femto generate --from`."""
-        self._core.save_gridpack(file)
+        with self._files:
+            self._core.save_gridpack(file)
 
     def _request(self, count: int | None, seed: int | None) -> tuple[int, int]:
         if count is None:

@@ -1,13 +1,12 @@
 """Reads Les Houches event files."""
 
-import codecs
 import html
 import io
 import math
 import os
 import re
 from array import array
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -37,27 +36,22 @@ def read_lhe(file: File, count: int | None = None) -> Events:
     The file may be compressed with gzip, xz or zstd. Where its header has no cross section (-1 or 0), that is
     the mean weight.
     """
-    stream = io.BufferedReader(_Decompressed(file))
-    is_utf16 = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    with io.TextIOWrapper(stream, "utf-16" if is_utf16 else "utf-8-sig", "replace") as text:
-        return _Reader(os.fspath(file), text).read(math.inf if count is None else whole("count", count))
+    most = math.inf if count is None else whole("count", count)
+    return _Reader(os.fspath(file), _lines(_core.TextStream(file))).read(most)
 
 
-class _Decompressed(io.RawIOBase):
-    def __init__(self, file: File) -> None:
-        self._file = _core.InputFile(file)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        piece = self._file.read(len(buffer))
-        buffer[: len(piece)] = piece
-        return len(piece)
+def _lines(stream: _core.TextStream) -> Iterator[str]:
+    """With their line ends. One that is too long comes as soon as that is known."""
+    unfinished = ""
+    while len(unfinished) < _MAX_LINE and (piece := stream.next()):
+        whole_lines, end, unfinished = (unfinished + piece).rpartition("\n")
+        yield from io.StringIO(whole_lines + end)
+    if unfinished:
+        yield unfinished
 
 
 class _Reader:
-    def __init__(self, name: str, text: io.TextIOWrapper) -> None:
+    def __init__(self, name: str, text: Iterator[str]) -> None:
         self.name, self.text, self.line_number = name, text, 0
         self.last_line = ""  # at which `until` stopped
         self.events, self.particles, self.matching_scales = array("d"), array("d"), array("d")
@@ -165,9 +159,9 @@ class _Reader:
 
     def line_or_end(self) -> str | None:
         """The next that is not blank."""
-        while line := self.text.readline(_MAX_LINE):
+        for line in self.text:
             self.line_number += 1
-            if len(line) == _MAX_LINE:
+            if len(line) >= _MAX_LINE:
                 raise self.error("a line may have 1 MiB")
             if not line.isspace():
                 return line

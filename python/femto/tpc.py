@@ -68,9 +68,11 @@ class Tpc:
         least = (whole("min_clusters", min_clusters), whole("min_stiff_clusters", min_stiff_clusters))
         tracking = _core.TrackerConfig(*least, bool(merge))
         self._device = _handle(device)
-        self._core = _core.Tpc(
-            self._device, geometry, bz, drift_velocity, continuous, pads, distortions, tracking
-        )
+        self._files = _core.FileLedger()
+        with self._files:
+            self._core = _core.Tpc(
+                self._device, geometry, bz, drift_velocity, continuous, pads, distortions, tracking
+            )
         rows, *numbers = self._core.geometry()
         self.geometry = Geometry(Table(rows), *numbers)
 
@@ -195,10 +197,11 @@ class Tpc:
             raise InputError("rejection needs tracks")
         if not os.fspath(file).lower().endswith(".ftf"):
             raise InputError(f"the name must end in .ftf, unlike {os.fspath(file)!r}")
-        columns = _open(clusters)
-        if columns.has("charge4"):
-            columns = Columns(self._clusterize(columns))
-        return self._core.compress(columns, file, bool(truncate), rejection, bool(use_tracks))
+        with self._files:
+            columns = _open(clusters)
+            if columns.has("charge4"):
+                columns = Columns(self._clusterize(columns))
+            return self._core.compress(columns, file, bool(truncate), rejection, bool(use_tracks))
 
     def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
         """The clusters of a .ftf file, or of one `event`, sorted by each column in turn.

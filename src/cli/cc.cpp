@@ -25,8 +25,8 @@ struct CcFlags {
     command.option("--damping", config.damping, "The share of each step that is left out (default 0)");
     command.option("--level-shift", config.level_shift,
                    "Lowers the occupied levels in the steps (default: only where it is needed)");
-    command.option("--checkpoint", checkpoint,
-                   "Save the state in this file, and resume from it if it exists");
+    command.checkpoint("--checkpoint", checkpoint,
+                       "Save the state in this file, and resume from it if it exists");
     command.option("--checkpoint-seconds", config.checkpoint_seconds,
                    "The least time between savings (default: ten times what the last one took)");
     command.option("--memory", gigabytes,
@@ -74,9 +74,7 @@ void summarise_cc(const cc::Result& result, nlohmann::ordered_json& summary) {
 // Runs a job, and gives its results as text, as a summary and as a table.
 class CcReport {
  public:
-  CcReport(const CcFlags& flags, Session& session, const std::string& input = "")
-      : flags_(flags), session_(session) {
-    io::require_distinct_files({input, flags.output, flags.checkpoint});
+  CcReport(const CcFlags& flags, Session& session) : flags_(flags), session_(session) {
     if (session.is_first_rank()) table_ = io::TableWriter::if_named(flags.output);
   }
 
@@ -231,7 +229,7 @@ void add_cc_nucleus(Command command) {
   flags->add_to(command);
   command.shared_action([flags](Session& session) {
     const cc::Solver solver = flags->solver(session);
-    CcReport report(*flags, session, flags->file);
+    CcReport report(*flags, session);
     const cc::Interaction interaction = cc::read_snt(flags->file);
     const cc::Result result = report.measure(
         [&] { return std::vector{solver.solve(interaction, flags->nucleus, session.progress())}; })[0];
@@ -254,7 +252,7 @@ void add_cc_fcidump(Command command) {
   flags->add_to(command);
   command.shared_action([flags](Session& session) {
     const cc::Solver solver = flags->solver(session);
-    CcReport report(*flags, session, flags->file);
+    CcReport report(*flags, session);
     const cc::Hamiltonian hamiltonian = cc::read_fcidump(flags->file, session.progress());
     const auto solve = [&] { return std::vector{solver.solve(hamiltonian, session.progress())}; };
     report.give_one(report.measure(solve)[0], " hartree");

@@ -36,7 +36,6 @@ void run_clue(ClueFlags flags, Session& session) {
   const clue::PointFile file = point_file(flags);
   clue::Clusterer clusterer(session.device(), flags.config);
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.output, flags.clusters});
   const auto labels = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());
 

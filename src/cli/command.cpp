@@ -17,6 +17,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
+#include "femto/io/file_ledger.hpp"
 #include "femto/io/output_file.hpp"
 
 namespace femto::cli {
@@ -104,7 +105,7 @@ void apply_config(CLI::App& command, const std::string& file, const ListUses& us
 int report(const char* cause, int status, int rank) {
   // Most failures strike every rank, and the first rank's ends the job before the others repeat it.
   if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(3));
-  fmt::print(stderr, "femto: error: {}\n", cause);
+  write_to_standard_error(fmt::format("femto: error: {}\n", cause));
   return status;
 }
 
@@ -119,13 +120,17 @@ struct Command::Registry {
   std::set<const CLI::App*> shared_by_ranks;
   std::map<const CLI::App*, std::function<void(Session&)>> actions;
   std::multimap<const CLI::App*, const CLI::Option*> required;  // checked late: a settings file may give them
-  std::map<const CLI::Option*, const std::string*> outputs;
+  struct Output {
+    const std::string* file;
+    io::FileLedger::Use use;
+  };
+  std::map<const CLI::Option*, Output> outputs;
 
   /// Whether one of the command's outputs is standard output, which then can carry nothing else.
   bool fills_standard_output(const CLI::App& command) const {
     std::vector<std::string> flags;
     for (const CLI::Option* option : command.get_options()) {
-      if (outputs.contains(option) && io::is_standard_output(*outputs.at(option)))
+      if (outputs.contains(option) && io::is_standard_output(*outputs.at(option).file))
         flags.push_back(option->get_name());
     }
     if (!flags.empty() && common.json) flags.emplace_back("--json");
@@ -134,7 +139,18 @@ struct Command::Registry {
     return !flags.empty();
   }
 
+  void declare_outputs(const CLI::App& command, io::FileLedger& ledger) const {
+    if (!fills_standard_output(command)) ledger.declare_output("-", "standard output");
+    for (const CLI::Option* option : command.get_options()) {
+      if (!outputs.contains(option)) continue;
+      const auto& [file, use] = outputs.at(option);
+      if (!file->empty()) ledger.declare_output(*file, option->get_name() + " " + *file, use);
+    }
+  }
+
   void run(CLI::App& command) {
+    io::FileLedger ledger;
+    const io::FileLedger::Open open(ledger);
     const auto action = actions.find(&command);
     if (action == actions.end()) throw InputError("a command is needed\n\n" + command.help());
     if (!config_file.empty()) apply_config(command, config_file, list_uses);
@@ -147,6 +163,7 @@ struct Command::Registry {
     if (std::ranges::count(ranks.all_gather(arguments), arguments) != ranks.size())
       throw InputError(
           "the ranks of this MPI job have different arguments; --no-mpi makes them independent runs");
+    declare_outputs(command, ledger);
     Session session(common, ranks, fills_standard_output(command));
     action->second(session);
     session.finish();
@@ -154,6 +171,7 @@ struct Command::Registry {
 };
 
 int Command::main(int argc, char** argv, const std::function<void(Command)>& add_commands) {
+  guard_standard_streams();
   CLI::App app("Fast kernels for particle and nuclear physics", "femto");
   Registry registry;
   for (const char* argument : std::span(argv, argc).subspan(1)) (registry.arguments += argument) += '\0';
@@ -211,7 +229,13 @@ void Command::list_option(const std::string& name, std::string& value, const std
 
 void Command::output(const std::string& name, std::string& file, const std::string& help, Need need) {
   option(name, file, help, need);
-  registry_->outputs[app_->get_option(name.substr(0, name.find(',')))] = &file;
+  registry_->outputs[app_->get_option(name.substr(0, name.find(',')))] = {&file,
+                                                                          io::FileLedger::Use::written};
+}
+
+void Command::checkpoint(const std::string& name, std::string& file, const std::string& help) {
+  option(name, file, help);
+  registry_->outputs[app_->get_option(name)] = {&file, io::FileLedger::Use::resumed};
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
@@ -226,7 +250,7 @@ void Command::action(std::function<void(Session&)> run) {
   option("--config", registry_->config_file, "A TOML file with any of the flags; the command line wins");
   flag("--json", common.json, "Print one summary object, and nothing else, on standard output");
   option("--repeat", common.repeat, "Do the computation this many times and report the median time");
-  flag("-q,--quiet", common.quiet, "Show no progress or notes");
+  flag("-q,--quiet", common.quiet, "Show no progress or notes; warnings remain");
   registry_->actions[app_] = std::move(run);
 }
 

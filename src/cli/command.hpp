@@ -33,9 +33,12 @@ class Command {
   /// A text of items between commas, which a settings file may also give as a list.
   void list_option(const std::string& name, std::string& value, const std::string& help,
                    Need need = Need::optional);
-  /// The name of a file that the command writes. If it is standard output, nothing else goes there.
+  /// The name of a file that the command writes. It may be no input and no other output. If it is standard
+  /// output, nothing else goes there.
   void output(const std::string& name, std::string& file, const std::string& help,
               Need need = Need::optional);
+  /// The same for a file from which a later run resumes.
+  void checkpoint(const std::string& name, std::string& file, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   /// Makes this a command that runs, and gives it the common flags.

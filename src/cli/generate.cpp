@@ -138,7 +138,7 @@ void run(const GenerateFlags& flags, Session& session) {
   if (!flags.output.empty()) writer.emplace(flags.output, session.device());
   if (!flags.gridpack.empty() && session.is_first_rank()) pack.emplace(flags.gridpack);
 
-  const InterruptCheck interrupts(Terminal::stop_if_interrupted);  // progress may come only every few seconds
+  const InterruptCheck interrupts(stop_if_interrupted);  // progress may come only every few seconds
   std::optional<Generator> generator;
   EventSummary summary;
   session.measure([&](bool is_last) {

@@ -41,10 +41,6 @@ struct SimulateFlags {
   bool no_noise = false;
 };
 
-void protect_channel_files(const hgcal::Intervals& intervals, const std::string& output) {
-  for (const auto& file : intervals.channel_files) io::require_distinct_files({file, output});
-}
-
 std::string share_text(std::optional<double> share) { return share ? fmt::format("{:.3f}", *share) : "n/a"; }
 
 nlohmann::ordered_json share_json(std::optional<double> share) {
@@ -59,9 +55,6 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
   const hgcal::Reconstructor reconstructor(session.device(), flags.config);
   const hgcal::HitFile file{flags.input, flags.conditions.read(), flags.conditions.run, !flags.ignore_truth};
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.conditions.file, flags.output, flags.hits_output});
-  protect_channel_files(file.intervals, flags.output);
-  protect_channel_files(file.intervals, flags.hits_output);
   const auto clusters = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto hits = io::TableWriter::if_named(flags.hits_output, &session.device().threads());
 
@@ -101,8 +94,6 @@ void run_simulate(SimulateFlags flags, Session& session) {
   const hgcal::Intervals intervals = flags.conditions.read();
   const hgcal::Simulator simulator(intervals.find(flags.conditions.run), flags.config);
   const ThreadPool& threads = session.device().threads();
-  io::require_distinct_files({flags.conditions.file, flags.output});
-  protect_channel_files(intervals, flags.output);
   io::TableWriter hits(flags.output, &threads);
 
   hgcal::FileReport report;

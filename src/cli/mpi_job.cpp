@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string_view>
 
-#include "cli/terminal.hpp"
+#include "cli/signals.hpp"
 
 namespace femto::cli {
 namespace {
@@ -24,7 +24,7 @@ void prefer_shared_memory() {
 
 Ranks join_mpi_job() {
   prefer_shared_memory();
-  return Ranks::join(Terminal::stop_if_interrupted);
+  return Ranks::join(stop_if_interrupted);
 }
 
 }  // namespace femto::cli

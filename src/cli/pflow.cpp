@@ -30,12 +30,6 @@ struct CalorimeterFlags {
     if (!bad_channels.empty()) pflow::read_bad_channels(bad_channels, map);
     return map;
   }
-
-  // One file may serve for several of these, so they are not compared with each other.
-  void protect_from(const std::string& output) const {
-    for (const std::string& file : {channels, thresholds, bad_channels})
-      io::require_distinct_files({file, output});
-  }
 };
 
 struct PflowFlags {
@@ -62,9 +56,6 @@ void summarise_pflow(const pflow::FileReport& report, Session& session) {
 void run_pflow(const PflowFlags& flags, Session& session) {
   const pflow::Clusterer clusterer(session.device(), flags.calorimeter.read(), flags.config);
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.output, flags.fractions, flags.merged});
-  for (const std::string& output : {flags.output, flags.fractions, flags.merged})
-    flags.calorimeter.protect_from(output);
   const ThreadPool* const threads = &session.device().threads();
   const auto clusters = io::TableWriter::if_named(flags.output, threads);
   const auto fractions = io::TableWriter::if_named(flags.fractions, threads);
@@ -126,7 +117,6 @@ void add_pflow_channels(Command command) {
   flags->calorimeter.add_to(command);
   command.action([flags](Session& session) {
     const pflow::ChannelMap map = flags->calorimeter.read();
-    flags->calorimeter.protect_from(flags->output);
     io::TableWriter writer(flags->output);
     pflow::write_channels(map, writer);
     writer.commit();

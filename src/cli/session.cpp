@@ -35,16 +35,17 @@ const Device& Session::device() {
 
 void Session::measure(const std::function<Timing(bool)>& computation) {
   device();
+  set_saving_results(false);
   std::vector<std::pair<double, StageTimes>> runs;
   for (int run = 1; run <= flags_.repeat; ++run) {
-    Terminal::stop_if_interrupted();
+    stop_if_interrupted();
     const Stopwatch watch;
     Timing timing = computation(run == flags_.repeat);
     runs.emplace_back(watch.seconds() - timing.io_seconds, std::move(timing.stages));
   }
   std::ranges::sort(runs, {}, [](const auto& run) { return run.first; });
   std::tie(compute_seconds_, stages_) = runs[(runs.size() - 1) / 2];
-  Terminal::stop_if_interrupted();
+  set_saving_results(true);
 }
 
 void Session::measure_stages(const std::function<StageTimes(bool)>& computation) {
@@ -76,6 +77,7 @@ void Session::finish() {
     summary_["compute_seconds"] = compute_seconds_;
     summary_["stages"] = nlohmann::ordered_json::object();
     for (const auto& [stage, seconds] : stages_.entries()) summary_["stages"][stage] = seconds;
+    summary_["warnings"] = terminal_.warnings();
     std::puts(summary_.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace).c_str());
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

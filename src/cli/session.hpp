@@ -42,7 +42,7 @@ class Session {
   Progress& progress() { return terminal_; }
 
   /// Runs the computation `--repeat` times, and keeps the times of the median run. `is_last` tells the run
-  /// whose results are to be written.
+  /// whose results are to be written. Once that has ended, a request to stop no longer throws them away.
   void measure(const std::function<Timing(bool is_last)>& computation);
   /// The same for a computation that reads and writes files between its stages, which alone are counted.
   void measure_stages(const std::function<StageTimes(bool is_last)>& computation);

@@ -45,8 +45,6 @@ void run_tpc_simulate(TpcSimulateFlags flags, Session& session) {
   job.detector = flags.detector.read();
   if (!flags.pads.empty()) job.pads = tpc::PadCalibration::read(flags.pads, job.detector);
   if (flags.gain_spread) job.pads = tpc::random_pad_gains(job.detector, *flags.gain_spread, job.config.seed);
-  io::require_distinct_files(
-      {flags.detector.file, flags.pads, flags.output, flags.particles, flags.pads_output});
   const TpcWriter digits = open_table(flags.output, session),
                   particles = open_table(flags.particles, session);
   const TpcWriter pads = open_table(flags.pads_output, session);
@@ -97,7 +95,6 @@ void run_clusterize(const ClusterizeFlags& flags, Session& session) {
   const tpc::Conditions conditions(session.device(), detector, calibration);
   const tpc::ClusterFinder finder(session.device(), {.find_noisy_pads = !flags.keep_noisy_pads});
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.detector.file, flags.pads, flags.output});
   const TpcWriter clusters = open_table(flags.output, session);
 
   const auto report = measure_step(session, clusters, nullptr, [&](auto* writer, auto*) {
@@ -134,8 +131,6 @@ void run_track(TrackFlags flags, Session& session) {
   flags.config.merge = !flags.no_merging;
   const tpc::Tracker tracker(session.device(), flags.config);
   session.require_rereadable(flags.input);
-  io::require_distinct_files(
-      {flags.input, flags.detector.file, flags.distortions, flags.output, flags.labels});
   const TpcWriter tracks = open_table(flags.output, session), labels = open_table(flags.labels, session);
 
   const auto report = measure_step(session, tracks, labels, [&](auto* first, auto* second) {

@@ -49,7 +49,6 @@ void run_compress(const CompressFlags& flags, Session& session) {
                           !flags.no_tracks};
   if (!flags.pads.empty()) job.calibration.pads = tpc::PadCalibration::read(flags.pads, job.detector);
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.detector.file, flags.pads, flags.output});
   if (io::format_ending(flags.output) != ".ftf" && !io::is_standard_output(flags.output) &&
       !flags.output.starts_with("/dev/"))
     throw InputError("-o: the name must end in .ftf, unlike " + quote(flags.output));
@@ -70,7 +69,6 @@ struct DecompressFlags {
 
 void run_decompress(const DecompressFlags& flags, Session& session) {
   session.require_rereadable(flags.input);
-  io::require_distinct_files({flags.input, flags.output});
   const auto writer = io::TableWriter::if_named(flags.output, &session.device().threads());
   tpc::CompressionReport report;
   session.measure_stages([&](bool is_last) {

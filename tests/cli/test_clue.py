@@ -147,7 +147,7 @@ def test_no_points_give_no_clusters(femto, tmp_path):
         ((1, 1, 1), ["--outlier-distance", -1], "outlier distance must be positive"),
         ((1, 1, 1), ["--kernel", "gauss:1"], "gauss:SIGMA:A"),
         ((1, 1, 1), ["--metric", "weighted:1:2"], "the metric has 2 numbers"),
-        ((1, 1, 1), ["--clusters", "p.csv"], "named twice"),
+        ((1, 1, 1), ["--clusters", "p.csv"], "would overwrite the input p.csv"),
     ],
 )
 def test_bad_input_is_named(femto, tmp_path, row, flags, message):

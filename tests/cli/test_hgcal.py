@@ -248,7 +248,7 @@ def test_the_channels_table_is_protected_and_named(femto, tmp_path, start):
     (tmp_path / "c.toml").write_text(start + 'channels = "ch.csv"\n')
     run = ("hgcal", "reconstruct", "raw.csv", "--conditions", "c.toml")
     for command in ((*run, "-o"), (*run, "--hits-out"), ("hgcal", "simulate", *run[3:], "-o")):
-        assert "ch.csv is named twice" in femto.error(*command, "ch.csv")
+        assert "would overwrite the input" in femto.error(*command, "ch.csv")
     assert (tmp_path / "ch.csv").read_text() == before
     assert f"ch.csv: row 1: DetId {CELL} is there twice" in femto.error(*run)
 

@@ -85,6 +85,9 @@ TEST_F(Tables, TextAsPeopleSaveIt) {
            "# x id energy\n# my own script\n1.5 7 0.25\n-2 4000000000 1000\n",
            "c,x,id,energy\n\"#f00\",1.5,7,0.25\n# b,1,2,3\n#a,\"n\n#b,\"1,5\",c\nb,-2,4e9,1000\n",
            "x,id,energy\n1.5,7,0.25\n#1,2,3\n-2,4000000000,1000\n",
+           "# x, id, energy\n1.5 7 0.25\n-2 4000000000 1000\n",
+           "# x id energy\n1.5,7,0.25\n-2,4000000000,1000\n",
+           "# J\xfcrgen's, in \xb5m\nx,id,energy\n1.5,7,0.25\n-2,4000000000,1000\n",
            "Run,12,\nx,id,energy,\n1.5,7,0.25,\n-2,4000000000,1000,\n",
            "\"x\",\"id\",\"energy\"\n\"1,5\",\"7\",\"0,25\"\n\"-2\",\"4000000000\",\"1000\"\n",
            "# x id energy\n1.5e+00 7.0e+00 2.5e-01\n# a note\n  -2\t 4.000000000000e+09  1000 \n",
@@ -114,6 +117,7 @@ TEST_F(Tables, FaultsNameTheLineAndTheCause) {
            {start + "1,18446744073709551617,3\n", "t.csv:4: column 'id'"},
            {start + "1,2.5,3\n", "t.csv:4: column 'id'"},
            {start + "1,2.14853E+09,3\n", "rounded"},
+           {start + "1,2,3\xa0\n", "not UTF-8 text"},
            {start + "1,2\n", "t.csv:4: the row has 2 of the header's 3 fields"},
            {start + "1,2,\n", "t.csv:4: column 'energy' needs a finite number, not an empty field"},
            {start + "1,2,3,4\n", "t.csv:4: the row has more fields"},
@@ -121,7 +125,7 @@ TEST_F(Tables, FaultsNameTheLineAndTheCause) {
            {start + "1,2,\"3,000\"\n", "both points and commas"},
            {"x\tid\tenergy\n1\t2\t3,000\n", "group thousands"},
            {"x;id;energy\n1;2.000;3\n", "group thousands"},
-           {start + std::string(5, '\0'), "not a text table"},
+           {start + std::string(5, '\0'), "it is not text"},
            {start + std::string(2 << 20, '1'), "longer than 1 MiB"}}) {
     EXPECT_THAT(input_error([&] { read_text(text); }), HasSubstr(message));
   }
@@ -191,7 +195,6 @@ TEST_F(Tables, NothingAppearsWithoutCommit) {
   for (const std::string name : {"a.csv", "a.h5"}) TableWriter(folder.path() / name).write(small.columns());
   EXPECT_THAT(input_error([&] { save("a.root", small.columns()); }), HasSubstr("ends in .h5"));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
-  EXPECT_THAT(input_error([&] { require_distinct_files({"a.csv", "", "", "./a.csv"}); }), HasSubstr("twice"));
 }
 
 TEST_F(Tables, NamesStayText) {

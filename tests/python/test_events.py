@@ -171,7 +171,7 @@ def test_a_mutated_file_is_read_or_refused(command):
         try:
             events = femto.read_lhe(file)
         except femto.InputError as error:
-            assert re.match(r"z\.lhe:\d+: ", str(error))
+            assert re.match(r"z\.lhe:\d+: |cannot read z\.lhe: it is not text", str(error))
             refused += 1
         else:
             values = [events.cross_section, events.error, *events.weight, *events.total().mass]

@@ -1,8 +1,8 @@
 """The command `femto-plot`."""
 
 import argparse
+import io
 import json
-import os
 import re
 import sys
 import warnings
@@ -15,7 +15,7 @@ from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from femto import Error, InputError, RowError, Table, Tpc, _core, plot, read_table
-from femto._arguments import rereadable, whole
+from femto._arguments import File, rereadable, whole
 from femto.plot._common import set_title
 
 _FILES = """\
@@ -30,7 +30,7 @@ FILE is recognised by its contents:
 """
 
 
-_ITERATION = re.compile(rb"iteration +(\d+) +correlation energy +(\S+) +residual +(\S+)")
+_ITERATION = re.compile(r"iteration +(\d+) +correlation energy +(\S+) +residual +(\S+)")
 _MAX_TEXT_BYTES = 1 << 24
 
 
@@ -68,19 +68,18 @@ def _detector(flags: argparse.Namespace) -> dict[str, Any]:
 
 
 def _draw(flags: argparse.Namespace) -> Figure:
-    file = flags.file
-    start = _core.InputFile(rereadable(file)).read(_MAX_TEXT_BYTES)
-    if re.search(r"(?i)\.lhe(\.(gz|xz|zst))?$", file.name) or b"<LesHouchesEvents" in start[:65536]:
-        return plot.distributions(file, flags.bins)
-    if b"HepMC::" in start[:4096]:
-        raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
-    if file.suffix.lower() == ".ftf":
+    file = rereadable(flags.file)
+    if flags.file.suffix.lower() == ".ftf":
         chamber = Tpc.for_file(file, **_detector(flags))
         return plot.tpc(chamber.decompress(file, event=flags.event), chamber=chamber, event=flags.event)
-
-    if start.lstrip().startswith(b"{"):
+    start = "" if _core.is_hdf5(file) else _start_of(file)
+    if re.search(r"(?i)\.lhe(\.(gz|xz|zst))?$", flags.file.name) or "<LesHouchesEvents" in start[:65536]:
+        return plot.distributions(file, flags.bins)
+    if "HepMC::" in start[:4096]:
+        raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
+    if start.lstrip().startswith("{"):
         return plot.equation_of_state(_scan_in(file, start))
-    if b"correlation energy" in start[:4096]:
+    if "correlation energy" in start[:4096]:
         return plot.convergence(_history_in(file, start))
 
     names = set(_core.column_names(file))
@@ -103,7 +102,14 @@ def _draw(flags: argparse.Namespace) -> Figure:
     raise InputError(f"{file}: {_advice(names)}")
 
 
-def _scan_in(file: Path, summary: bytes) -> Table:
+def _start_of(file: File) -> str:
+    stream, text = _core.TextStream(file), ""
+    while len(text) < _MAX_TEXT_BYTES and (piece := stream.next()):
+        text += piece
+    return text
+
+
+def _scan_in(file: File, summary: str) -> Table:
     try:
         points = json.loads(summary)["scan"]
         return Table({name: [point[name] for point in points] for name in points[0]})
@@ -112,7 +118,7 @@ def _scan_in(file: Path, summary: bytes) -> Table:
         raise InputError(f"{file}: {advice}") from error
 
 
-def _history_in(file: Path, log: bytes) -> Table:
+def _history_in(file: File, log: str) -> Table:
     try:
         steps = np.array([list(map(float, found)) for found in _ITERATION.findall(log)]).reshape(-1, 3)
     except ValueError as error:
@@ -148,15 +154,13 @@ def _run(flags: argparse.Namespace) -> None:
         raise InputError(f"{flags.file}: {error}") from error
     if flags.title is not None:
         set_title(figure, flags.title)
-    unfinished = output.with_name(f".{output.name}.{os.getpid()}")
+    picture = io.BytesIO()
     try:
-        figure.savefig(unfinished, format=kind, dpi=dpi)
-        unfinished.replace(output)
+        figure.savefig(picture, format=kind, dpi=dpi)
     except Exception as error:  # some formats need other programs, as .pgf does LaTeX
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise Error(f"cannot write '{output}': {cause}") from error
-    finally:
-        unfinished.unlink(missing_ok=True)
+    _core.write_bytes(output, picture.getvalue())
     print(output)
 
 
@@ -165,7 +169,8 @@ def main() -> None:
     matplotlib.use("agg")
     warnings.formatwarning = lambda message, *_, **__: f"femto-plot: warning: {message}\n"
     try:
-        _run(flags)
+        with _core.FileLedger():
+            _run(flags)
     except (Error, OSError, KeyboardInterrupt) as error:
         print(f"femto-plot: error: {str(error) or 'interrupted; no output was written'}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

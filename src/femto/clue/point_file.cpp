@@ -68,7 +68,7 @@ PointFile choose_columns(const io::TableReader& reader, PointFile file, const Me
     if (std::ranges::count(file.coordinates, name) > 1)
       reader.fail_at_header("the coordinate " + quote(name) + " is named twice");
   }
-  if (guessed) progress.note("taking the last column, " + quote(file.weight) + ", as the weight");
+  if (guessed) progress.warn("taking the last column, " + quote(file.weight) + ", as the weight");
   if (in_doubt)
     progress.note(
         fmt::format("taking {} as the coordinates; --coords picks others", fmt::join(file.coordinates, ",")));

@@ -119,8 +119,7 @@ class ConditionsFile {
   Intervals intervals() const {
     const Constants base = common(Constants::built_in());
     const toml::node* const tables = root_.get("interval");
-    Intervals intervals{name_, {}, {}};
-    if (!base.channels.file.empty()) intervals.channel_files.push_back(base.channels.file);
+    Intervals intervals{name_, {}};
     if (tables == nullptr) {
       intervals.list.push_back({.constants = checked(root_, base)});
       return intervals;
@@ -137,7 +136,6 @@ class ConditionsFile {
         if (interval.first_run <= other.last_run && other.first_run <= interval.last_run)
           fail(table, "this interval shares runs with an earlier one");
       }
-      if (table.contains("channels")) intervals.channel_files.push_back(interval.constants.channels.file);
       intervals.list.push_back(std::move(interval));
     }
     return intervals;

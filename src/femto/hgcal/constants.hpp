@@ -71,7 +71,6 @@ struct Intervals {
 
   std::string name = "the built-in conditions";
   std::vector<Interval> list = {Interval{}};
-  std::vector<std::filesystem::path> channel_files;  ///< the tables that were read with the file
 
   /// Reads a TOML file; what it leaves out stays as built in.
   static Intervals read(const std::filesystem::path& file);

@@ -28,6 +28,13 @@ class PlainDecoder final : public Decoder {
   }
 };
 
+// Tapes and block devices fill a file up with zeros, and no frame starts with one. Returns whether more
+// follows.
+bool skip_padding(std::string_view& in) {
+  in.remove_prefix(std::min(in.find_first_not_of('\0'), in.size()));
+  return !in.empty();
+}
+
 // zlib and liblzma name their streams' fields alike.
 template <class Stream>
 void aim(Stream& stream, std::string_view in, std::span<char> out) {
@@ -45,7 +52,7 @@ class GzipDecoder final : public Decoder {
   ~GzipDecoder() override { inflateEnd(&stream_); }
 
   std::size_t decode(std::string_view& in, std::span<char> out) override {
-    if (between_frames_ && in.empty()) return 0;
+    if (between_frames_ && !skip_padding(in)) return 0;
     if (between_frames_) inflateReset(&stream_);
     aim(stream_, in, out);
     const int status = inflate(&stream_, Z_NO_FLUSH);
@@ -66,7 +73,7 @@ class XzDecoder final : public Decoder {
 
   std::size_t decode(std::string_view& in, std::span<char> out) override {
     constexpr std::uint64_t memory_limit = std::uint64_t{2} << 30;
-    if (between_frames_ && in.empty()) return 0;
+    if (between_frames_ && !skip_padding(in)) return 0;
     if (between_frames_ && lzma_stream_decoder(&stream_, memory_limit, 0) != LZMA_OK) {
       throw OutOfMemory("no memory to decompress");
     }
@@ -84,8 +91,17 @@ class XzDecoder final : public Decoder {
 };
 
 class ZstdDecoder final : public Decoder {
+ public:
+  ZstdDecoder() {
+    if (!context_) throw OutOfMemory("no memory to decompress");
+    // `zstd --long` writes windows above the default limit.
+    ZSTD_DCtx_setParameter(context_.get(), ZSTD_d_windowLogMax,
+                           ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+  }
+
+ private:
   std::size_t decode(std::string_view& in, std::span<char> out) override {
-    if (between_frames_ && in.empty()) return 0;
+    if (between_frames_ && !skip_padding(in)) return 0;
     ZSTD_inBuffer source{in.data(), in.size(), 0};
     ZSTD_outBuffer target{out.data(), out.size(), 0};
     const std::size_t status = ZSTD_decompressStream(context_.get(), &target, &source);
@@ -139,6 +155,9 @@ Codec codec_for_contents(std::string_view start) {
   if (start.starts_with("\x1f\x8b")) return Codec::gzip;
   if (start.starts_with("\xfd\x37zXZ\0"sv)) return Codec::xz;
   if (start.starts_with("\x28\xb5\x2f\xfd")) return Codec::zstd;
+  // A skippable frame, with which pzstd starts.
+  if (start.size() >= 4 && (start[0] & 0xf0) == 0x50 && start.substr(1, 3) == "\x2a\x4d\x18")
+    return Codec::zstd;
   return Codec::none;
 }
 

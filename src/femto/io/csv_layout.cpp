@@ -91,6 +91,20 @@ auto find_typical_row(const std::vector<Line>& lines, char separator) {
   return is_title ? std::find_if(names, lines.end(), is_typical) : row;
 }
 
+// `numpy.savetxt` writes a header as it is typed, whatever separates the numbers below it.
+char header_separator(const Line& line, char of_rows, std::size_t width) {
+  const auto fits = [&](char separator) {
+    return csv_names(line.text, separator).size() == width &&
+           (separator == of_rows || (separator != ' ' && is_csv_comment(line.text)) ||
+            count_usual_names(line, separator) > 1);
+  };
+  const bool commas_first = of_rows == ' ';  // or `x, y` would name a column `x,`
+  for (const char separator : {commas_first ? ',' : of_rows, of_rows, ',', ';', ' '}) {
+    if (fits(separator)) return separator;
+  }
+  return of_rows;
+}
+
 // Of the lines that could be the header, the one with the greatest rank is.
 struct HeaderRank {
   bool fits_rows;
@@ -174,11 +188,12 @@ CsvLayout find_csv_layout(std::string_view text) {
   // names.
   HeaderRank best{};
   for (auto line = lines.begin(); line != first_row; ++line) {
-    std::vector<std::string> names = csv_names(line->text, separator);
+    const char own_separator = header_separator(*line, separator, width);
+    std::vector<std::string> names = csv_names(line->text, own_separator);
     const auto is_word = [](const std::string& name) { return !name.empty() && !looks_numeric(name); };
     const std::size_t words = std::ranges::count_if(names, is_word);
     const bool is_comment = is_csv_comment(line->text);
-    const std::size_t usual = count_usual_names(*line, separator);
+    const std::size_t usual = count_usual_names(*line, own_separator);
     const std::size_t spaces = std::ranges::count(line->text, ' ');
     // Where blanks separate, a longer sentence is no better a header.
     const std::size_t all_words = words == names.size() ? 1 : 0;

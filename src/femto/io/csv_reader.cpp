@@ -8,71 +8,40 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/io/csv_layout.hpp"
-#include "femto/io/input_file.hpp"
 #include "femto/io/table_format.hpp"
-#include "femto/io/text_file.hpp"
+#include "femto/io/text_stream.hpp"
 
 namespace femto::io {
 namespace {
 
-constexpr std::size_t piece_bytes = 1 << 18;
 constexpr std::size_t longest_line = 1 << 20;
 constexpr std::size_t npos = std::string_view::npos;
 
-/// Gives a file as pieces of normalised text that end at line ends.
+/// Gives a file as pieces of text that end at line ends.
 class LineStream {
  public:
-  explicit LineStream(const std::filesystem::path& file) : input_(file) {}
+  explicit LineStream(const std::filesystem::path& file) : stream_(file) {}
 
-  /// Empty at the end.
-  std::string next() {
-    std::string text = std::exchange(unfinished_, {});
-    while (read_more(text)) {
-      const bool utf16 = at_start_ && text.size() > 3 && (text[2] == 0 || text[3] == 0 || text[0] == '\xff');
-      at_start_ = false;
-      if (utf16) return read_utf16(std::move(text));
-      // A carriage return at the very end may be half of a line end.
-      const std::size_t last = text.find_last_of("\r\n", text.find_last_not_of('\r'));
-      if (last != npos) {
-        unfinished_ = text.substr(last + 1);
-        text.resize(last + 1);
-        break;
+  /// Returns whether there was more.
+  bool append_to(std::string& text) {
+    for (std::string piece = stream_.next(); !piece.empty(); piece = stream_.next()) {
+      if (const std::size_t last = piece.rfind('\n'); last != npos) {
+        text.append(std::exchange(unfinished_, piece.substr(last + 1))).append(piece, 0, last + 1);
+        return true;
       }
-      if (text.size() > longest_line) input_.fail("a line is longer than 1 MiB");
+      unfinished_ += piece;
+      if (unfinished_.size() > longest_line) input().fail("a line is longer than 1 MiB");
     }
-    if (text.find('\0') != npos) input_.fail("it is not a text table");
-    return finish(std::move(text));
+    if (unfinished_.empty()) return false;
+    text.append(std::exchange(unfinished_, {})).push_back('\n');
+    return true;
   }
 
-  const InputFile& input() const { return input_; }
+  const InputFile& input() const { return stream_.input(); }
 
  private:
-  bool read_more(std::string& text) {
-    const std::size_t size = text.size();
-    text.resize(size + piece_bytes);
-    text.resize(size + input_.read(std::span(text).subspan(size)));
-    return text.size() > size;
-  }
-
-  // Only spreadsheets and shells write it, so it is converted whole.
-  std::string read_utf16(std::string bytes) {
-    while (read_more(bytes)) {
-      if (bytes.size() > std::size_t{1} << 30) input_.fail("it is not text, or is over 1 GiB of UTF-16");
-    }
-    std::string text = finish(std::move(bytes));
-    if (text.find('\0') != npos) input_.fail("it is not a text table");
-    return text;
-  }
-
-  static std::string finish(std::string bytes) {
-    std::string text = normalise_text(std::move(bytes));
-    if (!text.empty() && text.back() != '\n') text += '\n';
-    return text;
-  }
-
-  InputFile input_;
+  TextStream stream_;
   std::string unfinished_;
-  bool at_start_ = true;
 };
 
 // A spreadsheet shows a long identifier as 2.14853E+09, and saves what it shows.
@@ -86,12 +55,13 @@ bool has_lost_digits(std::string_view number) {
 
 class CsvSource final : public TableSource {
  public:
-  explicit CsvSource(const std::filesystem::path& file)
-      : file_(file.string()), stream_(file), text_(stream_.next()) {
-    layout_ = find_csv_layout(text_ += stream_.next());
+  explicit CsvSource(const std::filesystem::path& file) : file_(file.string()), stream_(file) {
+    if (stream_.append_to(text_)) stream_.append_to(text_);
+    layout_ = find_csv_layout(text_);
     header_place = fmt::format("{}:{}", file_, layout_.header_line);
     if (layout_.names.empty())
-      throw InputError(header_place + ": there is no header line that names the columns");
+      throw InputError(fmt::format("{}: there is no header line that names the columns{}", header_place,
+                                   encoding_hint(text_)));
     names = layout_.names;
     position_ = layout_.data_offset;
     line_ = layout_.header_line + 1;
@@ -145,11 +115,7 @@ class CsvSource final : public TableSource {
 
   const char* text_end() const { return text_.data() + text_.size(); }
 
-  bool refill() {
-    const std::string more = stream_.next();
-    text_.erase(0, std::exchange(position_, 0)).append(more);
-    return !more.empty();
-  }
+  bool refill() { return stream_.append_to(text_.erase(0, std::exchange(position_, 0))); }
 
   // Returns whether the line gave a row.
   bool read_line(std::size_t row) {
@@ -213,7 +179,8 @@ class CsvSource final : public TableSource {
     const std::string_view text = line();
     const std::vector<std::string> words = csv_names(text, layout_.separator);
     const bool blank = text.find_first_not_of(std::string(" \t\"\n") + layout_.separator) == npos;
-    if (!blank && !is_csv_comment(text) && words != names) throw InputError(file_, line_, fault_);
+    if (!blank && !is_csv_comment(text) && words != names)
+      throw InputError(file_, line_, fault_ + std::string(encoding_hint(fault_)));
     position_ += text.size();
     ++line_;
   }

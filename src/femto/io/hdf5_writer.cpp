@@ -18,7 +18,10 @@ class Hdf5Sink final : public TableSink {
     constexpr unsigned truncate = 2;  // H5F_ACC_TRUNC, whose macro calls the library
     const Handle settings = timeless_settings("H5P_CLS_FILE_CREATE_ID_g");
     check(FEMTO_H5(H5Pset_link_creation_order)(settings, H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED));
-    file_ = check(FEMTO_H5(H5Fcreate)(draft.c_str(), truncate, settings, H5P_DEFAULT));
+    // The default driver looks up a file's real name, and a draft may have none.
+    const Handle access = FEMTO_H5(H5Pcreate)(hdf5::constant("H5P_CLS_FILE_ACCESS_ID_g"));
+    check(FEMTO_H5(H5Pset_fapl_stdio)(access));
+    file_ = check(FEMTO_H5(H5Fcreate)(draft.c_str(), truncate, settings, access));
     const Handle scalar = FEMTO_H5(H5Screate)(H5S_SCALAR);
     const hid_t type = hdf5::native_type<std::int32_t>();
     const Handle version =

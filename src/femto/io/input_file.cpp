@@ -6,12 +6,14 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/io/file_ledger.hpp"
 
 namespace femto::io {
 
 InputFile::InputFile(std::filesystem::path path)
     : path_(std::move(path)), stream_(std::fopen(path_.c_str(), "rbe")) {
   if (!stream_) fail(std::strerror(errno));
+  FileLedger::before_reading(path_);
 }
 
 std::size_t InputFile::read(std::span<char> out) {

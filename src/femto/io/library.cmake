@@ -8,9 +8,4 @@ set_source_files_properties(femto/io/hdf5_library.cpp PROPERTIES COMPILE_DEFINIT
 set_source_files_properties(femto/io/hdf5_library.cpp femto/io/hdf5_reader.cpp femto/io/hdf5_writer.cpp
                             PROPERTIES COMPILE_OPTIONS "-isystem${HDF5_INCLUDE_DIR}")
 target_include_directories(femto SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
-
-# iconv is in the C library, but the header of a conda environment asks for GNU's own.
-find_library(ICONV_LIBRARY iconv)
-if(ICONV_LIBRARY)
-  target_link_libraries(femto PRIVATE ${ICONV_LIBRARY})
-endif()
+target_link_libraries(femto PRIVATE PkgConfig::icu)

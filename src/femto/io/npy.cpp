@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -81,6 +83,22 @@ std::string integers_as_doubles(std::string_view bytes, std::size_t width, bool 
   return doubles;
 }
 
+// IEEE 754's binary16 has a sign, five bits of exponent with the bias 15, and ten bits of fraction.
+std::string halves_as_floats(std::string_view bytes) {
+  using Limits = std::numeric_limits<float>;
+  std::string floats(2 * bytes.size(), '\0');
+  for (std::size_t i = 0; i < bytes.size() / 2; ++i) {
+    const auto bits = static_cast<int>(from_little_endian(bytes.substr(2 * i, 2)));
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    float value =
+        std::ldexp(static_cast<float>(exponent > 0 ? 1024 + fraction : 2 * fraction), exponent - 25);
+    if (exponent == 31) value = fraction == 0 ? Limits::infinity() : Limits::quiet_NaN();
+    if (bits >> 15 != 0) value = -value;
+    std::memcpy(&floats[i * sizeof value], &value, sizeof value);
+  }
+  return floats;
+}
+
 }  // namespace
 
 NpyArray read_npy(const std::filesystem::path& file) {
@@ -90,7 +108,7 @@ NpyArray read_npy(const std::filesystem::path& file) {
   const auto words = split(description, "'\"");
   const std::string_view type = words.empty() ? "" : words[0];
   const std::string_view code = type.substr(std::min(type.find_first_not_of("<>|="), type.size()));
-  const auto known = split("f4 f8 c8 c16 i1 i2 i4 i8 u1 u2 u4 u8 b1");
+  const auto known = split("f2 f4 f8 c8 c16 i1 i2 i4 i8 u1 u2 u4 u8 b1");
   if (std::ranges::count(known, code) == 0) {
     input.fail(fmt::format("its elements are {}; save float32, float64, complex64, complex128 or integers",
                            description.starts_with('[') ? "records" : "of type " + quote(type)));
@@ -105,8 +123,11 @@ NpyArray read_npy(const std::filesystem::path& file) {
   const auto element_bytes = static_cast<std::size_t>(*parse_integer(code.substr(1)));
   double count = std::ranges::count(array.shape, 0) > 0 ? 0 : 1;
   for (const std::int64_t extent : array.shape) count *= static_cast<double>(extent);
-  const bool is_integer = code[0] != 'f' && !array.is_complex;
-  if (count * static_cast<double>(is_integer ? 8 : element_bytes) > static_cast<double>(available_memory()))
+  const bool is_integer = code[0] != 'f' && !array.is_complex, is_half = code == "f2";
+  if (count * static_cast<double>(is_integer ? 8
+                                  : is_half  ? 4
+                                             : element_bytes) >
+      static_cast<double>(available_memory()))
     input.fail(fmt::format("an array of {} does not fit in memory", fmt::join(array.shape, " x ")));
   array.data = read_npy_part(input, static_cast<std::size_t>(count) * element_bytes, "data");
   if (char extra = 0; input.read({&extra, 1}) > 0)
@@ -114,12 +135,13 @@ NpyArray read_npy(const std::filesystem::path& file) {
 
   const std::size_t width = element_bytes / (array.is_complex ? 2 : 1);
   const char stored_order = type[0] == '<' || type[0] == '>' ? type[0] : npy_native_order;
-  if (stored_order != (is_integer ? '<' : npy_native_order)) {
+  if (stored_order != (is_integer || is_half ? '<' : npy_native_order)) {
     for (std::size_t i = 0; i < array.data.size(); i += width)
       std::reverse(&array.data[i], &array.data[i] + width);
   }
   if (is_integer) array.data = integers_as_doubles(array.data, width, code[0] == 'i');
-  array.real_bytes = is_integer ? 8 : static_cast<int>(width);
+  if (is_half) array.data = halves_as_floats(array.data);
+  array.real_bytes = is_integer ? 8 : is_half ? 4 : static_cast<int>(width);
   return array;
 }
 

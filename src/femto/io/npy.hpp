@@ -20,7 +20,8 @@ struct NpyArray {
   std::string data;
 };
 
-/// Integers and booleans become doubles. Throws `InputError` naming the file and the cause.
+/// Integers and booleans become doubles, and float16 float32. Throws `InputError` naming the file and the
+/// cause.
 NpyArray read_npy(const std::filesystem::path& file);
 void write_npy(OutputFile& file, const NpyArray& array);
 

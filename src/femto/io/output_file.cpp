@@ -3,14 +3,16 @@
 #include <cerrno>
 #include <climits>
 #include <cstring>
-#include <random>
+#include <tuple>
 #include <utility>
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
+#include "femto/io/file_ledger.hpp"
 
 namespace femto::io {
 namespace {
@@ -19,8 +21,17 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t frame_bytes = 1 << 20, write_back_bytes = 8 << 20;
 
-fs::path hidden_name_beside(const fs::path& file) {
-  return file.parent_path() / fmt::format(".femto-{}-{:08x}.part", getpid(), std::random_device{}());
+// The second test holds for root too, whom `access` lets write anything.
+bool is_write_protected(const fs::path& file, const struct stat& status) {
+  return (access(file.c_str(), W_OK) != 0 && errno != EROFS) ||
+         (status.st_mode & (S_IWUSR | S_IWGRP | S_IWOTH)) == 0;
+}
+
+// As far as the file system and the user's rights allow: only root can give a file away.
+void copy_permissions(const struct stat& from, int descriptor) {
+  if (fchown(descriptor, from.st_uid, from.st_gid) != 0)
+    std::ignore = fchown(descriptor, static_cast<uid_t>(-1), from.st_gid);
+  fchmod(descriptor, from.st_mode & ACCESSPERMS);
 }
 
 }  // namespace
@@ -29,7 +40,8 @@ bool is_standard_output(const fs::path& file) {
   return file == "-" || file == "/dev/stdout" || file == "/dev/fd/1" || file == "/proc/self/fd/1";
 }
 
-OutputFile::OutputFile(fs::path path, Writer writer) : path_(std::move(path)), codec_(codec_for_name(path_)) {
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)), codec_(codec_for_name(path_)) {
+  FileLedger::before_writing(path_);
   std::error_code ignored;
   if (is_standard_output(path_) || path_ == "/dev/stderr") {
     // Where the shell has pointed it at a file, replacing that file would lose what `>>` was to keep.
@@ -39,24 +51,34 @@ OutputFile::OutputFile(fs::path path, Writer writer) : path_(std::move(path)), c
   } else if (!path_.has_filename() || path_.filename().native().size() > NAME_MAX) {
     errno = path_.has_filename() ? ENAMETOOLONG : ENOENT;
   } else {
-    target_ = fs::weakly_canonical(fs::absolute(path_), ignored);
-    // A file with no name leaves nothing behind even if the process is killed. Not every file system has
-    // them.
-    if (writer == Writer::self && fs::exists("/proc/self/fd", ignored)) {
-      descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    }
-    if (descriptor_ < 0) {
-      temporary_ = hidden_name_beside(target_);
-      descriptor_ = open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
-    }
+    open_draft();
   }
   if (descriptor_ < 0)
     throw InputError(fmt::format("cannot write {}: {}", path_.string(), std::strerror(errno)));
 }
 
+void OutputFile::open_draft() {
+  target_ = link_target(path_);
+  struct stat older{};
+  const bool replaces = stat(target_.c_str(), &older) == 0;
+  if (!replaces && errno != ENOENT) return;
+  if (replaces && is_write_protected(target_, older))
+    throw InputError(fmt::format("cannot write {}: it is write-protected", path_.string()));
+  // A file with no name leaves nothing behind even if the process is killed. Not every file system has them.
+  if (access("/proc/self/fd", F_OK) == 0)
+    descriptor_ = open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ < 0)
+    descriptor_ = open(draft_.emplace(target_).path().c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
+  if (descriptor_ >= 0 && replaces) copy_permissions(older, descriptor_);
+}
+
 OutputFile::~OutputFile() {
   if (descriptor_ >= 0) close(descriptor_);
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+fs::path OutputFile::draft_path() const {
+  if (target_.empty()) return {};
+  return draft_ ? draft_->path() : fs::path(fmt::format("/proc/self/fd/{}", descriptor_));
 }
 
 void OutputFile::write(std::string_view text) {
@@ -77,15 +99,16 @@ void OutputFile::sync() {
 
 void OutputFile::commit() {
   sync();
-  if (!target_.empty() && temporary_.empty()) {
-    const fs::path name = hidden_name_beside(target_);
-    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) fail();
-    temporary_ = name;
+  // `linkat` replaces nothing, so a nameless file gets a hidden name first.
+  if (!target_.empty() && !draft_) {
+    const fs::path nameless = draft_path();
+    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_.emplace(target_).path().c_str(),
+               AT_SYMLINK_FOLLOW) != 0)
+      fail();
   }
   if (close(std::exchange(descriptor_, -1)) != 0) fail();
-  if (!target_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail();
-  temporary_.clear();
+  if (draft_ && rename(draft_->path().c_str(), target_.c_str()) != 0) fail();
+  draft_.reset();
 }
 
 void OutputFile::flush() { append(compress(codec_, std::exchange(pending_, {}))); }

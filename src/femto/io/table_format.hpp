@@ -49,6 +49,7 @@ class TableSink {
   virtual void close() {}
 };
 
+bool is_hdf5(const std::filesystem::path& file);
 std::unique_ptr<TableSource> read_csv(const std::filesystem::path& file);
 std::unique_ptr<TableSource> read_hdf5(const std::filesystem::path& file);
 std::unique_ptr<TableSink> write_csv(OutputFile& file, char separator, const ThreadPool* threads);

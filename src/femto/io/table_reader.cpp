@@ -17,6 +17,8 @@ namespace {
 template <class T>
 using Vector = std::vector<T>;
 
+}  // namespace
+
 bool is_hdf5(const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return false;
@@ -25,8 +27,6 @@ bool is_hdf5(const std::filesystem::path& file) {
   const std::string ending = format_ending(file);
   return std::string_view(start.data(), start.size()) == "\x89HDF" || ending == ".h5" || ending == ".hdf5";
 }
-
-}  // namespace
 
 std::string plain_name(std::string_view name) {
   std::string plain;

@@ -24,8 +24,7 @@ bool names_hdf5(const fs::path& file) {
 
 }  // namespace
 
-TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads)
-    : file_(file, names_hdf5(file) ? OutputFile::Writer::library : OutputFile::Writer::self) {
+TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads) : file_(file) {
   if (!names_hdf5(file)) {
     sink_ = write_csv(file_, format_ending(file) == ".tsv" ? '\t' : ',', threads);
   } else if (file_.draft_path().empty()) {
@@ -58,19 +57,6 @@ void TableWriter::commit_all(std::initializer_list<TableWriter*> writers) {
   }
   for (TableWriter* writer : writers) {
     if (writer != nullptr) writer->file_.commit();
-  }
-}
-
-void require_distinct_files(std::initializer_list<fs::path> files) {
-  std::vector<fs::path> seen;
-  for (const fs::path& name : files) {
-    const fs::path file = is_standard_output(name) ? "/dev/stdout" : name;  // which may lead to a file
-    std::error_code ignored;
-    if (file.empty() || fs::is_other(file, ignored)) continue;
-    fs::path real = fs::weakly_canonical(fs::absolute(file), ignored);
-    if (!real.empty() && std::ranges::count(seen, real) > 0)
-      throw InputError(file.string() + " is named twice; each output needs a file of its own");
-    seen.push_back(std::move(real));
   }
 }
 

@@ -45,8 +45,4 @@ class TableWriter {
   std::vector<std::pair<std::string, std::size_t>> names_and_types_;
 };
 
-/// Throws `InputError` if two of a command's files are one, so that an output would replace an input or
-/// another output. Empty names are skipped.
-void require_distinct_files(std::initializer_list<std::filesystem::path> files);
-
 }  // namespace femto::io

@@ -10,18 +10,14 @@ namespace femto::io {
 /// A file's bytes, decompressed if they are gzip, xz or zstd. Throws `InputError` beyond `max_bytes`.
 std::string read_bytes(const std::filesystem::path& file, std::size_t max_bytes);
 
-/// Text however it was saved, as UTF-8 with `\n` line ends: UTF-16 is converted, a byte-order mark is
-/// dropped, and no-break spaces and typographic minus signs become plain ones.
-std::string normalise_text(std::string bytes);
-
-/// Walks through a text by lines, and names the place in errors.
+/// Walks through a text by lines, and names the place in errors. text_stream.hpp says how it is decoded.
 class TextFile {
  public:
   /// Enough for any card or settings file.
   static constexpr std::size_t small_file_bytes = std::size_t{16} << 20;
 
   static TextFile read(const std::filesystem::path& file, std::size_t max_bytes = small_file_bytes);
-  TextFile(std::string name, std::string text);
+  TextFile(std::string name, std::string_view bytes);
 
   /// Steps to the next line; false at the end.
   bool next();
@@ -36,6 +32,8 @@ class TextFile {
   double number(std::string_view word) const;
 
  private:
+  TextFile() = default;
+
   std::string name_;
   std::string text_;
   std::size_t next_start_ = 0;

@@ -9,6 +9,7 @@
 #include <libdeflate.h>
 
 #include "femto/entropy/bits.hpp"
+#include "femto/io/file_ledger.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::tpc {
@@ -65,6 +66,7 @@ FileHeader parse_header(entropy::BitReader& in) {
 std::unique_ptr<std::istream> open_seekable(const std::filesystem::path& file) {
   std::error_code ignored;
   if (std::filesystem::is_regular_file(file, ignored) && io::codec_for_name(file) == io::Codec::none) {
+    io::FileLedger::before_reading(file);
     auto stream = std::make_unique<std::ifstream>(file, std::ios::binary);
     if (*stream) return stream;
   }
