@@ -32,7 +32,10 @@ nb::object call_python(nb::handle function, const nb::tuple& arguments);
 /// Runs `work` without the GIL. Ctrl-C stops it, as does an exception from `on_progress(task, fraction)`.
 void run(const std::function<void(Progress&)>& work, const OnProgress& on_progress = {});
 
-/// The same for work that makes an object.
+/// For such work: runs `python` with the GIL. What that raises stops the work.
+void with_gil(Progress& progress, const std::function<void()>& python);
+
+/// `run` for work that makes an object.
 template <class T, class Work>
 T make(const Work& work, const OnProgress& on_progress = {}) {
   std::optional<T> result;

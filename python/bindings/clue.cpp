@@ -1,30 +1,52 @@
 #include "bindings/tables.hpp"
 #include "femto/clue/keyed_sets.hpp"
-#include "femto/clue/point_file.hpp"
+#include "femto/clue/point_columns.hpp"
 #include "femto/clue/summary.hpp"
 
 namespace femto::python {
 namespace {
 
-// The coordinates are the columns x0, x1, ..., and their uncertainties sigma_x0, ...
+using Names = std::vector<std::string>;
+
+/// The choice of columns for one table. Its arrays are then clustered where they lie.
+struct ChosenColumns {
+  io::TableHeader header;
+  clue::PointColumns columns;
+};
+
+ChosenColumns choose_columns(nb::handle input, const clue::Config& config, const Names& coordinates,
+                             const std::string& weight, const Names& by) {
+  return make<ChosenColumns>([&](Progress& progress) {
+    const io::TableHeader header = io::TableReader(table_input(input, progress)).header();
+    return ChosenColumns{
+        header, {header, {coordinates, weight, by, /*guesses_weight=*/false}, config.metric, progress}};
+  });
+}
+
 template <class T>
-nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, nb::handle columns,
-                         std::size_t dimensions) {
+nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, const ChosenColumns& chosen,
+                         nb::handle columns, const Input<T>& weight) {
   const InputTable table(columns);
-  clue::Points<T> points;
+  const auto names = nb::cast<Names>(columns.attr("names"));
+  const auto bind = [&](std::optional<std::size_t> column, auto& values) {
+    if (column) table.bind(names.at(*column).c_str(), values);
+  };
+  clue::Points<T> points{.weight = span_of(weight)};
   clue::SetKeys keys;
-  for (std::size_t k = 0; k < dimensions; ++k) {
-    const std::string name = "x" + std::to_string(k), uncertainty = "sigma_" + name;
-    table.bind(name.c_str(), points.coordinates.emplace_back());
-    if (table.has(uncertainty.c_str())) table.bind(uncertainty.c_str(), points.uncertainties.emplace_back());
-  }
-  table.bind("weight", points.weight);
-  table.bind_if_present("sigma", points.sigma), table.bind_if_present("tag", points.tag);
-  table.bind_if_present("run", keys.run), table.bind_if_present("event", keys.event),
-      table.bind_if_present("layer", keys.layer);
+  std::span<const std::uint64_t> identifiers;
+  for (const std::size_t column : chosen.columns.coordinates) bind(column, points.coordinates.emplace_back());
+  for (const std::size_t column : chosen.columns.uncertainties)
+    bind(column, points.uncertainties.emplace_back());
+  for (const auto& key : chosen.columns.keys) bind(key.column, keys.emplace_back());
+  bind(chosen.columns.sigma, points.sigma);
+  bind(chosen.columns.tag, identifiers);
 
   OutputTable labels, clusters;
   run([&](Progress&) {
+    for (std::size_t k = 0; k < points.coordinates.size(); ++k)
+      chosen.columns.check_coordinate(chosen.header, k, points.coordinates[k]);
+    const std::vector<std::uint32_t> tags = clue::tags_for(identifiers);
+    points.tag = tags;
     clue::Clusterer clusterer(queues.device(), config);
     clue::Clustering<T> result;
     cluster_by_keys(clusterer, points, keys, result);
@@ -35,7 +57,7 @@ nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, nb
     clusters.add("seed", std::move(result.seeds));
     clusters.add("hits", std::move(summary.size));
     clusters.add("energy", std::move(summary.weight));
-    for (std::size_t k = 0; k < dimensions; ++k)
+    for (std::size_t k = 0; k < points.coordinates.size(); ++k)
       clusters.add("x" + std::to_string(k), std::move(summary.centroid[k]));
   });
   return nb::make_tuple(labels.release(), clusters.release());
@@ -51,11 +73,15 @@ void bind_clue(nb::module_& module) {
         new (self) clue::Config{
             radius, min_density, outlier, seeding, clue::Kernel::parse(kernel), clue::Metric::parse(metric)};
       });
-  module.def("default_coordinates",
-             [](const std::vector<std::string>& columns, bool keeps_order, const std::string& weight) {
-               const clue::DefaultCoordinates found = clue::default_coordinates(columns, keeps_order, weight);
-               return nb::make_tuple(found.taken, found.left_out);
-             });
+  nb::class_<ChosenColumns>(module, "ChosenColumns")
+      .def_prop_ro("coordinates", [](const ChosenColumns& self) { return self.columns.coordinates; })
+      .def_prop_ro("weight", [](const ChosenColumns& self) { return self.columns.weight; })
+      .def_prop_ro("keys", [](const ChosenColumns& self) {
+        nb::dict keys;
+        for (const auto& key : self.columns.keys) keys[key.name.c_str()] = key.column;
+        return keys;
+      });
+  module.def("choose_columns", choose_columns);
   module.def("clue_float32", cluster_points<float>);
   module.def("clue_float64", cluster_points<double>);
 }

@@ -98,13 +98,12 @@ class PythonProgress final : public Progress {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     });
   }
-
- private:
   void call(const std::function<void()>& python) {
     if (!raised_) raised_ = gil_.hold_for(python);
     if (raised_) throw Interrupted();
   }
 
+ private:
   const OnProgress& on_progress_;
   std::optional<Stopwatch> last_update_;
   std::exception_ptr& raised_;
@@ -153,6 +152,10 @@ nb::object call_python(nb::handle function, const nb::tuple& arguments) {
   parks_at_exit([&] { result = PyObject_Call(function.ptr(), arguments.ptr(), nullptr); });
   if (result == nullptr) throw nb::python_error();
   return nb::steal(result);
+}
+
+void with_gil(Progress& progress, const std::function<void()>& python) {
+  dynamic_cast<PythonProgress&>(progress).call(python);
 }
 
 void run(const std::function<void(Progress&)>& work, const OnProgress& on_progress) {

@@ -1,7 +1,6 @@
 #include "bindings/tables.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "femto/core/interrupt.hpp"
 #include "femto/io/file_ledger.hpp"
@@ -12,15 +11,90 @@
 namespace femto::python {
 namespace {
 
-// Of the columns `names`, those in `whole` are read as integers and the others as doubles.
+class MemorySource final : public io::TableSource {
+ public:
+  /// Needs the GIL. Something else keeps `columns` alive.
+  MemorySource(nb::handle columns, Progress& progress)
+      : table_(columns),
+        own_names_(nb::cast<std::vector<std::string>>(columns.attr("names"))),
+        progress_(progress) {
+    for (const std::string& name : own_names_) names.push_back(io::plain_name(name));
+  }
+
+  std::size_t append(const std::vector<io::Binding>& bindings, std::size_t rows) override {
+    if (views_.empty()) with_gil(progress_, [&] { convert(bindings); });
+    rows = std::min(rows, rows_ - rows_read_);
+    for (std::size_t i = 0; i < bindings.size(); ++i) {
+      std::visit(
+          [&]<class T>(std::vector<T>* values) {
+            const std::span<const T> part = std::get<std::span<const T>>(views_[i]).subspan(rows_read_, rows);
+            values->insert(values->end(), part.begin(), part.end());
+          },
+          bindings[i].values);
+    }
+    rows_read_ += rows;
+    return rows;
+  }
+
+  std::string place(std::size_t /*row*/) const override { return ""; }
+  double fraction_read() const override { return 0; }
+
+ private:
+  void convert(const std::vector<io::Binding>& bindings) {
+    for (const io::Binding& binding : bindings) {
+      std::visit(
+          [&]<class T>(std::vector<T>* /*values*/) {
+            std::span<const T> view;
+            table_.bind(own_names_[binding.column].c_str(), view);
+            views_.emplace_back(view);
+            rows_ = view.size();
+          },
+          binding.values);
+    }
+  }
+
+  InputTable table_;
+  std::vector<std::string> own_names_;
+  Progress& progress_;
+  std::vector<io::AnyColumnType<io::ConstSpan>> views_;
+  std::size_t rows_ = 0, rows_read_ = 0;
+};
+
+class MemorySink final : public io::TableSink {
+ public:
+  explicit MemorySink(OutputTable& table) : table_(table) {}
+
+  void append(const std::vector<io::Column>& columns) override {
+    for (const io::Column& column : columns) {
+      std::visit(
+          [&]<class T>(std::span<const T> values) {
+            std::vector<T>& all = table_.column<T>(column.name);
+            all.insert(all.end(), values.begin(), values.end());
+          },
+          column.values);
+    }
+  }
+
+ private:
+  OutputTable& table_;
+};
+
+// Of the columns `names`, those in `whole` are read as integers, those in `unsigned_whole` without a sign,
+// and the others as doubles.
 nb::dict read_table(const Path& file, const std::vector<std::string>& names,
-                    const std::vector<std::string>& whole, std::optional<std::size_t> most_rows) {
+                    const std::vector<std::string>& whole, const std::vector<std::string>& unsigned_whole,
+                    std::optional<std::size_t> most_rows) {
   OutputTable table;
   run([&](Progress& progress) {
     io::TableReader reader(file, progress);
     for (const std::string& name : names) {
-      std::ranges::count(whole, name) > 0 ? reader.bind(name, table.column<std::int64_t>(name))
-                                          : reader.bind(name, table.column<double>(name));
+      if (std::ranges::count(unsigned_whole, name) > 0) {
+        reader.bind(name, table.column<std::uint64_t>(name));
+      } else if (std::ranges::count(whole, name) > 0) {
+        reader.bind(name, table.column<std::int64_t>(name));
+      } else {
+        reader.bind(name, table.column<double>(name));
+      }
     }
     most_rows ? reader.read_rows(*most_rows) : reader.read_all();
   });
@@ -40,7 +114,7 @@ void write_table(const Path& file, nb::handle columns, const std::vector<std::st
     add_if("float32", std::span<const float>()), add_if("float64", std::span<const double>());
     add_if("uint8", std::span<const std::uint8_t>()), add_if("uint16", std::span<const std::uint16_t>());
     add_if("int32", std::span<const std::int32_t>()), add_if("uint32", std::span<const std::uint32_t>());
-    add_if("int64", std::span<const std::int64_t>());
+    add_if("int64", std::span<const std::int64_t>()), add_if("uint64", std::span<const std::uint64_t>());
   }
   run([&](Progress&) {
     io::TableWriter writer(file);
@@ -59,6 +133,8 @@ void write_table(const Path& file, nb::handle columns, const std::vector<std::st
   });
 }
 
+thread_local std::deque<io::FileLedger::Open> open_ledgers;
+
 void bind_files(nb::module_& module) {
   nb::class_<io::TextStream>(module, "TextStream").def(nb::init<Path>()).def("next", &io::TextStream::next);
   module.def("is_hdf5", io::is_hdf5);
@@ -67,7 +143,6 @@ void bind_files(nb::module_& module) {
     output.write({bytes.c_str(), bytes.size()});
     output.commit();
   });
-  static thread_local std::deque<io::FileLedger::Open> open_ledgers;
   nb::class_<io::FileLedger>(module, "FileLedger")
       .def(nb::init<>())
       .def("__enter__", [](io::FileLedger& self) { open_ledgers.emplace_back(self); })
@@ -90,43 +165,21 @@ std::pair<const void*, std::size_t> InputTable::column(const char* name, nb::dlp
   return {array.data(), array.size()};
 }
 
-std::vector<EventRange> InputTable::events() const {
-  const auto array =
-      nb::cast<Input<std::int64_t>>(call_python(nb::getattr(columns_, "events"), nb::make_tuple()));
-  std::vector<EventRange> events;
-  for (const std::int64_t* row = array.data(); row != array.data() + array.size(); row += 4)
-    events.push_back({row[0], static_cast<std::size_t>(row[1]), static_cast<std::size_t>(row[2]), row[3]});
-  return events;
-}
-
-void for_batches(std::span<const EventRange> events, std::size_t most_rows,
-                 const std::function<void(std::span<const EventRange>)>& work) {
-  while (!events.empty()) {
-    std::size_t count = 1;
-    while (count < events.size() && events[count].run == events[0].run &&
-           events[count].end - events[0].begin <= most_rows)
-      ++count;
-    InterruptCheck::poll();
-    try {
-      work(events.first(count));
-    } catch (const RowError& error) {
-      throw RowError(events[0].begin + error.row(), error.cause());
+io::TableInput table_input(nb::handle input, Progress& progress) {
+  io::TableInput table;
+  table.is_from_python = true;
+  with_gil(progress, [&] {
+    table.columns = nb::cast<std::vector<std::string>>(input.attr("renamed"));
+    if (input.attr("file").is_none()) {
+      table.in_memory = std::make_shared<MemorySource>(input.attr("columns"), progress);
+    } else {
+      table.path = nb::cast<Path>(input.attr("file"));
     }
-    events = events.subspan(count);
-  }
+  });
+  return table;
 }
 
-void OutputTable::begin(const EventRange& event, std::size_t rows) {
-  if (has_run_) add("run", std::vector(rows, event.run));
-  if (has_event_) add("event", std::vector(rows, event.number));
-}
-
-void OutputTable::add_count(std::string_view name, std::size_t rows) {
-  std::vector<std::int64_t>& all = column<std::int64_t>(name);
-  const auto before = std::ssize(all);
-  all.resize(all.size() + rows);
-  std::iota(all.begin() + before, all.end(), before);
-}
+io::TableWriter OutputTable::writer() { return io::TableWriter(std::make_unique<MemorySink>(*this)); }
 
 OutputTable::AnyVector* OutputTable::find(std::string_view name) {
   for (auto& [known, values] : columns_) {
@@ -154,10 +207,12 @@ void bind_tables(nb::module_& module) {
   module.def("column_names", [](const Path& file) {
     return make<std::vector<std::string>>([&](Progress&) { return io::TableReader(file).names(); });
   });
-  module.def("keeps_column_order", [](const Path& file) {
-    return make<bool>([&](Progress&) { return io::TableReader(file).keeps_column_order(); });
-  });
   module.def("plain_name", [](const std::string& name) { return io::plain_name(name); });
+  module.def("numbers", [](const std::string& name, const std::string& what) {
+    const io::Numbering kind = io::numbering_of(io::plain_name(name));
+    return (kind == io::Numbering::run || kind == io::Numbering::event || kind == io::Numbering::layer) &&
+           kind == io::numbering_of(what);
+  });
   module.def("read_table", read_table);
   module.def("write_table", write_table);
   bind_files(module);

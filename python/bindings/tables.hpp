@@ -4,10 +4,9 @@
 
 #include "bindings/binding.hpp"
 #include "femto/io/table_reader.hpp"
+#include "femto/io/table_writer.hpp"
 
 namespace femto::python {
-
-using EventRange = io::TableReader::Event;
 
 /// Views of the columns of a `femto._columns.Columns`, which converts them where it must, and keeps them
 /// alive. All have one length. Needs the GIL.
@@ -25,8 +24,6 @@ class InputTable {
   void bind_if_present(const char* name, std::span<const T>& values) const {
     if (has(name)) bind(name, values);
   }
-  /// As `TableReader` divides a file.
-  std::vector<EventRange> events() const;
 
  private:
   std::pair<const void*, std::size_t> column(const char* name, nb::dlpack::dtype type) const;
@@ -34,24 +31,15 @@ class InputTable {
   nb::handle columns_;
 };
 
-template <class T>
-std::span<const T> rows_of(std::span<const T> column, const EventRange& event) {
-  return column.empty() ? column : column.subspan(event.begin, event.end - event.begin);
-}
-
-/// Calls `work` on batches of events of one run, and counts a `RowError`'s row from the start of the table.
-void for_batches(std::span<const EventRange> events, std::size_t most_rows,
-                 const std::function<void(std::span<const EventRange>)>& work);
+/// A `femto.table._Input` as the library's event loop reads it: a file, or a table whose rows are copied a
+/// batch at a time. It is for use within the `run` that gave `progress`.
+io::TableInput table_input(nb::handle input, Progress& progress);
 
 /// Columns that grow without the GIL, and then become NumPy's without a copy.
 class OutputTable {
  public:
-  OutputTable() = default;
-  /// Such a table starts with the columns that name each row's event.
-  OutputTable(bool has_run, bool has_event) : has_run_(has_run), has_event_(has_event) {}
-
-  /// Comes before the columns of an event's rows.
-  void begin(const EventRange& event, std::size_t rows);
+  /// For the library to write to, as if this were a file.
+  io::TableWriter writer();
 
   template <class T>
   void add(std::string_view name, std::vector<T>&& values) {
@@ -62,15 +50,6 @@ class OutputTable {
       all.insert(all.end(), values.begin(), values.end());
     }
   }
-  /// For rows or clusters that are numbered over the whole table; -1 stays.
-  template <class T>
-  void add_numbers(std::string_view name, const std::vector<T>& numbers, std::size_t before) {
-    std::vector<std::int64_t> all(numbers.begin(), numbers.end());
-    for (std::int64_t& number : all) number += number < 0 ? 0 : static_cast<std::int64_t>(before);
-    add(name, std::move(all));
-  }
-  /// Goes on counting from 0.
-  void add_count(std::string_view name, std::size_t rows);
 
   /// The reference lasts as long as the table.
   template <class T>
@@ -90,7 +69,6 @@ class OutputTable {
 
   AnyVector* find(std::string_view name);
 
-  bool has_run_ = false, has_event_ = false;
   std::deque<std::pair<std::string, AnyVector>> columns_;
 };
 

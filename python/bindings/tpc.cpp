@@ -1,70 +1,24 @@
-#include <atomic>
-
 #include "bindings/tables.hpp"
-#include "femto/core/interrupt.hpp"
-#include "femto/tpc/cluster_finder.hpp"
+#include "femto/io/file_ledger.hpp"
 #include "femto/tpc/compression/files.hpp"
 #include "femto/tpc/evaluation.hpp"
-#include "femto/tpc/simulation.hpp"
-#include "femto/tpc/tracker.hpp"
 
 namespace femto::python {
 namespace {
 
-using tpc::Viewed;
-
-/// The columns after the first `required` may be missing.
-template <template <template <class> class> class Table>
-Table<Viewed> viewed(const InputTable& input, int required = 100) {
-  Table<Viewed> table;
+/// Any column may be missing.
+template <class Table>
+Table copied(nb::handle columns) {
+  const InputTable input(columns);
+  Table table;
   table.zip(
-      [&](const char* name, auto& values) {
-        required-- > 0 ? input.bind(name, values) : input.bind_if_present(name, values);
+      [&]<class T>(const char* name, std::vector<T>& to) {
+        std::span<const T> values;
+        input.bind_if_present(name, values);
+        to.assign(values.begin(), values.end());
       },
       table);
   return table;
-}
-
-template <template <template <class> class> class Table>
-Table<tpc::Owned> copied(nb::handle columns) {
-  Table<tpc::Owned> table;
-  const Table<Viewed> from = viewed<Table>(InputTable(columns), 0);
-  table.zip([](const char*, auto& to, const auto& values) { to.assign(values.begin(), values.end()); }, table,
-            from);
-  return table;
-}
-
-template <class Table>
-void add_all(OutputTable& output, Table& table) {
-  table.zip([&](const char* name, auto& values) { output.add(name, std::move(values)); }, table);
-}
-
-OutputTable table_like(const InputTable& input) { return {input.has("run"), input.has("event")}; }
-
-void for_events(std::span<const EventRange> events, const std::function<void(const EventRange&)>& work) {
-  for_batches(events, 0, [&](std::span<const EventRange> one) { work(one[0]); });
-}
-
-/// One sector can take long, so Ctrl-C is passed on to the threads that do not see it.
-std::vector<tpc::SimulatedDigits> read_out(const tpc::SimulatedFrame& frame, int sectors,
-                                           const ThreadPool& threads) {
-  std::vector<tpc::SimulatedDigits> digits(sectors);
-  std::atomic<bool> is_interrupted = false;
-  threads.for_each(digits.size(), [&](std::size_t i) {
-    std::optional<InterruptCheck> check;
-    if (!InterruptCheck::is_active()) {
-      check.emplace([&] {
-        if (is_interrupted) throw Interrupted();
-      });
-    }
-    try {
-      digits[i] = frame.digits(static_cast<int>(i));
-    } catch (const Interrupted&) {
-      is_interrupted = true;
-      throw;
-    }
-  });
-  return digits;
 }
 
 class Tpc {
@@ -73,7 +27,7 @@ class Tpc {
       std::optional<double> drift_velocity, std::optional<bool> continuous, const std::optional<Path>& pads,
       const std::optional<Path>& distortions, const tpc::TrackerConfig& tracking)
       : detector_(geometry ? tpc::Detector::read(*geometry) : tpc::Detector::built_in()),
-        points_are_continuous_(continuous.value_or(false)),
+        continuous_(continuous),
         tracker_(queues.device(), tracking) {
     detector_.bz_kg = bz.value_or(detector_.bz_kg);
     detector_.gas.drift_velocity = drift_velocity.value_or(detector_.gas.drift_velocity);
@@ -111,57 +65,33 @@ class Tpc {
         rate_khz,    dn_deta,
         secondaries, gas_electrons,
         deposits};
-    const bool triggered = !detector_.readout.continuous;
-    OutputTable digits(false, triggered), particles = digits;
-    run([&](Progress&) {
-      const ThreadPool& threads = tracker_.device().threads();
-      const int frames = triggered ? std::max(collisions, 1) : 1;
-      for (int number = 0; number < frames; ++number) {
-        const tpc::SimulatedFrame frame(detector_, config, number, collisions / frames, threads,
-                                        calibration_.pads);
-        tpc::Particles truth = frame.particles();
-        particles.begin({number}, truth.size());
-        add_all(particles, truth);
-        for (tpc::SimulatedDigits& made : read_out(frame, detector_.all_sectors(), threads)) {
-          InterruptCheck::poll();
-          tpc::SimulatedDigits sector = std::move(made);
-          digits.begin({number}, sector.digits.size());
-          add_all(digits, sector.digits);
-          digits.add("particle", std::move(sector.particle));
-        }
-      }
+    OutputTable digits, particles;
+    run([&](Progress& progress) {
+      io::TableWriter digit_writer = digits.writer(), particle_writer = particles.writer();
+      tpc::simulate_file({detector_, config, calibration_.pads, collisions}, tracker_.device().threads(),
+                         &digit_writer, &particle_writer, progress);
     });
     return nb::make_tuple(digits.release(), particles.release());
   }
 
-  nb::dict clusterize(nb::handle columns, bool find_noisy_pads) const {
-    const InputTable input(columns);
-    const auto digits = viewed<tpc::DigitTable>(input);
-    const std::vector<EventRange> events = input.events();
-    OutputTable clusters = table_like(input);
-    const auto add = [&](const EventRange& event, tpc::FoundClusters found) {
-      clusters.begin(event, found.clusters.size());
-      add_all(clusters, found.clusters);
-      clusters.add_numbers("peak_digit", found.peak_digit, event.begin);
-    };
-    run([&](Progress&) {
-      const tpc::ClusterFinder finder(tracker_.device(), {find_noisy_pads});
-      add({}, {});
-      for_events(events, [&](const EventRange& event) {
-        add(event, finder(*conditions_, slice(digits, event.begin, event.end)));
-      });
+  nb::dict clusterize(nb::handle input, bool find_noisy_pads) const {
+    OutputTable clusters;
+    run([&](Progress& progress) {
+      io::TableWriter writer = clusters.writer();
+      clusterize_file(tpc::ClusterFinder(tracker_.device(), {find_noisy_pads}), *conditions_,
+                      table_input(input, progress), &writer, progress);
     });
     return clusters.release();
   }
 
-  nb::tuple track(nb::handle columns) const {
-    const InputTable input(columns);
-    if (input.has("time64") || input.has("pad64"))
-      return track_all(input, *conditions_, viewed<tpc::ClusterTable>(input));
-    tpc::Detector detector = detector_;
-    detector.readout.continuous = points_are_continuous_;
-    return track_all(input, tpc::Conditions(tracker_.device(), detector, calibration_),
-                     viewed<tpc::PointTable>(input, 3));
+  nb::tuple track(nb::handle input) const {
+    OutputTable tracks, labels;
+    run([&](Progress& progress) {
+      io::TableWriter track_writer = tracks.writer(), label_writer = labels.writer();
+      track_file(tracker_, {table_input(input, progress), detector_, calibration_, continuous_},
+                 &track_writer, &label_writer, progress);
+    });
+    return nb::make_tuple(tracks.release(), labels.release());
   }
 
   nb::dict evaluate(nb::handle cluster_columns, nb::handle particle_columns, nb::handle track_columns,
@@ -170,8 +100,8 @@ class Tpc {
     tpc::ClusterTruth clusters;
     input.bind("row", clusters.row), input.bind("particle", clusters.particle),
         input.bind("track", clusters.track);
-    const tpc::Particles particles = copied<tpc::ParticleTable>(particle_columns);
-    const tpc::Tracks tracks = copied<tpc::TrackTable>(track_columns);
+    const tpc::Particles particles = copied<tpc::Particles>(particle_columns);
+    const tpc::Tracks tracks = copied<tpc::Tracks>(track_columns);
     const auto found = make<tpc::Evaluation>([&](Progress&) {
       return tpc::evaluate(detector_, clusters, particles, tracks, {min_rows, min_pt, max_eta});
     });
@@ -192,67 +122,20 @@ class Tpc {
     return figures;
   }
 
-  std::size_t compress(nb::handle columns, const Path& file, bool truncate, int rejection,
+  std::size_t compress(nb::handle input, const Path& file, bool truncate, int rejection,
                        bool use_tracks) const {
-    const InputTable input(columns);
-    const auto clusters = viewed<tpc::ClusterTable>(input);
-    const std::vector<EventRange> events = input.events();
-    const tpc::FileHeader header{
-        tpc::FrameFormat(detector_, truncate, static_cast<tpc::Rejection>(rejection)), input.has("run"),
-        input.has("event")};
-    return make<std::size_t>([&](Progress&) {
+    return make<std::size_t>([&](Progress& progress) {
+      const tpc::CompressionJob job{table_input(input, progress),           detector_, calibration_, truncate,
+                                    static_cast<tpc::Rejection>(rejection), use_tracks};
+      if (!job.input.in_memory) io::FileLedger::before_reading(job.input.path);
       tpc::FrameWriter writer(file);
-      tpc::FrameCodec codec(tracker_.device(), header.format);
-      std::size_t bytes = writer.write_header(header);
-      for_events(events, [&](const EventRange& event) {
-        const auto frame = slice(clusters, event.begin, event.end);
-        const tpc::FoundTracks found =
-            use_tracks ? tracker_(codec.queue(), *conditions_, frame) : tpc::FoundTracks();
-        bytes += writer.write({event.run, event.number},
-                              codec.encode(frame, {found.tracks.n_clusters, found.clusters.cluster,
-                                                   found.clusters.leg, found.tracks.q_over_pt}));
-      });
-      return bytes + writer.commit();
+      return compress_file(tracker_.device(), job, &writer, progress).bytes;
     });
   }
 
  private:
-  template <class Table>
-  nb::tuple track_all(const InputTable& input, const tpc::Conditions& conditions, const Table& table) const {
-    const std::vector<EventRange> events = input.events();
-    OutputTable tracks = table_like(input), labels;
-    const auto add = [&](const EventRange& event, tpc::FoundTracks found) {
-      tracks.begin(event, found.tracks.size());
-      labels.add_numbers("track", found.labels, tracks.column<std::int64_t>("track").size());
-      tracks.add_count("track", found.tracks.size());
-      add_all(tracks, found.tracks);
-    };
-    run([&](Progress&) {
-      add({}, {});
-      for_batches(events, std::size_t{1} << 20, [&](std::span<const EventRange> batch) {
-        std::vector<tpc::FoundTracks> found(batch.size());
-        const auto track = [&](std::size_t i, auto&... queue) {
-          try {
-            found[i] = tracker_(queue..., conditions, slice(table, batch[i].begin, batch[i].end));
-          } catch (const RowError& error) {
-            throw RowError(batch[i].begin - batch[0].begin + error.row(), error.cause());
-          }
-        };
-        // Many small events get a thread each, and a large one gets them all.
-        if (std::ssize(batch) >= 2 * tracker_.device().threads().size()) {
-          tracker_.device().for_each(batch.size(),
-                                     [&](compute::Queue& queue, std::size_t i) { track(i, queue); });
-        } else {
-          for (std::size_t i = 0; i < batch.size(); ++i) track(i);
-        }
-        for (std::size_t i = 0; i < batch.size(); ++i) add(batch[i], std::move(found[i]));
-      });
-    });
-    return nb::make_tuple(tracks.release(), labels.release());
-  }
-
   tpc::Detector detector_;
-  bool points_are_continuous_;
+  std::optional<bool> continuous_;
   tpc::Calibration calibration_;
   std::optional<tpc::Conditions> conditions_;
   tpc::Tracker tracker_;
@@ -262,12 +145,8 @@ nb::dict decompress(const QueuePool& queues, const Path& file, std::optional<std
                     bool recover) {
   OutputTable table;
   run([&](Progress& progress) {
-    const auto take = [&](const tpc::FileHeader& header, tpc::FrameName name, tpc::Clusters clusters) {
-      if (header.has_runs) table.add("run", std::vector(clusters.size(), name.run));
-      if (header.has_events) table.add("event", std::vector(clusters.size(), name.event));
-      add_all(table, clusters);
-    };
-    tpc::decompress_frames(queues.device(), {file, event, recover}, take, progress);
+    io::TableWriter writer = table.writer();
+    tpc::decompress_file(queues.device(), {file, event, recover}, &writer, progress);
   });
   return table.release();
 }
@@ -276,7 +155,8 @@ nb::dict decompress(const QueuePool& queues, const Path& file, std::optional<std
 
 void bind_tpc(nb::module_& module) {
   using File = const std::optional<Path>&;
-  nb::class_<tpc::TrackerConfig>(module, "TrackerConfig").def(nb::init<int, int, bool>());
+  nb::class_<tpc::TrackerConfig>(module, "TrackerConfig")
+      .def(nb::init<std::optional<int>, std::optional<int>, bool>());
   nb::class_<Tpc>(module, "Tpc")
       .def(nb::init<const QueuePool&, File, std::optional<double>, std::optional<double>, std::optional<bool>,
                     File, File, const tpc::TrackerConfig&>())

@@ -9,17 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
-from femto._arguments import Array, plain_array
+from femto._arguments import Array, plain_array, real_array
 from femto._columns import Columns, column_names
 from femto.device import DeviceLike, _handle
-from femto.errors import InputError, _note, _warn
-from femto.table import Table, TableLike, _open
-
-_SET_KEYS = ("run", "event", "layer")
-# The names that each optional column may have, the first of which wins.
-_OPTIONAL = {"sigma": ("sigma", "density_uncertainty"), "tag": ("detid", "tag")} | {
-    k: (k,) for k in _SET_KEYS
-}
+from femto.errors import InputError
+from femto.table import Table, TableLike, _Input, _open
 
 
 @dataclass(eq=False)
@@ -32,7 +26,8 @@ class Clue:
     lie within `outlier_distance`. Both distances default to the radius.
 
     `metric` is "euclid", "manhattan", "chebyshev", "mahalanobis", "weighted:A0:A1...",
-    "weighted-chebyshev:A0:A1..." or "periodic:P0:P1...". `coords` and `weight` name a table's columns.
+    "weighted-chebyshev:A0:A1..." or "periodic:P0:P1...". `coords` and `weight` name a table's columns, and
+    `by` those that divide it into sets, or "none".
     The arithmetic is in `dtype`: by default float32 if all coordinates are, and otherwise float64.
 
     After `fit`, `labels_` has each point's cluster or -1, `density_` its density and `nearest_higher_` the
@@ -49,6 +44,7 @@ class Clue:
     metric: str = "euclid"
     coords: Sequence[str] | None = None
     weight: str | None = None
+    by: Sequence[str] | None = None
     dtype: DTypeLike | None = None
     device: DeviceLike = "auto"
 
@@ -56,46 +52,34 @@ class Clue:
         """Clusters an array with a row for each point, or a table. `y` is ignored.
 
         The weights are `sample_weight`, or a table's `weight` or `energy`, or else 1. A table's coordinates
-        are by default its other columns before the weight, with a warning if more follow it. As for the
-        command, `run`, `event` and `layer` split it into sets, `sigma` scales the minimum density, and
-        `detid` or `tag` breaks ties.
+        are by default its columns before the weight that number nothing, with a warning if more follow it.
+        As for the command, `run`, `event` and `layer` split it into sets, `sigma` scales the minimum density,
+        and `detid` or `tag` breaks ties.
         """
         points = _as_columns(X)
         distances = (self.density_radius, self.min_density, self.outlier_distance, self.seeding_distance)
         config = _core.ClueConfig(*distances, self.kernel, self.metric)
-        weight, coords, left_out = _choose_columns(points, self.coords, self.weight)
-        if left_out:
-            _warn(
-                f"clustering in {', '.join(coords)} but not {', '.join(left_out)}; coords= picks the columns"
-            )
-        if self.coords is None and not points.keeps_order:
-            if len(coords) > 1 and ":" in self.metric:
-                raise InputError(
-                    f"{X}: the file keeps no order of its columns, but the metric has a number for each "
-                    "coordinate; name them in order with coords="
-                )
-            _note(f"taking {','.join(coords)} as the coordinates; coords= picks others")
+        chosen = _choose_columns(X, points, config, self.coords, self.weight, self.by)
+        coords = [points.names[column] for column in chosen.coordinates]
         dtype = self._arithmetic(points, coords)
-        given = {f"x{k}": points.get(name, dtype) for k, name in enumerate(coords)}
-        if self.metric.lower() == "mahalanobis":
-            given |= {f"sigma_x{k}": points.get(f"sigma_{name}", dtype) for k, name in enumerate(coords)}
-        for key, names in _OPTIONAL.items():
-            for name in reversed(names):
-                if points.has(name) and name not in (*coords, weight):
-                    given[key] = points.given(name)
+        rows = len(points.get(coords[0], dtype))
         if sample_weight is not None:
-            given["weight"] = plain_array("sample_weight", sample_weight)
+            weight = real_array("sample_weight", sample_weight, dtype)
+            if weight.shape != (rows,):
+                raise InputError(f"sample_weight has the shape {weight.shape}, not ({rows},)")
+        elif chosen.weight is not None:
+            weight = points.get(points.names[chosen.weight], dtype)
         else:
-            given["weight"] = points.get(weight, dtype) if weight else np.ones(len(given["x0"]), dtype)
+            weight = np.ones(rows, dtype)
 
         cluster = _core.clue_float32 if dtype == "float32" else _core.clue_float64
-        labels, found = cluster(_handle(self.device), config, columns := Columns(given), len(coords))
+        labels, found = cluster(_handle(self.device), config, chosen, points, weight)
 
         self.labels_: Array = labels["cluster"]
         self.density_: Array = labels["rho"]
         self.nearest_higher_: Array = labels["nearest_higher"]
         self.cluster_centers_: Array = np.column_stack([found.pop(f"x{k}") for k in range(len(coords))])
-        sets = {key: columns.get(key, "int64")[found["seed"]] for key in _SET_KEYS if key in given}
+        sets = {key: points.get(points.names[at], "int64")[found["seed"]] for key, at in chosen.keys.items()}
         self.clusters_ = Table(sets | {"cluster": np.arange(len(found["seed"]))} | found)
         for name, centres in zip(coords, self.cluster_centers_.T, strict=True):
             self.clusters_[f"mean_{name}" if name in self.clusters_ else name] = centres
@@ -138,17 +122,16 @@ def _as_columns(points: TableLike) -> Columns:
 
 
 def _choose_columns(
-    points: Columns, named: Sequence[str] | None, weight: str | None
-) -> tuple[str | None, list[str], list[str]]:
-    """The names of the weight, if there is one, of the coordinates, and of those that are left out."""
-    named = named.split(",") if isinstance(named, str) else named
-    coords = [] if named is None else list(map(points.own_name, named))
-    usual = (name for name in ("weight", "energy") if points.has(name) and name not in coords)
-    weight = next(usual, None) if weight in (None, "") else points.own_name(weight)
-    left_out: list[str] = []
-    if named is None:
-        coords, left_out = _core.default_coordinates(points.names, points.keeps_order, weight or "")
-    if not 1 <= len(coords) <= 10 or len(set(coords)) < len(coords):
-        shown = ", ".join(coords[:11]) or "none"
-        raise InputError(f"points have 1 to 10 different coordinates, but these would be {shown}")
-    return None if weight == "none" else weight, coords, left_out
+    given: TableLike,
+    points: Columns,
+    config: _core.ClueConfig,
+    coords: Sequence[str] | None,
+    weight: str | None = None,
+    by: Sequence[str] | None = None,
+) -> _core.ChosenColumns:
+    def listed(names: Sequence[str] | None) -> list[str]:
+        return [] if names is None else names.split(",") if isinstance(names, str) else list(map(str, names))
+
+    table = _Input(given if isinstance(given, str | os.PathLike) else points)
+    sets = [] if by is None else listed(by) or ["none"]
+    return _core.choose_columns(table, config, listed(coords), "" if weight is None else str(weight), sets)

@@ -1,20 +1,21 @@
 """CMS's high-granularity calorimeter."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from femto import _core
 from femto._arguments import MAX_SEED, File, choice, whole
 from femto.device import DeviceLike, _handle
-from femto.table import Table, TableLike, _open
+from femto.table import Table, TableLike, _Input
 
 
 class Reconstruction(NamedTuple):
     """Units are cm, GeV and ns. Rows and clusters count from 0 over the whole table, and -1 means none."""
 
     clusters: Table
-    """`[run,]event,layer,cluster,seed,hits,energy,x,y,z,time`"""
+    """`[run,]event,layer,cluster,seed,hits,energy,x,y,z,time,time_error`; the time is -99 if there is none."""
     hits: Table
-    """For each input row, `[run,]event,layer,x,y,z,energy,sigma,time,rho,nearest_higher,cluster`."""
+    """A row for each input row, with the columns of `--hits-out`."""
 
 
 class Hgcal:
@@ -57,9 +58,14 @@ class Hgcal:
             self._core.simulate(*counts, pileup, whole("particles", particles), bool(noise), self._run)
         )
 
-    def reconstruct(self, hits: TableLike, *, with_hits: bool = True) -> Reconstruction:
+    def reconstruct(
+        self, hits: TableLike, *, with_hits: bool = True, columns: Mapping[str, str] | None = None
+    ) -> Reconstruction:
         """Calibrates and clusters `[run,][event,]detid,tdc,counts[,toa]`.
 
-        Without `with_hits` it is faster, and the second table has no rows.
+        Without `with_hits` it is faster, and the second table is empty. `columns` maps a name to the column
+        that serves as it, like `--column`.
         """
-        return Reconstruction(*map(Table, self._core.reconstruct(_open(hits), self._run, bool(with_hits))))
+        return Reconstruction(
+            *map(Table, self._core.reconstruct(_Input(hits, columns), self._run, bool(with_hits)))
+        )

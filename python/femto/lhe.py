@@ -37,7 +37,8 @@ def read_lhe(file: File, count: int | None = None) -> Events:
     the mean weight.
     """
     most = math.inf if count is None else whole("count", count)
-    return _Reader(os.fspath(file), _lines(_core.TextStream(file))).read(most)
+    lines = _lines(_core.TextStream(file))
+    return _Reader(os.fspath(file), lines).read(most)
 
 
 def _lines(stream: _core.TextStream) -> Iterator[str]:

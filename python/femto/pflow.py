@@ -1,12 +1,13 @@
 """Particle-flow clustering."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from femto import _core
 from femto._arguments import MAX_SEED, File, whole
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
-from femto.table import Table, TableLike, _open
+from femto.table import Table, TableLike, _Input
 
 
 class Clustering(NamedTuple):
@@ -59,6 +60,9 @@ class Pflow:
             _core.simulate_pflow(self._device, self._era, *counts, pileup, whole("jets", jets), bool(noise))
         )
 
-    def cluster(self, hits: TableLike) -> Clustering:
-        """Clusters `[run,][event,]ieta,iphi,depth,energy` or `[run,][event,]detid,energy`."""
-        return Clustering(*map(Table, self._core.cluster(_open(hits))))
+    def cluster(self, hits: TableLike, *, columns: Mapping[str, str] | None = None) -> Clustering:
+        """Clusters `[run,][event,]ieta,iphi,depth,energy` or `[run,][event,]detid,energy`.
+
+        `columns` maps a name to the column that serves as it, like `--column`.
+        """
+        return Clustering(*map(Table, self._core.cluster(_Input(hits, columns))))

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self, SupportsIndex, TypeAlias, overload
 
 import numpy as np
@@ -17,7 +17,7 @@ from femto.errors import InputError, _warn
 TableLike: TypeAlias = Any
 """A `Table`, data frame, dictionary of arrays, structured array, or the name of a CSV or HDF5 file."""
 
-_STORED_TYPES = ("uint8", "uint16", "int32", "uint32", "int64", "float32", "float64")
+_WHOLE_TYPES = ("uint8", "uint16", "int32", "uint32", "int64", "uint64")
 
 
 class Table(dict[str, Array]):
@@ -56,7 +56,7 @@ class Table(dict[str, Array]):
         if counts is None and any(len(values) for values in single.values()):
             raise InputError("no column has a list for each event")
         repeats = np.array(counts or [], np.int64)
-        if "event" not in [name.lower() for name in (*single, *table)]:
+        if not Columns(single | table).has("event"):
             single["event"] = np.arange(len(repeats))
         _warn_of_repeats(Columns(single))
         return cls({name: np.repeat(values, repeats) for name, values in single.items()} | dict(table))
@@ -140,22 +140,26 @@ class Table(dict[str, Array]):
 def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
     """Reads a CSV or HDF5 file, with the names in lower case.
 
-    A column of whole numbers becomes int64, and any other float64. Unless `columns` names those wanted, a
-    column of text is left out with a warning.
+    A column of whole numbers becomes int64, or uint64 if it needs that, and any other float64. Unless
+    `columns` names those wanted, a column of text is left out with a warning.
     """
     names = _names_in_file(file)
     if columns is not None:
         names = [name.lower() for name in ([columns] if isinstance(columns, str) else columns)]
     names, integers = _readable_columns(file, list(dict.fromkeys(names)), may_skip=columns is None)
-    table = Table(_core.read_table(file, names, integers, None))
+    table = Table(_core.read_table(file, names, integers, [], None))
     for name, values in table.items():
         largest = np.abs(values).max(initial=0)
-        if values.dtype.kind == "f" and len(values) > 0 and largest < 2**63 and not (values % 1).any():
+        if values.dtype.kind != "f" or len(values) == 0 or largest > 2**64 or (values % 1).any():
+            continue
+        if largest < 2**53:
             table[name] = values.astype(np.int64)
-            if largest >= 2**53:  # where a double has lost digits
-                table[name] = values
-                with contextlib.suppress(InputError):
-                    table[name] = _core.read_table(file, [name], [name], None)[name]
+            continue
+        # A double has lost digits here.
+        for unsigned in ([], [name]) if values.min() >= 0 else ([],):
+            with contextlib.suppress(InputError):
+                table[name] = _core.read_table(file, [name], [name], unsigned, None)[name]
+                break
     return table
 
 
@@ -178,7 +182,7 @@ def _readable_columns(file: File, names: list[str], may_skip: bool) -> tuple[lis
 
     def refusal(tried: list[str], integers: list[str]) -> InputError | None:
         try:
-            _core.read_table(file, tried, integers, 1)
+            _core.read_table(file, tried, integers, [], 1)
         except InputError as error:
             return error
         return None
@@ -199,7 +203,7 @@ def _readable_columns(file: File, names: list[str], may_skip: bool) -> tuple[lis
 
 def _stored_type(dtype: np.dtype[Any]) -> str:
     if dtype.kind in "biu":
-        return next((name for name in _STORED_TYPES[:5] if np.can_cast(dtype, name)), "int64")
+        return next((name for name in _WHOLE_TYPES if np.can_cast(dtype, name)), "int64")
     return "float32" if np.can_cast(dtype, "float32") else "float64"
 
 
@@ -213,9 +217,9 @@ class _FileColumns:
     """A file whose faults, as for the commands, matter only in the columns that are used."""
 
     def __init__(self, file: File) -> None:
-        self._file, self._names, self._read = file, _names_in_file(file), Table()
+        self._file, self._names, self._read = file, _core.column_names(rereadable(file)), Table()
         with contextlib.suppress(InputError):
-            self._read = read_table(file, self._names)
+            self._read = read_table(file, filter(None, self._names))
 
     def keys(self) -> list[str]:
         return self._names
@@ -227,6 +231,15 @@ class _FileColumns:
 
 
 def _open(table: TableLike) -> Columns:
-    if isinstance(table, str | os.PathLike):
-        return Columns(_FileColumns(table), _core.keeps_column_order(table))
-    return Columns(table)
+    return Columns(_FileColumns(table) if isinstance(table, str | os.PathLike) else table)
+
+
+class _Input:
+    """A table for the library's event loop, which reads a file itself, as it does for the commands."""
+
+    def __init__(self, table: TableLike, columns: Mapping[str, str] | None = None) -> None:
+        self.file = table if isinstance(table, str | os.PathLike) else None
+        self.columns = (
+            None if self.file is not None else table if isinstance(table, Columns) else Columns(table)
+        )
+        self.renamed = [f"{name}={source}" for name, source in (columns or {}).items()]

@@ -1,6 +1,7 @@
 """Time projection chambers."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from femto._arguments import MAX_SEED, Array, File, choice, rereadable, whole
 from femto._columns import Columns
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError, RowError
-from femto.table import Table, TableLike, _open
+from femto.table import Table, TableLike, _Input, _open
 
 
 class Geometry(NamedTuple):
@@ -46,8 +47,10 @@ class Tpc:
     """From digits to fitted tracks and compressed clusters, in ALICE's chamber or that of a TOML `geometry`.
 
     `bz` in kG, `drift_velocity` in cm/us and `readout` ("continuous" or "triggered") override the geometry.
-    `pads` and `distortions` are calibration files. A track needs `min_clusters`, or `min_stiff_clusters` if
-    it does not curl up, and `merge` joins its pieces. A column `event` separates the frames of any table.
+    `pads` and `distortions` are calibration files. A track needs `min_clusters` (10), or `min_stiff_clusters`
+    (18) if it does not curl up; by default neither is above 60% of the rows. `merge` joins its pieces.
+    A column `event` separates the frames of any table, and `columns` maps a name to the column that serves as
+    it, like `--column`.
     """
 
     def __init__(
@@ -59,14 +62,17 @@ class Tpc:
         readout: str | None = None,
         pads: File | None = None,
         distortions: File | None = None,
-        min_clusters: int = 10,
-        min_stiff_clusters: int = 18,
+        min_clusters: int | None = None,
+        min_stiff_clusters: int | None = None,
         merge: bool = True,
         device: DeviceLike = "auto",
     ) -> None:
         continuous = None if readout is None else choice("readout", readout, ("continuous", "triggered")) == 0
-        least = (whole("min_clusters", min_clusters), whole("min_stiff_clusters", min_stiff_clusters))
-        tracking = _core.TrackerConfig(*least, bool(merge))
+        tracking = _core.TrackerConfig(
+            None if min_clusters is None else whole("min_clusters", min_clusters),
+            None if min_stiff_clusters is None else whole("min_stiff_clusters", min_stiff_clusters),
+            bool(merge),
+        )
         self._device = _handle(device)
         self._files = _core.FileLedger()
         with self._files:
@@ -113,23 +119,15 @@ class Tpc:
         made = self._core.simulate(*counts, is_pp, rate, dndeta, secondaries, gas_electrons, deposits)
         return Simulation(*map(Table, made))
 
-    def clusterize(self, digits: TableLike, *, keep_noisy_pads: bool = False) -> Table:
+    def clusterize(
+        self, digits: TableLike, *, keep_noisy_pads: bool = False, columns: Mapping[str, str] | None = None
+    ) -> Table:
         """Packed clusters from `sector,row,pad,time,charge4`. A column `particle` is passed on."""
-        return self._clusterize(_open(digits), keep_noisy_pads)
+        return Table(self._core.clusterize(_Input(digits, columns), not keep_noisy_pads))
 
-    def _clusterize(self, digits: Columns, keep_noisy_pads: bool = False) -> Table:
-        clusters = self._core.clusterize(digits, not keep_noisy_pads)
-        peaks = clusters.pop("peak_digit")
-        if digits.has("particle"):
-            clusters["particle"] = digits.get("particle", "int32")[peaks]
-        return Table(clusters)
-
-    def track(self, clusters: TableLike) -> Tracking:
+    def track(self, clusters: TableLike, *, columns: Mapping[str, str] | None = None) -> Tracking:
         """Finds and fits tracks among packed clusters, or among points `x,y,z[,sector][,row][,qtot]`."""
-        columns = _open(clusters)
-        if columns.has("charge4"):
-            raise InputError("these are digits; call clusterize on them first")
-        tracks, labels = self._core.track(columns)
+        tracks, labels = self._core.track(_Input(clusters, columns))
         return Tracking(Table(tracks), labels["track"])
 
     def positions(self, clusters: TableLike, tracking: Tracking | None = None) -> Table:
@@ -186,6 +184,7 @@ class Tpc:
         truncate: bool = False,
         reject: str | None = None,
         use_tracks: bool = True,
+        columns: Mapping[str, str] | None = None,
     ) -> int:
         """Writes packed clusters, or those of digits, to FILE.ftf, and returns its size in bytes.
 
@@ -198,10 +197,9 @@ class Tpc:
         if not os.fspath(file).lower().endswith(".ftf"):
             raise InputError(f"the name must end in .ftf, unlike {os.fspath(file)!r}")
         with self._files:
-            columns = _open(clusters)
-            if columns.has("charge4"):
-                columns = Columns(self._clusterize(columns))
-            return self._core.compress(columns, file, bool(truncate), rejection, bool(use_tracks))
+            return self._core.compress(
+                _Input(clusters, columns), file, bool(truncate), rejection, bool(use_tracks)
+            )
 
     def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
         """The clusters of a .ftf file, or of one `event`, sorted by each column in turn.

@@ -10,7 +10,7 @@ namespace femto::cli {
 namespace {
 
 struct ClueFlags {
-  std::string input;
+  TableFlags input;
   std::string output;
   std::string clusters;
   clue::Config config;
@@ -18,15 +18,23 @@ struct ClueFlags {
   std::string metric = "euclid";
   std::string coordinates;
   std::string weight;
-  std::string precision = "float";
+  std::string by;
+  std::string precision = "auto";
 };
 
 clue::PointFile point_file(const ClueFlags& flags) {
   const std::string precision = to_lower(flags.precision);
-  if (precision != "float" && precision != "single" && precision != "double")
-    throw InputError("--precision must be float or double, not " + quote(flags.precision));
-  clue::PointFile file{flags.input, {}, flags.weight, precision == "double"};
-  for (const std::string_view name : split(flags.coordinates, ",")) file.coordinates.emplace_back(name);
+  if (precision != "auto" && precision != "float" && precision != "single" && precision != "double")
+    throw InputError("--precision must be auto, float or double, not " + quote(flags.precision));
+  using enum clue::Precision;
+  clue::PointFile file{{flags.input.file, flags.input.columns},
+                       {.weight = flags.weight},
+                       precision == "auto"     ? enough
+                       : precision == "double" ? full
+                                               : single};
+  for (const std::string_view name : split(flags.coordinates, ","))
+    file.columns.coordinates.emplace_back(name);
+  for (const std::string_view name : split(flags.by, ",")) file.columns.by.emplace_back(name);
   return file;
 }
 
@@ -35,7 +43,7 @@ void run_clue(ClueFlags flags, Session& session) {
   flags.config.metric = clue::Metric::parse(flags.metric);
   const clue::PointFile file = point_file(flags);
   clue::Clusterer clusterer(session.device(), flags.config);
-  session.require_rereadable(flags.input);
+  session.require_rereadable(flags.input.file);
   const auto labels = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());
 
@@ -62,7 +70,7 @@ void add_clue(Command femto) {
   const auto flags = std::make_shared<ClueFlags>();
   clue::Config& config = flags->config;
   Command command = femto.subcommand("clue", "Cluster weighted points by their density");
-  command.option("file", flags->input, "A table of points (CSV or HDF5)", required);
+  command.table("file", flags->input, "A table of points (CSV or HDF5)", clue::describe_point_columns());
   command.output("-o,--output", flags->output, "A row for each point: rho, nearest_higher, is_seed, cluster");
   command.output("--clusters", flags->clusters,
                  "A row for each cluster: its seed, size, weight and centroid");
@@ -76,11 +84,15 @@ void add_clue(Command femto) {
   command.option("--metric", flags->metric,
                  "euclid (default), manhattan, chebyshev, mahalanobis, weighted:A0:A1..., "
                  "weighted-chebyshev:A0:A1... or periodic:P0:P1...");
-  command.option("--coords", flags->coordinates,
-                 "The coordinates' columns, as x,y (default: those before the weight)");
+  command.list_option(
+      "--by", flags->by,
+      "The columns that divide the points into sets, or none (default: run, event and layer)");
+  command.list_option("--coords", flags->coordinates,
+                      "The coordinates' columns, as x,y (default: those before the weight)");
   command.option("--weight", flags->weight,
                  "The weight's column, or none (default: weight, energy, or the last)");
-  command.option("--precision", flags->precision, "float (default) or double");
+  command.option("--precision", flags->precision,
+                 "float, double, or auto (default): float where that is fine enough");
   command.action([flags](Session& session) { run_clue(*flags, session); });
 }
 

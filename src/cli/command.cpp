@@ -219,6 +219,7 @@ template void Command::option(const std::string&, std::vector<std::string>&, con
 template void Command::option(const std::string&, double&, const std::string&, Need);
 template void Command::option(const std::string&, int&, const std::string&, Need);
 template void Command::option(const std::string&, std::int64_t&, const std::string&, Need);
+template void Command::option(const std::string&, std::optional<int>&, const std::string&, Need);
 template void Command::option(const std::string&, std::optional<double>&, const std::string&, Need);
 template void Command::option(const std::string&, std::optional<std::int64_t>&, const std::string&, Need);
 
@@ -236,6 +237,16 @@ void Command::output(const std::string& name, std::string& file, const std::stri
 void Command::checkpoint(const std::string& name, std::string& file, const std::string& help) {
   option(name, file, help);
   registry_->outputs[app_->get_option(name)] = {&file, io::FileLedger::Use::resumed};
+}
+
+void Command::table(const std::string& name, TableFlags& table, const std::string& help,
+                    const std::string& described) {
+  option(name, table.file, help, Need::required);
+  option("--column", table.columns, "NAME=SOURCE: the input's column SOURCE serves as NAME; may be repeated");
+  app_->footer(
+      "Columns of the input, with optional ones in brackets:\n"
+      "  [run], [event]  divide the rows into events (also event_id, evt and the like)\n" +
+      described);
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {

@@ -15,6 +15,11 @@ namespace femto::cli {
 
 class Session;
 
+struct TableFlags {
+  std::string file;
+  std::vector<std::string> columns;  ///< each is `NAME=SOURCE`
+};
+
 /// A command under construction. It wraps CLI11, whose header is then compiled once and not for every
 /// command. A name that starts with dashes is a flag (`-o,--output`); any other is a positional argument.
 class Command {
@@ -39,6 +44,9 @@ class Command {
               Need need = Need::optional);
   /// The same for a file from which a later run resumes.
   void checkpoint(const std::string& name, std::string& file, const std::string& help);
+  /// The positional name of a table of events, and `--column`. `described` lists its columns for the help.
+  void table(const std::string& name, TableFlags& table, const std::string& help,
+             const std::string& described);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   /// Makes this a command that runs, and gives it the common flags.

@@ -24,7 +24,8 @@ void add_entries(const toml::table& table, const std::string& file, std::vector<
     ConfigEntry entry{std::string(key.str()), {}, node.source().begin.line};
     std::ranges::replace(entry.name, '_', '-');
     if (const toml::table* pairs = node.as_table()) {
-      if (entry.name != "set" && entry.name != "random") continue;  // another command's table
+      if (entry.name != "set" && entry.name != "column" && entry.name != "random")
+        continue;  // another command's table
       for (const auto& [name, value] : *pairs)
         entry.values.push_back(std::string(name.str()) + "=" + as_text(value, file));
     } else if (const toml::array* list = node.as_array()) {

@@ -13,7 +13,7 @@ struct ConfigEntry {
 };
 
 /// The entries of a TOML file that concern a command, given as its words: those at the top, then those in the
-/// command's own table (`[tpc.track]`), which win. The table `set` gives `name=value` pairs.
+/// command's own table (`[tpc.track]`), which win. The tables `set` and `column` give `name=value` pairs.
 std::vector<ConfigEntry> read_config(const std::string& file, const std::vector<std::string>& command);
 
 }  // namespace femto::cli

@@ -23,7 +23,7 @@ struct ConditionsFlags {
 };
 
 struct ReconstructFlags {
-  std::string input;
+  TableFlags input;
   std::string output;
   std::string hits_output;
   ConditionsFlags conditions;
@@ -53,15 +53,21 @@ void run_reconstruct(ReconstructFlags flags, Session& session) {
     throw InputError("--scintillator-rule must be 2x2 or all, not " + quote(flags.scintillator_rule));
   flags.config.two_by_two = flags.scintillator_rule == "2x2";
   const hgcal::Reconstructor reconstructor(session.device(), flags.config);
-  const hgcal::HitFile file{flags.input, flags.conditions.read(), flags.conditions.run, !flags.ignore_truth};
-  session.require_rereadable(flags.input);
+  const hgcal::HitFile file{.input = {flags.input.file, flags.input.columns},
+                            .run = flags.conditions.run,
+                            .use_truth = !flags.ignore_truth,
+                            .insists_on_run = true};
+  const hgcal::Intervals intervals = flags.conditions.read();
+  session.require_rereadable(flags.input.file);
   const auto clusters = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto hits = io::TableWriter::if_named(flags.hits_output, &session.device().threads());
 
   hgcal::FileReport report;
   session.measure_stages([&](bool is_last) {
-    report = is_last ? reconstruct_file(reconstructor, file, clusters.get(), hits.get(), session.progress())
-                     : reconstruct_file(reconstructor, file, nullptr, nullptr);
+    hgcal::RunConditions conditions(session.device(), intervals);
+    report = is_last ? reconstruct_file(reconstructor, conditions, file, clusters.get(), hits.get(),
+                                        session.progress())
+                     : reconstruct_file(reconstructor, conditions, file, nullptr, nullptr);
     return report.stages;
   });
   io::TableWriter::commit_all({clusters.get(), hits.get()});
@@ -113,7 +119,7 @@ void run_simulate(SimulateFlags flags, Session& session) {
 void add_reconstruct(Command command) {
   const auto flags = std::make_shared<ReconstructFlags>();
   hgcal::Config& config = flags->config;
-  command.option("hits", flags->input, "A table of raw hits: [run,][event,]detid,tdc,counts[,toa]", required);
+  command.table("hits", flags->input, "A table of raw hits", io::describe(hgcal::HitColumns().schema()));
   command.output("-o,--output", flags->output, "A row for each cluster");
   command.output("--hits-out", flags->hits_output, "A row for each hit, calibrated and with its cluster");
   flags->conditions.add_to(command);

@@ -33,7 +33,8 @@ struct CalorimeterFlags {
 };
 
 struct PflowFlags {
-  std::string input, output, fractions, merged;
+  TableFlags input;
+  std::string output, fractions, merged;
   CalorimeterFlags calorimeter;
   pflow::Config config;
 };
@@ -55,7 +56,8 @@ void summarise_pflow(const pflow::FileReport& report, Session& session) {
 
 void run_pflow(const PflowFlags& flags, Session& session) {
   const pflow::Clusterer clusterer(session.device(), flags.calorimeter.read(), flags.config);
-  session.require_rereadable(flags.input);
+  session.require_rereadable(flags.input.file);
+  const io::TableInput hits(flags.input.file, flags.input.columns);
   const ThreadPool* const threads = &session.device().threads();
   const auto clusters = io::TableWriter::if_named(flags.output, threads);
   const auto fractions = io::TableWriter::if_named(flags.fractions, threads);
@@ -63,9 +65,9 @@ void run_pflow(const PflowFlags& flags, Session& session) {
 
   pflow::FileReport report;
   session.measure_stages([&](bool is_last) {
-    report = is_last ? cluster_file(clusterer, flags.input, {clusters.get(), fractions.get(), merged.get()},
+    report = is_last ? cluster_file(clusterer, hits, {clusters.get(), fractions.get(), merged.get()},
                                     session.progress())
-                     : cluster_file(clusterer, flags.input, {});
+                     : cluster_file(clusterer, hits, {});
     return report.stages;
   });
   io::TableWriter::commit_all({clusters.get(), fractions.get(), merged.get()});
@@ -133,9 +135,7 @@ void add_pflow(Command femto) {
   add_pflow_channels(command.subcommand("channels", "Write the channel map, as --channels reads it"));
 
   const auto flags = std::make_shared<PflowFlags>();
-  command.option("hits", flags->input,
-                 "A table of hits: [event,]ieta,iphi,depth,energy or [event,]detid,energy",
-                 Command::Need::required);
+  command.table("hits", flags->input, "A table of hits", pflow::describe_hit_columns());
   command.output("-o,--output", flags->output, "A row for each cluster within one depth");
   command.output("--fractions", flags->fractions, "A row for each share of a hit in a cluster");
   command.output("--merged", flags->merged, "A row for each cluster after joining depths");

@@ -3,6 +3,7 @@
 #include "cli/commands.hpp"
 #include "cli/session.hpp"
 #include "cli/tpc_flags.hpp"
+#include "femto/tpc/file_columns.hpp"
 #include "femto/tpc/files.hpp"
 
 namespace femto::cli {
@@ -83,7 +84,8 @@ void add_tpc_simulate(Command command) {
 }
 
 struct ClusterizeFlags {
-  std::string input, output, pads;
+  TableFlags input;
+  std::string output, pads;
   DetectorFlags detector;
   bool keep_noisy_pads = false;
 };
@@ -94,11 +96,12 @@ void run_clusterize(const ClusterizeFlags& flags, Session& session) {
   if (!flags.pads.empty()) calibration.pads = tpc::PadCalibration::read(flags.pads, detector);
   const tpc::Conditions conditions(session.device(), detector, calibration);
   const tpc::ClusterFinder finder(session.device(), {.find_noisy_pads = !flags.keep_noisy_pads});
-  session.require_rereadable(flags.input);
+  session.require_rereadable(flags.input.file);
   const TpcWriter clusters = open_table(flags.output, session);
 
   const auto report = measure_step(session, clusters, nullptr, [&](auto* writer, auto*) {
-    return tpc::clusterize_file(finder, conditions, flags.input, writer, session.progress());
+    return tpc::clusterize_file(finder, conditions, {flags.input.file, flags.input.columns}, writer,
+                                session.progress());
   });
   io::TableWriter::commit_all({clusters.get()});
   session.summary()["digits"] = report.digits;
@@ -108,8 +111,7 @@ void run_clusterize(const ClusterizeFlags& flags, Session& session) {
 
 void add_clusterize(Command command) {
   const auto flags = std::make_shared<ClusterizeFlags>();
-  command.option("digits", flags->input, "A table [event,]sector,row,pad,time,charge4",
-                 Command::Need::required);
+  command.table("digits", flags->input, "A table of digits", tpc::describe_columns(tpc::Contents::digits));
   command.output("-o,--output", flags->output, "A table of packed clusters");
   command.option("--pads", flags->pads, "Gains and noisy pads: sector,row,pad[,correction][,noisy]");
   command.flag("--keep-noisy-pads", flags->keep_noisy_pads, "Do not look for noisy pads in the digits");
@@ -118,19 +120,21 @@ void add_clusterize(Command command) {
 }
 
 struct TrackFlags {
-  std::string input, output, labels, distortions;
+  TableFlags input;
+  std::string output, labels, distortions;
   DetectorFlags detector;
   tpc::TrackerConfig config;
   bool no_merging = false;
 };
 
 void run_track(TrackFlags flags, Session& session) {
-  tpc::TrackingJob job{flags.input, flags.detector.read(), {}, flags.detector.continuous()};
+  tpc::TrackingJob job{
+      {flags.input.file, flags.input.columns}, flags.detector.read(), {}, flags.detector.continuous()};
   if (!flags.distortions.empty())
     job.calibration.distortion = tpc::DistortionMap::read(flags.distortions, job.detector);
   flags.config.merge = !flags.no_merging;
   const tpc::Tracker tracker(session.device(), flags.config);
-  session.require_rereadable(flags.input);
+  session.require_rereadable(flags.input.file);
   const TpcWriter tracks = open_table(flags.output, session), labels = open_table(flags.labels, session);
 
   const auto report = measure_step(session, tracks, labels, [&](auto* first, auto* second) {
@@ -147,14 +151,16 @@ void run_track(TrackFlags flags, Session& session) {
 
 void add_track(Command command) {
   const auto flags = std::make_shared<TrackFlags>();
-  command.option("clusters", flags->input, "A table of packed clusters, or of points x,y,z",
-                 Command::Need::required);
+  command.table("clusters", flags->input, "A table of packed clusters, or of points",
+                tpc::describe_columns(tpc::Contents::clusters) + "or, of points:\n" +
+                    tpc::describe_columns(tpc::Contents::points));
   command.output("-o,--output", flags->output, "A row for each track");
   command.output("--labels", flags->labels, "A row for each cluster, with its track or -1");
   command.option("--distortions", flags->distortions, "A map of corrections: [sector,]x,y,z,dx,dy,dz");
-  command.option("--min-clusters", flags->config.min_clusters, "The fewest clusters of a track (default 10)");
+  command.option("--min-clusters", flags->config.min_clusters,
+                 "The fewest clusters of a track (default 10, or 60% of the rows)");
   command.option("--min-stiff-clusters", flags->config.min_stiff_clusters,
-                 "The same for a track that does not curl up (default 18)");
+                 "The same for a track that does not curl up (default 18, or 60% of the rows)");
   command.flag("--no-merging", flags->no_merging, "Leave pieces and the half turns of loopers apart");
   flags->detector.add_to(command);
   command.action([flags](Session& session) { run_track(*flags, session); });

@@ -3,6 +3,7 @@
 #include "cli/session.hpp"
 #include "cli/tpc_flags.hpp"
 #include "femto/tpc/compression/files.hpp"
+#include "femto/tpc/file_columns.hpp"
 
 namespace femto::cli {
 namespace {
@@ -32,7 +33,8 @@ std::string sum_up(const tpc::CompressionReport& report, Session& session) {
 }
 
 struct CompressFlags {
-  std::string input, output, pads, reject = "none";
+  TableFlags input;
+  std::string output, pads, reject = "none";
   DetectorFlags detector;
   bool truncate = false, no_tracks = false;
 };
@@ -41,14 +43,15 @@ void run_compress(const CompressFlags& flags, Session& session) {
   const auto* const strategy = std::ranges::find(rejection_names, to_lower(flags.reject));
   if (strategy == rejection_names.end())
     throw InputError("--reject must be a or b, not " + quote(flags.reject));
-  tpc::CompressionJob job{flags.input,
+  tpc::CompressionJob job{{flags.input.file, flags.input.columns},
                           flags.detector.read(),
                           {},
                           flags.truncate,
                           static_cast<tpc::Rejection>(strategy - rejection_names.begin()),
-                          !flags.no_tracks};
+                          !flags.no_tracks,
+                          !flags.pads.empty()};
   if (!flags.pads.empty()) job.calibration.pads = tpc::PadCalibration::read(flags.pads, job.detector);
-  session.require_rereadable(flags.input);
+  session.require_rereadable(flags.input.file);
   if (io::format_ending(flags.output) != ".ftf" && !io::is_standard_output(flags.output) &&
       !flags.output.starts_with("/dev/"))
     throw InputError("-o: the name must end in .ftf, unlike " + quote(flags.output));
@@ -113,7 +116,9 @@ void add_tpc_compression(Command tpc) {
   constexpr auto needed = Command::Need::required;
   const auto packing = std::make_shared<CompressFlags>();
   Command compress = tpc.subcommand("compress", "Find tracks, and code the clusters along them");
-  compress.option("input", packing->input, "A table of packed clusters or of digits", needed);
+  compress.table("input", packing->input, "A table of packed clusters or of digits",
+                 tpc::describe_columns(tpc::Contents::clusters) + "or, of digits:\n" +
+                     tpc::describe_columns(tpc::Contents::digits));
   compress.output("-o,--output", packing->output, "FILE.ftf", needed);
   compress.flag("--truncate", packing->truncate,
                 "Lossy: keep 4 leading bits of each charge and 3 of each width");

@@ -9,7 +9,8 @@ namespace femto::cli {
 namespace {
 
 struct EvaluateFlags {
-  std::string clusters, particles, tracks, labels, label_column = "track";
+  TableFlags clusters;
+  std::string particles, tracks, labels, label_column = "track";
   DetectorFlags detector;
   tpc::EvaluationConfig config;
 };
@@ -32,9 +33,10 @@ void report_resolution(Session& session, const char* key, const char* label,
 
 void run_evaluate(const EvaluateFlags& flags, Session& session) {
   const tpc::Detector detector = flags.detector.read();
-  const auto input = tpc::EvaluationInput::read(
-      {flags.clusters, flags.particles, flags.tracks, flags.labels, to_lower(flags.label_column)},
-      session.progress());
+  const auto input =
+      tpc::EvaluationInput::read({flags.clusters.file, flags.particles, flags.tracks, flags.labels,
+                                  to_lower(flags.label_column), flags.clusters.columns},
+                                 session.progress());
   tpc::Evaluation result;
   session.measure([&](bool) {
     const Stopwatch watch;
@@ -72,7 +74,9 @@ void run_evaluate(const EvaluateFlags& flags, Session& session) {
 void add_tpc_evaluate(Command command) {
   constexpr auto needed = Command::Need::required;
   const auto flags = std::make_shared<EvaluateFlags>();
-  command.option("clusters", flags->clusters, "A table of clusters with columns row and particle", needed);
+  command.table("clusters", flags->clusters, "A table of clusters with their truth",
+                "  row, particle   as 'femto tpc clusterize' writes them\n--column applies to each table "
+                "that has its SOURCE.\n");
   command.option("--particles", flags->particles, "The simulation's table of particles", needed);
   command.option("--tracks", flags->tracks, "The table of tracks", needed);
   command.option("--labels", flags->labels, "Each cluster's track (default: in the table of clusters)");

@@ -104,7 +104,7 @@ def test_runs_are_clustered_apart(femto, tmp_path):
 def test_doubtful_coordinates_are_named(femto, tmp_path, root):
     points = write(tmp_path / "p.csv", "x,weight,y", [(0, 1, 0)])
     assert "taking x as the coordinates" in femto("clue", points, *BASIC).stderr
-    assert "note" not in femto("clue", points, *BASIC, "--coords", "x").stderr
+    assert femto("clue", points, *BASIC, "--coords", "x").stderr == "note: these columns are not used: y\n"
     run = ("clue", root / "tests/cli/unordered.h5", *BASIC)  # z = 0, 0; phi = 0.1, 6.2; weight = 2, 3
     assert "taking phi,z as the coordinates" in femto(*run).stderr
     periodic = (*run, "--metric", "periodic:0:6.28")
@@ -112,11 +112,25 @@ def test_doubtful_coordinates_are_named(femto, tmp_path, root):
     assert femto.json(*periodic, "--coords", "z,phi")["clusters"] == 1
 
 
-def test_coarse_floats_are_noted(femto, tmp_path):
-    run = ("clue", write(tmp_path / "p.csv", "t,weight", [(-1700000000, 2), (-1700000005, 2)]), *BASIC)
-    assert "consider --precision double" in femto(*run).stderr
-    done = femto(*run, "--precision", "double")
-    assert (done.stdout, done.stderr) == ("2 points: 2 clusters, 0 outliers\n", "")
+@pytest.mark.parametrize(
+    ("shift", "scale", "metric"),
+    [(5e7, 1, "euclid"), (-1.7e9, 1, "euclid"), (0, 1e-60, "euclid"), (5e7, 1, "mahalanobis")],
+)
+def test_the_precision_is_enough_by_default(femto, tmp_path, table, shift, scale, metric):
+    rng = np.random.default_rng(1)
+    x, y = np.round(rng.normal(np.repeat([0, 9, 18], 60), 0.7, (2, 180)), 3)
+    weight, errors = rng.uniform(1, 2, 180), np.full(180, 0.7)
+
+    def labels(shift, scale, *flags):
+        rows = zip(x + shift, y, errors, errors, weight * scale, strict=True)
+        points = write(tmp_path / "p.csv", "x,y,sigma_x,sigma_y,weight", rows)
+        limits = ("--density-radius", 1, "--min-density", 10 * scale, "--metric", metric)
+        warnings = femto.json("clue", points, *limits, *flags, "-o", "out.csv")["warnings"]
+        return list(table(tmp_path / "out.csv")["cluster"]), warnings
+
+    plain = labels(0, 1)
+    assert max(plain[0]) == 2 and labels(shift, scale) == plain
+    assert "float is too coarse" in labels(shift, scale, "--precision", "float")[1][0]
 
 
 def test_pipes_and_appending(femto, tmp_path):
@@ -139,7 +153,7 @@ def test_no_points_give_no_clusters(femto, tmp_path):
     [
         (("nan", 1, 1), [], "p.csv:3: column 'x'"),
         ((1, "inf", 1), [], "p.csv:3: column 'weight'"),
-        ((1, 3e38, 1), [], "p.csv:3: the weight must be between"),
+        ((1, 3e38, 1), ["--precision", "float"], "p.csv:3: the weight must be between"),
         ((1, 1, -1), [], "p.csv:3: the sigma must be between 0"),
         ((9, 1, 1), ["--metric", "periodic:6.28"], "p.csv:3: 9 is more than one period"),
         ((1, 1, 1), ["--coords", "z"], "p.csv:1: no column 'z'"),

@@ -77,6 +77,7 @@ def test_reference_events_from_raw_counts(reconstruct, tmp_path, reference, tabl
 def test_silicon_positions_are_cmssw_s(reconstruct, tmp_path, reference, table):
     ids = table(reference / "clue/hgcal/detids_v9.csv")
     ids = ids[(ids["det"] != 10) & (ids["layer"] <= 50)]
+    ids = ids[np.unique(ids["detid"], return_index=True)[1]]
     (tmp_path / "wide.toml").write_text(f"r_min = {[0] * 50}\nr_max = {[230] * 50}\n")
     hits, _ = reconstruct({"detid": ids["detid"], "tdc": 0, "counts": 20}, "--conditions", "wide.toml")
     np.testing.assert_allclose([hits["x"], hits["y"]], [ids["x"], ids["y"]], atol=1e-4)
@@ -123,17 +124,33 @@ def check_plane(hits, rows, tile):
     assert np.array_equal(h["cluster"][linked], h["cluster"][chosen])
 
 
-def check_cluster(cluster, h):
+def cmssw_time(time, signal_to_noise):
+    """Every window is tried. The hits' times are those of the output, in single precision."""
+    order = np.argsort(time)
+    time, signal = time[order].astype("f4"), np.maximum(10, signal_to_noise[order])
+    weight = 1 / np.where(signal > 1e4, 0.02**2, (5.5 / signal) ** 2 + 0.02**2)
+    width, tolerance, best = np.float32(0.21), np.float32(0.05), []
+    for first in range(len(time)):
+        if len(window := time[first:][time[first:] - time[first] <= width + tolerance]) > len(best):
+            best, tolerance = window, min(tolerance, abs(width - (window[-1] - window[0])))
+    if len(time) < 3 or best[0] == best[-1]:
+        return -99, -1
+    half = (best[-1] - best[0]) / 2
+    inside = (time > best[0] - half) & (time < best[-1] + half)
+    return np.average(time[inside], weights=weight[inside]), weight[inside].sum() ** -0.5
+
+
+def check_cluster(cluster, h, noise):
     energy, peak = h["energy"], h[np.argmax(h["energy"])]
     weight = energy
     if field(h["detid"], 28, 4)[0] != 10:
         close = np.hypot(h["x"] - peak["x"], h["y"] - peak["y"]) <= 1.3
         weight = np.maximum(0, 2.9 + np.log(energy / energy.sum())) * close
     x, y = (np.average(h[k], weights=weight) if weight.any() else peak[k] for k in "xy")
-    timed = h["time"] >= 0
-    time = np.average(h["time"][timed], weights=energy[timed]) if timed.any() else -1
-    want = [peak["event"], peak["layer"], len(h), energy.sum(), x, y, peak["z"], time]
-    got = [cluster[k] for k in ("event", "layer", "hits", "energy", "x", "y", "z", "time")]
+    timed = (h["time"] >= 0) & (field(h["detid"], 28, 4) != 10)
+    time = cmssw_time(h["time"][timed], (energy / noise)[timed])
+    want = [peak["event"], peak["layer"], len(h), energy.sum(), x, y, peak["z"], *time]
+    got = [cluster[k] for k in ("event", "layer", "hits", "energy", "x", "y", "z", "time", "time_error")]
     assert got == pytest.approx(want, rel=1e-6, abs=1e-5)
 
 
@@ -158,7 +175,57 @@ def test_every_column_of_simulated_events(femto, reconstruct, tmp_path, root, ta
     assert np.array_equal(clusters["cluster"], np.lexsort([clusters[k] for k in ("seed", "layer", "event")]))
     assert np.array_equal(hits["cluster"][clusters["seed"].astype(int)], clusters["cluster"])
     for cluster in clusters[::3]:
-        check_cluster(cluster, hits[hits["cluster"] == cluster["cluster"]])
+        own = hits["cluster"] == cluster["cluster"]
+        check_cluster(cluster, hits[own], noise[own])
+
+
+def test_a_late_hit_does_not_drag_the_time(reconstruct):
+    cells = 2292944136 + np.array([0, -1, 1, -32, 32, -33, 33])
+    hits = {"detid": cells, "tdc": 0, "counts": [600] + 6 * [300]}
+    _, (cluster,) = reconstruct(hits | {"toa": [205, 204, 206, 204, 206, 205, 900]})
+    assert cluster["time"] == pytest.approx(205 * 0.0244, rel=1e-6) and 0.008 < cluster["time_error"] < 0.03
+    # CMSSW's bounds are strict, so equal times give none.
+    _, (cluster,) = reconstruct(hits | {"toa": 6 * [205] + [900]})
+    assert (cluster["hits"], cluster["time"], cluster["time_error"]) == (7, -99, -1)
+
+
+def test_times_of_crowded_clusters(femto, reconstruct, tmp_path, root, table):
+    femto("hgcal", "simulate", "--particles", 3, "-o", "sim.csv")
+    raw, rng = table(tmp_path / "sim.csv"), np.random.default_rng(2)
+    raw["toa"] = np.round(200 + 4 * rng.standard_cauchy(len(raw)).clip(-60, 200))
+    hits, clusters = reconstruct(raw_columns(raw))
+    noise = calibrate(raw, tomllib.loads((root / "data/hgcal/conditions.toml").read_text()))[1]
+    assert (clusters["time"] > 0).sum() > 50 and clusters["hits"].max() > 40
+    for cluster in clusters[clusters["hits"] > 2]:
+        own = hits["cluster"] == cluster["cluster"]
+        check_cluster(cluster, hits[own], noise[own])
+
+
+@pytest.mark.parametrize("others", [[], [CELL + 2, CELL + 1]])
+def test_a_cell_has_one_hit_in_an_event(femto, tmp_path, others):
+    write(tmp_path / "raw.csv", event=0, detid=[CELL, *others, CELL], tdc=0, counts=55)
+    message = f"raw.csv:{3 + len(others)}: DetId {CELL} comes twice"
+    assert message in femto.error("hgcal", "reconstruct", "raw.csv")
+
+
+@pytest.mark.parametrize(
+    ("conditions", "channels", "message"),
+    [
+        ("noise = [0, 0, 0, 0]", "", "noise needs numbers from 0.001"),
+        ("noise = [0.3, 0.3, 0.3, 0]", "", "noise needs numbers from 0.001"),
+        (
+            'channels = "ch.csv"',
+            f"detid,noise_factor\n{CELL},0",
+            "ch.csv:2: a channel that is on needs a noise",
+        ),
+        ('channels = "ch.csv"', f"detid,gain,noise_factor\n{CELL},2,1", "'gain' would be ignored"),
+    ],
+)
+def test_conditions_that_would_give_nonsense(femto, tmp_path, conditions, channels, message):
+    (tmp_path / "c.toml").write_text(conditions)
+    (tmp_path / "ch.csv").write_text(channels)
+    write(tmp_path / "raw.csv", detid=CELL, tdc=0, counts=55)
+    assert message in femto.error("hgcal", "reconstruct", "raw.csv", "--conditions", "c.toml")
 
 
 def test_simulation_is_reproducible_and_keeps_the_energy(femto, tmp_path, table):
@@ -270,7 +337,9 @@ def test_a_bad_setting_is_named(femto, setting):
 def test_no_hits_give_no_clusters(femto, tmp_path):
     femto("hgcal", "simulate", "--events", 0, "-o", "raw.csv")
     femto("hgcal", "reconstruct", "raw.csv", "-o", "out.csv")
-    assert (tmp_path / "out.csv").read_text() == "event,layer,cluster,seed,hits,energy,x,y,z,time\n"
+    assert (
+        tmp_path / "out.csv"
+    ).read_text() == "event,layer,cluster,seed,hits,energy,x,y,z,time,time_error\n"
 
 
 @pytest.mark.parametrize("page", ["clue", "hgcal"])

@@ -287,3 +287,20 @@ def test_unusual_calorimeters(cluster, tmp_path):
         assert list(run(channels, "1,5\n2,9\n3,1\n")["parent"]) == [-1, -1, 1]
     assert len(run("1107320961,1,100,0,0,.1,.2,-1\n", "1125647361,5\n")) == 1
     assert list(run("1,1,200,0,0,1e-6,1,1\n2,1,200,5000,0,1e-6,1,0\n", "1,1e8\n2,0.5\n")["hits"]) == [1]
+
+
+@pytest.mark.parametrize(("y", "sigma", "joined"), [(60.3, 1.5, 2), (3, 1.5, 1), (60.3, 10, 1)])
+def test_depths_are_joined_by_the_width_of_the_showers(femto, tmp_path, y, sigma, joined):
+    (tmp_path / "map.csv").write_text(
+        f"detid,depth,x,y,z,n0,threshold,seed_threshold\n1,1,216,0,0,-1,0.005,0.05\n2,2,217.8,{y},0,-1,0.005,0.05\n"
+    )
+    (tmp_path / "hits.csv").write_text("detid,energy\n1,20\n2,10\n")
+    summary = femto.json("pflow", "hits.csv", "--channels", "map.csv", "--shower-sigma", sigma)
+    assert (summary["clusters"], summary["merged_clusters"]) == (2, joined)
+
+
+@pytest.mark.parametrize("era", ["run1", "run3"])
+def test_hcal_lies_where_its_least_width_is_cmssw_s(femto, tmp_path, table, era):
+    femto("pflow", "channels", "--era", era, "-o", "map.csv")
+    channels = table(tmp_path / "map.csv")
+    assert np.hypot(channels["x"], channels["y"]).max() < 3 * 10 / 0.1

@@ -253,7 +253,7 @@ def test_empty_tables_are_ordinary(femto, tmp_path):
             "bad:3: pad row 152",
         ),
         ("track bad", CLUSTER_HEADER + "0,0,16777216,9,9,9,9,9,0\n", "bad:2: time bin 262144"),
-        ("track bad", DIGIT_HEADER, "run 'femto tpc clusterize'"),
+        ("track bad", DIGIT_HEADER, "clusterize them first"),
         ("track bad", "x,y,z\n100,0,0\n1000,0,0\n", "bad:3: the point (1000, 0, 0)"),
         ("track bad --readout continuous", "x,y,z\n100,0,0\n", "'sector' is needed"),
         ("track good --distortions bad", "x,y,z,dx,dy,dz\n1,0,0,0,0,0\n2,0,9,0,0,0\n", "needs 4 rows, not 2"),
@@ -279,3 +279,9 @@ def test_bad_input_is_named(femto, tmp_path, command, text, message):
     (tmp_path / "bad").write_text(text)
     (tmp_path / "good").write_text(CLUSTER_HEADER)
     assert message in femto.error("tpc", *command.split(), "-o", "out.csv")
+
+
+def test_a_chamber_of_few_rows_needs_no_settings(femto, root):
+    short = root / "tests/data/tpc/short16"
+    summary = femto.json("tpc", "track", f"{short}.csv", "--geometry", f"{short}.toml")
+    assert (summary["tracks"], summary["attached_clusters"]) == (10, 160)

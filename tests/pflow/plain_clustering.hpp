@@ -147,7 +147,8 @@ class PlainClustering {
       eta += share * std::abs(std::asinh(at.z / std::hypot(at.x, at.y)) - cluster.eta);
       phi += share * std::abs(wrapped(std::atan2(at.y, at.x) - cluster.phi));
     }
-    return {std::max(0.1, eta), std::max(0.1, phi)};
+    const double least = std::min(0.1, 3 * config_.shower_sigma / std::hypot(cluster.x, cluster.y));
+    return {std::max(least, eta), std::max(least, phi)};
   }
 
   /// Tests all pairs, and returns indices.

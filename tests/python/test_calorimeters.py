@@ -20,7 +20,7 @@ def test_hgcal_agrees_with_the_command(command, assert_same):
     assert_same(raw, "raw.csv")
     clusters, hits = calorimeter.reconstruct(raw)
     assert_same(clusters, "clusters.csv")
-    assert_same(hits, "hits.csv", besides=["detid", "is_seed"])
+    assert_same(hits, "hits.csv")
     assert_same(calorimeter.reconstruct(pd.read_csv("raw.csv"), with_hits=False).clusters, "clusters.csv")
     assert list(calorimeter.reconstruct(raw[:0]).clusters) == list(clusters)
 
@@ -31,6 +31,15 @@ def test_hgcal_agrees_with_the_command(command, assert_same):
     raw.event[-1] = 0
     with pytest.raises(femto.RowError, match="event 0 comes back"):
         calorimeter.reconstruct(raw)
+
+
+def test_events_by_other_names():
+    hits = {"detid": [2149633512] * 2, "tdc": [0, 0], "counts": [55, 55]}
+    reconstruct = femto.Hgcal().reconstruct
+    assert reconstruct(hits | {"evt": [3, 4]}).clusters.event.tolist() == [3, 4]
+    assert reconstruct(hits | {"shot": [3, 4]}, columns={"event": "shot"}).clusters.event.tolist() == [3, 4]
+    with pytest.raises(femto.RowError, match="row 1: the column 'shot' .* columns={'event': 'shot'}"):
+        reconstruct(hits | {"shot": [3, 4]})
 
 
 def test_hgcal_conditions_follow_the_run(command, root, assert_same):
@@ -81,7 +90,7 @@ def test_pflow_agrees_with_the_command(command, assert_same):
     hits.ieta[-1] = 99
     with pytest.raises(femto.RowError, match=f"row {len(hits) - 1}: channel .ieta 99"):
         calorimeter.cluster(hits)
-    with pytest.raises(femto.InputError, match="no column 'ieta' among energy"):
+    with pytest.raises(femto.InputError, match="named by a column 'detid', or"):
         calorimeter.cluster({"energy": [1]})
 
 

@@ -88,5 +88,5 @@ def test_no_rows_and_bad_rows(frame):
             call(bad)
     with pytest.raises(femto.InputError, match="column 'pad' is -1"):
         chamber.clusterize(femto.Table(digits[:1], pad=[-1]))
-    with pytest.raises(femto.InputError, match="call clusterize"):
+    with pytest.raises(femto.InputError, match="clusterize them first"):
         chamber.track(digits)

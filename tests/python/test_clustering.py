@@ -53,7 +53,7 @@ def test_a_data_frame_is_read_like_a_file(command, assert_same, metric):
     flags = ("--density-radius", 0.3, "--min-density", 2, "--metric", metric, "--kernel", "gauss:1:1")
     command("clue", "points.csv", *flags, "-o", "labels.csv", "--clusters", "clusters.csv")
     for points, dtype in [(frame, None), (frame.to_records(index=False), None), ("points.csv", "float32")]:
-        with pytest.warns(femto.FemtoWarning, match="in x, y but not ignored;"):
+        with pytest.warns(femto.FemtoWarning, match="x,y as the coordinates, but not ignored;"):
             clue = femto.Clue(0.3, 2, metric=metric, kernel="gauss:1:1", dtype=dtype).fit(points)
         labels = femto.Table(rho=clue.density_, nearest_higher=clue.nearest_higher_, cluster=clue.labels_)
         assert_same(labels, "labels.csv", besides=["is_seed"])
@@ -88,6 +88,25 @@ def test_columns_are_named_as_people_see_them(command, assert_same):
     assert femto.Clue(1, 2, weight=0).fit_predict(pd.DataFrame([[1, 0], [5, 9]])).tolist() == [-1, 0]
     with pytest.raises(femto.InputError, match="no column '2' among"):
         femto.Clue(1, 2, weight=2).fit(frame)
+
+
+@pytest.mark.parametrize("name", ["index", "cellID", "Unnamed: 0", "hit_id"])
+def test_a_row_number_or_an_id_is_no_coordinate(name):
+    frame = pd.DataFrame({name: [7, 30, 2**40], "x": [0, 0.3, 0], "y": [0, 0, 0.3], "weight": [8, 5, 6]})
+    assert femto.Clue(1, 10).fit_predict(frame).tolist() == [0, 0, 0]
+
+
+def test_sets_and_doubtful_columns():
+    points = {"x": [0, 0], "y": [0, 0], "z": [0, 0.5], "weight": [12, 11]}
+    clue = femto.Clue(1, 10).fit({"EventID": [4, 5]} | points)
+    assert clue.labels_.tolist() == [0, 1] and clue.clusters_.event.tolist() == [4, 5]
+    for name, by in [("layer", "by="), ("entry", "by="), ("mystery", "coords=")]:
+        with pytest.raises(femto.InputError, match=f"'{name}'.*{by}"):
+            femto.Clue(1, 10).fit({name: [0, 1]} | points)
+    assert femto.Clue(1, 10, by="none").fit_predict({"layer": [0, 1]} | points).tolist() == [0, 0]
+    assert femto.Clue(1, 10, by=["side"]).fit_predict({"side": [0, 1]} | points).tolist() == [0, 1]
+    twins = {"x": [0, 0], "weight": [9, 9], "detid": np.uint64([2**63 + 1, 2**32 + 2])}
+    assert femto.Clue(1, 10).fit(twins).clusters_.seed.tolist() == [0]
 
 
 def test_plain_inputs():
@@ -125,10 +144,10 @@ def test_columns_are_not_copied():
         (pd.DataFrame({"x": pd.array([1, None], "Int64")}), {}, "column 'x'"),
         ({"x": [0, 1], "y": [0]}, {}, "'y' has 1 rows, and the others 2"),
         ({"x": [0, 1], "event": [0, 0.5]}, {}, "row 1: column 'event' is 0.5"),
-        ({"x": [0, 1], "tag": [0, -1]}, {}, "from 0 to 4294967295"),
+        ({"x": [0, 1], "tag": [0, 0.5]}, {}, "from 0 to 18446744073709551615"),
         ({"x": ["a", "b"]}, {}, "must hold real numbers"),
-        ({"x": [0], "X": [1]}, {"coords": "x"}, "several columns"),
-        ({"x": [0]}, {"coords": "x,z"}, "no column 'z' among x"),
+        ({"x": [0], "X": [1]}, {"coords": "x"}, "more than one column"),
+        ({"x": [0]}, {"coords": "x,z"}, "no column 'z' among 'x'"),
         (np.zeros((2, 11)), {}, "1 to 10"),
         (np.zeros((2, 2, 2)), {}, "shape"),
         ([[0, 1], [2]], {}, "rectangular"),

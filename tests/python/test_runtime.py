@@ -151,3 +151,22 @@ def test_devices_and_version(command, root):
     with pytest.raises(femto.InputError, match="unknown device"):
         femto.einsum("i", [1.0], device="avx5")
     assert femto.__version__ == tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+
+
+def test_no_output_replaces_an_input_or_a_protected_file(command):
+    Path("run.dat").write_text("100 = ebeam1\n")
+    generator = femto.Generator("e+ e- > mu+ mu-", run_card="run.dat", accuracy=0.05)
+    femto.Table(sector=[0], row=[5], pad=[20], time=[100], charge4=[200]).write("digits.csv")
+    Path("link.lhe").symlink_to("run.dat")
+    Path("link.ftf").hardlink_to("digits.csv")
+    Path("kept.h5").touch(0o444)
+    before = {file: file.read_bytes() for file in Path().iterdir()}
+    for message, call in [
+        ("would overwrite the input run.dat", lambda: generator.save_gridpack("run.dat")),
+        ("would overwrite the input run.dat", lambda: generator.write("link.lhe", 5)),
+        ("would overwrite the input digits.csv", lambda: femto.Tpc().compress("digits.csv", "link.ftf")),
+        ("write-protected", lambda: femto.Table(x=[1]).write("kept.h5")),
+    ]:
+        with pytest.raises(femto.InputError, match=message):
+            call()
+    assert {file: file.read_bytes() for file in Path().iterdir()} == before

@@ -40,6 +40,13 @@ def test_files_keep_every_value(hits, command, name):
     assert list(femto.read_table(name)) == list(hits)
 
 
+@pytest.mark.parametrize("name", ["ids.csv", "ids.h5"])
+def test_identifiers_keep_64_bits(command, name):
+    ids = femto.Table(cell=np.uint64([2**64 - 1, 2**63 + 1, 5]), event=[2**63 - 1, -(2**63), 0])
+    ids.write(name)
+    assert np.asarray(femto.read_table(name)).tolist() == np.asarray(ids).tolist()
+
+
 def test_files_as_people_save_them(command):
     Path("hits.csv").write_text("My hits\nName;DetId;E\nfirst;0x8010a040;1,5\nsecond;17;2\n", "utf-16")
     with pytest.warns(femto.FemtoWarning, match="leaving out the column 'name'") as caught:
@@ -55,7 +62,6 @@ def test_mistakes_in_files(hits, command):
         ("bad.csv:1: .*'z'", lambda: femto.read_table("bad.csv", ["x", "z"])),
         ("absent.csv", lambda: femto.read_table("absent.csv")),
         ("row 1: column 'x' is inf", lambda: femto.Table(x=[1, np.inf]).write("bad.csv")),
-        ("not a whole number", lambda: femto.Table(x=np.uint64([2**63])).write("bad.csv")),
     ]:
         with pytest.raises(femto.InputError, match=message):
             call()

@@ -154,6 +154,50 @@ TEST_P(TpcTracks, JoinTheHalfTurnsOfLoopers) {
   EXPECT_TRUE(std::ranges::is_sorted(found.clusters.leg));
 }
 
+TEST_P(TpcTracks, FollowLoopersPastTheBeamLineAndOverTheElectrode) {
+  // The radii are 95, 119 and 95 cm, and the last meets the electrode as it passes the beam line.
+  for (const Launch& launch :
+       {Launch{2.5, 0.3, 0.1, 0, 900, 1750}, {-2, 1, -0.15, 0, 900, 1400}, {2.5, 2, -0.02, 12, 900, 1750}}) {
+    Points points;
+    add_helix(points, vacuum(true, 14), launch);
+    const Tracks tracks = track(vacuum(true, 14), points).tracks;
+    ASSERT_EQ(tracks.size(), 1) << launch.tgl;
+    EXPECT_GE(tracks.legs[0], 4);
+    EXPECT_NEAR(tracks.t0_bins[0], launch.t0_bins, 1);
+    // With neither a loss of energy nor a drift away from the electrode, nothing shows the last one's
+    // direction.
+    EXPECT_NEAR(launch.vertex_z == 0 ? tracks.q_over_pt[0] / launch.q_over_pt
+                                     : std::abs(tracks.q_over_pt[0] / launch.q_over_pt),
+                1, 0.01);
+  }
+  // Two particles that leave a vertex back to back lie on one helix too.
+  check_helices(vacuum(true, 14),
+                {{2.5, 0.3, 0.4, 0, 900, 260}, {-2.5, 0.3 + std::numbers::pi, -0.4, 0, 900, 260}});
+}
+
+TEST_P(TpcTracks, DoWithoutDeadRowsAndLostClusters) {
+  const Detector detector = vacuum(false);
+  Points all;
+  constexpr std::size_t tracks = 12;
+  for (std::size_t t = 0; t < tracks; ++t) {
+    const auto step = static_cast<double>(t);
+    add_helix(all, detector, {0.5 * step - 2.8, 0.52 * step, 0.2 + 0.05 * step, 1});
+  }
+  std::mt19937 random(5);
+  for (const int period : {0, 2, 3, 4, 5, 6}) {  // 0 loses half of the clusters at random
+    Points left;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      const double alpha = detector.alpha(all.sector[i]);
+      const int row = detector.nearest_row(all.x[i] * std::cos(alpha) + all.y[i] * std::sin(alpha));
+      if (period == 0 ? random() % 2 == 0 : row % period == 0) continue;
+      left.x.push_back(all.x[i]), left.y.push_back(all.y[i]), left.z.push_back(all.z[i]);
+    }
+    const FoundTracks found = track(detector, left);
+    EXPECT_EQ(found.tracks.size(), tracks) << period;
+    EXPECT_GT(static_cast<double>(found.clusters.size()), 0.95 * static_cast<double>(left.size())) << period;
+  }
+}
+
 TEST_P(TpcTracks, UndoDistortionsAtEachTracksOwnTime) {
   const Launch launch{1.5, 0.1, 0.2, 0, 2000};
   Calibration calibration;

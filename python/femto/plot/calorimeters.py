@@ -6,6 +6,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from femto import _core
 from femto._arguments import Array, real_array
 from femto.clue import _as_columns, _choose_columns
 from femto.errors import InputError
@@ -26,7 +27,11 @@ def clusters(
     Of several sets it shows the first event's heaviest layer, unless `event` and `layer` pick another.
     """
     table = _as_columns(points)
-    weight_name, names, _ = _choose_columns(table, coords, None)
+    chosen = _choose_columns(
+        points, table, _core.ClueConfig(1, 1, None, None, "flat:1", "euclid"), coords, by="none"
+    )
+    names = [table.names[column] for column in chosen.coordinates]
+    weight_name = None if chosen.weight is None else table.names[chosen.weight]
     x = table.get(names[0])
     weight = table.get(weight_name) if weight_name else np.ones_like(x)
     y, y_name = (table.get(names[1]), names[1]) if len(names) > 1 else (weight, weight_name or "weight")

@@ -1,9 +1,9 @@
 #include "femto/clue/keyed_sets.hpp"
 
-#include <array>
+#include <algorithm>
 #include <deque>
+#include <limits>
 #include <map>
-#include <tuple>
 
 #include "femto/clue/bounds.hpp"
 #include "femto/clue/summary.hpp"
@@ -12,28 +12,34 @@
 namespace femto::clue {
 namespace {
 
-using Key = std::tuple<std::int64_t, std::int64_t, std::int64_t>;
+using Key = std::vector<std::int64_t>;
 
 Key key_of(const SetKeys& keys, std::size_t row) {
-  const auto value = [row](std::span<const std::int64_t> column) { return column.empty() ? 0 : column[row]; };
-  return {value(keys.run), value(keys.event), value(keys.layer)};
+  Key key;
+  for (const auto& column : keys) key.push_back(column[row]);
+  return key;
 }
 
-// The first row after `begin` with another key.
-std::size_t stretch_end(const SetKeys& keys, std::size_t begin, std::size_t count) {
-  std::array<const std::int64_t*, 3> columns{};
-  std::size_t given = 0;
-  for (const auto& column : {keys.run, keys.event, keys.layer}) {
-    if (!column.empty()) columns[given++] = column.data();
+/// Finds where consecutive rows with one key end, and looks at each value once.
+class Stretches {
+ public:
+  Stretches(const SetKeys& keys, std::size_t rows) : keys_(keys), rows_(rows), next_change_(keys.size()) {}
+
+  std::size_t end_of(std::size_t begin) {
+    std::size_t end = rows_;
+    for (std::size_t k = 0; k < keys_.size(); ++k) {
+      std::size_t change = std::max(next_change_[k], begin);
+      while (change < rows_ && keys_[k][change] == keys_[k][begin]) ++change;
+      end = std::min(end, next_change_[k] = change);
+    }
+    return end;
   }
-  if (given == 0) return count;
-  // Repeating a column keeps tests for absent ones out of the loop.
-  while (given < columns.size()) columns[given++] = columns[0];
-  const auto [a, b, c] = columns;
-  std::size_t end = begin + 1;
-  while (end < count && a[end] == a[begin] && b[end] == b[begin] && c[end] == c[begin]) ++end;
-  return end;
-}
+
+ private:
+  const SetKeys& keys_;
+  std::size_t rows_;
+  std::vector<std::size_t> next_change_;
+};
 
 template <class U>
 std::vector<U> take(std::span<const U> column, const std::vector<std::uint32_t>& rows) {
@@ -85,14 +91,16 @@ void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clust
   points.set_sizes = {};
   check_shape(clusterer.config(), points);
   const std::size_t count = points.size();
-  for (const auto& column : {keys.run, keys.event, keys.layer}) {
-    if (!column.empty() && column.size() != count) throw InputError("the points' arrays differ in length");
+  std::erase_if(keys, [](const auto& column) { return column.empty(); });
+  for (const auto& column : keys) {
+    if (column.size() != count) throw InputError("the points' arrays differ in length");
   }
+  Stretches stretches(keys, count);
   std::map<Key, std::int32_t> numbers;
   std::vector<std::size_t> sizes;
   std::vector<std::int32_t> set;  // by row; stays empty while the sets are consecutive
   for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
-    end = stretch_end(keys, begin, count);
+    end = stretches.end_of(begin);
     const auto [entry, is_new] = numbers.try_emplace(key_of(keys, begin), sizes.size());
     if (!is_new && set.empty()) {
       for (std::int32_t number = 0; const std::size_t size : sizes) set.insert(set.end(), size, number++);
@@ -104,6 +112,20 @@ void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clust
   points.set_sizes = sizes;
   if (set.empty()) return clusterer(points, result);
   cluster_reordered(clusterer, points, list_members(set, sizes.size()).rows, result);
+}
+
+std::vector<std::uint32_t> tags_for(std::span<const std::uint64_t> identifiers) {
+  std::vector<std::uint32_t> tags(identifiers.begin(), identifiers.end());
+  if (identifiers.empty() || std::ranges::max(identifiers) <= std::numeric_limits<std::uint32_t>::max())
+    return tags;
+  std::vector<std::pair<std::uint64_t, std::uint32_t>> sorted(identifiers.size());
+  for (std::uint32_t row = 0; row < sorted.size(); ++row) sorted[row] = {identifiers[row], row};
+  std::ranges::sort(sorted);
+  for (std::uint32_t i = 0, rank = 0; i < sorted.size(); ++i) {
+    rank += i > 0 && sorted[i].first != sorted[i - 1].first ? 1 : 0;
+    tags[sorted[i].second] = rank;
+  }
+  return tags;
 }
 
 template void cluster_by_keys(Clusterer&, Points<float>, SetKeys, Clustering<float>&);

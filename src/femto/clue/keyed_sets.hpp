@@ -4,15 +4,14 @@
 
 namespace femto::clue {
 
-/// Rows with the same run, event and layer are one set, wherever they stand. Any column may be empty.
-struct SetKeys {
-  std::span<const std::int64_t> event;
-  std::span<const std::int64_t> layer;
-  std::span<const std::int64_t> run;
-};
+/// Rows that agree in all these columns are one set, wherever they stand. A column may be empty.
+using SetKeys = std::vector<std::span<const std::int64_t>>;
 
 /// Clusters sets that are given by keys instead of by `points.set_sizes`.
 template <class T>
 void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clustering<T>& result);
+
+/// Tags in the order of 64-bit identifiers, which is all that a tie asks of them.
+std::vector<std::uint32_t> tags_for(std::span<const std::uint64_t> identifiers);
 
 }  // namespace femto::clue

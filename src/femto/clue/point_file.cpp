@@ -2,258 +2,201 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <limits>
-
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "femto/clue/keyed_sets.hpp"
 #include "femto/clue/summary.hpp"
 #include "femto/core/text.hpp"
-#include "femto/io/table_format.hpp"
-#include "femto/io/table_reader.hpp"
+#include "femto/io/event_loop.hpp"
 
 namespace femto::clue {
 namespace {
 
-using Names = std::vector<std::string>;
+using Values = std::vector<double>;
 
 constexpr std::size_t rows_at_once = 1 << 22;
 
-bool contains(const Names& names, const std::string& name) { return std::ranges::count(names, name) > 0; }
-
-Names free_columns(const Names& columns) {
-  // The last are pandas' names for its row numbers.
-  const Names reserved = {"run",   "event", "layer", "sigma",     "density_uncertainty",
-                          "detid", "tag",   "",      "unnamed:_0"};
-  Names free;
-  for (const std::string& name : columns) {
-    const bool is_uncertainty = name.starts_with("sigma_") && contains(columns, name.substr(6));
-    if (!contains(reserved, io::plain_name(name)) && !is_uncertainty) free.push_back(name);
-  }
-  return free;
+double largest_size(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  return largest;
 }
 
-/// The file's request with the defaults filled in.
-PointFile choose_columns(const io::TableReader& reader, PointFile file, const Metric& metric,
-                         Progress& progress) {
-  const Names free = free_columns(reader.names());
-  for (std::string& name : file.coordinates) name = to_lower(trim(name));
-  file.weight = io::plain_name(file.weight);
-  if (file.weight.empty())
-    file.weight = reader.has("weight") ? "weight" : reader.has("energy") ? "energy" : "";
-  const bool guessed = file.weight.empty();
-  if (guessed) {
-    if (free.size() < 2 || !reader.keeps_column_order() || contains(file.coordinates, free.back()))
-      reader.fail_at_header("no column 'weight'; name another with --weight, or give --weight none");
-    file.weight = free.back();
-  }
-  bool in_doubt = false;
-  if (file.coordinates.empty()) {
-    file.coordinates = default_coordinates(reader.names(), reader.keeps_column_order(), file.weight).taken;
-    in_doubt = !reader.keeps_column_order() || (contains(free, file.weight) && free.back() != file.weight);
-    const bool order_matters =
-        file.coordinates.size() > 1 && !(metric.weights.empty() && metric.periods.empty());
-    if (order_matters && !reader.keeps_column_order())
-      reader.fail_at_header(
-          "the file keeps no order of its columns, but the metric has a number for each coordinate; name "
-          "them in order with --coords");
-  }
-  if (file.coordinates.empty() || file.coordinates.size() > max_dimensions) {
-    reader.fail_at_header(
-        fmt::format("{} columns would be coordinates, but points have 1 to {}; choose with --coords",
-                    file.coordinates.size(), max_dimensions));
-  }
-  for (const std::string& name : file.coordinates) {
-    if (std::ranges::count(file.coordinates, name) > 1)
-      reader.fail_at_header("the coordinate " + quote(name) + " is named twice");
-  }
-  if (guessed) progress.warn("taking the last column, " + quote(file.weight) + ", as the weight");
-  if (in_doubt)
-    progress.note(
-        fmt::format("taking {} as the coordinates; --coords picks others", fmt::join(file.coordinates, ",")));
-  return file;
-}
-
-/// Whether rounding these values of a coordinate moves distances by over a thousandth of a radius.
-bool is_too_coarse(const Config& config, std::size_t coordinate, std::span<const float> values) {
-  if (config.metric.norm == Norm::mahalanobis) return false;  // its radii are not lengths
-  float largest = 0;
-  for (const float value : values) largest = std::max(largest, std::abs(value));
-  const double weight = config.metric.weight(coordinate);
-  const double scale = config.metric.takes_root() ? std::sqrt(weight) : weight;
-  const double radius = std::min({config.density_radius, config.outlier_reach(), config.seeding_reach()});
-  return scale * largest * std::numeric_limits<float>::epsilon() > 1e-3 * radius;
-}
-
-template <class T>
-class FileRun {
+class PointRun {
  public:
-  FileRun(Clusterer& clusterer, const PointFile& file, Progress& progress)
+  PointRun(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels, io::TableWriter* clusters,
+           Progress& progress)
       : clusterer_(clusterer),
-        reader_(file.path, progress),
-        file_(choose_columns(reader_, file, clusterer.config().metric, progress)),
-        progress_(progress) {
-    const std::size_t dimensions = file_.coordinates.size();
-    clusterer.config().check(dimensions);
-    coordinates_.resize(dimensions);
-    uncertainties_.resize(clusterer.config().metric.norm == Norm::mahalanobis ? dimensions : 0);
-    for (std::size_t k = 0; k < dimensions; ++k) reader_.bind(file_.coordinates[k], coordinates_[k]);
-    for (std::size_t k = 0; k < uncertainties_.size(); ++k)
-      reader_.bind("sigma_" + file_.coordinates[k], uncertainties_[k]);
-    if (file_.weight != "none") reader_.bind(file_.weight, weight_);
-    if (!bind_if_free("sigma", sigma_)) bind_if_free("density_uncertainty", sigma_);
-    if (!bind_if_free("detid", tag_)) bind_if_free("tag", tag_);
-    has_run_ = bind_if_free("run", run_);
-    has_event_ = bind_if_free("event", event_);
-    has_layer_ = bind_if_free("layer", layer_);
+        reader_(file.input, progress),
+        columns_(reader_.header(), file.columns, clusterer.config().metric, progress),
+        precision_(file.precision),
+        labels_(labels),
+        clusters_(clusters) {
+    clusterer.config().check(columns_.coordinates.size());
+    for (const std::size_t column : columns_.coordinates) bind(column, coordinates_.emplace_back());
+    for (const std::size_t column : columns_.uncertainties) bind(column, uncertainties_.emplace_back());
+    for (const PointColumns::Key& key : columns_.keys) bind(key.column, keys_.emplace_back());
+    bind(columns_.weight, weight_);
+    bind(columns_.sigma, sigma_);
+    bind(columns_.tag, identifiers_);
   }
 
   bool has_begun_writing() const { return report_.points > 0; }
 
-  FileReport run(bool by_event, io::TableWriter* labels, io::TableWriter* clusters) {
-    // The reader divides by both columns, which is wrong if either is a coordinate or the weight.
-    const bool streams = by_event && has_event_ == reader_.has("event") && has_run_ == reader_.has("run");
-    const auto read = [&] { return streams ? reader_.read_events(rows_at_once) : reader_.read_all(); };
-    std::size_t rows = read();
-    do {
-      if (file_.weight == "none") weight_.assign(rows, 1);
-      const Points<T> points{{coordinates_.begin(), coordinates_.end()},    weight_, sigma_, tag_, {},
-                             {uncertainties_.begin(), uncertainties_.end()}};
-      result_.resize(rows);
-      const Stopwatch watch;
-      try {
-        cluster_by_keys(clusterer_, points, {event_, layer_, run_}, result_);
-      } catch (const RowError& error) {
-        reader_.fail(reader_.first_row() + error.row(), error.cause());
-      }
-      report_.stages.add(result_.stages.scaled_to(watch.seconds()));
-      note_precision();
-      if (labels != nullptr) write_labels(*labels);
-      if (clusters != nullptr)
-        write_clusters(*clusters, summarise(clusterer_.config().metric, points, result_));
-      report_.points += rows;
-      report_.clusters += result_.seeds.size();
-      report_.outliers += std::ranges::count(result_.cluster, -1);
-      rows = read();
-    } while (rows > 0);
+  FileReport run(bool by_event) {
+    // The reader divides by run and event, which is wrong unless both divide the points too.
+    for (const char* name : {"run", "event"}) {
+      const std::optional<std::size_t> column = reader_.header().find(name);
+      by_event &= !column || std::ranges::count(columns_.keys, *column, &PointColumns::Key::column) > 0;
+    }
+    reader_.set_division(by_event ? io::TableReader::Division::unchecked : io::TableReader::Division::none);
+    io::for_each_batch(reader_, rows_at_once, [&](std::span<const io::TableEvent> events) {
+      process({.begin = events.front().begin, .end = events.back().end});
+    });
+    if (report_.points == 0) process({});
     return report_;
   }
 
  private:
-  template <class U>
-  bool bind_if_free(const std::string& name, std::vector<U>& values) {
-    return !contains(file_.coordinates, name) && name != file_.weight &&
-           reader_.bind_if_present(name, values);
+  template <class T>
+  void bind(std::optional<std::size_t> column, std::vector<T>& values) {
+    if (column) reader_.bind(reader_.names()[*column], values);
   }
 
-  void note_precision() {
-    if constexpr (std::is_same_v<T, float>) {
-      for (std::size_t k = 0; k < coordinates_.size() && !has_noted_precision_; ++k) {
-        has_noted_precision_ = is_too_coarse(clusterer_.config(), k, coordinates_[k]);
-        if (has_noted_precision_)
-          progress_.note(quote(file_.coordinates[k]) +
-                         " is so large that float rounds it by over a thousandth of the radius; consider "
-                         "--precision double");
+  /// The name of a column for which float is too coarse or too narrow, if there is one.
+  std::optional<std::string> needs_double(const io::TableEvent& rows) const {
+    constexpr double most_rounding = 1e-3, most_weight = 1e27, least_weight = 1e-30;
+    const Config& config = clusterer_.config();
+    const double radius = std::min({config.density_radius, config.outlier_reach(), config.seeding_reach()});
+    for (std::size_t k = 0; k < coordinates_.size() && rows.end > rows.begin; ++k) {
+      double scale =
+          config.metric.takes_root() ? std::sqrt(config.metric.weight(k)) : config.metric.weight(k);
+      if (!uncertainties_.empty()) scale /= std::ranges::min(io::rows_of(uncertainties_[k], rows));
+      const double rounding =
+          largest_size(io::rows_of(coordinates_[k], rows)) * std::numeric_limits<float>::epsilon();
+      if (scale * rounding > most_rounding * radius) return reader_.names()[columns_.coordinates[k]];
+    }
+    const double weight = largest_size(io::rows_of(weight_, rows));
+    if (weight > most_weight || (weight > 0 && weight < least_weight))
+      return reader_.names()[columns_.weight.value()];
+    return std::nullopt;
+  }
+
+  void process(const io::TableEvent& rows) {
+    for (std::size_t k = 0; k < coordinates_.size() && report_.points == 0; ++k)
+      columns_.check_coordinate(reader_.header(), k, std::span<const double>(coordinates_[k]));
+    if (const auto name = precision_ == Precision::full ? std::nullopt : needs_double(rows)) {
+      if (precision_ == Precision::enough) {
+        precision_ = Precision::full;
+        reader_.progress().note("computing in double, since float is too coarse for " + quote(*name));
+      } else {
+        reader_.progress().warn("float is too coarse for " + quote(*name) + "; leave out --precision");
       }
     }
+    if (report_.points == 0) writes_double_ = precision_ == Precision::full;
+    precision_ == Precision::full ? cluster(rows, full_) : cluster(rows, single_);
   }
 
-  // Rows and clusters are numbered over the whole file, which may need more than 32 bits.
-  void write_labels(io::TableWriter& writer) const {
-    constexpr std::size_t slice = 1 << 18;
-    const auto running = [](std::int32_t number, std::size_t before) {
-      return number < 0 ? -1 : static_cast<std::int64_t>(before) + number;
+  template <class T>
+  void cluster(const io::TableEvent& rows, Clustering<T>& result) {
+    const std::size_t count = rows.end - rows.begin;
+    std::deque<std::vector<T>> rounded;
+    const auto view = [&](const Values& column) -> std::span<const T> {
+      const std::span<const double> values = io::rows_of(column, rows);
+      if constexpr (std::is_same_v<T, double>) {
+        return values;
+      } else {
+        return rounded.emplace_back(values.begin(), values.end());
+      }
     };
-    const std::size_t rows = result_.cluster.size();
+    const std::vector<std::uint32_t> tags = tags_for(io::rows_of(identifiers_, rows));
+    Points<T> points{.weight = columns_.weight ? view(weight_) : rounded.emplace_back(count, 1),
+                     .sigma = view(sigma_),
+                     .tag = tags};
+    for (const Values& column : coordinates_) points.coordinates.push_back(view(column));
+    for (const Values& column : uncertainties_) points.uncertainties.push_back(view(column));
+    SetKeys keys;
+    for (const auto& column : keys_) keys.push_back(io::rows_of(column, rows));
+
+    result.resize(count);
+    const Stopwatch watch;
+    cluster_by_keys(clusterer_, points, keys, result);
+    report_.stages.add(result.stages.scaled_to(watch.seconds()));
+    if (labels_ != nullptr) writes_double_ ? write_labels<double>(result) : write_labels<float>(result);
+    if (clusters_ != nullptr)
+      write_clusters(keys, result.seeds, summarise(clusterer_.config().metric, points, result));
+    report_.points += count;
+    report_.clusters += result.seeds.size();
+    report_.outliers += std::ranges::count(result.cluster, -1);
+  }
+
+  // In slices, since the numbers over the whole file take 64 bits.
+  template <class Density, class T>
+  void write_labels(const Clustering<T>& result) const {
+    constexpr std::size_t slice = 1 << 18;
+    const std::size_t rows = result.cluster.size();
     for (std::size_t begin = 0; begin == 0 || begin < rows; begin += slice) {
-      progress_.update("writing", static_cast<double>(begin) / static_cast<double>(rows + 1));
-      const std::size_t count = std::min(slice, rows - begin);
-      std::vector<std::int64_t> higher(count), cluster(count);
-      std::vector<std::uint8_t> is_seed(count);
-      for (std::size_t i = 0; i < count; ++i) {
-        higher[i] = running(result_.nearest_higher[begin + i], report_.points);
-        cluster[i] = running(result_.cluster[begin + i], report_.clusters);
-        is_seed[i] = result_.is_seed(begin + i);
-      }
-      writer.write({{"rho", std::span(result_.density).subspan(begin, count)},
-                    {"nearest_higher", higher},
-                    {"is_seed", is_seed},
-                    {"cluster", cluster}});
+      reader_.progress().update("writing", static_cast<double>(begin) / static_cast<double>(rows + 1));
+      const io::TableEvent part{.begin = begin, .end = std::min(begin + slice, rows)};
+      const std::span<const T> density = io::rows_of(result.density, part);
+      std::vector<std::uint8_t> is_seed(density.size());
+      for (std::size_t i = 0; i < is_seed.size(); ++i) is_seed[i] = result.is_seed(begin + i);
+      labels_->write(
+          {{"rho", std::vector<Density>(density.begin(), density.end())},
+           {"nearest_higher", io::running(io::rows_of(result.nearest_higher, part), report_.points)},
+           {"is_seed", is_seed},
+           {"cluster", io::running(io::rows_of(result.cluster, part), report_.clusters)}});
     }
   }
 
-  void write_clusters(io::TableWriter& writer, const Summary& summary) const {
-    std::vector<std::int64_t> run, event, layer, number, seed;
-    for (const std::uint32_t row : result_.seeds) {
-      if (has_run_) run.push_back(run_[row]);
-      if (has_event_) event.push_back(event_[row]);
-      if (has_layer_) layer.push_back(layer_[row]);
-      number.push_back(static_cast<std::int64_t>(report_.clusters + number.size()));
-      seed.push_back(static_cast<std::int64_t>(report_.points + row));
+  void write_clusters(const SetKeys& keys, const std::vector<std::uint32_t>& seeds,
+                      const Summary& summary) const {
+    const std::vector<std::int64_t> number = io::counting(report_.clusters, seeds.size()),
+                                    seed = io::running(seeds, report_.points);
+    std::vector<io::Column> columns = {
+        {"cluster", number}, {"seed", seed}, {"hits", summary.size}, {"energy", summary.weight}};
+    const auto unique = [&](const std::string& prefix, const std::string& name) {
+      return std::ranges::count(columns, name, &io::Column::name) > 0 ? prefix + name : name;
+    };
+    std::vector<std::vector<std::int64_t>> sets(keys.size());
+    for (std::size_t k = keys.size(); k-- > 0;) {
+      for (const std::uint32_t row : seeds) sets[k].push_back(keys[k][row]);
+      columns.insert(columns.begin(), {unique("by_", columns_.keys[k].name), sets[k]});
     }
-    std::vector<io::Column> columns;
-    if (has_run_) columns.emplace_back("run", run);
-    if (has_event_) columns.emplace_back("event", event);
-    if (has_layer_) columns.emplace_back("layer", layer);
-    columns.insert(columns.end(),
-                   {{"cluster", number}, {"seed", seed}, {"hits", summary.size}, {"energy", summary.weight}});
-    for (std::size_t k = 0; k < file_.coordinates.size(); ++k) {
-      const std::string& name = file_.coordinates[k];
-      const bool taken = contains({"cluster", "seed", "hits", "energy"}, name);
-      columns.emplace_back(taken ? "mean_" + name : name, summary.centroid[k]);
-    }
-    writer.write(columns);
+    for (std::size_t k = 0; k < coordinates_.size(); ++k)
+      columns.emplace_back(unique("mean_", reader_.names()[columns_.coordinates[k]]), summary.centroid[k]);
+    clusters_->write(columns);
   }
 
   Clusterer& clusterer_;
   io::TableReader reader_;
-  PointFile file_;
-  Progress& progress_;
-  std::vector<std::vector<T>> coordinates_, uncertainties_;
-  std::vector<T> weight_, sigma_;
-  std::vector<std::uint32_t> tag_;
-  std::vector<std::int64_t> run_, event_, layer_;
-  bool has_run_ = false;
-  bool has_event_ = false;
-  bool has_layer_ = false;
-  bool has_noted_precision_ = false;
-  Clustering<T> result_;
+  PointColumns columns_;
+  Precision precision_;
+  bool writes_double_ = false;  // a table's types are those of its first rows
+  io::TableWriter *labels_, *clusters_;
+  std::deque<Values> coordinates_, uncertainties_;
+  Values weight_, sigma_;
+  std::vector<std::uint64_t> identifiers_;
+  std::deque<std::vector<std::int64_t>> keys_;
+  Clustering<float> single_;
+  Clustering<double> full_;
   FileReport report_;
 };
 
-template <class T>
-FileReport run_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
-                    io::TableWriter* clusters, Progress& progress) {
-  {
-    FileRun<T> streamed(clusterer, file, progress);
-    try {
-      return streamed.run(true, labels, clusters);
-    } catch (const io::ScatteredEvent&) {
-      if (streamed.has_begun_writing() || !std::filesystem::is_regular_file(file.path)) throw;
-    }
-  }
-  return FileRun<T>(clusterer, file, progress).run(false, labels, clusters);
-}
-
 }  // namespace
-
-DefaultCoordinates default_coordinates(const Names& columns, bool keeps_order, const std::string& weight) {
-  Names free = free_columns(columns);
-  const auto place = std::ranges::find(free, weight);
-  if (keeps_order && place != free.begin() && place != free.end())
-    return {{free.begin(), place}, {place + 1, free.end()}};
-  std::erase(free, weight);
-  return {free, {}};
-}
 
 FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress) {
-  const Stopwatch watch;
-  FileReport report = (file.double_precision ? run_file<double> : run_file<float>)(clusterer, file, labels,
-                                                                                   clusters, progress);
-  report.io_seconds = watch.seconds() - report.stages.total();
-  return report;
+  {
+    PointRun streamed(clusterer, file, labels, clusters, progress);
+    try {
+      return streamed.run(/*by_event=*/true);
+    } catch (const io::ScatteredEvent&) {
+      if (streamed.has_begun_writing() || !std::filesystem::is_regular_file(file.input.path)) throw;
+    }
+  }
+  return PointRun(clusterer, file, labels, clusters, progress).run(/*by_event=*/false);
 }
 
 }  // namespace femto::clue

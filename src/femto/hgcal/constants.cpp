@@ -42,7 +42,7 @@ constexpr Key keys[] = {{"adc_step", &C::adc_step},
                         {"tdc_step", &C::tdc_step},
                         {"tdc_onset", &C::tdc_onset},
                         {"charge_per_mip", &C::charge_per_mip, 1e-3},
-                        {"noise", &C::noise, 0},
+                        {"noise", &C::noise, 1e-3},  // every cut is a multiple of it
                         {"collection_efficiency", &C::collection_efficiency, 1e-3},
                         {"correction_em", &C::correction_em, 1e-3},
                         {"correction_hadronic", &C::correction_hadronic, 1e-3},
@@ -87,15 +87,21 @@ void assign(const Key& key, const toml::node& node, T& target) {
 ChannelFactors read_channels(const std::filesystem::path& file) {
   ChannelFactors factors{.file = file};
   io::TableReader reader(file);
-  reader.bind("detid", factors.detid);
-  if (!reader.bind_if_present("noise_factor", factors.noise) || reader.has("energy_factor"))
-    reader.bind("energy_factor", factors.energy);
+  using enum io::Need;
+  reader.bind({{"detid", &factors.detid, needed, "", "", "detid rawid cellid"},
+               {"energy_factor", &factors.energy, reader.has("noise_factor") ? optional : needed,
+                "a factor on the channel's energy", "", "", "*"},
+               {"noise_factor", &factors.noise, optional, "a factor on the channel's noise", "", "", "*"}});
   const std::size_t rows = reader.read_all();
   factors.energy.resize(rows, 1);
   factors.noise.resize(rows, 1);
   for (std::size_t row = 0; row < rows; ++row) {
     const auto [least, most] = std::minmax(factors.energy[row], factors.noise[row]);
     if (least < 0 || most > 1000) reader.fail(row, "a factor must be between 0 and 1000");
+    if (factors.noise[row] == 0 && factors.energy[row] > 0)
+      reader.fail(
+          row,
+          "a channel that is on needs a noise factor above 0, since its cuts are multiples of the noise");
   }
   return factors;
 }

@@ -4,17 +4,28 @@
 
 #include "femto/core/progress.hpp"
 #include "femto/hgcal/reconstructor.hpp"
+#include "femto/hgcal/run_conditions.hpp"
 #include "femto/hgcal/simulation.hpp"
 #include "femto/hgcal/truth.hpp"
+#include "femto/io/table_header.hpp"
 #include "femto/io/table_writer.hpp"
 
 namespace femto::hgcal {
 
+struct HitColumns {
+  std::vector<std::uint32_t> detid;
+  std::vector<std::uint8_t> tdc;
+  std::vector<std::uint16_t> counts;
+  std::vector<std::int32_t> toa, particle;
+
+  io::Schema schema(bool with_truth = true);
+};
+
 struct HitFile {
-  std::filesystem::path path;
-  Intervals intervals;
-  std::optional<std::int64_t> run;  ///< for a file without a column `run`
-  bool use_truth = true;            ///< if the file has a column `particle`
+  io::TableInput input;
+  std::optional<std::int64_t> run;  ///< for a table without a column `run`
+  bool use_truth = true;            ///< if the table has a column `particle`
+  bool insists_on_run = false;      ///< a column `run` beside `run` is then an error
 };
 
 struct FileReport {
@@ -26,11 +37,10 @@ struct FileReport {
   std::size_t conditions_filled = 0;
   std::optional<TruthMatch> truth;
   StageTimes stages;
-  double io_seconds = 0;  ///< and the time of the comparison with the truth
 };
 
-FileReport reconstruct_file(const Reconstructor& reconstructor, const HitFile& file,
-                            io::TableWriter* clusters, io::TableWriter* hits,
+FileReport reconstruct_file(const Reconstructor& reconstructor, RunConditions& conditions,
+                            const HitFile& file, io::TableWriter* clusters, io::TableWriter* hits,
                             Progress& progress = Progress::silent());
 
 /// Events 0 to `events` - 1, with a column `run` if one is given.

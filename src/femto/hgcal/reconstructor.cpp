@@ -1,8 +1,11 @@
 #include "femto/hgcal/reconstructor.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
+
+#include <fmt/format.h>
 
 #include "femto/core/error.hpp"
 #include "femto/hgcal/stages.hpp"
@@ -33,6 +36,24 @@ Buffer<T> upload_rows(Queue& queue, std::span<const T> column, std::span<const s
   std::vector<T> values(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) values[i] = column[rows[i]];
   return queue.upload(values);
+}
+
+/// The first of these ascending rows whose DetId an earlier one has.
+std::optional<std::uint32_t> first_repeat(std::span<const std::uint32_t> detid,
+                                          std::span<const std::uint32_t> rows) {
+  const auto is_not_below = [&](std::uint32_t row, std::uint32_t next) { return detid[row] >= detid[next]; };
+  if (std::ranges::adjacent_find(rows, is_not_below) == rows.end()) return std::nullopt;
+  // Open addressing with Fibonacci hashing, in a table that is at most a quarter full. No DetId is 0.
+  const int bits = static_cast<int>(std::bit_width(rows.size())) + 2;
+  std::vector<std::uint32_t> seen(std::size_t{1} << bits);
+  for (const std::uint32_t row : rows) {
+    std::size_t slot = detid[row] * std::uint64_t{0x9e3779b97f4a7c15} >> (64 - bits);
+    for (; seen[slot] != 0; slot = (slot + 1) & (seen.size() - 1)) {
+      if (seen[slot] == detid[row]) return row;
+    }
+    seen[slot] = detid[row];
+  }
+  return std::nullopt;
 }
 
 class EventRun {
@@ -67,6 +88,14 @@ class EventRun {
     order_.resize(count);
     std::vector<std::uint32_t> next = start;
     for (std::uint32_t row = 0; row < count; ++row) order_[next[bucket[row]]++] = row;
+
+    for (int plane = 0; plane < 2 * planes; ++plane) {
+      if (const auto row = first_repeat(
+              raw_.detid, std::span(order_).subspan(start[plane], start[plane + 1] - start[plane])))
+        keep_first(fault,
+                   {*row, fmt::format("DetId {} comes twice in one event; do two events share a number?",
+                                      raw_.detid[*row])});
+    }
 
     for (int first = 0, end = 1; first < 2 * planes; first = end++) {
       if (start[first] == start[end]) continue;
@@ -143,7 +172,7 @@ class EventRun {
         (((event_.clusters.*columns)[c] = (parts[entries[c].part].clusters.*columns)[entries[c].place]), ...);
     };
     collect(&Clusters::plane, &Clusters::seed, &Clusters::hits, &Clusters::energy, &Clusters::x, &Clusters::y,
-            &Clusters::z, &Clusters::time);
+            &Clusters::z, &Clusters::time, &Clusters::time_error);
     if (!wants_hits_) return;
     for (std::int32_t number = 0; const Entry& entry : entries)
       parts[entry.part].number_in_event[entry.place] = number++;
@@ -165,7 +194,8 @@ class EventRun {
           queue.download(from.x),
           queue.download(from.y),
           std::vector<float>(from.seed.size()),
-          queue.download(from.time)};
+          queue.download(from.time),
+          queue.download(from.time_error)};
     for (std::size_t c = 0; c < to.seed.size(); ++c) {
       to.seed[c] = part.rows[to.seed[c]];
       place(to.seed[c], to.plane[c], to.z[c]);

@@ -24,7 +24,7 @@ class Reconstructor {
   const Device& device() const { return device_; }
 
   /// Works on all the events at once. The conditions must be on the same device. Throws `RowError` for an
-  /// unknown DetId, with its row counted through all the events.
+  /// unknown or repeated DetId, with its row counted through all the events.
   Reconstruction operator()(const Conditions& conditions, std::span<const RawHits> events,
                             Output output = Output::clusters) const;
 

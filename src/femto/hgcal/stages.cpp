@@ -131,6 +131,8 @@ Table<ClusterColumns> measure_clusters(Queue& queue, const Config& config, Subde
   queue.launch(cluster_count, MeasureClusters{hits, selection.rows, labels.seeds, start, members,
                                               subdetector == Subdetector::silicon, config.log_weight_offset,
                                               config.position_radius, *clusters});
+  const auto room = queue.allocate<TimedHit>(count);
+  queue.launch(cluster_count, TimeClusters{hits, start, members, room, *clusters});
   return clusters;
 }
 

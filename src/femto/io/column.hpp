@@ -11,7 +11,7 @@ namespace femto::io {
 /// `Of<T>` for any type that a column can have.
 template <template <class> class Of>
 using AnyColumnType = std::variant<Of<float>, Of<double>, Of<std::uint8_t>, Of<std::uint16_t>,
-                                   Of<std::int32_t>, Of<std::uint32_t>, Of<std::int64_t>>;
+                                   Of<std::int32_t>, Of<std::uint32_t>, Of<std::int64_t>, Of<std::uint64_t>>;
 
 template <class T>
 using VectorPointer = std::vector<T>*;

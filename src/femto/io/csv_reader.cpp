@@ -53,6 +53,14 @@ bool has_lost_digits(std::string_view number) {
   return power >= 6 && power > static_cast<std::int64_t>(exponent - point - 1) && exponent - point > 2;
 }
 
+std::optional<std::uint64_t> parse_unsigned(std::string_view field) {
+  const bool is_hex = field.starts_with("0x") || field.starts_with("0X");
+  std::uint64_t bits = 0;
+  const auto [end, error] =
+      std::from_chars(field.data() + (is_hex ? 2 : 0), field.data() + field.size(), bits, is_hex ? 16 : 10);
+  return error == std::errc{} && end == field.data() + field.size() ? std::optional(bits) : std::nullopt;
+}
+
 class CsvSource final : public TableSource {
  public:
   explicit CsvSource(const std::filesystem::path& file) : file_(file.string()), stream_(file) {
@@ -181,6 +189,7 @@ class CsvSource final : public TableSource {
     const bool blank = text.find_first_not_of(std::string(" \t\"\n") + layout_.separator) == npos;
     if (!blank && !is_csv_comment(text) && words != names)
       throw InputError(file_, line_, fault_ + std::string(encoding_hint(fault_)));
+    if (words == names) joins.push_back(rows_);
     position_ += text.size();
     ++line_;
   }
@@ -252,17 +261,13 @@ class CsvSource final : public TableSource {
       if (result.ec == std::errc{} && result.ptr == end) return std::isfinite(value);
       return convert(*parse_number(*number), value);
     } else {
+      if (const auto bits = parse_unsigned(field)) return convert(*bits, value);
       const auto number = parse_whole(field, hint);
       return number && convert(*number, value);
     }
   }
 
   std::optional<std::int64_t> parse_whole(std::string_view field, std::string& hint) {
-    if (field.starts_with("0x") || field.starts_with("0X")) {
-      std::uint32_t bits = 0;
-      const auto [end, error] = std::from_chars(field.data() + 2, field.data() + field.size(), bits, 16);
-      return error == std::errc{} && end == field.data() + field.size() ? std::optional(bits) : std::nullopt;
-    }
     if (const auto number = plain_spelling(field, true, hint)) return parse_integer(*number);
     return parse_boolean(field);
   }

@@ -45,9 +45,10 @@ bool Handle::close() noexcept {
   }
 }
 
-RowRange::RowRange(hid_t dataset, hsize_t first, hsize_t count)
+RowRange::RowRange(hid_t dataset, hsize_t first, hsize_t count, hsize_t column)
     : in_file(FEMTO_H5(H5Dget_space)(dataset)), in_memory(FEMTO_H5(H5Screate_simple)(1, &count, nullptr)) {
-  FEMTO_H5(H5Sselect_hyperslab)(in_file, H5S_SELECT_SET, &first, nullptr, &count, nullptr);
+  const hsize_t start[] = {first, column}, extent[] = {count, 1};
+  FEMTO_H5(H5Sselect_hyperslab)(in_file, H5S_SELECT_SET, start, nullptr, extent, nullptr);
 }
 
 }  // namespace femto::io::hdf5

@@ -30,7 +30,7 @@ template <class T>
 hid_t native_type() {
   constexpr const char* names[] = {"H5T_NATIVE_FLOAT_g",  "H5T_NATIVE_DOUBLE_g", "H5T_NATIVE_UINT8_g",
                                    "H5T_NATIVE_UINT16_g", "H5T_NATIVE_INT32_g",  "H5T_NATIVE_UINT32_g",
-                                   "H5T_NATIVE_INT64_g"};
+                                   "H5T_NATIVE_INT64_g",  "H5T_NATIVE_UINT64_g"};
   return constant(names[AnyColumnType<VectorPointer>(VectorPointer<T>{}).index()]);
 }
 
@@ -53,9 +53,10 @@ class Handle {
   hid_t id_;
 };
 
-/// A dataset's space with some of its rows selected, and the space of those rows in memory.
+/// A dataset's space with some of its rows selected, and the space of those rows in memory. `column` picks
+/// among those of a matrix.
 struct RowRange {
-  RowRange(hid_t dataset, hsize_t first, hsize_t count);
+  RowRange(hid_t dataset, hsize_t first, hsize_t count, hsize_t column = 0);
   Handle in_file;
   Handle in_memory;
 };

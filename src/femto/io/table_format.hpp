@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "femto/io/column.hpp"
+#include "femto/io/column_names.hpp"
 
 namespace femto {
 class ThreadPool;
@@ -31,13 +32,14 @@ class TableSource {
 
   /// Appends up to `rows` rows to the vectors, and returns how many: fewer only at the end.
   virtual std::size_t append(const std::vector<Binding>& bindings, std::size_t rows) = 0;
-  /// The file's name and a row's place in it, to start a message.
+  /// The file's name and a row's place in it, to start a message. Empty for a table in memory.
   virtual std::string place(std::size_t row) const = 0;
   virtual double fraction_read() const = 0;
 
   std::vector<std::string> names;  ///< as `plain_name` gives them
   std::string header_place;
   bool keeps_column_order = true;
+  std::vector<std::size_t> joins;  ///< the rows, so far, that follow a repeated header
 };
 
 class TableSink {
@@ -55,10 +57,8 @@ std::unique_ptr<TableSource> read_hdf5(const std::filesystem::path& file);
 std::unique_ptr<TableSink> write_csv(OutputFile& file, char separator, const ThreadPool* threads);
 std::unique_ptr<TableSink> write_hdf5(const std::filesystem::path& draft, std::string name);
 
-/// Lower case, with `_` for each run of spaces and hyphens.
-std::string plain_name(std::string_view name);
-
-/// Converts a number from a file, unless a `T` cannot hold it.
+/// Converts a number from a file, unless a `T` cannot hold it. An identifier of 64 bits keeps them all,
+/// also where another program saved it as a negative number.
 template <class T, class Number>
 bool convert(Number from, T& to) {
   if constexpr (std::is_floating_point_v<T>) {
@@ -69,7 +69,7 @@ bool convert(Number from, T& to) {
            convert(static_cast<std::int64_t>(from), to);
   } else {
     to = static_cast<T>(from);
-    return std::in_range<T>(from);
+    return std::in_range<T>(from) || std::is_same_v<T, std::uint64_t>;
   }
 }
 
@@ -79,7 +79,7 @@ std::string acceptable_values() {
   if constexpr (std::is_floating_point_v<T>) {
     return sizeof(T) == 4 ? "a finite number in single precision" : "a finite number";
   } else if constexpr (sizeof(T) == 8) {
-    return "a whole number";
+    return std::is_signed_v<T> ? "a whole number within ±2^63" : "a whole number of at most 64 bits";
   } else {
     return "a whole number from " + std::to_string(std::numeric_limits<T>::min()) + " to " +
            std::to_string(std::numeric_limits<T>::max());

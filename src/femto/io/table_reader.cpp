@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <deque>
 #include <set>
 #include <stdexcept>
 
@@ -17,6 +18,22 @@ namespace {
 template <class T>
 using Vector = std::vector<T>;
 
+std::shared_ptr<TableSource> open_source(const TableInput& input) {
+  if (input.in_memory) return input.in_memory;
+  return is_hdf5(input.path) ? read_hdf5(input.path) : read_csv(input.path);
+}
+
+/// A column that may number events, though it is not taken to. It must not change within one.
+struct Witness {
+  std::string name;
+  std::vector<std::int64_t> whole;  // a double would lose the last digits of an event's number
+  std::vector<double> any;
+
+  bool changes_at(std::size_t row) const {
+    return any.empty() ? whole[row] != whole[row - 1] : any[row] != any[row - 1];
+  }
+};
+
 }  // namespace
 
 bool is_hdf5(const std::filesystem::path& file) {
@@ -28,20 +45,17 @@ bool is_hdf5(const std::filesystem::path& file) {
   return std::string_view(start.data(), start.size()) == "\x89HDF" || ending == ".h5" || ending == ".hdf5";
 }
 
-std::string plain_name(std::string_view name) {
-  std::string plain;
-  for (const std::string_view word : split(name, " \t\n-"))
-    plain += (plain.empty() ? "" : "_") + to_lower(word);
-  return plain;
-}
-
 struct TableReader::State {
   static constexpr std::size_t piece_rows = 1 << 14;
 
   Progress& progress;
   std::string task;
-  std::unique_ptr<TableSource> source;
+  std::shared_ptr<TableSource> source;
+  TableHeader header;
   std::vector<Binding> bindings;
+  std::vector<std::string> bound_names;
+  Schema missing_fields;
+  Division division = Division::checked;
   bool started = false;
   std::size_t first_row = 0;
   std::size_t rows = 0;  // in the vectors
@@ -54,8 +68,75 @@ struct TableReader::State {
   std::vector<Event> events;
   std::set<std::pair<std::int64_t, std::int64_t>> events_seen;
 
+  std::deque<Witness> witnesses;
+  bool has_warned_of_join = false;
+
+  bool is_bound(std::size_t column) const {
+    return std::ranges::count(bindings, column, &Binding::column) > 0;
+  }
+
+  void call_witnesses() {
+    if (division != Division::checked || header.is_chosen_by_user("event")) return;
+    const bool has_event = header.find("event").has_value();
+    for (std::size_t column = 0; column < header.names().size(); ++column) {
+      if (is_bound(column)) continue;
+      const Numbering kind = numbering_of(header.names()[column]);
+      if (kind == Numbering::event || kind == Numbering::run || kind == Numbering::part_of_run) {
+        bindings.push_back({column, &witnesses.emplace_back(Witness{header.names()[column]}).whole});
+      } else if (kind == Numbering::perhaps_event && !has_event) {
+        bindings.push_back({column, &witnesses.emplace_back(Witness{header.names()[column]}).any});
+      }
+    }
+  }
+
+  // Rows [begin, end) have the run and the event number of the row before them.
+  void hear_witnesses(std::size_t begin, std::size_t end) const {
+    for (const Witness& witness : witnesses) {
+      for (std::size_t row = begin; row < end; ++row) {
+        if (!witness.changes_at(row)) continue;
+        const std::optional<std::size_t> own = header.find("event");
+        const bool is_run = own && numbering_of(witness.name) != Numbering::event;
+        fail(first_row + row,
+             fmt::format("the column {} seems to tell events apart, and changes within one; give {} if it "
+                         "does, or {} to ignore it",
+                         quote(witness.name), header.renaming(is_run ? "run" : "event", witness.name),
+                         header.renaming("event", own ? header.names()[*own] : "none")));
+      }
+    }
+  }
+
+  // The files may have been the parts of one event, or two events with one number.
+  void warn_of_joins() {
+    const std::vector<std::size_t>& joins = source->joins;
+    for (const Event& event : events) {
+      const auto join = std::ranges::upper_bound(joins, first_row + event.begin);
+      if (join == joins.end() || *join >= first_row + event.end || std::exchange(has_warned_of_join, true))
+        continue;
+      progress.warn(source->place(*join) +
+                    ": files were joined here, and the rows before and after are taken as one event");
+    }
+  }
+
+  template <class Fault = InputError>
+  [[noreturn]] void fail(std::size_t row, std::string_view cause) const {
+    const std::string place = source->place(row);
+    if (place.empty()) throw RowError(row, std::string(cause));
+    throw Fault(fmt::format("{}: {}", place, cause));
+  }
+
+  std::vector<std::string> unused_names() const {
+    std::vector<std::string> unused;
+    for (std::size_t column = 0; column < header.names().size(); ++column) {
+      if (!is_bound(column) && !header.names()[column].empty()) unused.push_back(header.names()[column]);
+    }
+    return unused;
+  }
+
   void begin_read() {
-    started = true;
+    if (!std::exchange(started, true)) {
+      header.check_renaming(bound_names);
+      for (const Field& field : missing_fields) header.check_lookalikes(field, unused_names());
+    }
     first_row += rows;
     rows = std::exchange(held_rows, 0);
     for (std::size_t i = 0; i < bindings.size(); ++i) {
@@ -72,9 +153,7 @@ struct TableReader::State {
     progress.update(task, source->fraction_read());
     const std::size_t added = source->append(bindings, most);
     rows += added;
-    if (rows > max_rows)
-      throw InputError(
-          fmt::format("{}: more than {} rows at once", source->place(first_row + max_rows), max_rows));
+    if (rows > max_rows) fail(first_row + max_rows, fmt::format("more than {} rows at once", max_rows));
     return added > 0;
   }
 
@@ -92,31 +171,31 @@ struct TableReader::State {
   }
 };
 
-TableReader::TableReader(const std::filesystem::path& file, Progress& progress)
-    : state_(
-          new State{progress, file.filename().string(), is_hdf5(file) ? read_hdf5(file) : read_csv(file)}) {}
+TableReader::TableReader(const TableInput& input, Progress& progress) {
+  const std::shared_ptr<TableSource> source = open_source(input);
+  state_ = std::make_unique<State>(
+      State{progress, input.path.filename().string(), source, TableHeader(*source, input)});
+}
 
 TableReader::~TableReader() = default;
 
-const std::vector<std::string>& TableReader::names() const { return state_->source->names; }
-bool TableReader::keeps_column_order() const { return state_->source->keeps_column_order; }
-bool TableReader::has(std::string_view name) const {
-  return std::ranges::count(names(), plain_name(name)) > 0;
-}
+Progress& TableReader::progress() const { return state_->progress; }
+const TableHeader& TableReader::header() const { return state_->header; }
 const std::vector<TableReader::Event>& TableReader::events() const { return state_->events; }
 std::size_t TableReader::first_row() const { return state_->first_row; }
+std::vector<std::string> TableReader::unused_names() const { return state_->unused_names(); }
+void TableReader::set_division(Division division) { state_->division = division; }
 
-void TableReader::bind_any(std::string_view name, AnyColumnType<VectorPointer> values) {
+void TableReader::bind(const Schema& schema) {
   if (state_->started) throw std::logic_error("columns are bound before the first read");
-  const std::string plain = plain_name(name);
-  const auto found = std::ranges::find(names(), plain);
-  if (found == names().end()) {
-    std::string all;
-    for (const std::string& other : names()) all += (all.empty() ? "" : ", ") + other;
-    fail_at_header(fmt::format("no column {} among {}{}", quote(name), quote(all), suggest(plain, names())));
+  for (const Field& field : schema) {
+    state_->bound_names.push_back(plain_name(field.name));
+    if (field.need == Need::optional && !has(field)) {
+      state_->missing_fields.push_back(field);
+    } else {
+      state_->bindings.push_back({header().require(field.name, field.other_names), field.values});
+    }
   }
-  if (std::ranges::count(names(), plain) > 1) fail_at_header("more than one column is named " + quote(name));
-  state_->bindings.push_back({static_cast<std::size_t>(found - names().begin()), values});
 }
 
 std::size_t TableReader::read_all() { return read_rows(max_rows + 1); }
@@ -132,13 +211,17 @@ std::size_t TableReader::read_rows(std::size_t most) {
 std::size_t TableReader::read_events(std::size_t at_least) {
   State& state = *state_;
   state.events.clear();
-  if (!has("event") && !has("run")) {
-    if (read_all() > 0) state.events.push_back({0, 0, state.rows});
-    return state.rows;
-  }
+  const bool is_divided = state.division != Division::none && (has("event") || has("run"));
   if (!state.started) {
-    bind_if_present("event", state.event_column);
-    bind_if_present("run", state.run_column);
+    if (is_divided)
+      bind({{"event", &state.event_column, Need::optional}, {"run", &state.run_column, Need::optional}});
+    state.call_witnesses();
+  }
+  if (!is_divided) {
+    if (read_all() > 0) state.events.push_back({0, 0, state.rows});
+    state.hear_witnesses(1, state.rows);
+    if (state.division != Division::none) state.warn_of_joins();
+    return state.rows;
   }
   state.begin_read();
   // Pieces grow with the request, so that little is read ahead and copied when events are small.
@@ -152,22 +235,19 @@ std::size_t TableReader::read_events(std::size_t at_least) {
         break;
       }
       if (!state.events_seen.emplace(run, number).second) {
-        throw ScatteredEvent(fmt::format("{}: event {} comes back after other events; sort the rows by event",
-                                         state.source->place(state.first_row + row), number));
+        state.fail<ScatteredEvent>(
+            state.first_row + row,
+            fmt::format("event {} comes back after other events; sort the rows by event", number));
       }
       state.events.push_back({number, row, row, run});
     }
     ++state.events.back().end;
   }
+  for (const Event& event : state.events) state.hear_witnesses(event.begin + 1, event.end);
+  state.warn_of_joins();
   return state.rows;
 }
 
-void TableReader::fail(std::size_t row, std::string_view cause) const {
-  throw InputError(fmt::format("{}: {}", state_->source->place(row), cause));
-}
-
-void TableReader::fail_at_header(std::string_view cause) const {
-  throw InputError(fmt::format("{}: {}", state_->source->header_place, cause));
-}
+void TableReader::fail(std::size_t row, std::string_view cause) const { state_->fail(row, cause); }
 
 }  // namespace femto::io

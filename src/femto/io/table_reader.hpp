@@ -7,7 +7,7 @@
 
 #include "femto/core/error.hpp"
 #include "femto/core/progress.hpp"
-#include "femto/io/column.hpp"
+#include "femto/io/table_header.hpp"
 
 namespace femto::io {
 
@@ -37,20 +37,28 @@ class TableReader {
     std::int64_t run = 0;
   };
 
-  explicit TableReader(const std::filesystem::path& file, Progress& progress = Progress::silent());
+  /// How `read_events` finds the events.
+  enum class Division {
+    checked,  ///< by `run` and `event`, and it is an error if another column shows that one is really several
+    unchecked,  ///< for a caller that divides them further
+    none,       ///< all rows are one event
+  };
+
+  explicit TableReader(const TableInput& input, Progress& progress = Progress::silent());
   ~TableReader();
 
-  /// In lower case. A column without a name has an empty one.
-  const std::vector<std::string>& names() const;
-  /// False for an HDF5 file that lists its columns alphabetically.
-  bool keeps_column_order() const;
-  bool has(std::string_view name) const;
+  Progress& progress() const;
+  const TableHeader& header() const;
+  const std::vector<std::string>& names() const { return header().names(); }
+  bool keeps_column_order() const { return header().keeps_column_order(); }
+  bool has(std::string_view name) const { return header().find(name).has_value(); }
+  bool has(const Field& field) const { return header().find(field.name, field.other_names).has_value(); }
 
   /// Before the first read: makes every read replace the vector's contents with that column's. The caller may
   /// move them away in between.
   template <class T>
   void bind(std::string_view name, std::vector<T>& values) {
-    bind_any(name, &values);
+    bind(Schema{Field{std::string(name), &values}});
   }
   /// Returns whether the column exists.
   template <class T>
@@ -58,6 +66,9 @@ class TableReader {
     if (has(name)) bind(name, values);
     return has(name);
   }
+  /// Binds the needed fields, and the optional ones that the table has.
+  void bind(const Schema& schema);
+  void set_division(Division division);
 
   /// Each read returns the number of rows, which is zero at the end. Use one kind of read on a table.
   std::size_t read_all();
@@ -68,16 +79,16 @@ class TableReader {
 
   /// Those of the last `read_events`.
   const std::vector<Event>& events() const;
+  /// After the first read: the named columns that nothing reads.
+  std::vector<std::string> unused_names() const;
   /// The number of rows that earlier reads returned.
   std::size_t first_row() const;
 
   /// Throws `InputError` with the place of a row, counted from 0 over the whole table, or of the header.
   [[noreturn]] void fail(std::size_t row, std::string_view cause) const;
-  [[noreturn]] void fail_at_header(std::string_view cause) const;
+  [[noreturn]] void fail_at_header(std::string_view cause) const { header().fail(cause); }
 
  private:
-  void bind_any(std::string_view name, AnyColumnType<VectorPointer> values);
-
   struct State;
   std::unique_ptr<State> state_;
 };

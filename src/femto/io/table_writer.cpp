@@ -24,15 +24,19 @@ bool names_hdf5(const fs::path& file) {
 
 }  // namespace
 
-TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads) : file_(file) {
-  if (!names_hdf5(file)) {
-    sink_ = write_csv(file_, format_ending(file) == ".tsv" ? '\t' : ',', threads);
-  } else if (file_.draft_path().empty()) {
+TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads) {
+  const bool is_hdf5 = names_hdf5(file);
+  file_.emplace(file);
+  if (!is_hdf5) {
+    sink_ = write_csv(*file_, format_ending(file) == ".tsv" ? '\t' : ',', threads);
+  } else if (file_->draft_path().empty()) {
     throw InputError("cannot write " + file.string() + ": HDF5 needs a regular file");
   } else {
-    sink_ = write_hdf5(file_.draft_path(), file.string());
+    sink_ = write_hdf5(file_->draft_path(), file.string());
   }
 }
+
+TableWriter::TableWriter(std::unique_ptr<TableSink> sink) : sink_(std::move(sink)) {}
 
 TableWriter::~TableWriter() = default;
 
@@ -53,10 +57,10 @@ void TableWriter::commit_all(std::initializer_list<TableWriter*> writers) {
     if (writer == nullptr) continue;
     if (writer->names_and_types_.empty()) throw std::logic_error("a table was given no columns");
     writer->sink_->close();
-    writer->file_.sync();
+    if (writer->file_) writer->file_->sync();
   }
   for (TableWriter* writer : writers) {
-    if (writer != nullptr) writer->file_.commit();
+    if (writer != nullptr && writer->file_) writer->file_->commit();
   }
 }
 

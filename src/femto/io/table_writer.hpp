@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -24,6 +25,8 @@ class TableWriter {
   /// Throws `InputError` if the file cannot be made, so open it before long work. The threads, if given,
   /// format and compress text; the bytes do not depend on them.
   explicit TableWriter(const std::filesystem::path& file, const ThreadPool* threads = nullptr);
+  /// Into something other than a file.
+  explicit TableWriter(std::unique_ptr<TableSink> sink);
   ~TableWriter();
 
   /// For an optional output: null if the name is empty.
@@ -40,7 +43,7 @@ class TableWriter {
   static void commit_all(std::initializer_list<TableWriter*> writers);
 
  private:
-  OutputFile file_;
+  std::optional<OutputFile> file_;
   std::unique_ptr<TableSink> sink_;
   std::vector<std::pair<std::string, std::size_t>> names_and_types_;
 };

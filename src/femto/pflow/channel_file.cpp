@@ -10,10 +10,24 @@ constexpr std::size_t neighbour_columns = std::tuple_size_v<decltype(Channel::ne
 
 std::string neighbour_column(std::size_t j) { return "n" + std::to_string(j); }
 
+io::Field bad_field(std::vector<std::uint8_t>& bad) {
+  return {"bad",
+          &bad,
+          io::Need::optional,
+          "1 for a channel whose hits are dropped",
+          "",
+          "isbad",
+          "bad dead mask status good noisy"};
+}
+
+io::Schema threshold_fields(std::vector<float>& threshold, std::vector<float>& seed_threshold,
+                            io::Need need) {
+  return {{"threshold", &threshold, need, "the cut on hits", "GeV", "", "thr cut"},
+          {"seed_threshold", &seed_threshold, need, "the cut on seeds", "GeV", "seedthreshold", "seed"}};
+}
+
 /// A calorimeter's file in memory. A column that the file lacks is empty.
-struct ChannelColumns {
-  std::vector<std::uint32_t> detid;
-  std::vector<std::int32_t> ieta, iphi, depth;
+struct ChannelColumns : NameColumns {
   std::vector<double> x, y, z;
   std::array<std::vector<std::int32_t>, neighbour_columns> neighbours;
   std::vector<float> threshold, seed_threshold;
@@ -30,19 +44,17 @@ struct ChannelColumns {
     if (reader.has(neighbour_column(neighbour_columns)))
       reader.fail_at_header("a channel has at most eight neighbours, n0 to n7");
 
-    const Naming naming{reader.bind_if_present("detid", detid), reader.has("ieta") || reader.has("iphi")};
+    using enum io::Need;
+    const bool by_tower = reader.has("ieta") || reader.has("iphi");
+    const io::Schema names = schema(optional, by_tower ? needed : optional);
+    const Naming naming{reader.has(names[0]), by_tower};
     if (!naming.by_detid && !naming.by_tower)
       reader.fail_at_header("channels are named by a column 'detid', or by 'ieta', 'iphi' and 'depth'");
-    if (naming.by_tower) {
-      reader.bind("ieta", ieta);
-      reader.bind("iphi", iphi);
-    }
-    if (naming.by_tower || reader.has("depth")) reader.bind("depth", depth);
-    if (reader.has("threshold") || reader.has("seed_threshold")) {
-      reader.bind("threshold", threshold);
-      reader.bind("seed_threshold", seed_threshold);
-    }
-    reader.bind_if_present("bad", bad);
+    reader.bind(names);
+    reader.bind(
+        threshold_fields(threshold, seed_threshold,
+                         reader.has("threshold") || reader.has("seed_threshold") ? needed : optional));
+    reader.bind({bad_field(bad)});
     return naming;
   }
 
@@ -132,8 +144,7 @@ void write_channels(const ChannelMap& map, io::TableWriter& writer) {
 void read_thresholds(const std::filesystem::path& file, ChannelMap& map) {
   io::TableReader reader(file);
   std::vector<float> threshold, seed_threshold;
-  reader.bind("threshold", threshold);
-  reader.bind("seed_threshold", seed_threshold);
+  reader.bind(threshold_fields(threshold, seed_threshold, io::Need::needed));
   std::vector<bool> is_listed(map.size());
   for_listed_channels(reader, map, [&](std::uint32_t channel, std::size_t row) {
     if (is_listed[channel]) throw InputError(map.describe(channel) + " is listed twice");
@@ -145,7 +156,7 @@ void read_thresholds(const std::filesystem::path& file, ChannelMap& map) {
 void read_bad_channels(const std::filesystem::path& file, ChannelMap& map) {
   io::TableReader reader(file);
   std::vector<std::uint8_t> bad;
-  reader.bind_if_present("bad", bad);
+  reader.bind({bad_field(bad)});
   for_listed_channels(reader, map, [&](std::uint32_t channel, std::size_t row) {
     if (bad.empty() || bad[row] != 0) map.set_bad(channel);
   });

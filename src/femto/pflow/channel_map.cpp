@@ -30,7 +30,7 @@ std::optional<std::uint32_t> look_up(const std::unordered_map<Key, std::uint32_t
   return found == names.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::uint32_t in_todays_format(std::uint32_t detid) {
+std::uint64_t in_todays_format(std::uint64_t detid) {
   const auto id = HcalDetId::decode(detid);
   return id ? id->encode() : detid;
 }
@@ -124,7 +124,7 @@ void ChannelMap::check_neighbours(std::uint32_t index) const {
   }
 }
 
-std::optional<std::uint32_t> ChannelMap::find(std::uint32_t detid) const {
+std::optional<std::uint32_t> ChannelMap::find(std::uint64_t detid) const {
   return look_up(by_detid_, in_todays_format(detid));
 }
 

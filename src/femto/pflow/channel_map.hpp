@@ -12,7 +12,7 @@ namespace femto::pflow {
 
 /// Units are cm and GeV.
 struct Channel {
-  std::uint32_t detid = 0;
+  std::uint64_t detid = 0;
   std::int32_t ieta = 0, iphi = 0, depth = 1;
   double x = 0, y = 0, z = 0;
   float threshold = 0;  ///< the cut on hits, and the denominator of their weights
@@ -41,7 +41,7 @@ class ChannelMap {
   Naming naming() const { return naming_; }
 
   /// Also takes an HcalDetId in the old format.
-  std::optional<std::uint32_t> find(std::uint32_t detid) const;
+  std::optional<std::uint32_t> find(std::uint64_t detid) const;
   std::optional<std::uint32_t> find(std::int32_t ieta, std::int32_t iphi, std::int32_t depth) const;
 
   /// For messages.
@@ -58,7 +58,7 @@ class ChannelMap {
 
   std::vector<Channel> channels_;
   Naming naming_;
-  std::unordered_map<std::uint32_t, std::uint32_t> by_detid_;
+  std::unordered_map<std::uint64_t, std::uint32_t> by_detid_;
   std::unordered_map<std::uint64_t, std::uint32_t> by_tower_;
 
   /// A faster way from (ieta, iphi, depth) to a channel, where their ranges are small.

@@ -5,17 +5,13 @@
 
 namespace femto::pflow {
 
-/// Views of the names of channels, a value for each row: `detid`, or the other three, or all if they agree.
-struct NamedChannels {
-  std::span<const std::uint32_t> detid;
-  std::span<const std::int32_t> ieta, iphi, depth;
+struct NameColumns {
+  std::vector<std::uint64_t> detid;
+  std::vector<std::int32_t> ieta, iphi, depth;
 
-  /// Throws `RowError` if the map has no such channel.
-  std::uint32_t find(const ChannelMap& map, std::size_t row) const;
+  /// `detid` comes first.
+  io::Schema schema(io::Need by_detid, io::Need by_tower);
 };
-
-/// Which names to take from a table that has these.
-Naming naming_to_use(const ChannelMap& map, bool has_detid, bool has_tower);
 
 /// The columns with which a table names channels: `detid`, or `ieta,iphi,depth`, or both if they agree.
 class ChannelNames {
@@ -30,9 +26,7 @@ class ChannelNames {
 
  private:
   const ChannelMap& map_;
-  Naming used_;
-  std::vector<std::uint32_t> detid_;
-  std::vector<std::int32_t> ieta_, iphi_, depth_;
+  NameColumns columns_;
 };
 
 }  // namespace femto::pflow

@@ -60,7 +60,7 @@ class BatchRun {
     if (topology.seeds.size() == 0) return stages_;
     const SharedEnergy shared = share_energy(queue_, config, topology.view);
     end_stage("sharing");
-    const Table<ClusterColumns> clusters = measure_clusters(queue_, topology.view, shared.view());
+    const Table<ClusterColumns> clusters = measure_clusters(queue_, config, topology.view, shared.view());
     end_stage("positions");
     const JoinedDepths joined = join_depths(queue_, topology.view, *clusters, events_.size());
     end_stage("depths");

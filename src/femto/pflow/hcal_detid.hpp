@@ -16,12 +16,12 @@ struct HcalDetId {
   }
 
   /// Reads today's format and the old one, whose bit 24 is clear. Nothing for an id of another detector.
-  static constexpr std::optional<HcalDetId> decode(std::uint32_t bits) {
+  static constexpr std::optional<HcalDetId> decode(std::uint64_t bits) {
     const auto field = [bits](int first, int count) {
       return static_cast<std::int32_t>(bits >> first & ((1U << count) - 1));
     };
     const std::int32_t subdetector = field(25, 3);
-    if (field(28, 4) != 4 || subdetector < 1 || subdetector > 2) return std::nullopt;
+    if (bits >> 28 != 4 || subdetector < 1 || subdetector > 2) return std::nullopt;
     const bool is_endcap = subdetector == 2;
     if (field(24, 1) == 1)
       return HcalDetId{is_endcap, (2 * field(19, 1) - 1) * field(10, 9), field(0, 10), field(20, 4)};

@@ -3,70 +3,28 @@
 #include <algorithm>
 #include <numeric>
 
+#include "femto/io/event_loop.hpp"
 #include "femto/pflow/channel_names.hpp"
 
 namespace femto::pflow {
 namespace {
 
-/// Gathers the rows of many events for one write, since an event may have only a few.
-class EventRows {
- public:
-  using Name = io::TableReader::Event;
-
-  EventRows(io::TableWriter* writer, bool has_run) : writer_(writer), has_run_(has_run) {}
-
-  void add(const Name& name, const std::vector<io::Column>& columns) {
-    if (writer_ == nullptr) return;
-    run_.insert(run_.end(), columns[0].size(), name.run);
-    event_.insert(event_.end(), columns[0].size(), name.number);
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      std::visit(
-          [&]<class T>(std::span<const T> values) {
-            if (i == columns_.size()) columns_.emplace_back(columns[i].name, std::vector<T>());
-            auto& all = std::get<std::vector<T>>(columns_[i].second);
-            all.insert(all.end(), values.begin(), values.end());
-          },
-          columns[i].values);
-    }
-    if (event_.size() >= rows_in_a_write) flush();
-  }
-
-  void flush() {
-    if (columns_.empty()) return;
-    std::vector<io::Column> all;
-    if (has_run_) all.emplace_back("run", run_);
-    all.emplace_back("event", event_);
-    for (const auto& column : columns_)
-      std::visit([&](const auto& values) { all.emplace_back(column.first, values); }, column.second);
-    writer_->write(all);
-    run_.clear();
-    event_.clear();
-    columns_.clear();
-  }
-
- private:
-  template <class T>
-  using Values = std::vector<T>;
-  static constexpr std::size_t rows_in_a_write = std::size_t{1} << 17;
-
-  io::TableWriter* writer_;
-  bool has_run_;
-  std::vector<std::int64_t> run_, event_;
-  std::vector<std::pair<std::string, io::AnyColumnType<Values>>> columns_;
-};
+io::Field energy_field(std::vector<float>& energy) {
+  return {"energy", &energy, io::Need::needed, "the hit's energy", "GeV"};
+}
 
 class ClusterFileRun {
  public:
-  ClusterFileRun(const Clusterer& clusterer, const std::filesystem::path& file, const ClusterWriters& writers,
+  ClusterFileRun(const Clusterer& clusterer, const io::TableInput& file, const ClusterWriters& writers,
                  Progress& progress)
       : clusterer_(clusterer),
         reader_(file, progress),
         names_(reader_, clusterer.map()),
         output_(writers.fractions != nullptr ? Output::clusters_and_fractions : Output::clusters),
-        clusters_(writers.clusters, reader_.has("run")),
-        fractions_(writers.fractions, reader_.has("run")),
-        merged_(writers.merged, reader_.has("run")) {
-    reader_.bind("energy", energy_);
+        clusters_(writers.clusters, {.run = reader_.has("run"), .event = true}),
+        fractions_(writers.fractions, {.run = reader_.has("run"), .event = true}),
+        merged_(writers.merged, {.run = reader_.has("run"), .event = true}) {
+    reader_.bind({energy_field(energy_)});
   }
 
   FileReport run() {
@@ -75,38 +33,34 @@ class ClusterFileRun {
                                          ? std::min<std::size_t>(device.threads().size(), 32) << 16
                                          : std::size_t{1} << 22;
     write({}, {});  // a file without events still gets its header
-    while (reader_.read_events(rows_at_once) > 0) {
-      try {
-        process();
-      } catch (const RowError& error) {
-        reader_.fail(reader_.first_row() + error.row(), error.cause());
-      }
-    }
-    for (EventRows* rows : {&clusters_, &fractions_, &merged_}) rows->flush();
+    io::for_each_batch(reader_, rows_at_once, [&](std::span<const io::TableEvent> batch) { process(batch); });
+    for (io::EventWriter* rows : {&clusters_, &fractions_, &merged_}) rows->finish();
     return report_;
   }
 
  private:
-  void process() {
+  void process(std::span<const io::TableEvent> batch) {
     const Stopwatch watch;
     channel_.resize(energy_.size());
-    for (std::size_t row = 0; row < channel_.size(); ++row) channel_[row] = names_.channel(row);
-    std::vector<Hits> events;
-    for (const auto& event : reader_.events()) {
-      const std::size_t count = event.end - event.begin;
-      events.push_back(
-          {std::span(channel_).subspan(event.begin, count), std::span(energy_).subspan(event.begin, count)});
+    const std::size_t first = batch.front().begin, end = batch.back().end;
+    try {
+      for (std::size_t row = first; row < end; ++row) channel_[row] = names_.channel(row);
+    } catch (const RowError& error) {
+      throw RowError(error.row() - first, error.cause());
     }
+    std::vector<Hits> events;
+    for (const io::TableEvent& event : batch)
+      events.push_back({io::rows_of(channel_, event), io::rows_of(energy_, event)});
     report_.stages.add("channels", watch.seconds());
 
     const Clustering result = clusterer_(events, output_);
     report_.stages.add(result.stages);
     report_.events += events.size();
-    report_.hits += energy_.size();
-    for (std::size_t i = 0; i < events.size(); ++i) write(reader_.events()[i], result.events[i]);
+    report_.hits += end - first;
+    for (std::size_t i = 0; i < events.size(); ++i) write(batch[i], result.events[i]);
   }
 
-  void write(const EventRows::Name& name, const Event& event) {
+  void write(const io::TableEvent& name, const Event& event) {
     const auto& [clusters, fractions, merged] = event;
     report_.clusters += clusters.seed.size();
     report_.merged_clusters += merged.seed.size();
@@ -137,53 +91,46 @@ class ClusterFileRun {
   io::TableReader reader_;
   ChannelNames names_;
   Output output_;
-  EventRows clusters_, fractions_, merged_;
+  io::EventWriter clusters_, fractions_, merged_;
   std::vector<std::uint32_t> channel_;
   std::vector<float> energy_;
   FileReport report_;
 };
 
-void add_simulated(EventRows& rows, std::int64_t number, const ChannelMap& map, const SimulatedHits& hits) {
-  std::vector<std::int32_t> ieta, iphi, depth;
-  for (const std::uint32_t index : hits.channel) {
-    const Channel& channel = map.channels()[index];
-    ieta.push_back(channel.ieta);
-    iphi.push_back(channel.iphi);
-    depth.push_back(channel.depth);
-  }
-  rows.add({number}, {{"ieta", ieta}, {"iphi", iphi}, {"depth", depth}, {"energy", hits.energy}});
-}
-
 }  // namespace
 
-FileReport cluster_file(const Clusterer& clusterer, const std::filesystem::path& hits,
-                        const ClusterWriters& writers, Progress& progress) {
-  const Stopwatch watch;
-  FileReport report = ClusterFileRun(clusterer, hits, writers, progress).run();
-  report.io_seconds = watch.seconds() - report.stages.total();
-  return report;
+std::string describe_hit_columns() {
+  NameColumns names;
+  std::vector<float> energy;
+  return io::describe(names.schema(io::Need::optional, io::Need::optional)) +
+         io::describe({energy_field(energy)});
+}
+
+FileReport cluster_file(const Clusterer& clusterer, const io::TableInput& hits, const ClusterWriters& writers,
+                        Progress& progress) {
+  return ClusterFileRun(clusterer, hits, writers, progress).run();
 }
 
 FileReport simulate_file(const Simulator& simulator, const ThreadPool& threads, std::size_t events,
                          io::TableWriter* hits, Progress& progress) {
-  const Stopwatch total;
-  FileReport report;
-  EventRows rows(hits, false);
-  add_simulated(rows, 0, simulator.map(), {});
-  while (report.events < events) {
-    progress.update("simulating", static_cast<double>(report.events) / static_cast<double>(events));
-    const Stopwatch watch;
-    std::vector<SimulatedHits> batch(std::min<std::size_t>(8 * threads.size(), events - report.events));
-    threads.for_each(batch.size(), [&](std::size_t i) { batch[i] = simulator(report.events + i); });
-    report.stages.add("simulate", watch.seconds());
-    for (const SimulatedHits& event : batch) {
-      add_simulated(rows, static_cast<std::int64_t>(report.events++), simulator.map(), event);
-      report.hits += event.energy.size();
-      report.energy = std::accumulate(event.energy.begin(), event.energy.end(), report.energy);
+  FileReport report{.events = events};
+  io::EventWriter writer(hits, {.event = true});
+  const auto write = [&](const io::TableEvent& name, const SimulatedHits& event) {
+    std::vector<std::int32_t> ieta, iphi, depth;
+    for (const std::uint32_t index : event.channel) {
+      const Channel& channel = simulator.map().channels()[index];
+      ieta.push_back(channel.ieta);
+      iphi.push_back(channel.iphi);
+      depth.push_back(channel.depth);
     }
-  }
-  rows.flush();
-  report.io_seconds = total.seconds() - report.stages.total();
+    writer.add(name, {{"ieta", ieta}, {"iphi", iphi}, {"depth", depth}, {"energy", event.energy}});
+    report.hits += event.energy.size();
+    report.energy = std::accumulate(event.energy.begin(), event.energy.end(), report.energy);
+  };
+  write({}, {});
+  report.stages.add("simulate",
+                    io::simulate_events(simulator, threads, events, /*for_each_thread=*/8, progress, write));
+  writer.finish();
   return report;
 }
 

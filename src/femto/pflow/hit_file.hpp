@@ -3,9 +3,8 @@
 // Hits and clusters to and from table files, a few events at a time. The writers may be null, and are not
 // committed.
 
-#include <filesystem>
-
 #include "femto/core/progress.hpp"
+#include "femto/io/table_header.hpp"
 #include "femto/io/table_writer.hpp"
 #include "femto/pflow/clusterer.hpp"
 #include "femto/pflow/simulation.hpp"
@@ -26,11 +25,13 @@ struct FileReport {
   std::size_t merged_clusters = 0;
   double energy = 0;  ///< of the clusters, or of a simulation's hits
   StageTimes stages;
-  double io_seconds = 0;
 };
 
-FileReport cluster_file(const Clusterer& clusterer, const std::filesystem::path& hits,
-                        const ClusterWriters& writers, Progress& progress = Progress::silent());
+/// For `--help`.
+std::string describe_hit_columns();
+
+FileReport cluster_file(const Clusterer& clusterer, const io::TableInput& hits, const ClusterWriters& writers,
+                        Progress& progress = Progress::silent());
 
 /// Events 0 to `events` - 1.
 FileReport simulate_file(const Simulator& simulator, const ThreadPool& threads, std::size_t events,

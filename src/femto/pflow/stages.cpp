@@ -152,11 +152,12 @@ SharedEnergy share_energy(Queue& queue, const Config& config, const SeededHits& 
   return shared;
 }
 
-Table<ClusterColumns> measure_clusters(Queue& queue, const SeededHits& input, const FractionView& fractions) {
+Table<ClusterColumns> measure_clusters(Queue& queue, const Config& config, const SeededHits& input,
+                                       const FractionView& fractions) {
   Table<ClusterColumns> clusters(queue, input.seed.size());
   queue.launch(clusters.rows(), MeasureClusters{input, fractions, *clusters});
   queue.launch(clusters.rows(), MeasureAngles{*clusters});
-  queue.launch(clusters.rows(), MeasureWidths{input, fractions, *clusters});
+  queue.launch(clusters.rows(), MeasureWidths{input, fractions, config.shower_sigma, *clusters});
   return clusters;
 }
 

@@ -53,7 +53,8 @@ struct SharedEnergy {
 /// Throws `RowError` for a topological cluster beyond `most_sharing_pairs`.
 SharedEnergy share_energy(Queue& queue, const Config& config, const SeededHits& input);
 
-Table<ClusterColumns> measure_clusters(Queue& queue, const SeededHits& input, const FractionView& fractions);
+Table<ClusterColumns> measure_clusters(Queue& queue, const Config& config, const SeededHits& input,
+                                       const FractionView& fractions);
 
 struct JoinedDepths {
   Buffer<std::int32_t> parent;   ///< a cluster, or -1

@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "femto/io/table_reader.hpp"
 #include "femto/tpc/faults.hpp"
+#include "femto/tpc/file_columns.hpp"
 
 namespace femto::tpc {
 namespace {
@@ -40,12 +40,16 @@ PadCalibration PadCalibration::read(const std::filesystem::path& file, const Det
   std::vector<std::uint8_t> sector, row, noisy;
   std::vector<std::uint16_t> pad;
   std::vector<float> correction;
-  reader.bind("sector", sector);
-  reader.bind("row", row);
-  reader.bind("pad", pad);
-  if (!reader.bind_if_present("noisy", noisy) || reader.has("correction"))
-    reader.bind("correction", correction);
+  using enum io::Need;
+  // A gain is the inverse of a correction to some and the same to others, so it is not taken for one.
+  reader.bind(
+      {field_for("sector", &sector, needed),
+       field_for("row", &row, needed),
+       field_for("pad", &pad, needed),
+       {"correction", &correction, optional, "the factor on the pad's charge, so 1/gain", "", "", "*"},
+       {"noisy", &noisy, optional, "1 for a pad that yields no peaks", "", "isnoisy", "*"}});
   const std::size_t count = reader.read_all();
+  if (correction.size() + noisy.size() < count) reader.fail_at_header("no column 'correction' or 'noisy'");
   correction.resize(count, 1);
   noisy.resize(count, 0);
 

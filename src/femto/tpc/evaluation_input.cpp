@@ -9,11 +9,17 @@
 namespace femto::tpc {
 namespace {
 
+io::TableInput one_of_several(const std::filesystem::path& file, const EvaluationFiles& files) {
+  io::TableInput input(file, files.columns);
+  input.shares_columns = true;
+  return input;
+}
+
 /// The numbers in one column of a file, each with its event.
 class NumberColumn {
  public:
-  NumberColumn(const std::filesystem::path& file, std::string name, Progress& progress)
-      : reader(file, progress), file_(file.string()), name_(std::move(name)) {
+  NumberColumn(const io::TableInput& input, std::string name, Progress& progress)
+      : reader(input, progress), file_(input.path.string()), name_(std::move(name)) {
     reader.bind(name_, number_);
     reader.bind_if_present("event", event_);
     reader.bind_if_present("run", run_);
@@ -58,15 +64,17 @@ class NumberColumn {
 
 EvaluationInput EvaluationInput::read(const EvaluationFiles& files, Progress& progress) {
   EvaluationInput input;
-  NumberColumn particles(files.particles, "particle", progress), tracks(files.tracks, "track", progress);
-  bind_some(particles.reader, input.particles, {"kind", "pt", "eta", "pt_in"});
-  bind_some(tracks.reader, input.tracks, {"q_over_pt"});
+  NumberColumn particles(one_of_several(files.particles, files), "particle", progress),
+      tracks(one_of_several(files.tracks, files), "track", progress);
+  particles.reader.bind(schema_of(input.particles, {"kind", "pt", "eta", "pt_in"}));
+  tracks.reader.bind(schema_of(input.tracks, {"q_over_pt"}));
   particles.index();
   tracks.index();
 
-  NumberColumn clusters(files.clusters, "particle", progress);
-  NumberColumn labels(files.labels.empty() ? files.clusters : files.labels, files.label_column, progress);
-  clusters.reader.bind("row", input.row);
+  NumberColumn clusters(one_of_several(files.clusters, files), "particle", progress);
+  NumberColumn labels(one_of_several(files.labels.empty() ? files.clusters : files.labels, files),
+                      files.label_column, progress);
+  clusters.reader.bind({field_for("row", &input.row, io::Need::needed)});
   const std::size_t cluster_count = clusters.reader.read_all();
   if (const std::size_t count = labels.reader.read_all(); count != cluster_count)
     labels.reader.fail_at_header(fmt::format("there are {} labels for {} clusters", count, cluster_count));

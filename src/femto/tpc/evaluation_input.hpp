@@ -12,6 +12,7 @@ struct EvaluationFiles {
   std::filesystem::path clusters, particles, tracks;
   std::filesystem::path labels;  ///< if empty, the labels are in `clusters`
   std::string label_column = "track";
+  std::vector<std::string> columns;  ///< as `io::TableInput` has them, for each table that has their source
 };
 
 /// The contents of the files, with particles and tracks named by their rows.

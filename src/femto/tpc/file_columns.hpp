@@ -4,27 +4,31 @@
 
 #include <algorithm>
 
-#include "femto/io/table_reader.hpp"
-#include "femto/io/table_writer.hpp"
+#include "femto/io/event_loop.hpp"
 
 namespace femto::tpc {
 
-/// Which of the columns that name an event a table has.
-struct EventColumns {
-  bool run = false, event = false;
+/// The declaration of a column of those tables, by its name.
+io::Field field_for(const char* name, io::AnyColumnType<io::VectorPointer> values, io::Need need);
 
-  static EventColumns of(const io::TableReader& reader) { return {reader.has("run"), reader.has("event")}; }
+/// The columns that are not `needed` are optional; if that is empty, all are needed.
+template <class Table>
+io::Schema schema_of(Table& table, std::initializer_list<std::string_view> needed = {}) {
+  io::Schema schema;
+  table.zip(
+      [&](const char* name, auto& values) {
+        const bool is_needed = needed.size() == 0 || std::ranges::count(needed, name) > 0;
+        schema.push_back(field_for(name, &values, is_needed ? io::Need::needed : io::Need::optional));
+      },
+      table);
+  return schema;
+}
 
-  void write(io::TableWriter* writer, const io::TableReader::Event& name,
-             std::vector<io::Column> columns) const {
-    if (writer == nullptr) return;
-    const std::vector<std::int64_t> runs(run ? columns[0].size() : 0, name.run),
-        events(event ? columns[0].size() : 0, name.number);
-    if (event) columns.insert(columns.begin(), {"event", events});
-    if (run) columns.insert(columns.begin(), {"run", runs});
-    writer->write(columns);
-  }
-};
+enum class Contents { digits, clusters, points, unknown };
+Contents contents_of(const io::TableReader& reader);
+
+/// For `--help`.
+std::string describe_columns(Contents contents);
 
 template <class Table>
 std::vector<io::Column> columns_of(const Table& table) {
@@ -35,17 +39,7 @@ std::vector<io::Column> columns_of(const Table& table) {
 
 template <class Table>
 void bind_all(io::TableReader& reader, Table& table) {
-  table.zip([&](const char* name, auto& values) { reader.bind(name, values); }, table);
-}
-
-/// Binds the required columns, and those of the others that the file has.
-template <class Table>
-void bind_some(io::TableReader& reader, Table& table, std::initializer_list<std::string_view> required) {
-  table.zip(
-      [&](const char* name, auto& values) {
-        if (reader.has(name) || std::ranges::count(required, name) > 0) reader.bind(name, values);
-      },
-      table);
+  reader.bind(schema_of(table));
 }
 
 }  // namespace femto::tpc

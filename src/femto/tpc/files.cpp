@@ -1,24 +1,17 @@
 #include "femto/tpc/files.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <atomic>
 
 #include <fmt/format.h>
 
+#include "femto/core/interrupt.hpp"
 #include "femto/tpc/file_columns.hpp"
 
 namespace femto::tpc {
 namespace {
 
-using FileEvent = io::TableReader::Event;
-using Numbers = std::vector<std::int64_t>;
-
-constexpr std::size_t rows_at_once = 1 << 20;
-
-FileReport with_io_time(FileReport report, const Stopwatch& total) {
-  report.io_seconds = total.seconds() - report.stages.total();
-  return report;
-}
+using io::TableEvent;
 
 class TrackingRun {
  public:
@@ -26,59 +19,58 @@ class TrackingRun {
               io::TableWriter* labels)
       : tracker_(tracker),
         reader_(reader),
-        names_(EventColumns::of(reader)),
-        tracks_(tracks),
-        labels_(labels) {}
+        tracks_(tracks, io::EventColumns::of(reader)),
+        labels_(labels, io::EventColumns::of(reader)) {}
 
   /// The table's columns are bound to the reader.
   template <class Table>
   FileReport run(const Conditions& conditions, const Table& table) {
-    while (reader_.read_events(rows_at_once) > 0) {
-      const std::vector<FileEvent>& events = reader_.events();
-      std::vector<FoundTracks> found(events.size());
-      std::vector<std::optional<RowError>> errors(events.size());
-      const auto track = [&](std::size_t e, auto&... queue) {
-        try {
-          found[e] = tracker_(queue..., conditions, slice(view(table), events[e].begin, events[e].end));
-        } catch (const RowError& error) {
-          errors[e] = error;
-        }
-      };
-      const Stopwatch watch;
-      if (std::ssize(events) >= 2 * tracker_.device().threads().size()) {
-        tracker_.device().for_each(events.size(),
-                                   [&](compute::Queue& queue, std::size_t e) { track(e, queue); });
-      } else {
-        for (std::size_t e = 0; e < events.size(); ++e) track(e);
-      }
-      const double seconds = watch.seconds();
-      StageTimes stages;
-      for (std::size_t e = 0; e < events.size(); ++e) {
-        if (errors[e])
-          reader_.fail(reader_.first_row() + events[e].begin + errors[e]->row(), errors[e]->cause());
-        write(events[e], found[e]);
-        stages.add(found[e].stages);
-        ++report_.events;
-      }
-      report_.stages.add(stages.scaled_to(seconds));
-    }
-    if (report_.events == 0) write({}, {});
+    constexpr std::size_t rows_at_once = 1 << 20;
+    write({}, {});
+    io::for_each_batch(reader_, rows_at_once,
+                       [&](std::span<const TableEvent> events) { process(conditions, table, events); });
+    tracks_.finish();
+    labels_.finish();
     return report_;
   }
 
  private:
-  void write(const FileEvent& name, const FoundTracks& found) {
-    const auto first = static_cast<std::int64_t>(report_.tracks);
-    Numbers numbers(found.tracks.size());
-    std::iota(numbers.begin(), numbers.end(), first);
+  template <class Table>
+  void process(const Conditions& conditions, const Table& table, std::span<const TableEvent> events) {
+    std::vector<FoundTracks> found(events.size());
+    std::vector<std::optional<RowError>> errors(events.size());
+    const auto track = [&](std::size_t e, auto&... queue) {
+      try {
+        found[e] = tracker_(queue..., conditions, slice(view(table), events[e].begin, events[e].end));
+      } catch (const RowError& error) {
+        errors[e] = error;  // so that the first is reported, whichever thread comes first
+      }
+    };
+    const Stopwatch watch;
+    // Many small events get a thread each, and a large one gets them all.
+    if (std::ssize(events) >= 2 * tracker_.device().threads().size()) {
+      tracker_.device().for_each(events.size(),
+                                 [&](compute::Queue& queue, std::size_t e) { track(e, queue); });
+    } else {
+      for (std::size_t e = 0; e < events.size(); ++e) track(e);
+    }
+    const double seconds = watch.seconds();
+    StageTimes stages;
+    for (std::size_t e = 0; e < events.size(); ++e) {
+      if (errors[e]) throw RowError(events[e].begin - events[0].begin + errors[e]->row(), errors[e]->cause());
+      write(events[e], found[e]);
+      stages.add(found[e].stages);
+      ++report_.events;
+    }
+    report_.stages.add(stages.scaled_to(seconds));
+  }
+
+  void write(const TableEvent& name, const FoundTracks& found) {
+    const std::vector<std::int64_t> numbers = io::counting(report_.tracks, found.tracks.size());
     std::vector<io::Column> columns = columns_of(found.tracks);
     columns.insert(columns.begin(), {"track", numbers});
-    names_.write(tracks_, name, columns);
-    if (labels_ != nullptr) {
-      numbers.assign(found.labels.begin(), found.labels.end());
-      for (std::int64_t& number : numbers) number += number < 0 ? 0 : first;
-      names_.write(labels_, name, {{"track", numbers}});
-    }
+    tracks_.add(name, columns);
+    if (labels_.is_wanted()) labels_.add(name, {{"track", io::running(found.labels, report_.tracks)}});
     report_.clusters += found.labels.size();
     report_.tracks += found.tracks.size();
     report_.attached_clusters += found.clusters.size();
@@ -86,17 +78,36 @@ class TrackingRun {
 
   const Tracker& tracker_;
   io::TableReader& reader_;
-  EventColumns names_;
-  io::TableWriter* tracks_;
-  io::TableWriter* labels_;
+  io::EventWriter tracks_, labels_;
   FileReport report_;
 };
+
+/// One sector can take long, so an interruption is passed on to the threads that do not see it.
+std::vector<SimulatedDigits> read_out(const SimulatedFrame& frame, int first, int count,
+                                      const ThreadPool& threads) {
+  std::vector<SimulatedDigits> digits(count);
+  std::atomic<bool> is_interrupted = false;
+  threads.for_each(digits.size(), [&](std::size_t i) {
+    std::optional<InterruptCheck> check;
+    if (!InterruptCheck::is_active()) {
+      check.emplace([&] {
+        if (is_interrupted) throw Interrupted();
+      });
+    }
+    try {
+      digits[i] = frame.digits(first + static_cast<int>(i));
+    } catch (const Interrupted&) {
+      is_interrupted = true;
+      throw;
+    }
+  });
+  return digits;
+}
 
 }  // namespace
 
 FileReport simulate_file(const SimulationJob& job, const ThreadPool& threads, io::TableWriter* digits,
                          io::TableWriter* particles, Progress& progress) {
-  const Stopwatch total;
   const Detector& detector = job.detector;
   if (job.collisions < 0) throw InputError("the number of collisions cannot be negative");
   if (job.sectors < 0 || job.sectors > detector.all_sectors())
@@ -104,32 +115,34 @@ FileReport simulate_file(const SimulationJob& job, const ThreadPool& threads, io
   const bool triggered = !detector.readout.continuous;
   const int sectors = job.sectors > 0 ? job.sectors : detector.all_sectors();
   const int frames = triggered ? std::max(job.collisions, 1) : 1;
-  const EventColumns names{.event = triggered};
+  io::EventWriter digit_rows(digits, {.event = triggered}), particle_rows(particles, {.event = triggered});
   FileReport report;
   for (int number = 0; number < frames; ++number) {
     Stopwatch watch;
-    const FileEvent name{number, 0, 0};
+    const TableEvent name{number, 0, 0};
+    progress.update("simulating", 1.0 * number / frames);
     const SimulatedFrame frame(detector, job.config, number, job.collisions / frames, threads, job.pads);
     report.stages.add("transport", watch.seconds());
-    names.write(particles, name, columns_of(frame.particles()));
+    particle_rows.add(name, columns_of(frame.particles()));
     report.particles += frame.particles().size();
     ++report.events;
     for (int first = 0; first < sectors; first += threads.size()) {
       progress.update("simulating", (number + 1.0 * first / sectors) / frames);
       watch.lap();
-      std::vector<SimulatedDigits> batch(std::min(threads.size(), sectors - first));
-      threads.for_each(batch.size(),
-                       [&](std::size_t i) { batch[i] = frame.digits(first + static_cast<int>(i)); });
+      const std::vector<SimulatedDigits> batch =
+          read_out(frame, first, std::min(threads.size(), sectors - first), threads);
       report.stages.add("readout", watch.seconds());
       for (const SimulatedDigits& sector : batch) {
         std::vector<io::Column> columns = columns_of(sector.digits);
         columns.emplace_back("particle", sector.particle);
-        names.write(digits, name, columns);
+        digit_rows.add(name, columns);
         report.digits += sector.digits.size();
       }
     }
   }
-  return with_io_time(report, total);
+  digit_rows.finish();
+  particle_rows.finish();
+  return report;
 }
 
 void write_pad_corrections(const Detector& detector, const PadCalibration& pads, io::TableWriter& writer) {
@@ -145,53 +158,44 @@ void write_pad_corrections(const Detector& detector, const PadCalibration& pads,
 }
 
 FileReport clusterize_file(const ClusterFinder& finder, const Conditions& conditions,
-                           const std::filesystem::path& digits, io::TableWriter* clusters,
-                           Progress& progress) {
-  const Stopwatch total;
+                           const io::TableInput& digits, io::TableWriter* clusters, Progress& progress) {
   io::TableReader reader(digits, progress);
   Digits table;
   std::vector<std::int32_t> digit_particle;
   bind_all(reader, table);
   const bool has_truth = reader.bind_if_present("particle", digit_particle);
-  const auto write = [&](const FileEvent& event, const FoundClusters& found) {
+  io::EventWriter writer(clusters, io::EventColumns::of(reader));
+  const auto write = [&](const TableEvent& event, const FoundClusters& found) {
     std::vector<io::Column> columns = columns_of(found.clusters);
     std::vector<std::int32_t> particle(has_truth ? found.peak_digit.size() : 0);
     for (std::size_t i = 0; i < particle.size(); ++i)
       particle[i] = digit_particle[event.begin + found.peak_digit[i]];
     if (has_truth) columns.emplace_back("particle", particle);
-    EventColumns::of(reader).write(clusters, event, columns);
+    writer.add(event, columns);
   };
 
   FileReport report;
-  while (reader.read_events(rows_at_once) > 0) {
-    for (const FileEvent& event : reader.events()) {
-      FoundClusters found;
-      try {
-        found = finder(conditions, slice(view(table), event.begin, event.end));
-      } catch (const RowError& error) {
-        reader.fail(reader.first_row() + event.begin + error.row(), error.cause());
-      }
-      write(event, found);
-      report.stages.add(found.stages);
-      report.digits += event.end - event.begin;
-      report.clusters += found.clusters.size();
-      ++report.events;
-    }
-  }
-  if (report.events == 0) write({}, {});
-  return with_io_time(report, total);
+  write({}, {});
+  io::for_each_event(reader, [&](const TableEvent& event) {
+    const FoundClusters found = finder(conditions, slice(view(table), event.begin, event.end));
+    write(event, found);
+    report.stages.add(found.stages);
+    report.digits += event.end - event.begin;
+    report.clusters += found.clusters.size();
+    ++report.events;
+  });
+  writer.finish();
+  return report;
 }
 
 FileReport track_file(const Tracker& tracker, const TrackingJob& job, io::TableWriter* tracks,
                       io::TableWriter* labels, Progress& progress) {
-  const Stopwatch total;
   io::TableReader reader(job.input, progress);
-  const bool is_packed = reader.has("time64") || reader.has("pad64");
-  if (!is_packed && !reader.has("x")) {
-    reader.fail_at_header(reader.has("charge4")
-                              ? "these are digits; run 'femto tpc clusterize' on them first"
-                              : "the table needs packed clusters (time64, pad64, ...) or x, y and z");
-  }
+  const Contents contents = contents_of(reader);
+  if (contents == Contents::digits) reader.fail_at_header("these are digits; clusterize them first");
+  if (contents == Contents::unknown)
+    reader.fail_at_header("the table needs packed clusters (time64, pad64, ...) or x, y and z");
+  const bool is_packed = contents == Contents::clusters;
   Detector detector = job.detector;
   detector.readout.continuous = job.continuous.value_or(is_packed && detector.readout.continuous);
   const Conditions conditions(tracker.device(), detector, job.calibration);
@@ -199,11 +203,11 @@ FileReport track_file(const Tracker& tracker, const TrackingJob& job, io::TableW
   if (is_packed) {
     Clusters clusters;
     bind_all(reader, clusters);
-    return with_io_time(run.run(conditions, clusters), total);
+    return run.run(conditions, clusters);
   }
   Points points;
-  bind_some(reader, points, {"x", "y", "z"});
-  return with_io_time(run.run(conditions, points), total);
+  reader.bind(schema_of(points, {"x", "y", "z"}));
+  return run.run(conditions, points);
 }
 
 }  // namespace femto::tpc

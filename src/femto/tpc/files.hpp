@@ -3,6 +3,7 @@
 // Each step of the chain from file to file, a few events at a time. A writer may be null.
 
 #include "femto/core/progress.hpp"
+#include "femto/io/table_header.hpp"
 #include "femto/io/table_writer.hpp"
 #include "femto/tpc/cluster_finder.hpp"
 #include "femto/tpc/simulation.hpp"
@@ -13,7 +14,6 @@ namespace femto::tpc {
 struct FileReport {
   std::size_t events = 0, particles = 0, digits = 0, clusters = 0, tracks = 0, attached_clusters = 0;
   StageTimes stages;
-  double io_seconds = 0;
 };
 
 struct SimulationJob {
@@ -32,11 +32,11 @@ void write_pad_corrections(const Detector& detector, const PadCalibration& pads,
 
 /// A column `particle` is passed on, from each cluster's peak.
 FileReport clusterize_file(const ClusterFinder& finder, const Conditions& conditions,
-                           const std::filesystem::path& digits, io::TableWriter* clusters,
+                           const io::TableInput& digits, io::TableWriter* clusters,
                            Progress& progress = Progress::silent());
 
 struct TrackingJob {
-  std::filesystem::path input;  ///< packed clusters, or points
+  io::TableInput input;  ///< packed clusters, or points
   Detector detector;
   Calibration calibration;
   /// By default points are triggered, and packed clusters are read out as the detector says.

@@ -1,5 +1,6 @@
 #include "femto/tpc/tracker.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include "femto/tpc/stages.hpp"
@@ -53,10 +54,18 @@ FoundTracks track_from_host(Queue& queue, const Conditions& conditions, const Tr
 }  // namespace
 
 void TrackerConfig::check() const {
-  if (min_clusters < 6 || min_clusters > 1000)
+  if (min_clusters && (*min_clusters < 6 || *min_clusters > 1000))
     throw InputError("a track's least clusters must be from 6 to 1000");
-  if (min_stiff_clusters < 6 || min_stiff_clusters > 1000)
+  if (min_stiff_clusters && (*min_stiff_clusters < 6 || *min_stiff_clusters > 1000))
     throw InputError("a stiff track's least clusters must be from 6 to 1000");
+}
+
+int TrackerConfig::least_clusters(int rows) const {
+  return min_clusters.value_or(std::min(10, 3 * rows / 5));
+}
+
+int TrackerConfig::least_stiff_clusters(int rows) const {
+  return std::max(least_clusters(rows), min_stiff_clusters.value_or(std::min(18, 3 * rows / 5)));
 }
 
 struct Tracker::SharedQueue {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "femto/compute/table.hpp"
 #include "femto/core/timing.hpp"
@@ -10,12 +11,15 @@
 namespace femto::tpc {
 
 struct TrackerConfig {
-  int min_clusters = 10;        ///< of a track
-  int min_stiff_clusters = 18;  ///< of a track that does not curl up in the chamber
-  bool merge = true;            ///< joins pieces over gaps, across the central electrode and into loopers
+  std::optional<int> min_clusters;        ///< of a track; by default 10, or 60% of the rows if that is less
+  std::optional<int> min_stiff_clusters;  ///< of a track that does not curl up; by default 18, or that share
+  bool merge = true;  ///< joins pieces over gaps, across the central electrode and into loopers
 
   /// Throws `InputError` for a setting outside its range.
   void check() const;
+  /// The two limits in a chamber of so many rows.
+  int least_clusters(int rows) const;
+  int least_stiff_clusters(int rows) const;
 };
 
 struct FoundTracks {

@@ -5,6 +5,55 @@
 #include "femto/clue/kernels/neighbours.hpp"
 
 namespace femto::hgcal {
+namespace {
+
+// CMSSW's time resolution in ns, from a hit's signal over its noise.
+FEMTO_INLINE float time_variance(float signal_to_noise) {
+  constexpr float noise_term = 5.5F, constant_term = 0.02F, least_signal = 10, most_signal = 1e4F;
+  if (signal_to_noise > most_signal) return constant_term * constant_term;
+  const float jitter = noise_term / (signal_to_noise > least_signal ? signal_to_noise : least_signal);
+  return jitter * jitter + constant_term * constant_term;
+}
+
+// Shell's sort with Knuth's gaps, which for the usual few hits is an insertion sort.
+FEMTO_INLINE void sort_by_time(Span<TimedHit> hits) {
+  std::size_t gap = 1;
+  while (gap < hits.size() / 9) gap = 3 * gap + 1;
+  for (; gap > 0; gap /= 3) {
+    for (std::size_t i = gap; i < hits.size(); ++i) {
+      const TimedHit moved = hits[i];
+      std::size_t place = i;
+      for (; place >= gap && hits[place - gap].time > moved.time; place -= gap)
+        hits[place] = hits[place - gap];
+      hits[place] = moved;
+    }
+  }
+}
+
+struct TimeWindow {
+  float first = 0, last = 0;
+};
+
+// Only a window with more times than the best so far matters, so the search never steps back.
+FEMTO_INLINE TimeWindow fullest_window(Span<TimedHit> sorted) {
+  constexpr float width = 0.21F;  // ns
+  float tolerance = 0.05F;
+  TimeWindow best;
+  for (std::size_t first = 0, most = 0; first + most < sorted.size(); ++first) {
+    std::size_t count = most;
+    while (first + count < sorted.size() &&
+           sorted[first + count].time - sorted[first].time <= width + tolerance)
+      ++count;
+    if (count == most) continue;
+    most = count;
+    best = {sorted[first].time, sorted[first + count - 1].time};
+    const float slack = std::fabs(width - (best.last - best.first));
+    tolerance = slack < tolerance ? slack : tolerance;
+  }
+  return best;
+}
+
+}  // namespace
 
 FEMTO_DEVICE void FetchChannels::operator()(compute::Item hit) const {
   if (index[hit.index] < channels.size()) fetched[hit.index] = channels[index[hit.index]];
@@ -31,6 +80,7 @@ FEMTO_DEVICE void Calibrate::operator()(compute::Item hit) const {
   hits.energy[i] = energy;
   hits.sigma[i] = channel.noise_gev * conditions.layers[conditions.layer(id)].seed_noise_factor[sensor];
   hits.time[i] = raw.toa.empty() || raw.toa[i] < 0 ? -1 : static_cast<float>(raw.toa[i] * chip.toa_step_ns);
+  hits.time_weight[i] = hits.time[i] < 0 || id.is_tile() ? 0 : 1 / time_variance(energy / channel.noise_gev);
   hits.is_selected[i] = energy > 0 && energy >= noise_cut * channel.noise_gev;
 }
 FEMTO_KERNEL(Calibrate);
@@ -97,13 +147,10 @@ FEMTO_KERNEL(FindClusterStarts);
 FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
   const std::size_t c = cluster.index;
   const Span<const std::uint32_t> own = members.slice(start[c], start[c + 1] - start[c]);
-  double energy = 0, timed_energy = 0, time = 0;
+  double energy = 0;
   std::uint32_t peak = own[0];
   for (const std::uint32_t i : own) {
-    const double share = hits.time[i] >= 0 ? hits.energy[i] : 0;
     energy += hits.energy[i];
-    timed_energy += share;
-    time += share * hits.time[i];
     peak = hits.energy[i] > hits.energy[peak] ? i : peak;
   }
   // Around the peak, which is also the answer if no hit has any weight.
@@ -126,8 +173,35 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
   clusters.energy[c] = static_cast<float>(energy);
   clusters.x[c] = static_cast<float>(hits.x[peak] + (total > 0 ? x / total : 0));
   clusters.y[c] = static_cast<float>(hits.y[peak] + (total > 0 ? y / total : 0));
-  clusters.time[c] = static_cast<float>(timed_energy > 0 ? time / timed_energy : -1);
 }
 FEMTO_KERNEL(MeasureClusters);
+
+FEMTO_DEVICE void TimeClusters::operator()(compute::Item cluster) const {
+  constexpr std::uint32_t least_hits = 3;
+  constexpr float no_time = -99, no_error = -1;
+  const std::size_t c = cluster.index;
+  clusters.time[c] = no_time;
+  clusters.time_error[c] = no_error;
+  if (start[c + 1] - start[c] < least_hits) return;
+  std::uint32_t count = 0;
+  for (const std::uint32_t i : members.slice(start[c], start[c + 1] - start[c])) {
+    if (hits.time_weight[i] > 0) room[start[c] + count++] = {hits.time[i], hits.time_weight[i]};
+  }
+  if (count < least_hits) return;
+  const Span<TimedHit> timed = room.slice(start[c], count);
+  sort_by_time(timed);
+  const TimeWindow window = fullest_window(timed);
+  const float margin = 0.5F * (window.last - window.first);
+  float weight = 0, sum = 0;
+  for (const TimedHit& hit : timed) {
+    if (hit.time <= window.first - margin || hit.time >= window.last + margin) continue;
+    weight += hit.weight;
+    sum += hit.weight * hit.time;
+  }
+  if (weight == 0) return;  // the window's times are all the same
+  clusters.time[c] = sum / weight;
+  clusters.time_error[c] = 1 / std::sqrt(weight);
+}
+FEMTO_KERNEL(TimeClusters);
 
 }  // namespace femto::hgcal

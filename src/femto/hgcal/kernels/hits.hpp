@@ -17,9 +17,11 @@ struct CalibratedColumns {
   Span<float> x, y, energy;
   Span<float> sigma;  ///< as the seed test takes it
   Span<float> time;
+  Span<float> time_weight;  ///< 1/σ², or 0 for a hit whose time is no part of its cluster's
   Span<std::uint32_t> is_selected;
   void visit(auto column) {
-    column(x), column(y), column(energy), column(sigma), column(time), column(is_selected);
+    column(x), column(y), column(energy), column(sigma), column(time), column(time_weight),
+        column(is_selected);
   }
 };
 
@@ -34,8 +36,10 @@ struct SelectedColumns {
 struct ClusterColumns {
   Span<std::uint32_t> seed;  ///< among the raw hits
   Span<std::uint32_t> hits;
-  Span<float> energy, x, y, time;
-  void visit(auto column) { column(seed), column(hits), column(energy), column(x), column(y), column(time); }
+  Span<float> energy, x, y, time, time_error;
+  void visit(auto column) {
+    column(seed), column(hits), column(energy), column(x), column(y), column(time), column(time_error);
+  }
 };
 
 /// Nearly every look-up misses the cache. On their own, many of them overlap.
@@ -103,6 +107,20 @@ struct MeasureClusters {
   bool log_weights;
   double log_weight_offset;
   double position_radius;
+  ClusterColumns clusters;
+  FEMTO_DEVICE void operator()(compute::Item cluster) const;
+};
+
+struct TimedHit {
+  float time, weight;
+};
+
+/// CMSSW's rule, which docs/hgcal.md gives: the weighted mean around the window that holds the most times.
+struct TimeClusters {
+  CalibratedColumns hits;
+  Span<const std::uint32_t> start;
+  Span<const std::uint32_t> members;
+  Span<TimedHit> room;  ///< as long as `members`
   ClusterColumns clusters;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };

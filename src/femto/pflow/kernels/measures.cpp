@@ -5,7 +5,14 @@
 namespace femto::pflow {
 namespace {
 
-constexpr double least_width = 0.1;
+// CMSSW's least width, in η and φ, is about a cell of HCAL. Where showers are narrower or further from the
+// beam, the angle of three of their σ takes its place. With σ = 10 cm that is never so within HCAL's radius
+// of under 300 cm.
+FEMTO_INLINE double least_width(double shower_sigma, double x, double y) {
+  constexpr double in_hcal = 0.1, sigmas = 3;
+  const double radius2 = x * x + y * y, reach = sigmas * shower_sigma;
+  return reach * reach < in_hcal * in_hcal * radius2 ? reach / sqrt(radius2) : in_hcal;
+}
 
 FEMTO_INLINE void add_site(Moments& sums, const Site& origin, const Site& site, double weight) {
   sums.weight += weight;
@@ -92,8 +99,9 @@ FEMTO_DEVICE void MeasureWidths::operator()(compute::Item cluster) const {
     eta_spread += energy * std::abs(input.site(hit).eta - clusters.eta[c]);
     phi_spread += energy * azimuth_gap(input.site(hit).phi, clusters.phi[c]);
   }
-  clusters.eta_width[c] = static_cast<float>(max(eta_spread / clusters.energy[c], least_width));
-  clusters.phi_width[c] = static_cast<float>(max(phi_spread / clusters.energy[c], least_width));
+  const double least = least_width(shower_sigma, clusters.x[c], clusters.y[c]);
+  clusters.eta_width[c] = static_cast<float>(max(eta_spread / clusters.energy[c], least));
+  clusters.phi_width[c] = static_cast<float>(max(phi_spread / clusters.energy[c], least));
 }
 FEMTO_KERNEL(MeasureWidths);
 

@@ -20,6 +20,7 @@ struct MeasureAngles {
 struct MeasureWidths {
   SeededHits input;
   FractionView fractions;
+  double shower_sigma;
   ClusterColumns clusters;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };

@@ -65,21 +65,13 @@ class OnlineChain {
 template <class Table>
 void compress_frames(io::TableReader& reader, OnlineChain& chain, FrameWriter* output,
                      CompressionReport& report) {
-  constexpr std::size_t rows_to_read = 1 << 20;
   Table table;
   bind_all(reader, table);
-  while (reader.read_events(rows_to_read) > 0) {
-    for (const io::TableReader::Event& event : reader.events()) {
-      std::string frame;
-      try {
-        frame = chain(slice(view(table), event.begin, event.end));
-      } catch (const RowError& error) {
-        reader.fail(reader.first_row() + event.begin + error.row(), error.cause());
-      }
-      report.add(FrameContents::of(frame));
-      if (output != nullptr) report.bytes += output->write({event.run, event.number}, frame);
-    }
-  }
+  io::for_each_event(reader, [&](const io::TableEvent& event) {
+    const std::string frame = chain(slice(view(table), event.begin, event.end));
+    report.add(FrameContents::of(frame));
+    if (output != nullptr) report.bytes += output->write({event.run, event.number}, frame);
+  });
 }
 
 }  // namespace
@@ -96,13 +88,12 @@ void CompressionReport::add(const FrameContents& frame) {
 CompressionReport compress_file(const Device& device, const CompressionJob& job, FrameWriter* output,
                                 Progress& progress) {
   if (job.rejection != Rejection::none && !job.use_tracks) throw InputError("rejection needs tracks");
-  const Stopwatch total;
   io::TableReader reader(job.input, progress);
-  const bool is_packed = reader.has("time64") || reader.has("pad64");
-  if (!is_packed && !reader.has("charge4"))
+  const bool is_packed = contents_of(reader) == Contents::clusters;
+  if (!is_packed && contents_of(reader) != Contents::digits)
     reader.fail_at_header(
         "the table needs packed clusters (time64, pad64, ...) or digits (pad, time, charge4)");
-  if (is_packed && !(job.calibration.pads.correction.empty() && job.calibration.pads.noisy.empty()))
+  if (is_packed && job.insists_on_pads)
     reader.fail_at_header("the pads' calibration is for digits, and these are clusters");
   const FileHeader header{FrameFormat(job.detector, job.truncate, job.rejection), reader.has("run"),
                           reader.has("event")};
@@ -113,33 +104,23 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
             : compress_frames<Digits>(reader, chain, output, report);
   if (output != nullptr) report.bytes += output->commit();
   report.file.stages = chain.stages();
-  report.file.io_seconds = total.seconds() - report.file.stages.total();
   return report;
 }
 
 CompressionReport decompress_file(const Device& device, const DecompressionJob& job,
                                   io::TableWriter* clusters, Progress& progress) {
-  const auto write = [&](const FileHeader& header, FrameName name, const Clusters& decoded) {
-    EventColumns{header.has_runs, header.has_events}.write(clusters, {.number = name.event, .run = name.run},
-                                                           columns_of(decoded));
-  };
-  return decompress_frames(device, job, write, progress);
-}
-
-CompressionReport decompress_frames(const Device& device, const DecompressionJob& job,
-                                    const std::function<void(const FileHeader&, FrameName, Clusters)>& take,
-                                    Progress& progress) {
-  const Stopwatch total;
   FrameReader reader(job.input, job.recover);
   for (const std::string& damage : reader.damage()) progress.warn(job.input.string() + ": " + damage);
   FrameCodec codec(device, reader.header().format);
   CompressionReport report{.bytes = reader.bytes()};
+  io::EventWriter writer(clusters, {reader.header().has_runs, reader.header().has_events});
+  writer.add({}, columns_of(Clusters()));
   for (const FrameReader::Frame& frame : reader.frames()) {
     if (job.event && frame.name.event != job.event) continue;
     progress.update("decoding", static_cast<double>(frame.offset) / static_cast<double>(reader.bytes()));
     try {
       const std::string bytes = reader.read(frame);
-      take(reader.header(), frame.name, codec.decode(bytes));
+      writer.add({.number = frame.name.event, .run = frame.name.run}, columns_of(codec.decode(bytes)));
       report.add(FrameContents::of(bytes));
     } catch (const entropy::Damaged& error) {
       const std::string message = frame_damage(job.input, frame, error);
@@ -151,9 +132,8 @@ CompressionReport decompress_frames(const Device& device, const DecompressionJob
     throw InputError(fmt::format("{} has no intact frame of event {}", job.input.string(), *job.event));
   if (report.file.events == 0 && (!reader.frames().empty() || !reader.damage().empty()))
     throw InputError(job.input.string() + " has no intact frame");
-  if (report.file.events == 0) take(reader.header(), {}, {});
+  writer.finish();
   report.file.stages = codec.stages();
-  report.file.io_seconds = total.seconds() - report.file.stages.total();
   return report;
 }
 

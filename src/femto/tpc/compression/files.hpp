@@ -8,12 +8,13 @@
 namespace femto::tpc {
 
 struct CompressionJob {
-  std::filesystem::path input;  ///< digits or packed clusters
+  io::TableInput input;  ///< digits or packed clusters
   Detector detector;
   Calibration calibration;
   bool truncate = false;
   Rejection rejection = Rejection::none;
   bool use_tracks = true;
+  bool insists_on_pads = false;  ///< clusters, to which the pads' calibration cannot apply, are then an error
 };
 
 /// Sums over the frames of a file.
@@ -38,11 +39,6 @@ struct DecompressionJob {
 
 CompressionReport decompress_file(const Device& device, const DecompressionJob& job,
                                   io::TableWriter* clusters, Progress& progress = Progress::silent());
-
-/// The same into memory: `take` gets each frame's clusters, or none if the file has no frames.
-CompressionReport decompress_frames(const Device& device, const DecompressionJob& job,
-                                    const std::function<void(const FileHeader&, FrameName, Clusters)>& take,
-                                    Progress& progress = Progress::silent());
 
 /// Checks every frame's stored bytes, but decodes none.
 CompressionReport describe_file(FrameReader& reader, const std::string& name);

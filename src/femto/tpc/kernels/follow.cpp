@@ -16,8 +16,8 @@ class Follower {
   Flags alive;
   Floats score = 0, best_score = 0;
 
-  FEMTO_INLINE Follower(const ConditionsView& conditions, const HitGrid& grid)
-      : conditions_(conditions), chamber_(conditions.chamber), grid_(grid) {}
+  FEMTO_INLINE Follower(const ConditionsView& conditions, const HitGrid& grid, float miss_penalty)
+      : conditions_(conditions), chamber_(conditions.chamber), grid_(grid), miss_penalty_(miss_penalty) {}
 
   /// Moves to a row of the same sector, and returns its x.
   FEMTO_INLINE Floats advance(Ints to_row) {
@@ -53,7 +53,7 @@ class Follower {
   /// fallen by `most_deficit` from its best.
   FEMTO_INLINE Ints step(int direction, Floats most_deficit) {
     constexpr float window_sigmas = 3.7F, widest_window = 2.5F, most_chi2 = 15;
-    constexpr float miss_penalty = 1.5F, gap_penalty = 0.1F, edge_cm = 0.4F;
+    constexpr float gap_penalty = 0.1F, edge_cm = 0.4F;
     const Floats x = advance(row + direction);
     const AngularVariance angular = angular_variance();
     const Floats spread_y = track.variance(Y) + angular.y + conditions_.error_y.point;
@@ -82,8 +82,8 @@ class Follower {
     const Floats chi2 = take(nearest, angular, most_chi2, found);
 
     // A hit proves less where the prediction is vague. Misses count only once the track has begun.
-    const Floats gain = max(5 - 6 * sqrt(sigma_y * sigma_w) - 0.5F * chi2, -miss_penalty);
-    const Floats loss = select(is_in_gap, Floats(gap_penalty), Floats(miss_penalty));
+    const Floats gain = max(5 - 6 * sqrt(sigma_y * sigma_w) - 0.5F * chi2, -miss_penalty_);
+    const Floats loss = select(is_in_gap, Floats(gap_penalty), Floats(miss_penalty_));
     score += or_zero(alive, select(found, gain, or_zero(best_score > 0, -loss)));
     best_score = max(best_score, score);
     alive &= score > best_score - most_deficit;
@@ -109,6 +109,7 @@ class Follower {
   const ConditionsView& conditions_;
   const Chamber& chamber_;
   const HitGrid& grid_;
+  float miss_penalty_;
 };
 
 }  // namespace
@@ -117,7 +118,7 @@ FEMTO_DEVICE void FollowOutwards::operator()(compute::Rows<float> lanes) const {
   constexpr float most_seed_chi2 = 20, typical_curvature = 0.05F, seed_score = 1, steepest_sin = 0.94F;
   const Chamber& chamber = conditions.chamber;
   const Ints first = lanes.load(seeds[0]), third = lanes.load(seeds[2]);
-  Follower follower(conditions, grid);
+  Follower follower(conditions, grid, miss_penalty);
   Filter<false>& track = follower.track;
   follower.sector = to_index(DetailLanes(grid, first).sector());
   follower.row = to_index(DetailLanes(grid, first).row());
@@ -172,7 +173,7 @@ FEMTO_DEVICE void FollowInwards::operator()(compute::Rows<float> lanes) const {
       Span<const std::int32_t>(reinterpret_cast<std::int32_t*>(ends.seed.address()), ends.seed.size()));
   const Floats last_row = gather(ends.row, seed);
   const Ints seed_row = gather(ends.seed_row, seed);
-  Follower follower(conditions, grid);
+  Follower follower(conditions, grid, miss_penalty);
   follower.track.fetch(ends.state, seed);
   follower.track.inflate(doubt);
   follower.w_origin = follower.track.p[W];

@@ -15,6 +15,9 @@ FEMTO_INLINE int most_steps(int rows) { return rows + 24; }
 inline constexpr std::uint32_t length_block = 512;
 inline constexpr int length_bits = 9;
 
+/// What a row without a hit takes from a candidate's score, in a chamber that sees 95% of the crossings.
+inline constexpr float usual_miss_penalty = 1.5F;
+
 struct OuterEnds {
   StateColumns state;
   Span<float> row;  ///< that of the last good hit; -1 if the seed is no track
@@ -27,6 +30,8 @@ struct FollowOutwards {
   ConditionsView conditions;
   HitGrid grid;
   Columns<std::int32_t> seeds;
+  std::int32_t seed_row_step;
+  float miss_penalty;
   OuterEnds ends;
   FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;
 };
@@ -48,7 +53,7 @@ struct FollowInwards {
   ConditionsView conditions;
   HitGrid grid;
   OuterEnds ends;
-  float least_hits;
+  float least_hits, miss_penalty;
   Candidates candidates;
   FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;
 };

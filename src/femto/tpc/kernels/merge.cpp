@@ -11,7 +11,8 @@ namespace {
 constexpr float half_turn = std::numbers::pi_v<float>;
 constexpr std::uint64_t no_offer = ~std::uint64_t{0};
 constexpr float most_overlap = 12, longest_gap = 100, longest_arc = 500;  // cm of transverse path
-constexpr float most_offset = 10;  // cm of an end from the other's circle
+constexpr float most_offset = 10;      // cm of an end from the other's circle
+constexpr float widest_looper = 1.1F;  // in radii of the last row
 
 FEMTO_INLINE float squared(float value) { return value * value; }
 
@@ -38,6 +39,12 @@ FEMTO_INLINE bool is_on_far_side(const Fits& fits, std::size_t piece, int sector
 /// from their pieces.
 FEMTO_INLINE float electrode_between(const Helix& from, const Helix& to, float path) {
   return 0.5F * (from.w + to.w + 0.5F * (from.slope + to.slope) * path);
+}
+
+/// Within one turn. Ends that overlap a little are not a whole turn apart.
+FEMTO_INLINE float path_onwards(const Approach& approach) {
+  const float path = approach.path();
+  return path < -most_overlap ? path + 2 * half_turn / std::fabs(approach.curvature) : path;
 }
 
 /// The χ² of residuals, and the determinant of their covariance, taken one residual at a time.
@@ -86,21 +93,19 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
   return agreement;
 }
 
-/// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
-FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const Chamber& chamber) {
+/// Whether a particle could go unseen from one leg to the next, on the inner side or by way of the outer one.
+FEMTO_INLINE bool may_turn(const Helix& from, bool passes_outside, const Chamber& chamber) {
   const float inner_x = chamber.row_x[0], outer_x = chamber.row_x[chamber.rows - 1];
   const float radius = 1 / (std::fabs(from.curvature) + 1e-7F);
   const float centre = std::sqrt(squared(from.x - from.sin * std::copysign(radius, from.curvature)) +
                                  squared(from.y + from.cos * std::copysign(radius, from.curvature)));
-  const float nearest = std::fabs(centre - radius);
-  const bool is_one_turn = path < half_turn * radius;
-  if ((outwards || !is_one_turn) && centre + radius > 1.1F * outer_x) return false;
-  // Near the beam line all primaries meet, and would be joined by chance.
-  if ((!outwards || !is_one_turn) && nearest < 0.3F * inner_x) return false;
+  const bool meets_beam = std::fabs(centre - radius) < 0.3F * inner_x;
+  // At the beam line all primaries meet. Only one that curls up in the chamber can be passing there again.
+  if ((passes_outside || meets_beam) && centre + radius > widest_looper * outer_x) return false;
   // A half turn that spans most of the rows is a full measurement. Unless it comes from the beam line,
   // nothing tells its direction and so its charge, and joining it to the next would discard one of the two
   // answers.
-  return radius < 0.35F * outer_x || nearest < 0.3F * inner_x;
+  return radius < 0.35F * outer_x || meets_beam;
 }
 
 struct Offer {
@@ -124,16 +129,18 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
                           approach.turn_sin * (from.cos * to.sin - from.sin * to.cos);
   if (alignment < 0.8F) return {};
   const float circle = 2 * half_turn / std::fabs(approach.curvature);
-  float path = approach.path();
-  if (path < -most_overlap) path += circle;
+  float path = path_onwards(approach);
   const float slope = 0.5F * (from.slope + (crosses ? -to.slope : to.slope));
   if (!crosses && std::fabs(slope) * circle > 2) {  // whole turns of a looper may have gone unseen
     const float turns = std::floor(((to.w - from.w) / slope - path) / circle + 0.5F);
     if (turns > 0) path += turns * circle;
   }
   const bool starts_leg = turns_back || path > circle / 2;
-  if (path > (starts_leg ? longest_arc : longest_gap) || (crosses && starts_leg)) return {};
-  if (starts_leg && !may_turn(from, outwards, path, job.chamber)) return {};
+  if (path > (starts_leg ? longest_arc : longest_gap)) return {};
+  // A looper from the vertex can reach the electrode only if it drifts slowly. Steeper pairs that seem to
+  // cross there are two particles that left one vertex back to back.
+  if (crosses && starts_leg && std::fabs(slope) * circle > 2 * vertex_spread) return {};
+  if (starts_leg && !may_turn(from, outwards || path > circle / 2, job.chamber)) return {};
 
   // Scattering on the way, which for a looper may lead through the inner wall.
   const float angle2 =
@@ -232,7 +239,9 @@ FEMTO_DEVICE void OfferLinks::operator()(compute::Item place) const {
   const float bearing_reach = bounded(4.5F * own.bearing_sigma + 0.04F, 0, 0.48F * half_turn);
   const float steepness_reach =
       5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
-  const float path_reach = bounded(4 * half_turn / own.bend, 100, 0.7F * longest_arc);
+  // The middles of a looper's half turns are a little over half a circle apart.
+  const bool curls = own.bend * chamber.row_x[chamber.rows - 1] > 2 / widest_looper;
+  const float path_reach = bounded(4 * half_turn / own.bend, 100, curls ? longest_arc : 0.7F * longest_arc);
   const float w_reach =
       bounded(10 + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
 
@@ -281,7 +290,7 @@ FEMTO_DEVICE void AcceptLinks::operator()(compute::Item item) const {
   }
   links[end] = {other, static_cast<std::int32_t>(offers[end] & 1), no_electrode};
   if (is_on_far_side(fits, low / 2, sectors) != is_on_far_side(fits, high / 2, sectors)) {
-    const float path = Approach(ends[low], ends[high].x, ends[high].y).path();
+    const float path = path_onwards(Approach(ends[low], ends[high].x, ends[high].y));
     links[end].electrode_w = electrode_between(ends[low], ends[high], path);
   }
 }

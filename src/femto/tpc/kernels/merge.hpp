@@ -9,6 +9,9 @@
 
 namespace femto::tpc {
 
+/// How far from the central electrode a collision may be, in cm.
+inline constexpr float vertex_spread = 20;
+
 /// What is the same all along a helix, and in both directions.
 struct Signature {
   float bearing, bearing_sigma;      ///< the azimuth of the circle's centre, modulo π

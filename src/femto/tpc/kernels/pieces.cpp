@@ -14,10 +14,15 @@ FEMTO_INLINE std::uint64_t claim_of(const Round& round, std::size_t candidate) {
 
 FEMTO_DEVICE void ClaimHits::operator()(compute::Item candidate) const {
   const std::uint64_t claim = claim_of(round, candidate.index);
-  for (std::uint32_t step = 0, steps = round.candidates.steps[candidate.index]; step < steps; ++step) {
+  const std::uint32_t steps = round.candidates.steps[candidate.index];
+  if (steps == 0) return;
+  std::uint32_t hits = 0;
+  for (std::uint32_t step = 0; step < steps; ++step) {
     const std::int32_t hit = round.candidates.hit[step][candidate.index];
-    if (hit >= 0) compute::atomic_max(claims[hit], claim);
+    if (hit >= 0) compute::atomic_max(claims[hit], claim), ++hits;
   }
+  compute::atomic_add(tally[0], steps);
+  compute::atomic_add(tally[1], hits);
 }
 FEMTO_KERNEL(ClaimHits);
 

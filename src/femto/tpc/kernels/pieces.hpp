@@ -14,6 +14,7 @@ struct Round {
 struct ClaimHits {
   Round round;
   Span<std::uint64_t> claims;  ///< the highest score's bits, and its candidate's number plus one
+  Span<std::uint32_t> tally;   ///< grows by the candidates' steps, and by those with a hit
   FEMTO_DEVICE void operator()(compute::Item candidate) const;
 };
 

@@ -17,6 +17,35 @@ FEMTO_INLINE std::int64_t returned_link(const Triplets& triplets, Span<const std
 
 }  // namespace
 
+FEMTO_DEVICE void CountRowHits::operator()(compute::Item item) const {
+  const GridShape& shape = grid.shape;
+  const std::size_t sector = item.index / shape.rows, row = item.index % shape.rows;
+  const std::int32_t first_line = grid.first_cell[sector * shape.bins],
+                     last_line = grid.first_cell[(sector + 1) * shape.bins - 1];
+  std::int32_t count = 0;
+  for (std::int32_t line = first_line; line <= last_line; line += shape.rows * GridShape::columns) {
+    const std::size_t cell = line + row * GridShape::columns;
+    count += grid.cell_start[cell + GridShape::columns] - grid.cell_start[cell];
+  }
+  counts[item.index] = count;
+}
+FEMTO_KERNEL(CountRowHits);
+
+FEMTO_DEVICE void CountDeadRows::operator()(compute::Item sector) const {
+  constexpr std::uint32_t busy = 4;
+  constexpr int reach = 3;
+  const auto hits = counts.slice(sector.index * rows, rows);
+  std::uint32_t dead = 0;
+  for (int row = reach; row < rows - reach; ++row) {
+    bool below = false, above = false;
+    for (int step = 1; step <= reach && hits[row] == 0; ++step)
+      below |= hits[row - step] >= busy, above |= hits[row + step] >= busy;
+    dead += below && above;
+  }
+  compute::atomic_max(most_in_a_sector[0], dead);
+}
+FEMTO_KERNEL(CountDeadRows);
+
 FEMTO_DEVICE void ListFreeHits::operator()(compute::Item item) const {
   const auto index = static_cast<std::uint32_t>(item.index), count = static_cast<std::uint32_t>(rows.size());
   const std::size_t cell =
@@ -67,7 +96,7 @@ FEMTO_DEVICE void FindTriplets::operator()(compute::Rows<float> lanes) const {
   const auto list = lanes.scratch();
   const auto listed_hit = [&](int i) -> Ints& { return reinterpret_cast<Ints&>(list[i + 2]); };
   int listed = 0;
-  const Floats dx = for_neighbours(seed_row_step, [&](Ints hit, Flags valid, Floats slope_y, Floats slope_w) {
+  const Floats dx = for_neighbours(row_step, [&](Ints hit, Flags valid, Floats slope_y, Floats slope_w) {
     if (listed == 3 * most_neighbours) return;
     list[listed] = select(valid, slope_y, Floats(far));
     list[listed + 1] = slope_w;
@@ -76,7 +105,7 @@ FEMTO_DEVICE void FindTriplets::operator()(compute::Rows<float> lanes) const {
   });
   Floats least = square(most_kink / dx);
   Ints below = -1, above = -1;
-  for_neighbours(-seed_row_step, [&](Ints hit, Flags valid, Floats slope_y, Floats slope_w) {
+  for_neighbours(-row_step, [&](Ints hit, Flags valid, Floats slope_y, Floats slope_w) {
     slope_y = select(valid, slope_y, Floats(-far));
     const Floats before = least;
     for (int i = 0; i < listed; i += 3) {

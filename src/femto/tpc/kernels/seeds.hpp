@@ -1,13 +1,30 @@
 #pragma once
 
-// The cellular automaton. Each free hit of a round's rows picks the straightest pair of neighbours two rows
-// below and above it; links that are returned form chains; a chain of three such hits is a seed of five.
+// The cellular automaton. Each free hit of a round's rows picks the straightest pair of neighbours a step
+// below and above it, which is usually two rows; links that are returned form chains; a chain of three such
+// hits is a seed of five.
 
 #include "femto/tpc/kernels/hits.hpp"
 
 namespace femto::tpc {
 
-inline constexpr int seed_hits = 5, seed_row_step = 2;
+inline constexpr int seed_hits = 5;
+
+/// An item for each sector and row.
+struct CountRowHits {
+  HitGrid grid;
+  Span<std::uint32_t> counts;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// An item for each sector. A row is dead if it has no hit, although a row on either side has too many for
+/// that to be chance.
+struct CountDeadRows {
+  Span<const std::uint32_t> counts;
+  std::int32_t rows;
+  Span<std::uint32_t> most_in_a_sector;  ///< zero before
+  FEMTO_DEVICE void operator()(compute::Item sector) const;
+};
 
 /// An item for each line of the grid and each of the round's rows. With `middles` empty it counts the free
 /// hits there into `before`; otherwise it lists them from the scanned counts on.
@@ -32,6 +49,7 @@ struct FindTriplets {
   Chamber chamber;
   HitGrid grid;
   Span<const std::uint64_t> claims;
+  std::int32_t row_step;
   float most_slope_y, most_slope_w;  ///< against x; that in y is relative to the radial direction
   Triplets triplets;
   FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;

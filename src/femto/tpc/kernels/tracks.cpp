@@ -33,13 +33,18 @@ struct Route {
   }
 };
 
-/// Nothing shows which way a particle flew. It is taken to move away from the central electrode and, where it
-/// hardly moves in z, to start at an inner end.
+/// A particle is taken to move away from the central electrode. Where it moves less in z than the vertices
+/// are spread, its loss of energy shows the way, as a path that curls ever more; failing that, it starts at
+/// an inner end.
 FEMTO_INLINE bool is_likelier(Span<const Helix> ends, const Route& route, const Route& reverse) {
-  constexpr float vertex_spread = 20;
+  constexpr float sure_sigmas = 3;
   if (route.fitted_hits == 0 || reverse.fitted_hits == 0) return route.fitted_hits > 0;
-  const float lead = ends[route.start].w - ends[reverse.start].w;
-  if (route.start % 2 != reverse.start % 2 && std::fabs(lead) < vertex_spread) return route.start % 2 == 0;
+  const Helix &first = ends[route.start], &last = ends[reverse.start];
+  const float lead = first.w - last.w, curling = std::fabs(last.curvature) - std::fabs(first.curvature);
+  if (std::fabs(lead) < vertex_spread) {
+    if (curling * curling > sure_sigmas * sure_sigmas * (first.kk + last.kk)) return curling > 0;
+    if (route.start % 2 != reverse.start % 2) return route.start % 2 == 0;
+  }
   return lead != 0 ? lead > 0 : route.start < reverse.start;
 }
 

@@ -1,0 +1,139 @@
+#include "femto/io/table_header.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+#include "femto/io/table_format.hpp"
+#include "femto/io/text_stream.hpp"
+
+namespace femto::io {
+namespace {
+
+std::optional<Numbering> numbering_called(std::string_view name) {
+  if (name == "run") return Numbering::run;
+  if (name == "event") return Numbering::event;
+  return name == "layer" ? std::optional(Numbering::layer) : std::nullopt;
+}
+
+bool is_remark(const std::string& name) {
+  return numbering_of(name) == Numbering::identifier ||
+         std::ranges::count(split("comment comments note notes remark remarks reason name date"), name) > 0;
+}
+
+}  // namespace
+
+TableHeader::TableHeader(const TableSource& source, const TableInput& input)
+    : names_(source.names),
+      place_(source.header_place),
+      keeps_order_(source.keeps_column_order),
+      shares_columns_(input.shares_columns),
+      is_from_python_(input.is_from_python) {
+  // From the last, since the command line comes after a settings file, and wins.
+  for (auto assignment = input.columns.rbegin(); assignment != input.columns.rend(); ++assignment)
+    rename(source.names, *assignment);
+}
+
+void TableHeader::rename(const std::vector<std::string>& stored, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  const std::string name = plain_name(assignment.substr(0, equals)),
+                    source = plain_name(assignment.substr(equals + 1));
+  if (equals == std::string_view::npos || name.empty() || source.empty())
+    throw InputError("--column needs NAME=SOURCE, not " + quote(assignment));
+  if (is_chosen_by_user(name)) return;
+  const auto column = static_cast<std::size_t>(std::ranges::find(stored, source) - stored.begin());
+  if (source == "none") {
+    absent_.push_back(name);
+  } else if (column == stored.size()) {
+    if (shares_columns_) return;
+    fail_for_missing(source, stored);
+  } else if (std::ranges::count(stored, source) > 1) {
+    fail("more than one column is named " + quote(source));
+  } else if (is_chosen_by_user(names_[column])) {
+    fail(fmt::format("the column {} cannot serve as both {} and {}", quote(source), quote(name),
+                     quote(names_[column])));
+  }
+  std::ranges::replace(names_, name, std::string());
+  if (source != "none") names_[column] = name;
+  chosen_.push_back(name);
+}
+
+bool TableHeader::is_chosen_by_user(std::string_view name) const {
+  return std::ranges::count(chosen_, name) > 0;
+}
+
+std::optional<std::size_t> TableHeader::find(std::string_view name, std::string_view other_names) const {
+  const std::string plain = plain_name(name);
+  auto found = std::ranges::find(names_, plain);
+  if (found == names_.end() && std::ranges::count(absent_, plain) == 0) {
+    const std::optional<Numbering> numbering = numbering_called(plain);
+    found = std::ranges::find_if(names_, [&](const std::string& other) {
+      if (is_chosen_by_user(other)) return false;
+      return numbering ? numbering_of(other) == numbering
+                       : std::ranges::count(split(other_names), bare_name(other)) > 0;
+    });
+  }
+  return found == names_.end() ? std::nullopt : std::optional<std::size_t>(found - names_.begin());
+}
+
+std::size_t TableHeader::require(std::string_view name, std::string_view other_names) const {
+  const std::optional<std::size_t> column = find(name, other_names);
+  if (!column) fail_for_missing(name, names_);
+  if (std::ranges::count(names_, names_[*column]) > 1)
+    fail("more than one column is named " + quote(names_[*column]));
+  for (const std::string& other : names_) {
+    if (names_[*column] != plain_name(name) && other != names_[*column] &&
+        std::ranges::count(split(other_names), bare_name(other)) > 0) {
+      fail(fmt::format("both {} and {} could be the column {}; choose as with {}", quote(names_[*column]),
+                       quote(other), quote(name), renaming(name, other)));
+    }
+  }
+  return *column;
+}
+
+void TableHeader::check_renaming(const std::vector<std::string>& used_names) const {
+  for (const std::string& name : chosen_) {
+    if (shares_columns_ || std::ranges::count(used_names, name) > 0 || std::ranges::count(absent_, name) > 0)
+      continue;
+    fail(fmt::format("{} names a column {}, but none is read under that name{}",
+                     option(is_from_python_ ? "columns" : "column"), quote(name), suggest(name, used_names)));
+  }
+}
+
+void TableHeader::check_lookalikes(const Field& field, const std::vector<std::string>& unused) const {
+  if (is_chosen_by_user(field.name)) return;
+  for (const std::string& name : unused) {
+    const auto resembles = [&](std::string_view part) {
+      return part == "*" ? !is_remark(name) : name.find(part) != std::string::npos;
+    };
+    if (std::ranges::any_of(split(field.lookalikes), resembles)) {
+      fail(fmt::format(
+          "the column {} would be ignored, and there is no column {} ({}); convert it to that, or remove it",
+          quote(name), quote(field.name), field.meaning));
+    }
+  }
+}
+
+std::string TableHeader::option(std::string_view name) const {
+  return is_from_python_ ? fmt::format("{}=", name) : fmt::format("--{}", name);
+}
+
+std::string TableHeader::renaming(std::string_view name, std::string_view source) const {
+  return is_from_python_ ? fmt::format("columns={{'{}': '{}'}}", name, source)
+                         : fmt::format("--column {}={}", name, source);
+}
+
+void TableHeader::fail(std::string_view cause) const {
+  throw InputError(place_.empty() ? std::string(cause) : fmt::format("{}: {}", place_, cause));
+}
+
+void TableHeader::fail_for_missing(std::string_view name, const std::vector<std::string>& among) const {
+  const std::string all = fmt::format("{}", fmt::join(among, ", "));
+  fail(fmt::format("no column {} among {}{}{}", quote(name), quote(all), suggest(plain_name(name), among),
+                   encoding_hint(all)));
+}
+
+}  // namespace femto::io

@@ -1,0 +1,46 @@
+#pragma once
+
+// What the tracker's stages share in handling lists of tracks.
+
+#include <bit>
+
+#include "femto/compute/algorithms.hpp"
+#include "femto/tpc/stages.hpp"
+#include "femto/tpc/transfer.hpp"
+
+namespace femto::tpc {
+
+// A track costs as much as hundreds of cheap items, so a few are worth a task.
+inline compute::Launch per_track(std::size_t count, std::size_t scratch_bytes = 0) {
+  return {.count = count, .scratch_bytes = scratch_bytes, .grain = 32};
+}
+
+inline int length_key_bits(std::size_t count) {
+  return length_bits + static_cast<int>(std::bit_width(count / length_block));
+}
+
+/// The indices of the flags that are set, in an order that suits lanes.
+inline Buffer<std::uint32_t> list_by_length(Queue& queue, Span<const std::uint32_t> flags,
+                                            Span<const std::uint32_t> length) {
+  auto list = compute::compact(queue, flags);
+  const auto keys = queue.allocate<std::uint32_t>(list.size());
+  queue.launch(list.size(), KeyByLength{list, length, keys});
+  compute::sort_by_key(queue, keys, list, length_key_bits(list.size()));
+  return list;
+}
+
+struct Offsets {
+  Buffer<std::uint32_t> before;
+  std::size_t total = 0;
+};
+
+inline Offsets offsets_of(Queue& queue, Span<const std::uint32_t> counts) {
+  if (counts.empty()) return {};
+  auto before = queue.allocate<std::uint32_t>(counts.size());
+  compute::exclusive_scan(queue, counts, before);
+  const std::size_t last = counts.size() - 1;
+  const std::size_t total = download_one(queue, before.view(), last) + download_one(queue, counts, last);
+  return {std::move(before), total};
+}
+
+}  // namespace femto::tpc
