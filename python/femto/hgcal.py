@@ -13,7 +13,7 @@ class Reconstruction(NamedTuple):
     """Units are cm, GeV and ns. Rows and clusters count from 0 over the whole table, and -1 means none."""
 
     clusters: Table
-    """`[run,]event,layer,cluster,seed,hits,energy,x,y,z,time,time_error`; the time is -99 if there is none."""
+    """`[run,]event,layer,cluster,seed,hits,energy,x,y,z,time,time_error`; no time is -99."""
     hits: Table
     """A row for each input row, with the columns of `--hits-out`."""
 

@@ -93,15 +93,21 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
   return agreement;
 }
 
-/// Whether a particle could go unseen from one leg to the next, on the inner side or by way of the outer one.
-FEMTO_INLINE bool may_turn(const Helix& from, bool passes_outside, const Chamber& chamber) {
+/// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
+FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const Chamber& chamber) {
+  constexpr float least_pt_past_beam = 0.15F;  // GeV
   const float inner_x = chamber.row_x[0], outer_x = chamber.row_x[chamber.rows - 1];
   const float radius = 1 / (std::fabs(from.curvature) + 1e-7F);
   const float centre = std::sqrt(squared(from.x - from.sin * std::copysign(radius, from.curvature)) +
                                  squared(from.y + from.cos * std::copysign(radius, from.curvature)));
   const bool meets_beam = std::fabs(centre - radius) < 0.3F * inner_x;
-  // At the beam line all primaries meet. Only one that curls up in the chamber can be passing there again.
-  if ((passes_outside || meets_beam) && centre + radius > widest_looper * outer_x) return false;
+  const bool is_one_turn = path < half_turn * radius;
+  const bool passes_outside = outwards || !is_one_turn,
+             passes_beam = meets_beam && (!outwards || !is_one_turn);
+  // At the beam line all primaries meet. Only one that curls up in the chamber can be passing there again,
+  // and a soft one scatters too much in the walls to be told from the others.
+  if ((passes_outside || passes_beam) && centre + radius > widest_looper * outer_x) return false;
+  if (passes_beam && radius * std::fabs(chamber.bending) < least_pt_past_beam) return false;
   // A half turn that spans most of the rows is a full measurement. Unless it comes from the beam line,
   // nothing tells its direction and so its charge, and joining it to the next would discard one of the two
   // answers.
@@ -140,11 +146,14 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
   // A looper from the vertex can reach the electrode only if it drifts slowly. Steeper pairs that seem to
   // cross there are two particles that left one vertex back to back.
   if (crosses && starts_leg && std::fabs(slope) * circle > 2 * vertex_spread) return {};
-  if (starts_leg && !may_turn(from, outwards || path > circle / 2, job.chamber)) return {};
+  if (starts_leg && !may_turn(from, outwards, path, job.chamber)) return {};
 
-  // Scattering on the way, which for a looper may lead through the inner wall.
-  const float angle2 =
-      1e-5F + squared(approach.curvature) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
+  // Scattering on the way, which for a looper may lead through the inner wall. It goes with 1/pT, and the
+  // numbers are for the curvature in a field of 5 kG.
+  constexpr float bending_at_5_kg = 1.5e-3F;
+  const float softness =
+      job.chamber.bending != 0 ? approach.curvature * bending_at_5_kg / job.chamber.bending : 0;
+  const float angle2 = 1e-5F + squared(softness) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
   Agreement agreement = compare_circles(from, to, approach, path, angle2);
   const float secant2 = 1 + slope * slope;
   const float path_variance = starts_leg ? path * path * (from.kk / squared(approach.curvature) + 1e-4F) : 0;
