@@ -47,7 +47,7 @@ TEST(SntFile, NamesTheLineAndCause) {
        {std::pair("", "a.snt:6: the file is cut off"),
         {"2 0\n1 2 1 2 0 1\n", "cut off after 1 of its 2"},
         {"1 0\n1 2 1 2", "a.snt:8: the file is cut off"},
-        {"1 10 20\n1 2 1 2 0 1\n", "expected 'a b c d J V P'"},
+        {"1 10 20\n1 2 1 2 0 1 0\n", "both must have it"},
         {"1 0\n1 2 1 2 0 1\n1 2 1 2 1 1\n", "a.snt:9: there are more"},
         {"1 0\n1 2 1 4 0 1\n", "from 1 to 3"},
         {"1 0\n1 2 1 2 0 nan\n", "not a finite number"},
@@ -59,6 +59,9 @@ TEST(SntFile, NamesTheLineAndCause) {
     const std::string text = lines;
     EXPECT_THAT(test::input_error([&] { with_elements(text); }), testing::HasSubstr(cause));
   }
+  EXPECT_THAT(
+      test::input_error([] { snt("1 0 0 0\n1 0 0 1 -1\n1 10 20\n1 1 0.75\n1 10 20\n1 1 1 1 0 1\n"); }),
+      testing::HasSubstr("expected 'a b c d J V P'"));
   EXPECT_THAT(test::input_error([] { snt("1 0 0 0\n1 0 1 5 -1\n"); }),
               testing::HasSubstr("a.snt:2: an orbit with l = 1"));
   EXPECT_THAT(test::input_error([] { snt("1 0 0 0\n1 0 1 3 1\n"); }),
@@ -114,9 +117,10 @@ TEST(FcidumpFile, TakesEachWritersHeader) {
        {"&FCI NORB=2,NELEC=2,MS2=0,\n ORBSYM=1,\n5,\n ISYM=1,\n&END", "&fci norb= 2 nelec= 2 /",
         "! made by hand\n &FCI\nNORB = 2,\nNELEC = 2,\nUHF=.FALSE.,\nORBSYM=2*1\n/",
         "$FCI NELEC=2,NORB=2 $END", "&FCI SYMLZ=0,0 NORB=2,NELEC=2,SYMLZ=2*0, /"}) {
-    const Hamiltonian read = fcidump(fmt::format(
-        "{}\n0.7 0 0 0 0\n-1.25D0 1 1 0 0\n0.25 1 2 1 1 # x\n0.25 1 1 2 1\n-9 1 0 0 0\n0.1-100 2 2 2 2\n",
-        header));
+    const Hamiltonian read =
+        fcidump(fmt::format("{}\n-1.25D0 1 1 0 0\n-0.25 2 1 0 0\n0.25 1 2 1 1 # x\n0.25 1 1 2 1\n0.1-100 2 2 "
+                            "2 2\n0.7 0 0 0 0\n-9 1 0 0 0\n",
+                            header));
     EXPECT_EQ(read.occupied, 2);
     EXPECT_EQ(read.constant, 0.7);
     EXPECT_EQ(read.one_body(1, 1), -1.25);
@@ -135,6 +139,7 @@ TEST(FcidumpFile, NamesTheLineAndCause) {
         {"SYMLZ=0,\n2*1,NORB=3,NELEC=2 /\n", "SYMLZ"},
         {"NORB=2,NELEC=2,IUHF=1 /\n", "unrestricted"},
         {"NORB=2,NELEC=2 /\n1 1 1 1 1\n", "a.fcidump:2: the file is cut off"},
+        {"NORB=12,NELEC=2 /\n1 0 0 0 0\n1 12 12 12 1", "within its last index"},
         {"NORB=2,NELEC=2 /\n1 1 1 1 3\n", "from 0 to 2"},
         {"NORB=2,NELEC=2 /\n1 1 1 1 0\n", "none of"},
         {"NORB=2,NELEC=2 /\n1 1 2 0 0\n2 2 1 0 0\n", "a.fcidump:3: this integral"}}) {

@@ -105,6 +105,50 @@ TEST_P(CoupledCluster, HolesAndParticlesCanTradePlaces) {
   }
 }
 
+// Turns two holes into each other, and two particles. A deep level must not hide that.
+TEST_P(CoupledCluster, MixingHolesOrParticlesChangesNothing) {
+  Hamiltonian given = random_hamiltonian(9, 4, 5, true);
+  given.basis.states.assign(9, {});
+  given.one_body = [inner = given.one_body](int p, int q) { return inner(p, q) - (p + q == 0 ? 1e4 : 0); };
+  using Terms = std::vector<std::pair<int, double>>;
+  const auto parts = [](int p) -> Terms {
+    if (p == 2 || p == 5) return {{p, 0.8}, {p + 1, 0.6}};
+    if (p == 3 || p == 6) return {{p - 1, -0.6}, {p, 0.8}};
+    return {{p, 1}};
+  };
+  const auto sum = [&](int p, const auto& term) {
+    double total = 0;
+    for (const auto& [state, weight] : parts(p)) total += weight * term(state);
+    return total;
+  };
+  Hamiltonian mixed = given;
+  mixed.one_body = [&](int p, int q) {
+    return sum(p, [&](int a) { return sum(q, [&](int b) { return given.one_body(a, b); }); });
+  };
+  mixed.two_body = [&](int p, int q, int r, int s) {
+    const auto ket = [&](int a, int b) {
+      return sum(r, [&](int c) { return sum(s, [&](int d) { return given.two_body(a, b, c, d); }); });
+    };
+    return sum(p, [&](int a) { return sum(q, [&](int b) { return ket(a, b); }); });
+  };
+  const Result expected = with_triples.solve(given), found = with_triples.solve(mixed);
+  EXPECT_NEAR(found.de_mbpt2.value(), expected.de_mbpt2.value(), 1e-10);
+  EXPECT_NEAR(found.de_cc.value(), expected.de_cc.value(), 1e-10);
+  EXPECT_NEAR(found.de_t.value(), expected.de_t.value(), 1e-10);
+}
+
+TEST_P(CoupledCluster, Mbpt2IsTheSecondOrderOfAnyReference) {
+  constexpr double strength = 1e-3;
+  const Hamiltonian random = random_hamiltonian(6, 2, 7);
+  Hamiltonian weak = random;
+  weak.constant = 0;
+  weak.two_body = [&](int p, int q, int r, int s) { return strength * random.two_body(p, q, r, s); };
+  weak.one_body = [&](int p, int q) { return random.one_body(p, q) * ((p < 2) == (q < 2) ? 1 : strength); };
+  const Result result = Solver(device, {.method = Method::mbpt2}).solve(weak);
+  const double correlation = SymmetricEigen(pair_matrix(weak), 15).values[0] - result.e_ref;
+  EXPECT_NEAR(result.de_mbpt2.value() / correlation, 1, strength);
+}
+
 TEST_P(CoupledCluster, MatchesKnownPairingAndMatterEnergies) {
   EXPECT_NEAR(ccsd.solve(Pairing{4, 4, -1}).de_cc.value(), -0.218952227, 1e-8);
   EXPECT_NEAR(ccsd.solve(Pairing{12, 12, 0.4}).de_cc.value(), -0.209319626, 1e-8);

@@ -157,11 +157,21 @@ def test_two_particles_reach_their_ground_state(femto, levels, g):
     assert ("warning: the Fock gap is inverted" in done.stderr) == (g < -2)
 
 
-def test_a_solution_above_the_reference_has_a_warning(femto):
-    done = femto(*pairing(4, 2, -3), "--level-shift", 0, "--quiet", "--json", "--checkpoint", "state")
-    assert json.loads(done.stdout)["de_cc"] > 0
-    assert "not the ground state" in done.stderr
+def test_a_solution_above_the_reference_is_a_failure(femto):
+    assert "its correction is 1.17" in femto.error(*pairing(8, 8, 2), "-o", "a.csv", status=1)
+    done = femto(*pairing(4, 2, -3), "--level-shift", 0, "--quiet", "--checkpoint", "state", status=1)
+    assert "did not find the ground state" in done.stderr and done.stdout == ""
     assert femto.json(*pairing(4, 2, -3), "--checkpoint", "state")["de_cc"] < 0
+
+
+@pytest.mark.parametrize("model", [(8, 4, 10), (10, 10, 5)])
+def test_an_excited_solution_below_the_reference_is_a_failure_too(femto, model):
+    # The steps lead to solutions with 26% and 4% of the exact correlation energy.
+    assert "did not find the ground state" in femto.error(*pairing(*model), status=1)
+
+
+def test_strong_correlation_has_a_warning(femto):
+    assert "may overbind" in femto(*pairing(6, 6, 2), "--quiet").stderr
 
 
 def test_carbon_converges_across_its_inverted_gap(femto, reference):
@@ -169,6 +179,8 @@ def test_carbon_converges_across_its_inverted_gap(femto, reference):
     for emax, de_cc in [(1, -16.235128), (2, -22.018373)]:
         file = reference / f"cc/n3lo_srg1.8_hw20_emax{emax}.snt"
         assert femto.json("cc", "nucleus", file, "--z", 6, "--n", 6)["de_cc"] == approx(de_cc, abs=1e-6)
+    for flags in (["--triples"], ["--method", "mbpt2"]):
+        assert "inverted" in femto.error("cc", "nucleus", file, "--z", 6, "--n", 6, *flags).splitlines()[-1]
 
 
 @pytest.mark.parametrize("iterations", [4, 300])
@@ -193,26 +205,6 @@ def test_the_orbitals_of_an_fcidump_may_come_in_any_order(femto, root, tmp_path)
         assert {key: json.loads(done.stdout)[key] for key in H4} == approx(H4, abs=1e-9)
         assert ("the occupied ones are {} {}".format(*order) in done.stderr) == (order != (1, 2))
         assert "warning" not in done.stderr
-
-
-@pytest.mark.parametrize(
-    ("lines", "e_ref", "warning"),
-    [
-        # Filling orbital 2 gives 2 h + 0.5 = -1.5, and its level lies below the others.
-        (
-            "-1 2 2 0 0\n-1.1 3 3 0 0\n0.1 1 3 0 0\n-0.05 1 3 2 2\n-0.5 2 0 0 0\n1 1 0 0 0\n1 3 0 0 0",
-            -1.7,
-            "excited",
-        ),
-        ("-1 2 2 0 0\n-1.1 3 3 0 0\n0.1 1 2 0 0\n0.1 2 3 0 0", 2.5, "not canonical"),
-    ],
-)
-def test_doubtful_orbitals_have_a_warning(femto, tmp_path, lines, e_ref, warning):
-    coulomb = "".join(f"0.5 {p} {p} {q} {q}\n" for p in (1, 2, 3) for q in range(1, p + 1))
-    (tmp_path / "f").write_text(f"&FCI NORB=3,NELEC=2 /\n{coulomb}1 1 1 0 0\n{lines}\n0 0 0 0 0\n")
-    done = femto("cc", "fcidump", "f", "--method", "hf", "--json")
-    assert json.loads(done.stdout)["e_ref"] == approx(e_ref)
-    assert warning in done.stderr
 
 
 def test_memory_comes_first_and_then_each_iteration(femto):

@@ -73,7 +73,7 @@ def test_two_particles_are_exact(blocked):
     pairs = np.triu_indices(8, 1)
     exact = np.linalg.eigvalsh((one - one.transpose(0, 1, 3, 2) + v)[pairs][:, *pairs])[0]
     numbers = spins if blocked else None
-    with pytest.warns(femto.FemtoWarning, match="not diagonal"):
+    with pytest.warns(femto.FemtoWarning, match="not Hartree-Fock"):
         result = femto.CoupledCluster().solve(h, np.asfortranarray(v), 2, constant=3, quantum_numbers=numbers)
     assert result.e_total == pytest.approx(3 + exact, abs=1e-8)
     assert result.amplitudes == (15 if blocked else 27)

@@ -105,6 +105,19 @@ double Amplitudes::evaluate(compute::Queue& queue, const std::function<void()>& 
   return equations_->number("Ecorr");
 }
 
+double Amplitudes::weight_of_doubles(compute::Queue& queue) const {
+  return dot(device_, queue, t2(), t2()).real() / 4 / static_cast<double>(partition_.holes->states.size());
+}
+
+// To first order R = v + (H - E_ref) t. So t.v and t.R give H - E_ref in the two states, as a matrix
+// ((0, c), (c, d)) whose lower eigenvalue is wanted.
+double Amplitudes::variational_energy(compute::Queue& queue) {
+  const double along_v = evaluate(queue, [] {}), squared = dot(device_, queue, t2(), t2()).real() / 4;
+  const double along_residual = dot(device_, queue, t2(), equations_->tensor("R2")).real() / 4;
+  const double c = along_v / std::sqrt(squared), d = (along_residual - along_v) / squared;
+  return d / 2 - std::hypot(d / 2, c);
+}
+
 std::vector<Diis::Unknowns> Amplitudes::unknowns() const {
   std::vector<Diis::Unknowns> all{{&t2(), &equations_->tensor("R2"), &doubles_.denominators}};
   if (singles_) all.push_back({t1(), &equations_->tensor("R1"), &singles_->denominators});

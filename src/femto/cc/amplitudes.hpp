@@ -26,6 +26,12 @@ class Amplitudes {
   /// Works out the residuals, and returns the correlation energy.
   double evaluate(compute::Queue& queue, const std::function<void()>& between_terms);
 
+  /// Sum t[ijab]^2 / 4 for each hole, which is small where the reference is near the state.
+  double weight_of_doubles(compute::Queue& queue) const;
+  /// The correlation energy of the best mixture of the reference with the doubles in their present direction,
+  /// which the ground state's cannot exceed. The amplitudes must be so small that the equations are linear.
+  double variational_energy(compute::Queue& queue);
+
   std::vector<Diis::Unknowns> unknowns() const;
   double norm_of_elements(compute::Queue& queue) const { return elements_.norm(queue); }
   const Partition& partition() const { return partition_; }

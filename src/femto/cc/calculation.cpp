@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <libdeflate.h>
 
+#include "femto/cc/semicanonical.hpp"
 #include "femto/cc/triples.hpp"
 
 namespace femto::cc {
@@ -84,6 +85,26 @@ Result Calculation::run(const Request& request) {
              .amplitudes = static_cast<std::int64_t>(size_.doubles + (has_singles_ ? size_.singles : 0)),
              .estimated_bytes = estimated_bytes_};
   const Reference reference(request.hamiltonian, progress_);
+  if (reference.is_semicanonical() || config_.method == Method::reference)
+    return run_from(request, reference);
+
+  progress_.note("the Fock matrix is not diagonal; turning to semicanonical orbitals");
+  makes_ladder_ = false;  // a table holds only in the given orbitals
+  result_.estimated_bytes =
+      size_.bytes(config_, makes_ladder_, device_.ranks().size(), device_.threads().size());
+  const double spare_bytes = static_cast<double>(available_memory()) / device_.ranks().local_size() -
+                             (device_.info().is_cpu ? result_.estimated_bytes : 0);
+  const SemicanonicalOrbitals orbitals(request.hamiltonian, reference,
+                                       spare_bytes / (request.observable != nullptr ? 2 : 1));
+  const Hamiltonian hamiltonian = orbitals.rotated(request.hamiltonian, device_.threads(), progress_);
+  std::optional<Hamiltonian> observable;
+  if (request.observable != nullptr)
+    observable = orbitals.rotated(*request.observable, device_.threads(), progress_);
+  return run_from({hamiltonian, observable ? &*observable : nullptr, request.checkpoint, request.per},
+                  Reference(hamiltonian, progress_));
+}
+
+Result Calculation::run_from(const Request& request, const Reference& reference) {
   result_.e_ref = reference.energy() / request.per;
   std::optional<Reference> of_observable;
   if (request.observable != nullptr)
@@ -103,16 +124,17 @@ Result Calculation::run(const Request& request) {
 }
 
 void Calculation::correlate(const Request& request, const Reference& reference) {
-  if (!reference.is_canonical()) {
-    if (config_.triples)
-      throw InputError("triples need Hartree-Fock orbitals, but the Fock matrix is not diagonal");
-    progress_.warn("the Fock matrix is not diagonal, and MBPT2 uses only its diagonal");
+  if (!reference.is_hartree_fock()) {
+    const std::string cause = "the Fock matrix is not diagonal between holes and particles";
+    if (config_.triples) throw InputError("triples need Hartree-Fock orbitals, but " + cause);
+    progress_.warn(cause + ", so the reference is not Hartree-Fock's, and MBPT2 includes single excitations");
   }
   if (!amplitudes_)
     amplitudes_.emplace(device_, queue_, partition_, config_, has_singles_, makes_ladder_, progress_);
   end_stage("planning");
   const std::optional<double> de_mbpt2 = prepare(request.hamiltonian, reference);
-  result_.de_mbpt2 = de_mbpt2 ? std::optional(*de_mbpt2 / request.per) : std::nullopt;
+  result_.de_mbpt2.reset();
+  if (de_mbpt2) result_.de_mbpt2 = (*de_mbpt2 + reference.singles_energy()) / request.per;
   end_stage("elements");
   if (config_.method == Method::mbpt2) return;
 
@@ -121,11 +143,10 @@ void Calculation::correlate(const Request& request, const Reference& reference) 
   const Diis& diis = solution.diis;
   result_.history = solution.history;
   result_.de_cc = result_.history.back().energy;
-  if (is_positive(*result_.de_cc)) {
+  constexpr double strong_correlation = 0.1;
+  if (size_.holes > 2 && amplitudes_->weight_of_doubles(queue_) > strong_correlation)
     progress_.warn(
-        "the coupled-cluster correction is positive, so this solution is not the ground state; the force may "
-        "be too strong for this reference");
-  }
+        "the amplitudes are large: the state is far from the reference, and coupled cluster may overbind");
   const double seconds_saving = checkpoint.seconds();
   end_stage("iterations", seconds_saving);
   if (!config_.triples) return;
@@ -139,7 +160,10 @@ void Calculation::correlate(const Request& request, const Reference& reference) 
                 progress_.update("triples", done);
               });
   result_.de_t = triples.sum / request.per;
-  if (is_positive(*result_.de_t)) progress_.warn("the (T) correction is positive, and may mean little");
+  if (shifts_.is_inverted() && is_positive(std::abs(triples.sum)))
+    throw InputError("(T) has no meaning across an inverted Fock gap; run without triples");
+  if (is_positive(*result_.de_t))
+    progress_.warn("the (T) correction is positive, so the expansion converges badly");
   end_stage("triples", checkpoint.seconds() - seconds_saving);
 }
 
@@ -152,7 +176,7 @@ std::optional<double> Calculation::prepare(const Hamiltonian& hamiltonian, const
   level_shift_ = 0;
   shifts_ = {amplitudes_->set_denominators(queue_, reference, 0), amplitudes_->coupling(queue_)};
   const double de_mbpt2 = amplitudes_->start_from_mbpt2(queue_);
-  if (!std::isfinite(de_mbpt2)) {
+  if (!std::isfinite(de_mbpt2 + reference.singles_energy())) {
     const std::string cause =
         "an energy denominator vanishes: the reference is degenerate, as an open shell is";
     if (config_.method == Method::mbpt2) throw InputError(cause);
@@ -160,10 +184,13 @@ std::optional<double> Calculation::prepare(const Hamiltonian& hamiltonian, const
     return std::nullopt;
   }
   if (shifts_.is_inverted()) {
-    progress_.warn(fmt::format(
-        "the Fock gap is inverted: occupied levels lie up to {:.3g} above empty ones, so MBPT2 and (T) mean "
-        "little, and the reference may not be near the ground state",
-        std::abs(shifts_.gap)));
+    const std::string cause = fmt::format(
+        "the Fock gap is inverted: occupied levels lie up to {:.3g} above empty ones, so MBPT2 is no "
+        "estimate "
+        "of the energy",
+        std::abs(shifts_.gap));
+    if (config_.method == Method::mbpt2) throw InputError(cause + "; use the method ccd or ccsd");
+    progress_.warn(cause + ", and the reference may not be near the ground state");
   }
   return de_mbpt2;
 }
@@ -177,34 +204,60 @@ void Calculation::shift_levels(const Reference& reference, double shift) {
     throw InputError(fmt::format("an energy denominator vanishes with the level shift {:g}", shift));
 }
 
-// The reference's energy bounds the ground state's, so a solution above it is another one. DIIS is drawn to
-// any solution, but short plain steps are repelled by those of excited states.
+// The most that the ground state's correlation energy can be, by the variational principle. Where the
+// first-order amplitudes are large, solutions of excited states may lie below the reference too, and a better
+// bound is worth one more evaluation. Coupled cluster is not exact, and so need reach only most of that.
+double Calculation::highest_ground_state(const Hamiltonian& hamiltonian, const Reference& reference) {
+  constexpr double weak_correlation = 0.03, share_to_reach = 0.75, linear_regime = 1e6;
+  const double known = std::min(hamiltonian.ground_state_bound.value_or(HUGE_VAL) - reference.energy(), 0.0);
+  if (amplitudes_->weight_of_doubles(queue_) < weak_correlation || shifts_.coupling == 0) return known;
+  amplitudes_->set_denominators(queue_, reference, linear_regime * shifts_.wide_gap());
+  amplitudes_->start_from_mbpt2(queue_);
+  const double mixed = amplitudes_->variational_energy(queue_);
+  amplitudes_->set_denominators(queue_, reference, 0);
+  amplitudes_->start_from_mbpt2(queue_);
+  return std::min(known, share_to_reach * mixed);
+}
+
+// DIIS is drawn to any solution, but short plain steps are repelled by those of excited states.
 Calculation::Solution Calculation::find_ground_state(const Request& request, const Reference& reference,
                                                      double de_mbpt2) {
   const auto solve = [&](const char* suffix, int depth) {
     return iterate(checkpoint_for(with_suffix(request.checkpoint, suffix), reference, de_mbpt2),
                    *config_.tolerance, depth, request.per);
   };
+  const double most = highest_ground_state(request.hamiltonian, reference) / request.per;
   const double first_shift = config_.level_shift.value_or(shifts_.for_first_try());
   if (first_shift > 0 || shifts_.is_inverted()) shift_levels(reference, first_shift);
-  if (Solution first = solve("", config_.diis);
-      config_.level_shift || !is_positive(first.history.back().energy))
-    return first;
+  const auto is_too_high = [&](const Solution& found) {
+    return is_positive(found.history.back().energy - most);
+  };
 
-  progress_.note("this solution is above the reference; looking for a lower one");
-  shift_levels(reference, shifts_.for_second_try());
-  try {
-    if (Solution second = solve(".shifted", 0); !is_positive(second.history.back().energy)) {
-      progress_.warn(
-          "only a second try found a solution below the reference, which may be far from the ground state");
-      return second;
-    }
-  } catch (const NotConverged& failure) {
-    progress_.note(failure.what());
+  std::vector<Iteration> history;
+  if (Solution first = solve("", config_.diis); is_too_high(first)) {
+    history = std::move(first.history);
+  } else {
+    return first;
   }
-  progress_.note("none is found; returning to the first solution");
-  shift_levels(reference, first_shift);
-  return solve("", config_.diis);
+  if (!config_.level_shift) {
+    progress_.note("this solution is too high for the ground state; looking for a lower one");
+    shift_levels(reference, shifts_.for_second_try());
+    try {
+      if (Solution second = solve(".shifted", 0); !is_too_high(second)) {
+        progress_.warn(
+            "only a second try found a low solution, so the reference may be far from the ground state");
+        return second;
+      }
+    } catch (const NotConverged& failure) {
+      progress_.note(failure.what());
+    }
+  }
+  const std::string cause = fmt::format(
+      "coupled cluster did not find the ground state: its correction is {:.3g}, but the ground state's is "
+      "below "
+      "{:.3g}; the reference is too far from it",
+      history.back().energy, most);
+  throw NotConverged(cause, std::move(history));
 }
 
 Checkpoint Calculation::checkpoint_for(const std::filesystem::path& file, const Reference& reference,

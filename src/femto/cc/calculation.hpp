@@ -29,9 +29,11 @@ class Calculation {
     std::vector<Iteration> history;
   };
 
+  Result run_from(const Request& request, const Reference& reference);
   void correlate(const Request& request, const Reference& reference);
   std::optional<double> prepare(const Hamiltonian& hamiltonian, const Reference& reference);
   void shift_levels(const Reference& reference, double shift);
+  double highest_ground_state(const Hamiltonian& hamiltonian, const Reference& reference);
   Solution find_ground_state(const Request& request, const Reference& reference, double de_mbpt2);
   bool is_positive(double energy) const;
   Checkpoint checkpoint_for(const std::filesystem::path& file, const Reference& reference, double de_mbpt2);

@@ -37,6 +37,9 @@ struct Hamiltonian {
   bool is_thread_safe = false;
   /// The same force. With it the four-particle elements are made on the device as needed, and never stored.
   std::optional<TabulatedForce> table;
+  /// An energy that the ground state is known not to exceed, such as that of a determinant below the
+  /// reference.
+  std::optional<double> ground_state_bound;
 };
 
 }  // namespace femto::cc

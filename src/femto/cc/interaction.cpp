@@ -2,12 +2,20 @@
 
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "femto/cc/snt_file.hpp"
 #include "femto/core/error.hpp"
 
 namespace femto::cc {
 
 CoupledOperator Interaction::hamiltonian(int nucleons) const {
+  if (only_nucleons.value_or(nucleons) != nucleons) {
+    throw InputError(
+        fmt::format("by its name, the file includes the kinetic energy for A = {}, not {}; one with method "
+                    "10 serves every A",
+                    *only_nucleons, nucleons));
+  }
   CoupledOperator made = elements;
   if (kinetic_hw) {
     for (double& h : made.one_body) h *= (1 - 1.0 / nucleons) * *kinetic_hw;

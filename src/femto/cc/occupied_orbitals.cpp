@@ -2,18 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
-#include <set>
-
-#include <fmt/format.h>
+#include <tuple>
 
 #include "femto/cc/reference.hpp"
+#include "femto/cc/symmetric_eigen.hpp"
 
 namespace femto::cc {
 namespace {
 
-std::vector<int> lowest_orbitals(std::span<const double> levels, int count) {
-  std::vector<int> order(levels.size());
+using Filling = std::vector<int>;  // the doubly occupied orbitals, in rising order
+
+Filling lowest_orbitals(std::span<const double> levels, int count) {
+  Filling order(levels.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](int p) { return levels[p]; });
   order.resize(count);
@@ -21,9 +23,15 @@ std::vector<int> lowest_orbitals(std::span<const double> levels, int count) {
   return order;
 }
 
+// What a pair in orbital i adds to the Fock matrix: 2 (pq|ii) - (pi|iq).
+double field_of_pair(const Hamiltonian& molecule, int i, int p, int q) {
+  return molecule.two_body(2 * p, 2 * i, 2 * q, 2 * i) +
+         molecule.two_body(2 * p, 2 * i + 1, 2 * q, 2 * i + 1);
+}
+
 class Determinant {
  public:
-  Determinant(const Hamiltonian& molecule, std::vector<int> occupied)
+  Determinant(const Hamiltonian& molecule, Filling occupied)
       : molecule_(molecule), occupied_(std::move(occupied)), levels_(molecule.basis.states.size() / 2) {
     for (int p = 0; p < std::ssize(levels_); ++p) levels_[p] = fock(p, p);
   }
@@ -35,109 +43,175 @@ class Determinant {
   }
 
   /// What its own levels would fill.
-  std::vector<int> aufbau() const { return lowest_orbitals(levels_, molecule_.occupied / 2); }
+  Filling aufbau() const { return lowest_orbitals(levels_, molecule_.occupied / 2); }
 
   /// With the one pair moved that lowers the energy most, if any does.
-  std::optional<std::vector<int>> lowered() const {
+  Filling lowered() const {
     const auto v = [&](int p, int q) { return molecule_.two_body(p, q, p, q); };
-    double least = -1e-6;
-    std::optional<std::vector<int>> best;
+    double least = 0;
+    Filling best = occupied_;
     for (int a = 0; a < std::ssize(levels_); ++a) {
-      if (std::ranges::binary_search(occupied_, a)) continue;
+      if (holds(a)) continue;
       for (const int i : occupied_) {
-        const double change = 2 * (levels_[a] - levels_[i] - v(2 * i, 2 * a) - v(2 * i, 2 * a + 1)) +
+        const double change = 2 * (levels_[a] - levels_[i] - field_of_pair(molecule_, i, a, a)) +
                               v(2 * i, 2 * i + 1) + v(2 * a, 2 * a + 1);
         if (change >= least) continue;
         least = change;
-        std::ranges::replace(best.emplace(occupied_), i, a);
+        std::ranges::replace(best = occupied_, i, a);
       }
     }
-    if (best) std::ranges::sort(*best);
+    std::ranges::sort(best);
     return best;
   }
 
-  bool is_hartree_fock() const {
-    std::vector<double> sorted = levels_;
-    std::ranges::sort(sorted);
-    const std::size_t count = occupied_.size();
-    const double negligible = Reference::negligible_share * (sorted.back() - sorted.front());
-    if (aufbau() != occupied_ || (count < sorted.size() && sorted[count] == sorted[count - 1])) return false;
+  /// Whether the Fock matrix has no element between a hole and a particle, and whether it has none at all off
+  /// the diagonal.
+  std::pair<bool, bool> is_hartree_fock_and_canonical() const {
+    const double negligible = Reference::hartree_fock_share * gap();
+    bool is_canonical = true;
     for (int p = 0; p < std::ssize(levels_); ++p) {
       for (int q = 0; q < p; ++q) {
-        if (std::abs(fock(p, q)) > negligible) return false;
+        const bool is_across = holds(p) != holds(q);
+        if ((!is_across && !is_canonical) || std::abs(fock(p, q)) <= negligible) continue;
+        if (is_across) return {false, false};
+        is_canonical = false;
       }
     }
-    return true;
+    return {true, is_canonical};
   }
 
  private:
+  bool holds(int orbital) const { return std::ranges::binary_search(occupied_, orbital); }
+
+  double gap() const {
+    double highest_hole = -HUGE_VAL, lowest_particle = HUGE_VAL;
+    for (int p = 0; p < std::ssize(levels_); ++p) {
+      if (holds(p)) highest_hole = std::max(highest_hole, levels_[p]);
+      if (!holds(p)) lowest_particle = std::min(lowest_particle, levels_[p]);
+    }
+    return std::abs(lowest_particle - highest_hole);
+  }
+
   double fock(int p, int q) const {
     double sum = molecule_.one_body(2 * p, 2 * q);
-    for (const int i : occupied_) {
-      for (const int state : {2 * i, 2 * i + 1}) sum += molecule_.two_body(2 * p, state, 2 * q, state);
-    }
+    for (const int i : occupied_) sum += field_of_pair(molecule_, i, p, q);
     return sum;
   }
 
   const Hamiltonian& molecule_;
-  std::vector<int> occupied_;
+  Filling occupied_;
   std::vector<double> levels_;
 };
 
-constexpr int max_occupation_steps = 30;
-
-// Iterates the aufbau rule from several guesses, and keeps the lowest Hartree-Fock solution on the way.
-std::optional<std::vector<int>> search_by_aufbau(const Hamiltonian& molecule, const std::vector<int>& first,
-                                                 std::span<const double> energies, Progress& progress) {
-  const int count = molecule.occupied / 2;
-  std::vector<double> bare(molecule.basis.states.size() / 2);
-  for (int p = 0; p < std::ssize(bare); ++p) bare[p] = molecule.one_body(2 * p, 2 * p);
-  std::vector<std::vector<int>> starts{first, lowest_orbitals(bare, count)};
-  if (!energies.empty()) starts.push_back(lowest_orbitals(energies, count));
-  std::set<std::vector<int>> tried;
-  std::optional<std::vector<int>> best;
-  double lowest = 0;
-  for (std::vector<int> occupied : starts) {
-    for (int step = 0; step < max_occupation_steps && tried.insert(occupied).second; ++step) {
-      progress.update("occupied orbitals", 0);
-      const Determinant determinant(molecule, occupied);
-      if ((!best || determinant.energy() < lowest) && determinant.is_hartree_fock())
-        best = occupied, lowest = determinant.energy();
-      occupied = determinant.aufbau();
+// In canonical orbitals h[pq] + sum_i n_i field_of_pair(i, p, q) = 0 for all p < q. That is linear in the
+// occupations n, so least squares finds them even where filling the lowest levels never settles. Symmetry may
+// leave some combinations of n open, and the pseudo-inverse keeps those at the mean occupation.
+Filling filling_by_least_squares(const Hamiltonian& molecule, Progress& progress) {
+  const int count = static_cast<int>(molecule.basis.states.size() / 2);
+  const double mean = 0.5 * molecule.occupied / count;
+  std::vector<double> normal(count * count, 1), right(count), row(count);  // the 1 keeps the sum of n
+  for (int p = 0; p < count; ++p) {
+    progress.update("occupied orbitals", static_cast<double>(p) / count);
+    for (int q = 0; q < p; ++q) {
+      for (int i = 0; i < count; ++i) row[i] = field_of_pair(molecule, i, p, q);
+      const double at_mean = molecule.one_body(2 * p, 2 * q) + mean * std::reduce(row.begin(), row.end());
+      for (int i = 0; i < count; ++i) {
+        right[i] += row[i] * at_mean;
+        for (int j = 0; j < count; ++j) normal[i * count + j] += row[i] * row[j];
+      }
     }
   }
-  return best;
+  const SymmetricEigen eigen(normal, count);
+  std::vector<double> vacancy(count);  // the mean less n
+  for (int k = 0; k < count; ++k) {
+    constexpr double least_resolved = 1e-13;
+    if (eigen.values[k] < least_resolved * eigen.values.back()) continue;
+    const double along = std::inner_product(right.begin(), right.end(), &eigen.vectors[k * count], 0.0);
+    for (int i = 0; i < count; ++i) vacancy[i] += along / eigen.values[k] * eigen.component(i, k);
+  }
+  return lowest_orbitals(vacancy, molecule.occupied / 2);
 }
+
+class FillingSearch {
+ public:
+  FillingSearch(const Hamiltonian& molecule, Progress& progress) : molecule_(molecule), progress_(progress) {}
+
+  /// Tries a filling, and those that the aufbau rule and moves of a pair lead to from it.
+  void explore_from(const Filling& start) {
+    constexpr int max_steps = 30;
+    try_out(start);
+    for (const auto step : {&Determinant::aufbau, &Determinant::lowered}) {
+      Filling filling = start;
+      for (int count = 0; count < max_steps; ++count) {
+        progress_.update("occupied orbitals", 0);
+        Filling next = (Determinant(molecule_, filling).*step)();
+        if (next == filling) break;
+        try_out(filling = std::move(next));
+      }
+    }
+  }
+
+  bool is_hartree_fock(const Filling& filling) { return try_out(filling).is_hartree_fock; }
+  bool is_canonical(const Filling& filling) { return try_out(filling).is_canonical; }
+
+  /// By symmetry alone, other fillings may solve Hartree-Fock too, but hardly with a diagonal Fock matrix.
+  Filling best() const {
+    const auto rank = [](const auto& entry) {
+      const Outcome& outcome = entry.second;
+      return std::tuple(!outcome.is_canonical, !outcome.is_hartree_fock, outcome.energy);
+    };
+    return std::ranges::min_element(tried_, {}, rank)->first;
+  }
+
+  OccupiedOrbitals result(const Filling& chosen) {
+    const Outcome outcome = try_out(chosen);
+    return {chosen, outcome.is_hartree_fock, outcome.energy, lowest_energy_};
+  }
+
+ private:
+  struct Outcome {
+    double energy;
+    bool is_hartree_fock, is_canonical;
+  };
+
+  const Outcome& try_out(const Filling& filling) {
+    const auto [entry, is_new] = tried_.try_emplace(filling);
+    if (Outcome& outcome = entry->second; is_new) {
+      const Determinant determinant(molecule_, filling);
+      outcome.energy = determinant.energy();
+      std::tie(outcome.is_hartree_fock, outcome.is_canonical) = determinant.is_hartree_fock_and_canonical();
+      lowest_energy_ = std::min(lowest_energy_, outcome.energy);
+    }
+    return entry->second;
+  }
+
+  const Hamiltonian& molecule_;
+  Progress& progress_;
+  std::map<Filling, Outcome> tried_;
+  double lowest_energy_ = HUGE_VAL;
+};
 
 }  // namespace
 
 OccupiedOrbitals find_occupied_orbitals(const Hamiltonian& molecule, std::span<const double> energies,
                                         Progress& progress) {
-  std::vector<int> first(molecule.occupied / 2);
+  const int pairs = molecule.occupied / 2;
+  FillingSearch search(molecule, progress);
+  if (!energies.empty()) {
+    const Filling stated = lowest_orbitals(energies, pairs);
+    search.explore_from(stated);
+    if (search.is_hartree_fock(stated)) return search.result(stated);
+  }
+  Filling first(pairs);
   std::iota(first.begin(), first.end(), 0);
-  if (molecule.occupied == std::ssize(molecule.basis.states)) return {first};
-  const bool is_in_order = Determinant(molecule, first).is_hartree_fock();
-  const auto solution = is_in_order ? first : search_by_aufbau(molecule, first, energies, progress);
-  if (!solution) {
-    return {first,
-            "the orbitals are not canonical Hartree-Fock ones: no choice of the occupied ones was found to "
-            "give a "
-            "diagonal Fock matrix with a gap, so the first ones are taken"};
+  search.explore_from(first);
+  if (!search.is_canonical(first)) {
+    std::vector<double> bare(molecule.basis.states.size() / 2);
+    for (int p = 0; p < std::ssize(bare); ++p) bare[p] = molecule.one_body(2 * p, 2 * p);
+    search.explore_from(lowest_orbitals(bare, pairs));
+    search.explore_from(filling_by_least_squares(molecule, progress));
   }
-
-  // The program that wrote the file may have settled on an excited solution.
-  std::vector<int> lowest = *solution;
-  for (int step = 0; step < max_occupation_steps; ++step) {
-    const auto lower = Determinant(molecule, lowest).lowered();
-    if (!lower) break;
-    lowest = *lower;
-  }
-  if (lowest == *solution) return {lowest};
-  return {is_in_order ? first : lowest,
-          fmt::format("the orbitals are those of an excited Hartree-Fock solution: filling others gives "
-                      "{:.3g} hartree less, {}",
-                      Determinant(molecule, *solution).energy() - Determinant(molecule, lowest).energy(),
-                      is_in_order ? "but the file's order is kept" : "and those are taken")};
+  return search.result(search.best());
 }
 
 }  // namespace femto::cc

@@ -10,7 +10,10 @@ namespace femto::cc {
 /// What a Hamiltonian gives in its reference state: the energy and the Fock matrix.
 class Reference {
  public:
-  static constexpr double negligible_share = 1e-4;
+  /// Elements off the Fock matrix's diagonal change MBPT2 and (T) by about their share of the gap. Those that
+  /// a rotation can remove are let pass only where that is lost in the noise of a converged Hartree-Fock
+  /// solution. Between holes and particles, one that has converged loosely must pass too.
+  static constexpr double semicanonical_share = 1e-5, hartree_fock_share = 1e-3;
 
   /// Throws `InputError` if an element is not finite.
   Reference(const Hamiltonian& hamiltonian, Progress& progress);
@@ -19,12 +22,16 @@ class Reference {
   /// For two states of the same charge.
   double fock(int p, int q) const { return rows_[p][positions_[q]]; }
   double level(int p) const { return fock(p, p); }
-  /// Whether the elements off the diagonal are negligible beside the spread of the levels.
-  bool is_canonical() const { return is_canonical_; }
+  /// Whether the Fock matrix is diagonal among the holes, and among the particles.
+  bool is_semicanonical() const { return is_semicanonical_; }
+  /// Whether it has no elements between holes and particles.
+  bool is_hartree_fock() const { return is_hartree_fock_; }
+  /// What those elements add to MBPT2 in semicanonical orbitals: the sum of f[ia]^2 / D[ia].
+  double singles_energy() const { return singles_energy_; }
 
  private:
-  double energy_;
-  bool is_canonical_;
+  double energy_, singles_energy_ = 0;
+  bool is_semicanonical_, is_hartree_fock_;
   std::vector<std::vector<double>> rows_;
   std::vector<int> positions_;  // of each state among those of its charge
 };

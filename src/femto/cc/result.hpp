@@ -38,7 +38,7 @@ struct Result {
   StageTimes stages;
 };
 
-/// The equations have no solution that the iterations could find.
+/// The iterations found no solution, or only one that cannot be the ground state.
 class NotConverged : public Error {
  public:
   explicit NotConverged(const std::string& cause, std::vector<Iteration> iterations = {})

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include <fmt/format.h>
 
@@ -14,11 +15,11 @@ namespace {
 
 class SntParser {
  public:
-  explicit SntParser(io::TextFile text) : lines_(std::move(text)) {}
+  explicit SntParser(io::TextFile text) : name_(text.name()), lines_(std::move(text)) {}
 
   Interaction parse() {
     read_orbits();
-    read_one_body();
+    check_kinetic_energy(read_one_body());
     read_two_body();
     if (lines_.next()) lines_.fail("there are more two-body elements than their first line says");
     return std::move(made_);
@@ -86,7 +87,8 @@ class SntParser {
     }
   }
 
-  void read_one_body() {
+  // Returns the number of elements.
+  std::int64_t read_one_body() {
     next_line(2, "count method [hw]");
     const auto count = lines_.whole(0, "the number of one-body elements", 0, 1000000);
     const auto method = parse_integer(lines_.word(1));
@@ -106,6 +108,31 @@ class SntParser {
         lines_.fail("a one-body element joins orbits of different l, j or charge");
       }
     }
+    return count;
+  }
+
+  // Without a core, the one-body part is the kinetic energy. NuHamil's plain .snt leaves it out, and its
+  // .Akshell.snt has it for one mass number, which only the file's name tells.
+  void check_kinetic_energy(std::int64_t listed) {
+    const CoupledOperator& elements = made_.elements;
+    for (int a = 0; made_.kinetic_hw && a < std::ssize(elements.orbits()); ++a) {
+      if (!(elements.h(a, a) > 0)) lines_.fail(fmt::format("orbit {} has no kinetic energy", a + 1));
+    }
+    if (made_.kinetic_hw || made_.core_protons + made_.core_neutrons > 0) return;
+    // A model of one shell may well put its levels at zero, but then it lacks the oscillator's lowest orbit.
+    const bool has_0s = std::ranges::count(elements.orbits(), 0, &Orbit::quanta) > 0;
+    if ((listed == 0 || has_0s) &&
+        std::ranges::count(elements.one_body, 0.0) == std::ssize(elements.one_body)) {
+      lines_.fail(
+          "the file has no core and no one-body energies, so it lacks the kinetic energy; use one with "
+          "method "
+          "10, such as NuHamil's .kshell.snt");
+    }
+    const std::string file = std::filesystem::path(name_).filename();
+    for (const std::string_view word : split(file, "_.-")) {
+      if (word.starts_with('A') && parse_integer(word.substr(1)))
+        made_.only_nucleons = parse_integer(word.substr(1));
+    }
   }
 
   void read_two_body() {
@@ -124,14 +151,30 @@ class SntParser {
     } else if (method != 0) {
       lines_.fail("the two-body method is 0, 1 or 10, not " + quote(lines_.word(1)));
     }
-    const std::size_t fields = made_.momenta_hw ? 7 : 6;
+    if (made_.kinetic_hw != made_.momenta_hw)
+      lines_.fail(
+          "method 10 splits the kinetic energy between both parts, so both must have it, with one hw");
+    fields_ = made_.momenta_hw ? 7 : 6;
     for (std::int64_t i = 0; i < count; ++i) {
       if (!lines_.next())
         lines_.fail(fmt::format("the file is cut off after {} of its {} two-body elements", i, count));
-      lines_.require_fields(fields, made_.momenta_hw ? "a b c d J V P" : "a b c d J V");
-      require_all_digits(fields - 1, i);
+      if (made_.momenta_hw) count_values(i == 0);
+      lines_.require_fields(fields_, fields_ == 8   ? "a b c d J V V' P"
+                                     : fields_ == 7 ? "a b c d J V P"
+                                                    : "a b c d J V");
+      require_all_digits(fields_ - 1, i);
       read_element();
     }
+  }
+
+  // NuclearToolkit.jl puts a second potential V' before P, so with method 10 no number is spare.
+  void count_values(bool is_first_line) {
+    const auto has_spare_number = [&] {
+      return lines_.size() > fields_ && parse_number(lines_.word(fields_));
+    };
+    if (is_first_line && has_spare_number()) ++fields_;
+    if (has_spare_number())
+      lines_.fail("with method 10, either every line has the values V P, or every line V V' P");
   }
 
   // A file that was cut within its last number looks whole, but for the digits that all other lines have.
@@ -147,7 +190,8 @@ class SntParser {
     const CoupledPairs& pairs = *made_.elements.pairs;
     const int a = orbit_at(0), b = orbit_at(1), c = orbit_at(2), d = orbit_at(3);
     const auto j = static_cast<int>(lines_.whole(4, "J", 0, 2 * Orbit::max_l + 1));
-    const double value = lines_.real(5), momenta = made_.momenta_hw ? lines_.real(6) : 0;
+    const double value = lines_.real(5) + (fields_ == 8 ? lines_.real(6) : 0);
+    const double momenta = made_.momenta_hw ? lines_.real(fields_ - 1) : 0;
     const CoupledPairs::Place bra = pairs.place(a, b, j), ket = pairs.place(c, d, j);
     if (bra.sign == 0 || bra.channel != ket.channel) {
       if (value == 0 && momenta == 0) return;
@@ -160,8 +204,10 @@ class SntParser {
     if (made_.momenta_hw) assign(made_.momenta[at], made_.momenta[mirror], bra.sign * ket.sign * momenta);
   }
 
+  std::string name_;
   NumberLines lines_;
   Interaction made_;
+  std::size_t fields_ = 0;    // of a two-body line
   std::size_t decimals_ = 0;  // of the last field, if all lines so far agree
 };
 

@@ -20,8 +20,10 @@ struct Interaction {
   std::optional<double> momenta_hw;
   /// The two-body part is multiplied by (A / mass_unit)^mass_power.
   double mass_unit = 1, mass_power = 0;
+  /// The mass number whose kinetic energy the elements include, if they suit no other.
+  std::optional<std::int64_t> only_nucleons;
 
-  /// The Hamiltonian of A nucleons, the core's included.
+  /// The Hamiltonian of A nucleons, the core's included. Throws `InputError` if the file is for another A.
   CoupledOperator hamiltonian(int nucleons) const;
   /// The point-proton radius squared, from the centre of mass, in fm^2. Throws `InputError` unless the file
   /// has no core and uses method 10.
