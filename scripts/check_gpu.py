@@ -98,8 +98,11 @@ def main(build: Path, wanted: str) -> int:
     for device in listing["devices"]:
         print(f"{device['name']:9} {device['detail']}", flush=True)
     chosen = listing["device"]
-    if wanted == "auto" and not is_gpu(chosen):
-        sys.exit("check-gpu: no GPU can be used, for the reasons above; `check-gpu cpu` runs without one")
+    if wanted == "auto":  # which by itself takes no GPU that has yet to pass this check
+        gpus = [each for each in listing["devices"] if each["usable"] and each["is_gpu"]]
+        if not gpus:
+            sys.exit("check-gpu: no GPU can be used, for the reasons above; `check-gpu cpu` runs without one")
+        chosen = gpus[0]["name"]
 
     results = build / "results"
     results.mkdir(exist_ok=True)

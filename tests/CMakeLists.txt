@@ -1,3 +1,18 @@
+# femto_add_pytest(FILE_OR_FOLDER [VARIABLE=VALUE...])
+function(femto_add_pytest tests)
+  add_test(NAME ${tests} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rfEs -p no:cacheprovider ${tests}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${tests} PROPERTIES ENVIRONMENT "FEMTO=$<TARGET_FILE:femto_cli>;${ARGN}")
+endfunction()
+
+# The build with the thread sanitizer has no other tests, since compiling them would take minutes.
+add_executable(deliberate_race races/deliberate_race.cpp)
+target_link_libraries(deliberate_race PRIVATE femto)
+if(FEMTO_SANITIZE_THREADS)
+  femto_add_pytest(races)
+  return()
+endif()
+
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
@@ -17,6 +32,9 @@ target_compile_options(test_support PUBLIC $<$<CONFIG:Release>:-O1>)
 
 # One program for each folder of *_test.cpp files.
 file(GLOB folders LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *)
+if(NOT "cuda" IN_LIST femto_backends)
+  list(REMOVE_ITEM folders ptx)
+endif()
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(sources)
@@ -40,14 +58,13 @@ if("cuda" IN_LIST femto_backends)
     set_tests_properties(compute.NvccRefuses.${function} PROPERTIES
                          PASS_REGULAR_EXPRESSION "error[^\n]*calling a[^\n]*__host__ function.*${function}")
   endforeach()
+  include(ptx/ptx.cmake)
 endif()
 
 # The command is tested from outside, with pytest. Those in judges/ also need other physics programs.
 file(GLOB scripts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS cli/test_*.py judges/test_*.py)
 foreach(script IN LISTS scripts)
-  add_test(NAME ${script} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${script}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${script} PROPERTIES ENVIRONMENT FEMTO=$<TARGET_FILE:femto_cli>)
+  femto_add_pytest(${script})
   if(script MATCHES "^judges/")
     # pytest's status when a whole file is skipped
     set_tests_properties(${script} PROPERTIES LABELS external SKIP_RETURN_CODE 5)
@@ -56,10 +73,8 @@ endforeach()
 
 # Each of these is one process, since the imports take longer than most files of tests.
 foreach(folder IN ITEMS docs install python)
-  add_test(NAME ${folder} COMMAND ${PROJECT_SOURCE_DIR}/scripts/python -m pytest -q -rs -p no:cacheprovider ${folder}
-           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(${folder} PROPERTIES LABELS external
-                       ENVIRONMENT "FEMTO=$<TARGET_FILE:femto_cli>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  femto_add_pytest(${folder} PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  set_tests_properties(${folder} PROPERTIES LABELS external)
 endforeach()
 if(NOT TARGET femto_python)
   set_tests_properties(python PROPERTIES DISABLED ON)
@@ -69,16 +84,4 @@ endif()
 add_library(cmake_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cmake/example.cpp)
 target_link_libraries(cmake_example PRIVATE femto)
 
-# The preset "fuzz" makes programs of these; otherwise they are there for the linter.
-file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/*_fuzzer.cpp)
-foreach(source IN LISTS fuzzers)
-  cmake_path(GET source STEM name)
-  if(FEMTO_FUZZ)
-    add_executable(${name} ${source})
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-    add_dependencies(${name} femto_plugins)
-  else()
-    add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
-  endif()
-  target_link_libraries(${name} PRIVATE femto)
-endforeach()
+include(fuzz/fuzz.cmake)

@@ -10,8 +10,8 @@ from femto._arguments import whole
 class Device:
     """A back end and its threads. Python's threads may share one.
 
-    `name` is "auto" (a GPU if there is one), "cpu", "avx2", "cuda:1" and so on, and `threads` is by default
-    the cores that the process may use. Wherever a device is wanted, its name will do.
+    `name` is "auto", "cpu", "avx2", "cuda:1" and so on. A device cannot know its job, so "auto" is the CPU.
+    `threads` is by default the cores that the process may use. Wherever a device is wanted, its name will do.
     """
 
     def __init__(self, name: str = "auto", threads: int | None = None) -> None:

@@ -103,6 +103,8 @@ void run(const AmplitudeFlags& flags, Session& session) {
     if (!config.parameters.set(name, value))
       throw InputError("unknown parameter " + quote(name) + suggest(name, generate::Parameters::names()));
   }
+  constexpr double seconds_for_each_point = 1e-6;  // of a process with five particles
+  session.expect_work(seconds_for_each_point * static_cast<double>(flags.rambo.value_or(0)));
   const Amplitude amplitude(session.device(), config, session.progress());
   session.summary().update(
       {{"process", flags.process}, {"diagrams", static_cast<std::int64_t>(amplitude.diagram_count())}});

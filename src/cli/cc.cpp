@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
@@ -203,6 +205,12 @@ void add_cc_matter(Command command) {
     if (flags->n2max) matter.n2max = narrow(*flags->n2max);
     if (flags->cube) matter.cube = narrow(*flags->cube);
     const std::vector<double> densities = cc::parse_densities(flags->density);
+    // The ladder term, whose cost goes with the squares of the particles and of the momenta.
+    const double momenta =
+        matter.cube ? std::pow(2.0 * *matter.cube + 1, 3) : 4.2 * std::pow(matter.n2max.value_or(0), 1.5);
+    constexpr double seconds_for_each_term = 5e-10;
+    session.expect_work(seconds_for_each_term * std::pow(matter.particles * momenta, 2) *
+                        static_cast<double>(densities.size()));
     const cc::Solver solver = flags->solver(session);
     CcReport report(*flags, session);
     cc::Scan scan;

@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 
 #include <cstdio>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <new>
@@ -102,6 +103,20 @@ void apply_config(CLI::App& command, const std::string& file, const ListUses& us
   }
 }
 
+// A command's positional arguments are its inputs, and a core takes some 30 MB of those in a second.
+double core_seconds_for_inputs(const CLI::App& command) {
+  constexpr double bytes_in_a_second = 3e7;
+  double bytes = 0;
+  for (const CLI::Option* option : command.get_options(&CLI::Option::get_positional)) {
+    for (const std::string& name : option->results()) {
+      std::error_code is_no_file;
+      const std::uintmax_t size = std::filesystem::file_size(name, is_no_file);
+      if (!is_no_file) bytes += static_cast<double>(size);
+    }
+  }
+  return bytes / bytes_in_a_second;
+}
+
 int report(const char* cause, int status, int rank) {
   // Most failures strike every rank, and the first rank's ends the job before the others repeat it.
   if (rank > 0) std::this_thread::sleep_for(std::chrono::seconds(3));
@@ -165,6 +180,7 @@ struct Command::Registry {
           "the ranks of this MPI job have different arguments; --no-mpi makes them independent runs");
     declare_outputs(command, ledger);
     Session session(common, ranks, fills_standard_output(command));
+    session.expect_work(core_seconds_for_inputs(command));
     action->second(session);
     session.finish();
   }

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <filesystem>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -219,11 +221,28 @@ void contract_blocks(const ContractFlags& flags, const tensor::Expression& expre
                      fmt::format("in {} blocks", output.layout()->blocks.size()));
 }
 
+// Of a product of two inputs. Files are taken as square matrices.
+double contraction_core_seconds(const ContractFlags& flags, const tensor::Expression& expression) {
+  constexpr double terms_in_a_second = 2.5e10;
+  double terms = 1;
+  for (const std::string& input : flags.inputs) {
+    std::error_code unknown;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(input, unknown));
+    terms *= unknown ? 0 : std::pow(bytes / sizeof(double), 0.75);
+  }
+  if (flags.inputs.empty()) {
+    for (const std::int64_t extent : random_extents(expression, flags.random))
+      terms *= static_cast<double>(extent);
+  }
+  return terms / std::pow(std::max(flags.sectors, 1), 2) / terms_in_a_second;
+}
+
 void run_contract(const ContractFlags& flags, Session& session) {
   const tensor::Expression expression(flags.expression);
   flags.config();
   if (flags.inputs.empty() == flags.random.empty())
     throw InputError("name either the inputs' .npy files or, with --random, the extents");
+  if (expression.inputs.size() == 2) session.expect_work(contraction_core_seconds(flags, expression));
   session.device();  // with all the ranks
   if (flags.sectors != 0) {
     contract_blocks(flags, expression, session);

@@ -12,8 +12,10 @@ void add_devices(Command femto) {
         for (const compute::DeviceStatus& device : compute::list_devices()) {
           const char* const state = device.name == chosen ? "chosen" : device.usable ? "usable" : "unusable";
           session.print(fmt::format("{:<9} {:<9} {}\n", device.name, state, device.detail));
-          session.summary()["devices"].push_back(
-              {{"name", device.name}, {"usable", device.usable}, {"detail", device.detail}});
+          session.summary()["devices"].push_back({{"name", device.name},
+                                                  {"usable", device.usable},
+                                                  {"is_gpu", device.is_gpu},
+                                                  {"detail", device.detail}});
         }
       });
 }

@@ -131,6 +131,8 @@ void run(const GenerateFlags& flags, Session& session) {
   check(flags);
   GeneratorConfig config = read_config(flags, session.progress());
   if (flags.dry_run) return dry_run(config, session);
+  constexpr double seconds_for_each_event = 1e-4;  // of a process with a jet or two
+  session.expect_work(seconds_for_each_event * static_cast<double>(flags.events.value_or(config.run.events)));
   EventRequest request{.seed = config.seed = choose_seed(flags, config.run, session),
                        .weighted = flags.weighted};
   std::optional<EventWriter> writer;

@@ -26,10 +26,13 @@ Session::Session(CommonFlags flags, Ranks ranks, bool data_on_standard_output)
 }
 
 const Device& Session::device() {
-  if (!device_)
-    device_.emplace(
-        flags_.device,
-        compute::DeviceOptions{.threads = static_cast<int>(flags_.threads.value_or(0)), .ranks = ranks_});
+  if (!device_) {
+    device_.emplace(flags_.device,
+                    compute::DeviceOptions{.threads = static_cast<int>(flags_.threads.value_or(0)),
+                                           .ranks = ranks_,
+                                           .job_core_seconds = job_core_seconds_ * flags_.repeat});
+    if (!device_->note().empty()) terminal_.note(device_->note());
+  }
   return *device_;
 }
 

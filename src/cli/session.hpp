@@ -38,6 +38,9 @@ class Session {
   /// Only the first rank prints, and only it should write files.
   bool is_first_rank() const { return ranks_.rank() == 0; }
 
+  /// Tells `--device auto` roughly how long one core would take. It counts only before the device is first
+  /// used.
+  void expect_work(double core_seconds) { job_core_seconds_ += core_seconds; }
   const Device& device();
   Progress& progress() { return terminal_; }
 
@@ -66,6 +69,7 @@ class Session {
   Terminal terminal_;
   std::optional<Device> device_;
   nlohmann::ordered_json summary_ = nlohmann::ordered_json::object();
+  double job_core_seconds_ = 0;
   double compute_seconds_ = 0;
   StageTimes stages_;
 };

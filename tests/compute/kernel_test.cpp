@@ -102,7 +102,7 @@ class Kernels : public testing::TestWithParam<std::string> {
   }
 
   std::mt19937 random{1};
-  Device device{GetParam(), {.threads = 4, .plugin_folder = FEMTO_TEST_PLUGINS}};
+  Device device{GetParam(), {.threads = 4, .plugin_folder = test::test_plugin_folder()}};
   compute::Queue queue = device.queue();
 };
 FEMTO_ON_EVERY_DEVICE(Kernels);

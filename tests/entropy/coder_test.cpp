@@ -152,6 +152,17 @@ TEST_P(Rans, ATrainedModelCodesWhatItHasNeverSeen) {
   EXPECT_THROW(decoded<std::uint32_t>(device, bytes, 3000), Damaged);
 }
 
+TEST_P(Rans, ValuesDecodeIntoANarrowerTypeOnlyIfTheyFit) {
+  const Config wide{.alphabet = Alphabet::logarithmic(2, 32)};
+  const auto check = [&]<class T>(T largest) {
+    const std::vector<T> fitting{3, largest, 0};
+    EXPECT_EQ(decoded<T>(device, encoded(device, Numbers{3, largest, 0}, {}, 1, wide), 3), fitting);
+    EXPECT_THROW(decoded<T>(device, encoded(device, Numbers{3, largest + 1U, 0}, {}, 1, wide), 3), Damaged);
+  };
+  check(std::uint8_t{0xFF});
+  check(std::uint16_t{0xFFFF});
+}
+
 TEST_P(Rans, RefusesWhatItCannotCode) {
   EXPECT_THROW(encoded(device, Numbers{1, 256}, {}, 1, {.alphabet = Alphabet::logarithmic(3, 8)}),
                InputError);

@@ -144,6 +144,19 @@ def test_forked_processes_work_and_return_errors():
             pool.apply_async(femto.Clue(1, 1).fit, [[0, np.nan]]).get(60)
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_just_after_threaded_work_gets_the_same_bits():
+    device, a = femto.Device("cpu", 3), np.random.default_rng(1).random((400, 400))
+    for _ in range(20):
+        expected = femto.einsum("ij,jk", a, a, device=device)
+        if (child := os.fork()) == 0:
+            signal.alarm(30)
+            same = [np.array_equal(femto.einsum("ij,jk", a, a, device=d), expected) for d in (device, "cpu")]
+            del device
+            os._exit(0 if all(same) else 1)
+        assert os.waitpid(child, 0)[1] == 0
+
+
 def test_devices_and_version(command, root):
     listed = command.json("devices")["devices"]
     assert [status[:2] for status in femto.devices()] == [(each["name"], each["usable"]) for each in listed]

@@ -10,6 +10,7 @@ namespace femto::test {
 
 std::vector<std::string> usable_devices() {
   static const std::vector<std::string> names = [] {
+    if (const char* const only = std::getenv("FEMTO_TEST_DEVICE")) return std::vector<std::string>{only};
     std::vector<std::string> usable;
     for (const compute::DeviceStatus& device : compute::list_devices()) {
       if (device.usable) usable.push_back(device.name);
@@ -23,6 +24,11 @@ std::string device_label(const testing::TestParamInfo<std::string>& info) {
   std::string label = info.param;
   std::ranges::replace(label, ':', '_');
   return label;
+}
+
+std::filesystem::path test_plugin_folder() {
+  const char* const other = std::getenv("FEMTO_TEST_PLUGINS");
+  return other != nullptr ? other : FEMTO_TEST_PLUGINS;
 }
 
 std::filesystem::path data_file(std::string_view name) {

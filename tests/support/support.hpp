@@ -14,6 +14,7 @@
 
 namespace femto::test {
 
+/// Every device that works here, or only the one that `FEMTO_TEST_DEVICE` names.
 std::vector<std::string> usable_devices();
 
 /// A fixture that runs on every usable back end: derive from it and name it in `FEMTO_ON_EVERY_DEVICE`.
@@ -27,6 +28,9 @@ class DeviceTest : public testing::TestWithParam<std::string> {
                            femto::test::device_label)
 
 std::string device_label(const testing::TestParamInfo<std::string>& info);
+
+/// Where the plug-ins with the kernels of tests/compute/kernels are.
+std::filesystem::path test_plugin_folder();
 
 /// A file of tests/data.
 std::filesystem::path data_file(std::string_view name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include <fmt/format.h>
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -23,6 +24,12 @@ std::size_t size_class(std::size_t bytes) {
   return round_up(bytes, step);
 }
 
+// For tools that check a kernel's accesses, which see only what the device itself allocates and frees.
+bool allocates_exactly() {
+  static const bool exactly = std::getenv("FEMTO_EXACT_ALLOCATIONS") != nullptr;
+  return exactly;
+}
+
 }  // namespace
 
 OutOfMemory too_little_memory(const DeviceInfo& device, std::size_t bytes) {
@@ -31,6 +38,7 @@ OutOfMemory too_little_memory(const DeviceInfo& device, std::size_t bytes) {
 }
 
 void ReturnToCache::operator()(std::byte* memory) const noexcept {
+  if (allocates_exactly()) return cache->backend_->release(memory);
   if (cache->backend_->info().is_cpu) ASAN_POISON_MEMORY_REGION(memory, capacity);
   const std::lock_guard lock(cache->mutex_);
   cache->idle_[capacity].push_back(memory);
@@ -62,7 +70,7 @@ Allocation CachingAllocator::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
   const DeviceInfo& device = backend_->info();
   if (bytes > device.memory_bytes) throw too_little_memory(device, bytes);
-  const std::size_t capacity = size_class(bytes);
+  const std::size_t capacity = allocates_exactly() ? bytes : size_class(bytes);
 
   std::unique_lock lock(mutex_);
   std::byte* memory = take_cached(capacity);

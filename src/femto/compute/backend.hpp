@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -81,6 +82,8 @@ class Backend {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* memory) noexcept = 0;
   virtual std::unique_ptr<BackendQueue> make_queue(Spread spread) = 0;
+  /// The memory that no program is using, if the device tells.
+  virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
 
  private:
   friend CachingAllocator;
@@ -90,7 +93,7 @@ class Backend {
 
 /// What a plug-in's only symbol, `femto_plugin`, returns.
 struct Plugin {
-  static constexpr int current_interface = 2;
+  static constexpr int current_interface = 3;
 
   int interface_version;
   /// Throws `Error` with the reason if the driver is missing.

@@ -2,64 +2,13 @@
 
 #include <algorithm>
 #include <mutex>
-#include <optional>
 
-#include <fmt/format.h>
-
-#include "femto/compute/plugin_loader.hpp"
+#include "femto/compute/device_choice.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/message.hpp"
 #include "femto/core/text.hpp"
 
 namespace femto::compute {
-namespace {
-
-using SharedThreads = std::shared_ptr<const ThreadPool>;
-
-std::shared_ptr<Backend> open(const BackendKind& kind, std::optional<int> wanted,
-                              const DeviceOptions& options, const SharedThreads& threads) {
-  const Plugin& plugin = load_plugin(kind, options.plugin_folder);
-  const int count = plugin.device_count();
-  const int index = wanted.value_or(options.ranks.local_rank() % std::max(count, 1));
-  if (index >= count) throw Error(count == 0 ? "no device found" : fmt::format("only {} found", count));
-  return plugin.open(index, threads);
-}
-
-std::shared_ptr<Backend> open_best(bool cpu_only, const DeviceOptions& options,
-                                   const SharedThreads& threads) {
-  std::string last_reason;
-  for (const BackendKind& kind : backend_kinds()) {
-    if ((cpu_only && !kind.is_cpu) || !kind.has_hardware()) continue;
-    try {
-      auto backend = open(kind, {}, options, threads);
-      if (!backend->info().is_stand_in) return backend;
-    } catch (const Error& error) {
-      last_reason = fmt::format("{}: {}", kind.name, error.what());
-    }
-  }
-  throw Error("no back end can be used; " + last_reason);
-}
-
-std::shared_ptr<Backend> open_named(const std::string& name, const DeviceOptions& options,
-                                    const SharedThreads& threads) {
-  if (name == "auto" || name == "cpu") return open_best(name == "cpu", options, threads);
-  const std::size_t colon = name.find(':');
-  const auto index = colon == std::string::npos ? 0 : parse_integer(name.substr(colon + 1));
-  std::vector<std::string> known = {"auto", "cpu"};
-  for (const BackendKind& kind : backend_kinds()) {
-    known.emplace_back(kind.name);
-    if (kind.name != name.substr(0, colon) || !index || *index < 0 || *index > 1024) continue;
-    try {
-      return open(kind, colon == std::string::npos ? std::nullopt : std::optional<int>(*index), options,
-                  threads);
-    } catch (const Error& error) {
-      throw InputError(fmt::format("device {} cannot be used: {}", quote(name), error.what()));
-    }
-  }
-  throw InputError("unknown device " + quote(name) + suggest(name, known));
-}
-
-}  // namespace
 
 std::vector<DeviceStatus> list_devices(const DeviceOptions& options) {
   const auto threads = std::make_shared<const ThreadPool>(1);
@@ -70,7 +19,9 @@ std::vector<DeviceStatus> list_devices(const DeviceOptions& options) {
       try {
         if (kind.absence != nullptr && !kind.has_hardware()) throw Error(kind.absence);
         count = load_plugin(kind, options.plugin_folder).device_count();
-        device.detail = open(kind, index, options, threads)->info().description;
+        const DeviceInfo info = open_backend(kind, index, options, threads)->info();
+        device.detail = info.description;
+        device.is_gpu = !info.is_cpu && !info.is_stand_in;
         device.usable = true;
       } catch (const Error& error) {
         device.detail = error.what();
@@ -86,6 +37,7 @@ struct Device::State {
   std::size_t least_gpu_memory = SIZE_MAX;
   SharedThreads threads;
   std::shared_ptr<Backend> backend;
+  std::string note;
   std::mutex mutex;
   std::vector<Queue> idle_queues;  // kept for their warm caches of memory
 
@@ -107,7 +59,9 @@ Device::Device(std::string_view name, const DeviceOptions& options) : state_(std
   state_->ranks = options.ranks;
   state_->threads = std::make_shared<const ThreadPool>(
       options.threads == 0 ? std::max(available_cores() / options.ranks.core_sharers(), 1) : options.threads);
-  state_->backend = open_named(to_lower(trim(name)), options, state_->threads);
+  ChosenBackend chosen = choose_backend(to_lower(trim(name)), options, state_->threads);
+  state_->backend = std::move(chosen.backend);
+  state_->note = std::move(chosen.note);
 
   std::size_t size = threads().size(), memory = info().is_cpu ? 0 : info().memory_bytes;
   MessageWriter own;
@@ -120,6 +74,8 @@ Device::Device(std::string_view name, const DeviceOptions& options) : state_(std
 }
 
 const DeviceInfo& Device::info() const { return state_->backend->info(); }
+
+const std::string& Device::note() const { return state_->note; }
 
 const ThreadPool& Device::threads() const { return *state_->threads; }
 

@@ -20,12 +20,15 @@ struct DeviceOptions {
   /// Work that can be spread is shared with these. Unless told otherwise, the ranks on one machine take its
   /// GPUs in turn and divide its cores.
   Ranks ranks;
+  /// Roughly how long one CPU core would take over the job. `auto` takes a GPU only for a large one.
+  double job_core_seconds = 0;
 };
 
 struct DeviceStatus {
   std::string name;
   bool usable = false;
-  std::string detail;  ///< what the device is, or why it cannot be used
+  std::string detail;   ///< what the device is, or why it cannot be used
+  bool is_gpu = false;  ///< a usable GPU, and no stand-in for one
 };
 
 /// Every back end that femto knows, best first, with each of its devices.
@@ -39,6 +42,8 @@ class Device {
 
   const DeviceInfo& info() const;
   const std::string& name() const { return info().name; }
+  /// Why `auto` took the CPU for a job that a GPU should have had; otherwise empty.
+  const std::string& note() const;
   const ThreadPool& threads() const;
   const Ranks& ranks() const;
   /// The tasks that keep every thread of every rank busy. All ranks agree on it.

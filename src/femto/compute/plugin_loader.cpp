@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "femto/compute/gpu/after_fork.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/plugin_file.hpp"
 
@@ -68,6 +69,7 @@ const Plugin& load_plugin(const BackendKind& kind, const std::filesystem::path& 
   if (kind.is_cpu && !kind.has_hardware()) throw Error(kind.absence);
   const auto* plugin = static_cast<const Plugin*>(open_plugin(kind.name, folder));
   if (plugin == nullptr) throw Error("its plug-in was not built");
+  if (!kind.is_cpu) refuse_inherited_gpu_runtime();
   if (plugin->interface_version != Plugin::current_interface)
     throw Error("its plug-in belongs to another version of femto");
   return *plugin;

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <exception>
 #include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include <sched.h>
@@ -19,6 +22,7 @@
 #include <unistd.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/fork.hpp"
 #include "femto/core/interrupt.hpp"
 
 namespace femto {
@@ -47,6 +51,46 @@ void step_aside_from(int core) {
   cpu_set_t others = allowed;
   CPU_CLR(core, &others);
   if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+// A forked child has none of oneTBB's workers, and may have inherited a lock that one of them held. The
+// thread sanitizer does not see how oneTBB hands work over, and would take every task for a race.
+bool can_use_tbb() {
+#ifdef __SANITIZE_THREAD__
+  return false;
+#else
+  static ForkWatch watch;
+  return !watch.is_inherited();
+#endif
+}
+
+// `for_ranges` without oneTBB, on threads that last for one call. A call within a piece stays on its thread.
+void on_new_threads(std::size_t threads, std::size_t count, std::size_t grain,
+                    const std::function<void(std::size_t, std::size_t)>& work) {
+  thread_local bool is_in_a_piece = false;
+  if (is_in_a_piece) return work(0, count);
+  constexpr std::size_t pieces_for_each_thread = 4;
+  const std::size_t piece = std::max({grain, count / (pieces_for_each_thread * threads), std::size_t{1}});
+  std::atomic<std::size_t> next = 0;
+  std::exception_ptr failure;
+  std::once_flag first_failure;
+  const auto take_pieces = [&] {
+    is_in_a_piece = true;
+    try {
+      for (std::size_t begin = 0; (begin = next.fetch_add(piece, std::memory_order_relaxed)) < count;)
+        work(begin, std::min(begin + piece, count));
+    } catch (...) {
+      next = count;
+      std::call_once(first_failure, [&] { failure = std::current_exception(); });
+    }
+    is_in_a_piece = false;
+  };
+  {
+    std::vector<std::jthread> helpers(std::min(threads - 1, (count - 1) / piece));
+    for (std::jthread& helper : helpers) helper = std::jthread(take_pieces);
+    take_pieces();
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace
@@ -90,23 +134,27 @@ struct ThreadPool::Arena {
   tbb::task_arena arena;
 };
 
-ThreadPool::ThreadPool(int threads)
-    : size_(threads == 0 ? available_cores() : threads), arena_(std::make_unique<Arena>()) {
+ThreadPool::ThreadPool(int threads) : size_(threads == 0 ? available_cores() : threads) {
   if (size_ < 1 || size_ > max_threads) {
     throw InputError("the number of threads must be between 1 and " + std::to_string(max_threads));
   }
+  if (size_ == 1 || !can_use_tbb()) return;
+  arena_ = std::make_unique<Arena>();
   if (size_ > tbb::info::default_concurrency()) {
     arena_->oversubscription.emplace(tbb::global_control::max_allowed_parallelism, size_);
   }
-  if (size_ > 1) arena_->arena.initialize(size_);
+  arena_->arena.initialize(size_);
 }
 
-ThreadPool::~ThreadPool() = default;
+ThreadPool::~ThreadPool() {
+  if (arena_ && !can_use_tbb()) std::ignore = arena_.release();  // even its destructor takes locks
+}
 
 void ThreadPool::for_ranges(std::size_t count, std::size_t grain,
                             const std::function<void(std::size_t, std::size_t)>& work) const {
   if (count == 0) return;
   if (size_ == 1 || count <= grain) return work(0, count);
+  if (!can_use_tbb()) return on_new_threads(size_, count, grain, work);
   const std::thread::id caller = std::this_thread::get_id();
   const int callers_core = sched_getcpu();
   const auto run = [&](const tbb::blocked_range<std::size_t>& range) {

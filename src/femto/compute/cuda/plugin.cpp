@@ -173,6 +173,13 @@ class Driver final : public GpuDriver {
     failed(residence == Residence::device ? FEMTO_GPU(Free)(memory) : runtime::release_pinned(memory));
   }
 
+  std::optional<std::size_t> free_bytes() override {
+    activate(device_);
+    std::size_t free = 0, all = 0;
+    check(FEMTO_GPU(MemGetInfo)(&free, &all), "tell its free memory");
+    return free;
+  }
+
   std::unique_ptr<GpuStream> make_stream() override { return std::make_unique<Stream>(device_); }
 
   std::size_t resident_groups(const GpuKernel& kernel, std::size_t group_size) override {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 
@@ -77,6 +78,8 @@ class GpuDriver {
   virtual void* allocate(std::size_t bytes, Residence residence) = 0;
   /// No stream may still have work on the memory.
   virtual void release(void* memory, Residence residence) noexcept = 0;
+  /// The memory that no program is using, if the device tells.
+  virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
   virtual std::unique_ptr<GpuStream> make_stream() = 0;
   /// How many groups of this size the device can run at once.
   virtual std::size_t resident_groups(const GpuKernel& kernel, std::size_t group_size) = 0;

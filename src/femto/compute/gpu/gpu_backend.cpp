@@ -1,6 +1,7 @@
 // The part of the GPU back ends that no vendor changes. It is compiled once, into the library.
 
 #include <algorithm>
+#include <any>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "femto/compute/allocator.hpp"
+#include "femto/compute/gpu/after_fork.hpp"
 #include "femto/compute/gpu/driver.hpp"
 #include "femto/compute/gpu/staging.hpp"
 #include "femto/core/error.hpp"
@@ -21,6 +23,7 @@ struct Channel {
 
   // For clean-up, which cannot throw. A failed device has no work left, and fails its next call again.
   bool settle() const noexcept {
+    if (is_gpu_runtime_inherited()) return false;
     try {
       stream->wait();
       return true;
@@ -40,21 +43,33 @@ class GpuBackend final : public Backend {
       : driver_(std::move(driver)), kernels_(kernels) {}
   GpuBackend(const GpuBackend&) = delete;
   GpuBackend& operator=(const GpuBackend&) = delete;
-  ~GpuBackend() override { drop_arena(); }
+  ~GpuBackend() override {
+    if (!is_gpu_runtime_inherited()) {
+      drop_arena();
+      return;
+    }
+    // The streams and events are the parent's to destroy.
+    static auto* const inherited = new std::vector<std::any>;
+    inherited->emplace_back(arena_.vacated);
+    for (auto& channel : channels_) inherited->emplace_back(std::shared_ptr(std::move(channel)));
+  }
 
   const DeviceInfo& info() const override { return driver_->info(); }
   void* allocate(std::size_t bytes) override {
+    refuse_inherited_gpu_runtime();
     if (void* const memory = driver_->allocate(bytes, Residence::device)) return memory;
     const std::lock_guard lock(arena_mutex_);
     drop_arena();
     return driver_->allocate(bytes, Residence::device);
   }
   void release(void* memory) noexcept override {
+    if (is_gpu_runtime_inherited()) return;
     const std::lock_guard lock(mutex_);
     for (const auto& channel : channels_) channel->settle();
     driver_->release(memory, Residence::device);
   }
   std::unique_ptr<BackendQueue> make_queue(Spread spread) override;
+  std::optional<std::size_t> free_bytes() override { return driver_->free_bytes(); }
 
   GpuDriver& driver() { return *driver_; }
 
@@ -65,6 +80,7 @@ class GpuBackend final : public Backend {
   }
 
   Channel& take_channel() {
+    refuse_inherited_gpu_runtime();
     const std::lock_guard lock(mutex_);
     const auto idle = std::ranges::find(channels_, false, &Channel::taken);
     Channel& channel =
@@ -126,14 +142,14 @@ class GpuBackend final : public Backend {
 
 class GpuQueue final : public BackendQueue {
  public:
-  explicit GpuQueue(GpuBackend& backend)
-      : backend_(backend), channel_(backend.take_channel()), stream_(*channel_.stream) {}
+  explicit GpuQueue(GpuBackend& backend) : backend_(backend), channel_(backend.take_channel()) {}
   GpuQueue(const GpuQueue&) = delete;
   GpuQueue& operator=(const GpuQueue&) = delete;
   ~GpuQueue() override { backend_.return_channel(channel_); }
 
   void launch(const char* name, const void* arguments, const Launch& launch,
               CachingAllocator& temporaries) override {
+    GpuStream& stream = *channel().stream;
     const GpuKernel& kernel = backend_.kernel(name);
     const DeviceInfo& device = backend_.info();
     if (launch.scratch_bytes > device.memory_bytes) throw too_little_memory(device, launch.scratch_bytes);
@@ -142,17 +158,17 @@ class GpuQueue final : public BackendQueue {
                  .scratch_bytes = kernel.kind == KernelKind::item ? 0 : round_up(launch.scratch_bytes, 8)};
     GpuGrid grid = full_grid(kernel.kind, launch);
     if (is_group && work.scratch_bytes <= device.shared_bytes) grid.shared_bytes = work.scratch_bytes;
-    if (work.scratch_bytes == grid.shared_bytes) return stream_.launch(kernel, arguments, grid, work);
+    if (work.scratch_bytes == grid.shared_bytes) return stream.launch(kernel, arguments, grid, work);
 
     const std::size_t group_bytes = work.scratch_bytes * (is_group ? 1 : grid.group_size);
     const auto launch_with = [&](std::byte* scratch, std::size_t groups) {
       work.scratch = scratch;
       grid.groups = groups;
-      stream_.launch(kernel, arguments, grid, work);
+      stream.launch(kernel, arguments, grid, work);
     };
     const std::size_t groups = groups_with_scratch(kernel, grid, group_bytes);
     if (groups * group_bytes > device.memory_bytes / 128) {
-      backend_.in_arena(stream_, groups, group_bytes, temporaries, launch_with);
+      backend_.in_arena(stream, groups, group_bytes, temporaries, launch_with);
     } else {
       launch_with(temporaries.allocate(groups * group_bytes).get(), groups);
     }
@@ -161,30 +177,35 @@ class GpuQueue final : public BackendQueue {
   void copy(void* to, const void* from, std::size_t bytes, Direction direction) override {
     auto* const target = static_cast<std::byte*>(to);
     const auto* const source = static_cast<const std::byte*>(from);
-    if (direction == Direction::to_device) return channel_.staging.upload(target, source, bytes);
-    if (direction == Direction::to_host) return channel_.staging.download(target, source, bytes);
-    stream_.copy(to, from, bytes);
+    if (direction == Direction::to_device) return channel().staging.upload(target, source, bytes);
+    if (direction == Direction::to_host) return channel().staging.download(target, source, bytes);
+    channel().stream->copy(to, from, bytes);
   }
-  void zero(void* memory, std::size_t bytes) override { stream_.zero(memory, bytes); }
+  void zero(void* memory, std::size_t bytes) override { channel().stream->zero(memory, bytes); }
 
   void exclusive_scan(Span<const std::uint32_t> in, Span<std::uint32_t> out,
                       CachingAllocator& temporaries) override {
-    stream_.exclusive_scan(in, out, temporaries);
+    channel().stream->exclusive_scan(in, out, temporaries);
   }
   void sort_by_key(Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits,
                    CachingAllocator& temporaries) override {
-    stream_.sort_by_key(keys, values, key_bits, temporaries);
+    channel().stream->sort_by_key(keys, values, key_bits, temporaries);
   }
   void sort_by_key(Span<std::uint64_t> keys, Span<std::uint32_t> values, int key_bits,
                    CachingAllocator& temporaries) override {
-    stream_.sort_by_key(keys, values, key_bits, temporaries);
+    channel().stream->sort_by_key(keys, values, key_bits, temporaries);
   }
 
-  std::shared_ptr<BackendEvent> record() override { return stream_.record(); }
-  void wait_for(const BackendEvent& event) override { stream_.wait_for(event); }
-  void wait() override { stream_.wait(); }
+  std::shared_ptr<BackendEvent> record() override { return channel().stream->record(); }
+  void wait_for(const BackendEvent& event) override { channel().stream->wait_for(event); }
+  void wait() override { channel().stream->wait(); }
 
  private:
+  Channel& channel() const {
+    refuse_inherited_gpu_runtime();
+    return channel_;
+  }
+
   // A thread for each item or row, or a group for each group, up to what every runtime can index.
   GpuGrid full_grid(KernelKind kind, const Launch& launch) const {
     constexpr std::size_t max_threads = std::size_t{1} << 30;
@@ -208,7 +229,6 @@ class GpuQueue final : public BackendQueue {
 
   GpuBackend& backend_;
   Channel& channel_;
-  GpuStream& stream_;
 };
 
 std::unique_ptr<BackendQueue> GpuBackend::make_queue(Spread /*spread*/) {

@@ -13,7 +13,10 @@ template <class Word>
 class WordStack {
  public:
   FEMTO_INLINE WordStack(Group& group, Span<Word> words, std::size_t top)
-      : group_(group), votes_(group.scratch<std::uint8_t>(stack_lanes)), words_(words), top_(top) {}
+      : group_(group), votes_(group.scratch<std::uint8_t>(stack_lanes)), words_(words), top_(top) {
+    // Votes are read by the word, also those of lanes that never cast one.
+    group.for_each(stack_lanes, [&](std::size_t lane) { votes_[lane] = 0; });
+  }
 
   FEMTO_INLINE std::size_t top() const { return top_; }
   FEMTO_INLINE bool ran_out() const { return ran_out_; }

@@ -279,12 +279,10 @@ class TileCanvas {
     group_.for_each(end - begin, [=](std::size_t i) { image[cell_of(begin + i)] = 0; });
     group_.for_each(found, [=](std::size_t i) {
       const std::size_t digit = first + (peaks[i] & ~suppressed_bit);
-      if (peaks[i] >= suppressed_bit) {
-        mark[cell_of(digit)] = 0;
-        return;
-      }
-      std::uint8_t* const corner = mark + corner_of(digit);
-      for (int dt = 0; dt < 5; ++dt) memset(corner + dt * stride, 0, 5);
+      // Neighbouring peaks clear the same words, so the stores are atomic.
+      if (peaks[i] >= suppressed_bit) return compute::atomic_store(marks[cell_of(digit) / 8], 0);
+      for (std::size_t dt = 0, word = corner_of(digit) / 8; dt < 5; ++dt, word += stride / 8)
+        compute::atomic_store(marks[word], 0), compute::atomic_store(marks[word + 1], 0);
     });
   }
 

@@ -31,6 +31,9 @@ FEMTO_DEVICE void TraceBeam::operator()(Rows rows) const {
   rows.store(out.flavour[0], gather(flavours, own_flavours + side));
   rows.store(out.x[0], fraction);
   rows.store(out.scale[0], rows.load(scales[ScaleColumn::pdf + side]));
+  // The first step is no ratio, but dropping points copies every column.
+  rows.store(out.x_after[0], Real(0));
+  rows.store(out.previous_scale[0], Real(0));
   if (out.count == 1) return;
 
   ByVertex d, z;

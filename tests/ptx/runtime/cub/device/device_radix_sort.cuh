@@ -1,0 +1,3 @@
+#pragma once
+
+#include "ptx/runtime/cub_algorithms.hpp"
