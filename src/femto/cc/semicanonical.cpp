@@ -17,9 +17,9 @@ struct RotatedSector {
 
   void diagonalise(const Reference& reference, int first, int count) {
     if (count == 0) return;
-    std::vector<double> fock;
+    std::vector<double> fock(count * count);
     for (int i = 0; i < count * count; ++i)
-      fock.push_back(reference.fock(states[first + i / count], states[first + i % count]));
+      fock[i] = reference.fock(states[first + i / count], states[first + i % count]);
     orbitals.block(first, first, count, count) =
         Eigen::MatrixXd::Map(SymmetricEigen(fock, count).vectors.data(), count, count);
   }

@@ -1,8 +1,9 @@
 // The part of the GPU back ends that no vendor changes. It is compiled once, into the library.
 
 #include <algorithm>
-#include <any>
 #include <mutex>
+#include <new>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -48,10 +49,9 @@ class GpuBackend final : public Backend {
       drop_arena();
       return;
     }
-    // The streams and events are the parent's to destroy.
-    static auto* const inherited = new std::vector<std::any>;
-    inherited->emplace_back(arena_.vacated);
-    for (auto& channel : channels_) inherited->emplace_back(std::shared_ptr(std::move(channel)));
+    // The streams and events are the parent's to destroy, so they are leaked.
+    std::ignore = new (std::nothrow) Arena(arena_);
+    for (auto& channel : channels_) std::ignore = channel.release();
   }
 
   const DeviceInfo& info() const override { return driver_->info(); }
