@@ -133,6 +133,14 @@ def test_the_precision_is_enough_by_default(femto, tmp_path, table, shift, scale
     assert "float is too coarse" in labels(shift, scale, "--precision", "float")[1][0]
 
 
+def test_the_precision_can_rise_within_a_file_or_a_pipe(femto, tmp_path):
+    text = "run,x,weight\n1,0,2\n1,0.5,1\n2,50000001,2\n2,50000002.5,2\n"
+    (tmp_path / "p.csv").write_text(text)
+    labels = ["rho,nearest_higher,is_seed,cluster", "2.5,-1,1,0", "2,0,0,0", "2,-1,1,1", "2,-1,1,2"]
+    assert femto("clue", "p.csv", *BASIC, "-o", "-").stdout.split() == labels
+    assert femto("clue", "/dev/stdin", *BASIC, "-o", "-", input=text).stdout.split() == labels
+
+
 def test_pipes_and_appending(femto, tmp_path):
     command = ("clue", "/dev/stdin", *map(str, BASIC), "-o", "/dev/stdout")
     log = write(tmp_path / "log", "kept", [])

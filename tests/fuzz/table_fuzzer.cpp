@@ -36,6 +36,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   read_columns<double>(file);
   read_columns<std::uint8_t>(file);
   read_columns<std::int64_t>(file);
+  read_columns<std::uint64_t>(file);
   fuzz::is_refused([&] { generate::MomentaFile(file, std::vector<generate::Particle>(4)); });
   return 0;
 }

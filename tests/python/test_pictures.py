@@ -170,6 +170,26 @@ def test_coupled_cluster(draw, command):
     assert "2> FILE" in draw("one.json", status=2)
 
 
+def test_a_title_stays_text(draw):
+    femto.Generator("p p > e+ e- $$ z", accuracy=0.1, overweight=0.05, seed=1).write("z.lhe", 20)
+    assert draw("z.lhe").get_suptitle().startswith("p p > e+ e- $$ z")
+    title = draw("z.lhe", "--title", 30 * r"$\nonsense{$ ").get_suptitle()
+    assert title.split() == 30 * [r"$\nonsense{$"] and "\n" in title
+
+
+def test_a_picture_replaces_no_input_and_no_protected_file(draw):
+    Path("points.png").write_text("x,y,weight\n0,0,1\n")
+    Path("labels.csv").write_text("cluster\n0\n")
+    Path("link.png").symlink_to("labels.csv")
+    Path("kept.png").touch(0o444)
+    for output, message in [
+        ("points", "overwrite the input"),
+        ("link", "overwrite the input"),
+        ("kept", "write-protected"),
+    ]:
+        assert message in draw("points.png", "--labels=labels.csv", "-o", f"{output}.png", status=2)
+
+
 def test_mistakes(draw, command):
     Path("events.hepmc").write_text("HepMC::Version 3.01.02\n")
     Path("noise.bin").write_bytes(bytes(range(256)))

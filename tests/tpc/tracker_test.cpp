@@ -198,6 +198,33 @@ TEST_P(TpcTracks, DoWithoutDeadRowsAndLostClusters) {
   }
 }
 
+TEST_P(TpcTracks, FindTracksInWideRowsSlow) {
+  Detector detector = Detector::built_in();
+  detector.rows.resize(40);
+  for (double x = 85; PadRow & row : detector.rows) {
+    row.x = x, row.pitch = 4, row.pad_width = 0.5;
+    row.pads = static_cast<int>(2 * (x * std::tan(detector.sector_angle() / 2) - 1) / row.pad_width);
+    x += row.pitch;
+  }
+  const SimulatedFrame frame(detector, {.dn_deta = 40, .gas_electrons = 0, .deposits = 0}, 0, 1,
+                             device.threads());
+  const Conditions conditions(device, detector);
+  Clusters clusters;
+  std::vector<std::int32_t> particle;
+  for (int sector = 0; sector < detector.all_sectors(); ++sector) {
+    const SimulatedDigits digits = frame.digits(sector);
+    const FoundClusters found = ClusterFinder(device)(conditions, view(digits.digits));
+    append(clusters, found.clusters);
+    for (const auto digit : found.peak_digit) particle.push_back(digits.particle[digit]);
+  }
+  const FoundTracks found = Tracker(device)(conditions, view(clusters));
+  const Evaluation result = evaluate(detector, {clusters.row, particle, found.labels}, frame.particles(),
+                                     found.tracks, {.min_rows = 32});
+  EXPECT_GT(result.primaries.whole, 40);
+  EXPECT_EQ(result.primaries.part + result.secondaries.part,
+            result.primaries.whole + result.secondaries.whole);
+}
+
 TEST_P(TpcTracks, UndoDistortionsAtEachTracksOwnTime) {
   const Launch launch{1.5, 0.1, 0.2, 0, 2000};
   Calibration calibration;

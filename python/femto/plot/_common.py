@@ -1,5 +1,6 @@
 """What the pictures share."""
 
+import textwrap
 from collections.abc import Sequence
 
 import matplotlib.pyplot as plt
@@ -12,6 +13,7 @@ from femto._columns import Columns
 from femto.errors import InputError
 
 NOISE_COLOUR = "0.75"
+_LETTERS_PER_INCH = 11  # in a title of 12 points
 
 
 def panels(widths: Sequence[float], height: float) -> tuple[Figure, list[Axes]]:
@@ -25,7 +27,9 @@ def panels(widths: Sequence[float], height: float) -> tuple[Figure, list[Axes]]:
 
 
 def set_title(figure: Figure, text: str) -> None:
-    figure.suptitle(text, parse_math=False, wrap=True)  # a process may have $ signs
+    """A process may have $ signs, which matplotlib's own wrapping would take for mathematics."""
+    width = int(figure.get_figwidth() * _LETTERS_PER_INCH)
+    figure.suptitle("\n".join(textwrap.fill(line, width) for line in text.split("\n")), parse_math=False)
 
 
 def label_colours(labels: Array) -> Array:

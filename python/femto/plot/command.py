@@ -158,7 +158,7 @@ def _run(flags: argparse.Namespace) -> None:
     try:
         figure.savefig(picture, format=kind, dpi=dpi)
     except Exception as error:  # some formats need other programs, as .pgf does LaTeX
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        cause = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
         raise Error(f"cannot write '{output}': {cause}") from error
     _core.write_bytes(output, picture.getvalue())
     print(output)

@@ -20,7 +20,7 @@ struct PointFields {
   std::vector<std::uint64_t> identifiers;
   io::Field weight{"weight", &numbers, io::Need::optional, "by default the last column", "", "energy"},
       sigma{
-          "sigma", &numbers, io::Need::optional, "multiplies the minimum density", "", "densityuncertainty"},
+          "sigma", &numbers, io::Need::optional, "multiplies the minimum density", "", "density_uncertainty"},
       tag{"detid", &identifiers, io::Need::optional, "the larger wins a tie; by default the row", "", "tag"};
 };
 
@@ -145,8 +145,7 @@ class ColumnChoice {
       const Numbering kind = io::numbering_of(name);
       const bool is_uncertainty =
           name.starts_with("sigma_") && std::ranges::count(names_, name.substr(6)) > 0;
-      const bool is_second_choice =
-          io::bare_name(name) == fields.sigma.other_names || name == fields.tag.other_names;
+      const bool is_second_choice = name == fields.sigma.other_names || name == fields.tag.other_names;
       if (!is_taken_[column] && !is_uncertainty && !is_second_choice &&
           (kind == Numbering::nothing || kind == Numbering::perhaps_place))
         free.push_back(column);

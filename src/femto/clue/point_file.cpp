@@ -13,26 +13,33 @@
 namespace femto::clue {
 namespace {
 
-using Values = std::vector<double>;
-
 constexpr std::size_t rows_at_once = 1 << 22;
 
-double largest_size(std::span<const double> values) {
-  double largest = 0;
-  for (const double value : values) largest = std::max(largest, std::abs(value));
+template <class T>
+double largest_size(std::span<const T> values) {
+  T largest = 0;
+  for (const T value : values) largest = std::max(largest, std::abs(value));
   return largest;
 }
 
+/// Stops a run that reads floats, which then starts again with doubles.
+struct FloatIsTooCoarse : std::exception {};
+
+/// `Stored` is the type in which the columns are read. `report` may cover the first rows already.
+template <class Stored>
 class PointRun {
  public:
+  using Values = std::vector<Stored>;
+
   PointRun(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels, io::TableWriter* clusters,
-           Progress& progress)
+           Progress& progress, FileReport& report)
       : clusterer_(clusterer),
         reader_(file.input, progress),
         columns_(reader_.header(), file.columns, clusterer.config().metric, progress),
         precision_(file.precision),
         labels_(labels),
-        clusters_(clusters) {
+        clusters_(clusters),
+        report_(report) {
     clusterer.config().check(columns_.coordinates.size());
     for (const std::size_t column : columns_.coordinates) bind(column, coordinates_.emplace_back());
     for (const std::size_t column : columns_.uncertainties) bind(column, uncertainties_.emplace_back());
@@ -42,9 +49,7 @@ class PointRun {
     bind(columns_.tag, identifiers_);
   }
 
-  bool has_begun_writing() const { return report_.points > 0; }
-
-  FileReport run(bool by_event) {
+  void run(bool by_event) {
     // The reader divides by run and event, which is wrong unless both divide the points too.
     for (const char* name : {"run", "event"}) {
       const std::optional<std::size_t> column = reader_.header().find(name);
@@ -52,10 +57,10 @@ class PointRun {
     }
     reader_.set_division(by_event ? io::TableReader::Division::unchecked : io::TableReader::Division::none);
     io::for_each_batch(reader_, rows_at_once, [&](std::span<const io::TableEvent> events) {
+      if (reader_.first_row() + events.front().begin < report_.points) return;
       process({.begin = events.front().begin, .end = events.back().end});
     });
     if (report_.points == 0) process({});
-    return report_;
   }
 
  private:
@@ -78,16 +83,19 @@ class PointRun {
       if (scale * rounding > most_rounding * radius) return reader_.names()[columns_.coordinates[k]];
     }
     const double weight = largest_size(io::rows_of(weight_, rows));
-    if (weight > most_weight || (weight > 0 && weight < least_weight))
+    // A float may have rounded them all to 0.
+    const bool is_nothing = weight == 0 && (std::is_same_v<Stored, double> || weight_.empty());
+    if (weight > most_weight || (weight < least_weight && !is_nothing))
       return reader_.names()[columns_.weight.value()];
     return std::nullopt;
   }
 
   void process(const io::TableEvent& rows) {
     for (std::size_t k = 0; k < coordinates_.size() && report_.points == 0; ++k)
-      columns_.check_coordinate(reader_.header(), k, std::span<const double>(coordinates_[k]));
+      columns_.check_coordinate(reader_.header(), k, std::span<const Stored>(coordinates_[k]));
     if (const auto name = precision_ == Precision::full ? std::nullopt : needs_double(rows)) {
       if (precision_ == Precision::enough) {
+        if (std::is_same_v<Stored, float>) throw FloatIsTooCoarse();
         precision_ = Precision::full;
         reader_.progress().note("computing in double, since float is too coarse for " + quote(*name));
       } else {
@@ -95,7 +103,10 @@ class PointRun {
       }
     }
     if (report_.points == 0) writes_double_ = precision_ == Precision::full;
-    precision_ == Precision::full ? cluster(rows, full_) : cluster(rows, single_);
+    if constexpr (std::is_same_v<Stored, double>) {
+      if (precision_ == Precision::full) return cluster(rows, full_);
+    }
+    cluster(rows, single_);
   }
 
   template <class T>
@@ -103,8 +114,8 @@ class PointRun {
     const std::size_t count = rows.end - rows.begin;
     std::deque<std::vector<T>> rounded;
     const auto view = [&](const Values& column) -> std::span<const T> {
-      const std::span<const double> values = io::rows_of(column, rows);
-      if constexpr (std::is_same_v<T, double>) {
+      const std::span<const Stored> values = io::rows_of(column, rows);
+      if constexpr (std::is_same_v<T, Stored>) {
         return values;
       } else {
         return rounded.emplace_back(values.begin(), values.end());
@@ -175,28 +186,37 @@ class PointRun {
   Precision precision_;
   bool writes_double_ = false;  // a table's types are those of its first rows
   io::TableWriter *labels_, *clusters_;
+  FileReport& report_;
   std::deque<Values> coordinates_, uncertainties_;
   Values weight_, sigma_;
   std::vector<std::uint64_t> identifiers_;
   std::deque<std::vector<std::int64_t>> keys_;
   Clustering<float> single_;
   Clustering<double> full_;
-  FileReport report_;
 };
 
 }  // namespace
 
 FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress) {
-  {
-    PointRun streamed(clusterer, file, labels, clusters, progress);
+  std::error_code ignored;
+  const bool is_rereadable = std::filesystem::is_regular_file(file.input.path, ignored);
+  // Floats take half the memory, and are nearly always enough.
+  bool reads_float =
+      file.precision == Precision::single || (file.precision == Precision::enough && is_rereadable);
+  FileReport report;
+  for (bool by_event = true;;) {
     try {
-      return streamed.run(/*by_event=*/true);
+      reads_float ? PointRun<float>(clusterer, file, labels, clusters, progress, report).run(by_event)
+                  : PointRun<double>(clusterer, file, labels, clusters, progress, report).run(by_event);
+      return report;
+    } catch (const FloatIsTooCoarse&) {
+      reads_float = false;
     } catch (const io::ScatteredEvent&) {
-      if (streamed.has_begun_writing() || !std::filesystem::is_regular_file(file.input.path)) throw;
+      if (report.points > 0 || !is_rereadable) throw;
+      by_event = false;
     }
   }
-  return PointRun(clusterer, file, labels, clusters, progress).run(/*by_event=*/false);
 }
 
 }  // namespace femto::clue

@@ -49,6 +49,8 @@ class Hdf5Source final : public TableSource {
                          quote(names[binding.column]), column.width));
       } else if (column.kind == H5T_FLOAT) {
         append_as<double>(binding, rows);
+      } else if (column.kind == H5T_BITFIELD) {  // as PyTables saves true and false
+        append_as<std::uint64_t>(binding, rows);
       } else if (column.kind == H5T_INTEGER || column.kind == H5T_ENUM) {
         column.is_unsigned ? append_as<std::uint64_t>(binding, rows) : append_as<std::int64_t>(binding, rows);
       } else {
@@ -130,9 +132,9 @@ class Hdf5Source final : public TableSource {
     if (attribute_of(group, "pandas_type") != "frame" || order.empty() ||
         attribute_of(group, "axis1_variety") != "regular") {
       fail(
-          "pandas wrote it as a 'table', or with an index of several levels, and so keeps the columns' names "
-          "as Python "
-          "objects; save it with frame.reset_index().to_hdf(..., format='fixed'), or as CSV");
+          "pandas wrote it as a 'table', as a series, with unnamed columns or with an index of several "
+          "levels; save a frame with named columns by frame.reset_index().to_hdf(..., format='fixed'), or as "
+          "CSV");
     }
     constexpr std::string_view pickled_none = "N.";
     if (const std::string index = attribute_of(member("axis1"), "name");
@@ -231,7 +233,8 @@ class Hdf5Source final : public TableSource {
   void append_as(const Binding& binding, std::size_t rows) {
     if (rows == 0) return;
     const Stored& column = columns_[binding.column];
-    Handle type = FEMTO_H5(H5Tcopy)(hdf5::native_type<Wide>());
+    Handle type = FEMTO_H5(H5Tcopy)(column.kind == H5T_BITFIELD ? hdf5::constant("H5T_NATIVE_B64_g")
+                                                                : hdf5::native_type<Wide>());
     if (!column.field.empty()) {
       Handle record = FEMTO_H5(H5Tcreate)(H5T_COMPOUND, sizeof(Wide));
       FEMTO_H5(H5Tinsert)(record, column.field.c_str(), 0, type);

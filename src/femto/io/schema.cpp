@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "femto/core/text.hpp"
+#include "femto/io/column_names.hpp"
 
 namespace femto::io {
 
@@ -13,8 +14,9 @@ std::string describe(const Schema& schema) {
     text += fmt::format("  {:<15} {}", field.need == Need::needed ? field.name : "[" + field.name + "]",
                         field.meaning);
     if (!field.unit.empty()) text += fmt::format(", in {}", field.unit);
-    if (!field.other_names.empty())
-      text += fmt::format(" (also {})", fmt::join(split(field.other_names), ", "));
+    std::vector<std::string_view> others = split(field.other_names);
+    std::erase_if(others, [&](std::string_view other) { return bare_name(other) == bare_name(field.name); });
+    if (!others.empty()) text += fmt::format(" (also {})", fmt::join(others, ", "));
     text += '\n';
   }
   return text;

@@ -18,7 +18,7 @@ struct Field {
   Need need = Need::needed;
   std::string_view meaning;
   std::string_view unit;
-  std::string_view other_names;  ///< between blanks, as `bare_name` gives them
+  std::string_view other_names;  ///< between blanks; they match with any punctuation
   /// Parts of names, between blanks, or `*` for any name. If the column is missing, an unused one with such a
   /// name was probably meant for it but may hold something else, so the table is refused.
   std::string_view lookalikes;

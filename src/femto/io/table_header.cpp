@@ -19,6 +19,10 @@ std::optional<Numbering> numbering_called(std::string_view name) {
   return name == "layer" ? std::optional(Numbering::layer) : std::nullopt;
 }
 
+bool is_one_of(std::string_view name, std::string_view names) {
+  return std::ranges::count(split(names), bare_name(name), bare_name) > 0;
+}
+
 bool is_remark(const std::string& name) {
   return numbering_of(name) == Numbering::identifier ||
          std::ranges::count(split("comment comments note notes remark remarks reason name date"), name) > 0;
@@ -72,8 +76,7 @@ std::optional<std::size_t> TableHeader::find(std::string_view name, std::string_
     const std::optional<Numbering> numbering = numbering_called(plain);
     found = std::ranges::find_if(names_, [&](const std::string& other) {
       if (is_chosen_by_user(other)) return false;
-      return numbering ? numbering_of(other) == numbering
-                       : std::ranges::count(split(other_names), bare_name(other)) > 0;
+      return numbering ? numbering_of(other) == numbering : is_one_of(other, other_names);
     });
   }
   return found == names_.end() ? std::nullopt : std::optional<std::size_t>(found - names_.begin());
@@ -85,8 +88,7 @@ std::size_t TableHeader::require(std::string_view name, std::string_view other_n
   if (std::ranges::count(names_, names_[*column]) > 1)
     fail("more than one column is named " + quote(names_[*column]));
   for (const std::string& other : names_) {
-    if (names_[*column] != plain_name(name) && other != names_[*column] &&
-        std::ranges::count(split(other_names), bare_name(other)) > 0) {
+    if (names_[*column] != plain_name(name) && other != names_[*column] && is_one_of(other, other_names)) {
       fail(fmt::format("both {} and {} could be the column {}; choose as with {}", quote(names_[*column]),
                        quote(other), quote(name), renaming(name, other)));
     }

@@ -59,13 +59,16 @@ class Follower {
     const Floats spread_y = track.variance(Y) + angular.y + conditions_.error_y.point;
     const Floats spread_w = track.variance(W) + angular.w + conditions_.error_z.point;
     const Floats sigma_y = sqrt(spread_y), sigma_w = sqrt(spread_w);
+    // The numbers above suit rows up to this far apart. Between wider ones, a good prediction is vaguer.
+    constexpr float usual_pitch = 1.5F;
+    const Floats coarseness = max(gather(chamber_.row_pitch, row) * (1 / usual_pitch), 1.0F);
     const Window window{sector,
                         row,
                         x,
                         track.p[Y],
                         track.p[W] + w_origin,
-                        min(1.2F * window_sigmas * sigma_y, widest_window),
-                        min(1.2F * window_sigmas * sigma_w, widest_window)};
+                        min(1.2F * window_sigmas * sigma_y, widest_window * coarseness),
+                        min(1.2F * window_sigmas * sigma_w, widest_window * coarseness)};
     const Flags is_in_gap = abs(window.y) > gather(chamber_.half_width, row) - edge_cm;
 
     const Floats per_y = 1 / window.half_y, per_w = 1 / window.half_w;
@@ -82,7 +85,7 @@ class Follower {
     const Floats chi2 = take(nearest, angular, most_chi2, found);
 
     // A hit proves less where the prediction is vague. Misses count only once the track has begun.
-    const Floats gain = max(5 - 6 * sqrt(sigma_y * sigma_w) - 0.5F * chi2, -miss_penalty_);
+    const Floats gain = max(5 - 6 * sqrt(sigma_y * sigma_w) / coarseness - 0.5F * chi2, -miss_penalty_);
     const Floats loss = select(is_in_gap, Floats(gap_penalty), Floats(miss_penalty_));
     score += or_zero(alive, select(found, gain, or_zero(best_score > 0, -loss)));
     best_score = max(best_score, score);
