@@ -84,6 +84,7 @@ class ColumnChoice {
 
   std::string list(const Places& columns) const {
     std::vector<std::string> names;
+    names.reserve(columns.size());
     for (const std::size_t column : columns) names.push_back(names_[column]);
     return fmt::format("{}", fmt::join(names, ","));
   }
@@ -126,6 +127,7 @@ class ColumnChoice {
     };
     if (chosen_.coordinates.size() < 3 && (!has("z") || has("phi"))) return;
     std::vector<std::string> keys;
+    keys.reserve(chosen_.keys.size());
     for (const PointColumns::Key& key : chosen_.keys) keys.push_back(key.name);
     const std::string apart = fmt::format("{}", fmt::join(keys, ","));
     keys.pop_back();

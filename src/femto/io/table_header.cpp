@@ -37,8 +37,7 @@ TableHeader::TableHeader(const TableSource& source, const TableInput& input)
       shares_columns_(input.shares_columns),
       is_from_python_(input.is_from_python) {
   // From the last, since the command line comes after a settings file, and wins.
-  for (auto assignment = input.columns.rbegin(); assignment != input.columns.rend(); ++assignment)
-    rename(source.names, *assignment);
+  for (std::size_t i = input.columns.size(); i-- > 0;) rename(source.names, input.columns[i]);
 }
 
 void TableHeader::rename(const std::vector<std::string>& stored, std::string_view assignment) {

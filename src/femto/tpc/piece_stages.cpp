@@ -157,7 +157,7 @@ Search search_as_needed(Queue& queue, const Conditions& conditions, const HitGri
   const bool found_little =
       usual.steps_with_hits < least_claimed_share * static_cast<double>(grid.spots.size());
   const double efficiency = usual.steps == 0 ? assumed_efficiency : 1.0 * usual.steps_with_hits / usual.steps;
-  if (grid.spots.size() == 0 ||
+  if (grid.spots.empty() ||
       (!found_little && efficiency >= least_usual_efficiency && !is_coarse(conditions.detector()) &&
        !has_dead_rows(queue, conditions.view().chamber, grid)))
     return usual;
