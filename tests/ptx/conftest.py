@@ -12,11 +12,14 @@ class MockCuda:
     def __init__(self, log):
         self.log = log
         log.touch()
+        # On a machine with a GPU, this hides the real driver, so that cuBLAS never gets the mock's addresses.
+        (log.parent / "libcuda.so.1").touch()
 
     def environment(self, **more):
         return {
             **os.environ,
             "LD_PRELOAD": str(self.tests / "ptx/libfemto.so"),
+            "LD_LIBRARY_PATH": f"{self.log.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":"),
             "FEMTO_EXACT_ALLOCATIONS": "1",
             "FEMTO_TEST_DEVICE": "cuda",
             "FEMTO_TEST_PLUGINS": str(self.tests / "ptx/test_plugins"),

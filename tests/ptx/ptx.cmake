@@ -35,3 +35,4 @@ foreach(backend IN LISTS femto_cpu_backends)
 endforeach()
 
 femto_add_pytest(ptx)
+set_tests_properties(ptx PROPERTIES COST 100) # so that it starts first, beside the short tests
