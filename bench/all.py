@@ -9,13 +9,26 @@ from pathlib import Path
 
 import report
 
-PARTS = ("generate", "clue", "hgcal", "pflow", "tpc", "compression", "tensor", "cc", "tables", "compute")
+PARTS = (
+    "generate",
+    "models",
+    "clue",
+    "hgcal",
+    "pflow",
+    "tpc",
+    "compression",
+    "tensor",
+    "cc",
+    "tables",
+    "compute",
+)
 
 
 def main() -> None:
     parser = report.parser(__doc__)
     parser.prog = "scripts/bench"
     parser.add_argument("--cudacpp", help="its standalone folders; see bench/generate.py")
+    parser.add_argument("--madgraph", help="its standalone folders; see bench/models.py")
     parser.add_argument("--cluestering", help="a program around it; see bench/clue.py")
     parser.add_argument("--tblis", help="libtblis.so of version 1.3, built for this CPU's best kernels")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
@@ -38,6 +51,7 @@ def main() -> None:
     dense = options.reference and options.reference / "tpc/sim_dense_clusters.csv.xz"
     commands = {
         "generate": [script("generate", *given("--cudacpp", options.cudacpp))],
+        "models": [script("models", *given("--madgraph", options.madgraph))],
         "clue": [script("clue", *given("--peer", options.cluestering))],
         "compression": [
             program("compression", *on_device, *given("--clusters", dense)),

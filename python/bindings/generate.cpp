@@ -1,9 +1,13 @@
+#include <nanobind/stl/pair.h>
+
 #include "bindings/tables.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude.hpp"
 #include "femto/generate/generator.hpp"
 #include "femto/generate/output/event_writer.hpp"
 #include "femto/generate/pdf/pdf.hpp"
+#include "femto/generate/scan.hpp"
+#include "femto/generate/widths.hpp"
 
 namespace femto::python {
 namespace {
@@ -33,17 +37,42 @@ void bind_generator_config(nb::module_& module) {
       .def("set_parameter",
            [](GeneratorConfig& self, const std::string& name, const std::string& value) {
              if (!self.parameters.set(name, value))
-               throw InputError("unknown parameter " + quote(name) +
-                                suggest(name, generate::Parameters::names()));
+               throw InputError("unknown parameter " + quote(name) + suggest(name, self.parameters.names()));
            })
       .def("read_cards",
            [](GeneratorConfig& self, const Path& prefix, const Path& process, const Path& run_card,
-              const Path& parameters, const Path& madspin, const std::string& model) {
+              const Path& parameters, const Path& madspin, const std::string& model, const Path& reweight) {
              run([&](Progress& progress) {
-               self.read_cards({prefix, process, run_card, parameters, madspin, model}, progress);
+               self.read_cards({prefix, process, run_card, parameters, madspin, model, reweight}, progress);
              });
            })
+      .def("add_reweighting_point",
+           [](GeneratorConfig& self, const std::string& name,
+              const std::vector<std::pair<std::string, std::string>>& settings) {
+             self.reweighting.push_back({name, settings});
+           })
       .def("raise_obstacles", [](const GeneratorConfig& self) { self.obstacles.raise(); });
+  nb::class_<generate::Scan>(module, "Scan")
+      .def(nb::init<GeneratorConfig>())
+      .def("__len__", &generate::Scan::size)
+      .def("values", &generate::Scan::values)
+      .def("config", &generate::Scan::config);
+}
+
+nb::list widths(const QueuePool& queues, const GeneratorConfig& config,
+                const std::vector<std::string>& particles) {
+  generate::Parameters parameters = config.parameters;
+  nb::list all;
+  for (const generate::ParticleWidth& particle :
+       make<std::vector<generate::ParticleWidth>>([&](Progress& progress) {
+         return find_widths(queues.device(), parameters, particles, progress);
+       })) {
+    nb::dict modes;
+    for (const generate::ParticleWidth::Mode& mode : particle.modes)
+      modes[nb::tuple(nb::cast(mode.products))] = mode.width;
+    all.append(nb::make_tuple(particle.name, particle.mass, particle.width, modes));
+  }
+  return all;
 }
 
 void random_momenta(const Amplitude& amplitude, QueuePool& queues, double energy, std::uint64_t seed,
@@ -178,16 +207,25 @@ void bind_generator(nb::module_& module) {
                         [&](Progress& progress) { return Generator(queues.device(), config, progress); },
                         on_progress);
                   })
-      .def_static(
-          "dry_run",
-          [](const QueuePool& queues, const GeneratorConfig& config, const OnProgress& on_progress) {
-            const auto info = make<generate::RunInfo>(
-                [&](Progress& progress) { return Generator::dry_run(queues.device(), config, progress); },
-                on_progress);
-            nb::dict settings;
-            for (const auto& [name, value] : info.config.run.values()) settings[name.c_str()] = value;
-            return nb::make_tuple(info.subprocesses, settings);
-          })
+      .def("warm_up_next",
+           [](const Generator& self, const QueuePool& queues, const GeneratorConfig& config,
+              const OnProgress& on_progress) {
+             return make<Generator>(
+                 [&](Progress& progress) { return Generator(queues.device(), config, self, progress); },
+                 on_progress);
+           })
+      .def_static("dry_run",
+                  [](const QueuePool& queues, const GeneratorConfig& config, const OnProgress& on_progress) {
+                    const auto info = make<generate::RunInfo>(
+                        [&](Progress& progress) {
+                          return Generator::dry_run(queues.device(), generate::Scan(config).config(0),
+                                                    progress);
+                        },
+                        on_progress);
+                    nb::dict settings;
+                    for (const auto& [name, value] : info.config.run.values()) settings[name.c_str()] = value;
+                    return nb::make_tuple(info.subprocesses, settings);
+                  })
       .def_static("from_gridpack",
                   [](const QueuePool& queues, const Path& file) {
                     return make<Generator>([&](Progress& progress) {
@@ -211,7 +249,7 @@ void bind_generator(nb::module_& module) {
                      nb::list all;
                      for (const generate::Variation& v : self.info().variations)
                        all.append(nb::make_tuple(v.renormalisation_factor, v.factorisation_factor,
-                                                 v.emission_factor, v.pdf_id));
+                                                 v.emission_factor, v.pdf_id, v.point));
                      return all;
                    })
       .def("events", make_events)
@@ -257,6 +295,7 @@ void bind_generate(nb::module_& module) {
   bind_generator_config(module);
   bind_amplitude(module);
   bind_generator(module);
+  module.def("widths", widths);
   nb::class_<PdfOnDevice>(module, "Pdf")
       .def("__init__",
            [](PdfOnDevice* self, const QueuePool& queues, const std::string& name) {

@@ -1,6 +1,7 @@
 """Fast kernels for particle and nuclear physics.
 
-Events and matrix elements: `generate`, `Generator`, `dry_run`, `Amplitude`, `Pdf`, `read_lhe`.
+Events: `generate`, `Generator`, `dry_run`, `scan`, `read_lhe`.
+Matrix elements, widths and parton densities: `Amplitude`, `widths`, `Pdf`.
 Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
 Tensors: `einsum`, `contract`. Nuclei, matter and molecules: `CoupledCluster`.
 Pictures: `femto.plot`.
@@ -17,10 +18,11 @@ from femto._wrong_types import explain_methods as _explain_methods
 from femto.amplitude import Amplitude
 from femto.cc import CoupledCluster, NotConverged
 from femto.clue import Clue
+from femto.decays import Width, widths
 from femto.device import Device, devices
 from femto.errors import Error, FemtoWarning, InputError, OutOfMemory, RowError
 from femto.events import Events, Particles
-from femto.generator import DryRun, Generator, dry_run, generate
+from femto.generator import DryRun, Generator, ScanPoint, dry_run, generate, scan
 from femto.hgcal import Hgcal
 from femto.lhe import read_lhe
 from femto.pdf import Pdf
@@ -50,8 +52,10 @@ __all__ = [
     "Pdf",
     "Pflow",
     "RowError",
+    "ScanPoint",
     "Table",
     "Tpc",
+    "Width",
     "contract",
     "devices",
     "dry_run",
@@ -59,6 +63,8 @@ __all__ = [
     "generate",
     "read_lhe",
     "read_table",
+    "scan",
+    "widths",
 ]
 
 if TYPE_CHECKING:

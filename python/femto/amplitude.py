@@ -1,5 +1,7 @@
 """Squared matrix elements at tree level."""
 
+import os
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +25,7 @@ class Amplitude:
 
     It is summed over helicities and exact colours, averaged over the incoming ones, and divided by the
     permutations of identical outgoing particles. `parameters` such as `mt=172.5, wt=0, aS=0.12` win over the
-    SLHA file `param_card`, and that over the `model`, such as "sm-ckm".
+    SLHA file `param_card`, and that over the `model`, which is "sm" or a UFO folder, with any restriction.
     With `precision="mixed"` the colour sum is in float.
     """
 
@@ -31,16 +33,13 @@ class Amplitude:
         self,
         process: str,
         *,
-        model: str | None = None,
+        model: File | None = None,
         param_card: File | None = None,
         precision: str = "double",
         device: DeviceLike = "auto",
         **parameters: float | str,
     ) -> None:
-        config = _read_cards(precision, model, param_card=param_card)
-        config.raise_obstacles()
-        for name, value in parameters.items():
-            config.set_parameter(name, str(value))
+        config = _model_with(parameters, model, param_card, precision)
         self._device = _handle(device)
         self._core = _core.Amplitude(self._device, process, config)
         self.process = process
@@ -80,19 +79,35 @@ class Amplitude:
 
 def _read_cards(
     precision: str,
-    model: str | None,
+    model: File | None,
+    settings: Mapping[str, object],
     cards: File | None = None,
     proc_card: File | None = None,
     run_card: File | None = None,
     param_card: File | None = None,
     madspin_card: File | None = None,
+    reweight_card: File | None = None,
 ) -> _core.GeneratorConfig:
     """What is wrong with the cards is kept in the result, to be raised with all other obstacles."""
     config = _core.GeneratorConfig()
     if choice("precision", precision, ("double", "mixed")):
         config.use_mixed_precision()
-    prefix, process, run, parameters, madspin = (
-        "" if file is None else file for file in (cards, proc_card, run_card, param_card, madspin_card)
+    # This one decides which inputs there are, so it must be known before any card is read.
+    if scheme := [value for name, value in settings.items() if name.lower() == "complex_mass_scheme"]:
+        config.set_parameter("complex_mass_scheme", str(scheme[-1]))
+    prefix, process, run, parameters, madspin, reweight = (
+        "" if file is None else file
+        for file in (cards, proc_card, run_card, param_card, madspin_card, reweight_card)
     )
-    config.read_cards(prefix, process, run, parameters, madspin, model or "")
+    config.read_cards(prefix, process, run, parameters, madspin, os.fsdecode(model or ""), reweight)
+    return config
+
+
+def _model_with(
+    parameters: Mapping[str, object], model: File | None, param_card: File | None, precision: str = "double"
+) -> _core.GeneratorConfig:
+    config = _read_cards(precision, model, parameters, param_card=param_card)
+    config.raise_obstacles()
+    for name, value in parameters.items():
+        config.set_parameter(name, str(value))
     return config

@@ -1,7 +1,7 @@
 """Leading-order event generation."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,10 +18,11 @@ class Generator:
     """Integrates processes such as "p p > t t~ j", and then makes any number of their events.
 
     `settings` are the run card's and the model's, as `ptj=30, ebeam=6800, mt=172.5`, and win over MadGraph's
-    cards. `cards` is the prefix of a whole set of those, and `model` may be `sm` with a restriction, such as
-    "sm-ckm_no_b_mass". Without a `seed` or the card's `iseed`, a new one is picked. `accuracy` is the
-    relative error to aim at, and `overweight` the most of the cross section that may lie above the maximum
-    weight. `progress(task, fraction)` is called as the work goes on.
+    cards. `cards` is the prefix of a whole set of those, and `model` is "sm" or a UFO folder, with any
+    restriction, as in "sm-ckm_no_b_mass". `reweight`, such as `{"up": {"ctG": 1}}`, names other values of the
+    parameters, for which the events get `variations`. Without a `seed` or the card's `iseed`, a new one is
+    picked. `accuracy` is the relative error to aim at, and `overweight` the most of the cross section that
+    may lie above the maximum weight. `progress(task, fraction)` is called as the work goes on.
     """
 
     cross_section: float
@@ -35,11 +36,13 @@ class Generator:
         self,
         *processes: str | Sequence[str],
         cards: File | None = None,
-        model: str | None = None,
+        model: File | None = None,
         proc_card: File | None = None,
         run_card: File | None = None,
         param_card: File | None = None,
         madspin_card: File | None = None,
+        reweight_card: File | None = None,
+        reweight: Mapping[str, Mapping[str, object]] | None = None,
         seed: int | None = None,
         accuracy: float = 0.002,
         overweight: float = 0.001,
@@ -58,6 +61,8 @@ class Generator:
                 run_card=run_card,
                 param_card=param_card,
                 madspin_card=madspin_card,
+                reweight_card=reweight_card,
+                reweight=reweight,
                 seed=seed,
                 accuracy=accuracy,
                 overweight=overweight,
@@ -99,8 +104,8 @@ class Generator:
         events, particles, varied, overweight = self._core.events(count, seed, bool(weighted), self._progress)
         self._check(overweight)
         names = [
-            f"MUR={mur:g} MUF={muf:g}{'' if alps == 1 else f' ALPSFACT={alps:g}'} PDF={pdf}"
-            for mur, muf, alps, pdf in self._core.variations
+            point or f"MUR={mur:g} MUF={muf:g}{'' if alps == 1 else f' ALPSFACT={alps:g}'} PDF={pdf}"
+            for mur, muf, alps, pdf, point in self._core.variations
         ]
         return Events(
             Particles({"event": np.repeat(np.arange(count), events.pop("particles"))} | particles),
@@ -152,6 +157,40 @@ def generate(
     return Generator(*processes, **options).events(count, weighted=weighted)
 
 
+class ScanPoint(NamedTuple):
+    values: dict[str, float]
+    generator: Generator
+
+
+def scan(
+    *processes: str | Sequence[str],
+    over: Mapping[str, Iterable[float]] | None = None,
+    device: DeviceLike = "auto",
+    progress: OnProgress = None,
+    **options: Any,
+) -> Iterator[ScanPoint]:
+    """A warmed-up `Generator` for each combination of the values in `over`, such as `{"mt": [170, 175]}`.
+
+    The cards and `options`, which are `Generator`'s, may hold scans too, as "scan1:[170, 175]". Each point
+    starts from the grids of the one before.
+    """
+    lists = {name: f"scan:{[float(value) for value in values]}" for name, values in (over or {}).items()}
+    files, handle = _core.FileLedger(), _handle(device)
+    with files:
+        points = _core.Scan(_configure(processes, **(options | lists)))
+
+    def each() -> Iterator[ScanPoint]:
+        core: _core.Generator | None = None
+        for point in range(len(points)):
+            config, generator = points.config(point), Generator.__new__(Generator)
+            core = (core.warm_up_next if core else _core.Generator.warm_up)(handle, config, progress)
+            generator._files = files
+            generator._adopt(core, handle, config.seed, progress)
+            yield ScanPoint(dict(points.values(point)), generator)
+
+    return each()
+
+
 class DryRun(NamedTuple):
     """What `dry_run` found. `settings` has the whole run card, with its defaults filled in."""
 
@@ -171,24 +210,30 @@ def _configure(
     /,
     *,
     cards: File | None = None,
-    model: str | None = None,
+    model: File | None = None,
     proc_card: File | None = None,
     run_card: File | None = None,
     param_card: File | None = None,
     madspin_card: File | None = None,
+    reweight_card: File | None = None,
+    reweight: Mapping[str, Mapping[str, object]] | None = None,
     seed: int | None = None,
     accuracy: float = 0.002,
     overweight: float = 0.001,
     precision: str = "double",
     **settings: object,
 ) -> _core.GeneratorConfig:
-    config = _read_cards(precision, model, cards, proc_card, run_card, param_card, madspin_card)
+    config = _read_cards(
+        precision, model, settings, cards, proc_card, run_card, param_card, madspin_card, reweight_card
+    )
     for given in processes:
         if not isinstance(given, Iterable):
             raise TypeError(f"a process is a string, not {given!r}; the other arguments need their names")
         config.processes += [given] if isinstance(given, str) else list(given)
     for name, value in settings.items():
         config.set(name, str(value))
+    for name, point in (reweight or {}).items():
+        config.add_reweighting_point(name, [(key, str(value)) for key, value in point.items()])
     config.seed = _choose_seed(seed if seed is not None else config.iseed or None)
     config.accuracy, config.overweight = accuracy, overweight
     return config

@@ -79,6 +79,8 @@ class _Reader:
         particles["helicity"] = spins.astype(np.float64 if (spins % 1).any() else np.int32)
         events["process"] = events["process"].astype(np.int32)
         names = {key: name.strip() for key, name in _WEIGHT_NAME.findall(header)}
+        # A reweighting point is known by its id, and its text is a list of commands.
+        names = {key: name for key, name in names.items() if not name.startswith("set ")}
         if len(set(names.values())) < len(names):
             names = {}
         cross_section, error = self.cross_section(processes, events["weight"], strategy=beams[8])

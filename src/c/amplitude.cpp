@@ -23,8 +23,7 @@ void apply_settings(std::string_view settings, generate::Parameters& parameters)
     settings = trim(settings.substr(equals + 1));
     const std::string_view value = settings.substr(0, settings.find_first_of(" \t\r\n,;"));
     if (!parameters.set(names[0], value))
-      throw InputError("unknown parameter " + quote(names[0]) +
-                       suggest(names[0], generate::Parameters::names()));
+      throw InputError("unknown parameter " + quote(names[0]) + suggest(names[0], parameters.names()));
     settings.remove_prefix(value.size());
   }
 }

@@ -95,14 +95,8 @@ void evaluate_random(const AmplitudeFlags& flags, const Amplitude& amplitude, Se
 void run(const AmplitudeFlags& flags, Session& session) {
   if (flags.momenta.empty() != flags.rambo.has_value())
     throw InputError("give either --momenta FILE or --rambo N");
-  generate::AmplitudeConfig config{.process = flags.process, .precision = flags.model.precision()};
-  if (!flags.model.model.empty()) config.parameters.restrict_to(flags.model.model);
-  if (!flags.model.param_card.empty())
-    config.parameters.read_card(flags.model.param_card, session.progress());
-  for (const auto& [name, value] : flags.model.assignments()) {
-    if (!config.parameters.set(name, value))
-      throw InputError("unknown parameter " + quote(name) + suggest(name, generate::Parameters::names()));
-  }
+  const generate::AmplitudeConfig config{flags.process, flags.model.parameters(session.progress()),
+                                         flags.model.precision()};
   constexpr double seconds_for_each_point = 1e-6;  // of a process with five particles
   session.expect_work(seconds_for_each_point * static_cast<double>(flags.rambo.value_or(0)));
   const Amplitude amplitude(session.device(), config, session.progress());

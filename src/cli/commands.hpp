@@ -14,5 +14,6 @@ void add_hgcal(Command femto);
 void add_pflow(Command femto);
 void add_generate(Command femto);
 void add_tpc(Command femto);
+void add_widths(Command femto);
 
 }  // namespace femto::cli

@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
     add_hgcal(femto);
     add_pflow(femto);
     add_generate(femto);
+    add_widths(femto);
     add_tpc(femto);
   });
 }

@@ -7,11 +7,12 @@
 #include "cli/command.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
+#include "femto/generate/model/parameters.hpp"
 #include "femto/generate/precision.hpp"
 
 namespace femto::cli {
 
-/// The flags that `amplitude` and `generate` share.
+/// The flags that `amplitude`, `generate` and `widths` share.
 struct ModelFlags {
   std::vector<std::string> settings;
   std::string model;
@@ -19,7 +20,8 @@ struct ModelFlags {
   std::string precision_name;
 
   void add_to(Command& command) {
-    command.option("--model", model, "sm (default), or sm-RESTRICTION, such as sm-ckm_no_b_mass");
+    command.option("--model", model,
+                   "sm (default) or a UFO folder, with any -RESTRICTION, as in sm-ckm_no_b_mass");
     command.option("--set", settings,
                    "name=value, such as mt=172.5; may be repeated, and wins over the cards");
     command.option("--param-card", param_card, "Masses, widths and couplings in SLHA form");
@@ -41,6 +43,28 @@ struct ModelFlags {
       pairs.emplace_back(trim(setting.substr(0, equals)), trim(setting.substr(equals + 1)));
     }
     return pairs;
+  }
+
+  /// The complex-mass scheme decides which inputs there are, so it must be known before any card is read.
+  void choose_scheme(generate::Parameters& of_run) const {
+    for (const auto& [name, value] : assignments()) {
+      if (to_lower(name) == "complex_mass_scheme") of_run.set(name, value);
+    }
+  }
+
+  /// For a command that has no run card.
+  generate::Parameters parameters(Progress& progress) const {
+    generate::Parameters read;
+    generate::ModelRequest request(model);
+    request.beside = std::filesystem::path(param_card).parent_path();
+    if (!model.empty()) read.use_model(request);
+    choose_scheme(read);
+    if (!param_card.empty()) read.read_card(param_card, progress);
+    for (const auto& [name, value] : assignments()) {
+      if (!read.set(name, value))
+        throw InputError("unknown parameter " + quote(name) + suggest(name, read.names()));
+    }
+    return read;
   }
 };
 

@@ -123,7 +123,7 @@ def test_names_of_other_versions_are_known_and_the_later_of_two_counts(femto, tm
         (("p p > z, z > e+ e-", "p p > e+ e-"), "counted twice"),
         (("p p > t t~", "p p > t t~, t > b w+"), "counted twice"),
         (("p p > t t~", "p p > t t~ j", "--set", "ptj=100"), "would change ptj from 100 to 30"),
-        (("e+ e- > mu+ mu-", "--set", "pdlabel=isronlyll"), "radiation from a beam"),
+        (("e+ e- > mu+ mu-", "--set", "pdlabel=cepc240ll"), "cepc240ll"),
         (("p p > t t~", "--events", 1000), "needs -o"),
         (("e+ e- > z h, z > e+ e- a",), "cut_decays"),
         (("p p > t t~ [QCD]",), "NLO"),
@@ -167,6 +167,13 @@ def test_a_cut_off_parameter_card_is_refused(femto, root, tmp_path):
     whole = (root / "tests/data/generate/param_card.dat").read_text()
     (tmp_path / "card").write_text(whole[: whole.upper().index("DECAY")])
     assert "lacks wt, wz, ww, wh" in femto.error("generate", "p p > t t~", "--param-card", "card")
+
+
+def test_a_cut_off_run_card_is_refused(femto, root, tmp_path):
+    lines = (root / "tests/data/generate/run_card.dat").read_text().splitlines()
+    heading = "# This file is used to set the parameters of the run."
+    (tmp_path / "card").write_text("\n".join([heading, *lines[: len(lines) // 4]]))
+    assert "cut off" in femto.error("generate", "p p > t t~", "--run-card", "card")
 
 
 def test_a_set_is_its_cards(femto, tops):

@@ -63,6 +63,15 @@ def test_version_2_keeps_its_decays(femto, packs, tmp_path):
     assert (first_lines(tmp_path / "a.lhe")[:, 0] == 6).all()
 
 
+def test_version_3_keeps_its_model_and_weights(femto, packs, tmp_path):
+    done = femto("generate", "--from", packs / "gridpack-v3", "--events", 50, "-o", "a.lhe", "--json")
+    assert "warmed up again" not in done.stderr
+    summary = json.loads(done.stdout)
+    assert summary["cross_section_pb"] == pytest.approx(0.02612, rel=0.005)
+    assert len(summary["reweighted"]) == 4
+    assert "QNUMBERS 32" in (tmp_path / "a.lhe").read_text().upper()
+
+
 def test_a_pack_pins_every_setting_and_notices_other_weights(femto, tmp_path):
     first = femto.json("generate", "p p > t t~", *QUICK, "--gridpack", "pack")
     pack = json.loads(subprocess.check_output(["zstd", "-dc", tmp_path / "pack"]))

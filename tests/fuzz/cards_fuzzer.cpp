@@ -1,4 +1,5 @@
-// Takes its input as a run, parameter, process and MadSpin card. A card that femto writes must read back.
+// Takes its input as a run, parameter, process, MadSpin and reweight card. A card that femto writes must read
+// back.
 
 #include "femto/generate/config.hpp"
 #include "fuzz.hpp"
@@ -12,5 +13,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   fuzz::is_refused([&] { config.parameters.read_card(file); });
   fuzz::is_refused([&] { config.read_process_card(file); });
   fuzz::is_refused([&] { config.read_madspin_card(file); });
+  fuzz::is_refused([&] { config.read_reweight_card(file); });
   return 0;
 }

@@ -12,10 +12,11 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace femto;
-  static const generate::Model model = generate::standard_model({});
+  static const generate::Model model = generate::Parameters().model();
   const std::string_view text = fuzz::text_of(data, size);
   fuzz::is_refused([&] { generate::parse_process(text, model); });
   fuzz::is_refused([&] { generate::parse_decay(text, model); });
+  fuzz::is_refused([&] { generate::Parameters().set("mt", text); });
   fuzz::is_refused([&] {
     generate::Model own = model;
     generate::define_label(text, own);

@@ -8,7 +8,7 @@
 #include "femto/core/four_vector.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude/device_program.hpp"
-#include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/decays/widths.hpp"
 #include "femto/io/text_file.hpp"
 #include "support/support.hpp"
 
@@ -21,7 +21,7 @@ using Point = std::vector<Momentum>;
 
 Parameters without_widths() {
   Parameters parameters;
-  parameters.widths.clear();
+  for (const char* name : {"wt", "wz", "ww", "wh"}) parameters.set(name, "0");
   return parameters;
 }
 
@@ -66,7 +66,7 @@ class Amplitudes : public test::DeviceTest {
   }
 
   std::mt19937 random{11};
-  Model model = standard_model(without_widths());
+  Model model = without_widths().model();
   compute::Queue queue = device.queue();
 };
 FEMTO_ON_EVERY_DEVICE(Amplitudes);
@@ -196,7 +196,7 @@ TEST_P(Amplitudes, AutomaticWidthsAreTheDefaultCards) {
 }
 
 TEST(Processes, HaveMadGraphsDiagramAndSubprocessCounts) {
-  Model model = standard_model({});
+  Model model = Parameters().model();
   const auto all = [&](const std::string& text) { return expand(parse_process(text, model), model); };
   std::string process = "g g > t t~";
   for (const double count : {3, 16, 123, 1240}) {
@@ -227,7 +227,7 @@ TEST(Processes, BadOnesAreNamedWithTheirCause) {
                                                         {"g g > t t~, t > b w+, w+ > e+ ve", "brackets"},
                                                         {"g g > t t~, (t > b w+", "ends too soon"},
                                                         {"g g > g g g g g g g g", "too large"},
-                                                        {"e+ e- > a a a a a a a a a", "too large"}}) {
+                                                        {"e+ e- > a a a a a a a a a a a", "too large"}}) {
     EXPECT_THAT(input_error([&] { Amplitude(device, {process}); }), HasSubstr(cause));
   }
 }

@@ -84,7 +84,7 @@ FEMTO_ON_EVERY_DEVICE(CutKernel);
 TEST_P(CutKernel, AgreesWithEachCutWrittenPlainly) {
   constexpr std::size_t rows = 500;
   compute::Queue queue = device.queue();
-  const Model model = standard_model({});
+  const Model model = Parameters().model();
   // The cuts look only at the legs, so these need not have a diagram; the points need only the same masses.
   Diagrams diagrams(expand(parse_process("g g > g g", model), model)[0], model);
   diagrams.legs.resize(2);

@@ -13,8 +13,8 @@ class QuarkMixing : public test::DeviceTest {
  protected:
   double squared(const std::string& process, const std::array<double, 4>& wolfenstein) {
     Parameters parameters;
-    parameters.masses.erase(5);
-    parameters.wolfenstein = wolfenstein;
+    parameters.set("mb", "0");
+    for (int code = 1; const double value : wolfenstein) parameters.stated[{"wolfenstein", {code++}}] = value;
     const Amplitude amplitude(device, {process, parameters});
     compute::Queue queue = device.queue();
     const auto result = queue.allocate<double>(1);

@@ -33,7 +33,7 @@ std::string listing(const Program& program) {
 
 // The sizes, and the FNV-1a hash of the listing.
 std::string summary_of(const std::string& process) {
-  const Model model = standard_model({});
+  const Model model = Parameters().model();
   const Program program =
       compile(Diagrams(expand(parse_process(process, model), model)[0], model), model, {});
   std::uint64_t hash = 0xcbf29ce484222325;

@@ -13,6 +13,7 @@
 #include "femto/core/text.hpp"
 #include "femto/generate/generator.hpp"
 #include "femto/generate/integrand/problem.hpp"
+#include "support/support.hpp"
 
 namespace femto::generate {
 
@@ -27,6 +28,20 @@ inline GeneratorConfig configure(const std::string& processes, const std::string
     config.set(split(setting, "=")[0], split(setting, "=")[1]);
   return config;
 }
+
+/// The same for a model in a folder.
+inline GeneratorConfig configure_in(const std::filesystem::path& model, const std::string& processes,
+                                    const std::string& settings = "", double accuracy = 0.01) {
+  GeneratorConfig config{.accuracy = accuracy, .overweight = 0.01};
+  config.use_model(model.string());
+  std::ranges::copy(configure(processes).processes, std::back_inserter(config.processes));
+  for (const std::string_view setting : split(settings))
+    config.set(split(setting, "=")[0], split(setting, "=")[1]);
+  return config;
+}
+
+inline std::filesystem::path menagerie() { return test::data_file("generate/models/menagerie"); }
+inline std::filesystem::path z_prime() { return test::data_file("../../examples/models/zprime"); }
 
 inline Problem problem_of(const GeneratorConfig& config, const Device& device) {
   return {RunSetup(config, device, Progress::silent()), {}, device, Progress::silent()};

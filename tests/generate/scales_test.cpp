@@ -178,7 +178,7 @@ class ClusteringScales : public test::DeviceTest {
     config.run.read(folder.write("run", between(between(text, "<MGRunCard>", "</MG"), "[CDATA[", "]]>")));
     config.parameters.read_card(folder.write("parameters", between(text, "<slha>", "</slha>")));
     config.set("use_syst", "T");
-    const Model model = standard_model(config.parameters);
+    const Model model = config.parameters.model();
 
     std::map<std::string, GivenPoints> subprocesses;
     std::size_t compared = 0;

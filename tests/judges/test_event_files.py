@@ -1,5 +1,6 @@
 """Other programs read and shower femto's events."""
 
+import os
 import re
 import subprocess
 import sys
@@ -76,6 +77,20 @@ def test_pythia_merges_the_example(femto, root, tmp_path):
     assert shower(tmp_path / "a.lhe") == (300, [])
     kept, errors = shower(tmp_path / "a.lhe", *card.with_suffix(".cmnd").read_text().splitlines())
     assert errors == [] and 100 < kept < 200  # the shower's hard emissions veto about half
+
+
+def test_pythia_decays_a_new_particle_by_the_files_tables(femto, root, tmp_path):
+    model = ("--model", root / "examples/models/zprime", "--set", "WZp=auto")
+    femto("generate", "p p > zp j", *model, *QUICK, "--events", 200, "-o", "a.lhe")
+    assert shower(tmp_path / "a.lhe") == (200, [])
+
+
+@pytest.mark.parametrize("cards", ["ChargedHiggsToCB_M160", "ggh01j_M125_HiggsPt120toInf", "tcFCNC_cHDecay"])
+def test_pythia_showers_cms_searches(femto, reference, tmp_path, cards):
+    paths = {"FEMTO_MODEL_PATH": reference / "ufo/models", "LHAPDF_DATA_PATH": reference / "generate/pdf"}
+    run = ("--cards", reference / "cards/ufo" / cards, "--set", "lhaid=315200", *QUICK, "--events", 200)
+    femto("generate", *run, "-o", "a.lhe", env=os.environ | paths)
+    assert shower(tmp_path / "a.lhe") == (200, [])
 
 
 def test_hepmc3_reads_them(femto, tmp_path):

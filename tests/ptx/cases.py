@@ -33,6 +33,7 @@ TESTS = [
     ("tensor", "PackedBlocks.*"),
     ("cc", "CoupledCluster.IsExactForTwoParticles"),
     ("generate", "Amplitudes.AgreeWithMadGraph"),
+    ("generate", "AnyModel.AgreesWithMadGraph"),
     ("generate", "Amplitudes.AreTheSameByPointsAndBySteps"),
     ("generate", "WholeEvents.AGridpackGives*"),
     ("generate", "Generators.APointIsRetraced*"),
@@ -61,6 +62,10 @@ COMMANDS = {
     "screening": [
         "generate 'u u~ > e+ e- g g g' --accuracy 0.3 --overweight 0.5 --seed 1 --gridpack {out}/pack",
         "generate --from {out}/pack --events 1 --seed 2 -o {out}/a.lhe",
+    ],
+    "radiating beams and a frame": [
+        "generate 'e+ e- > z{0} h' --set ebeam=125 --set pdlabel=isronlyll --set me_frame=3 --accuracy 0.1"
+        " --overweight 0.1 --seed 1"
     ],
     "decays": [
         "generate --cards examples/generate/tops --accuracy 0.1 --seed 1 --gridpack {out}/pack",

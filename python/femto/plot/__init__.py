@@ -4,10 +4,12 @@ from femto.plot.calorimeters import clusters, hgcal, pflow
 from femto.plot.cc import convergence, equation_of_state
 from femto.plot.chamber import tpc
 from femto.plot.events import distributions, histogram
+from femto.plot.scans import cross_sections
 
 __all__ = [
     "clusters",
     "convergence",
+    "cross_sections",
     "distributions",
     "equation_of_state",
     "hgcal",

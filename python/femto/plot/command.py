@@ -21,6 +21,7 @@ from femto.plot._common import set_title
 _FILES = """\
 FILE is recognised by its contents:
   events (.lhe)                       distributions, with error bars
+  generate's --scan-table             the cross section against the scanned parameters
   hgcal's clusters or --hits-out      the showers from the side, and one layer
   pflow's clusters or --merged        the clusters in eta and phi
   clue's input, with --labels         the points by cluster
@@ -83,6 +84,8 @@ def _draw(flags: argparse.Namespace) -> Figure:
         return plot.convergence(_history_in(file, start))
 
     names = set(_core.column_names(file))
+    if "cross_section_pb" in names:
+        return plot.cross_sections(read_table(file))
     if {"density", "e_ref"} <= names:
         return plot.equation_of_state(file)
     if {"iteration", "energy", "residual"} <= names:

@@ -9,7 +9,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude/device_program.hpp"
-#include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/decays/widths.hpp"
 #include "femto/generate/phase_space/kernels/rambo.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
 
@@ -24,7 +24,10 @@ struct Amplitude::State {
 };
 
 Amplitude::Amplitude(const Device& device, const AmplitudeConfig& config, Progress& progress) {
-  const Model model = standard_model(with_widths_worked_out(config.parameters, device, progress));
+  if (!config.parameters.scans.empty())
+    throw InputError("only a cross section can be scanned; give each parameter one value");
+  const Model model =
+      model_for(with_widths_worked_out(config.parameters, device, progress), std::array{config.process});
   const std::vector<Subprocess> subprocesses = expand(parse_process(config.process, model), model, progress);
   try {
     if (subprocesses.size() > 1) {
@@ -33,6 +36,13 @@ Amplitude::Amplitude(const Device& device, const AmplitudeConfig& config, Progre
           subprocesses.size(), subprocesses[0].name(model)));
     }
     const Diagrams diagrams(subprocesses[0], model);
+    if (diagrams.empty())
+      throw InputError("with these parameters, the couplings of all its diagrams are zero");
+    for (const ParticleId leg : model.complex_masses ? diagrams.legs : std::vector<ParticleId>()) {
+      if (model[leg].width > 0)
+        throw InputError("in the complex-mass scheme " + model[leg].name +
+                         " needs a width of 0, since it is external");
+    }
     std::vector<Particle> particles(diagrams.legs.size());
     std::ranges::transform(diagrams.legs, particles.begin(), [&](ParticleId leg) { return model[leg]; });
     compute::Queue queue = device.queue();
@@ -40,7 +50,7 @@ Amplitude::Amplitude(const Device& device, const AmplitudeConfig& config, Progre
                           compile(diagrams, model, {.normalisation = subprocesses[0].normalisation(model)}),
                           config.precision);
     state_ = std::make_shared<const State>(
-        State{device, particles, diagrams.count(), config.parameters.alpha_s, std::move(program)});
+        State{device, particles, diagrams.count(), config.parameters.alpha_s(), std::move(program)});
   } catch (const InputError& error) {
     throw InputError("process " + quote(config.process) + ": " + error.what());
   }

@@ -11,6 +11,7 @@
 #include "femto/compute/table.hpp"
 #include "femto/core/progress.hpp"
 #include "femto/generate/model/model.hpp"
+#include "femto/generate/model/parameters.hpp"
 #include "femto/generate/precision.hpp"
 
 namespace femto::generate {

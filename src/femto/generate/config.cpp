@@ -10,29 +10,42 @@
 namespace femto::generate {
 
 void GeneratorConfig::set(std::string_view name, std::string_view value, Progress& progress) {
-  const Parameters before = parameters;
-  if (!parameters.set(name, value)) return set_run_setting(run, name, value, progress);
-  // The W's mass follows from the Z's and the couplings, which may be set in any order.
-  const Parameters::Entry entry = *Parameters::entry_named(name);
-  const bool moves_w = (entry.block == Parameters::Block::inputs && entry.code < 3) ||
-                       entry == Parameters::Entry{Parameters::Block::mass, 23};
-  if (parameters.masses == before.masses && parameters.inverse_alpha == before.inverse_alpha &&
-      parameters.fermi_constant == before.fermi_constant)
+  const std::optional<CardEntry> entry = parameters.entry_named(name);
+  const double before = entry ? parameters.value(*entry) : 0;
+  // A model may have a parameter that is named like a setting, but for its letter case.
+  if (std::ranges::count(RunCard::names(), name) > 0 || !parameters.set(name, value)) {
+    try {
+      return set_run_setting(run, name, value, progress);
+    } catch (const UnknownSetting&) {
+      throw UnknownSetting(name, parameters.names());
+    }
+  }
+  if (!entry || !parameters.theory->is_built_in() ||
+      (parameters.value(*entry) == before && !parameters.scans.contains(*entry)))
     return;
-  for (const int pdg : {entry.block == Parameters::Block::mass ? entry.code : 0, moves_w ? 24 : 0}) {
-    if (parameters.width(pdg) > 0 && !parameters.stated.contains({Parameters::Block::width, pdg}))
+  // The W's mass follows from the Z's and the couplings, which may be set in any order.
+  const bool moves_w = (entry->block == "sminputs" && entry->code[0] < 3) || entry == CardEntry::mass(23);
+  for (const int pdg : {entry->is_mass() ? entry->code[0] : 0, moves_w ? 24 : 0}) {
+    if (parameters.value(CardEntry::width(pdg)) > 0 && !parameters.stated.contains(CardEntry::width(pdg)))
       parameters.automatic_widths.insert(pdg);
   }
 }
 
-void GeneratorConfig::use_model(const std::string& name, const std::filesystem::path& restriction_card) {
-  parameters.restrict_to(name, restriction_card);
-  Model model = standard_model({});
-  for (const std::string& entry : processes) define_if_label(entry, model);
-  const bool has_five_flavours = parameters.massless.contains(5);
+void GeneratorConfig::use_model(const ModelRequest& request) {
+  parameters.use_model(request);
+  Model names = parameters.spectrum();
+  // A label of an earlier model goes if this one lacks its particles.
+  std::erase_if(processes, [&](const std::string& entry) {
+    return !Obstacles().attempt([&] { define_if_label(entry, names); });
+  });
+  const std::optional<ParticleId> bottom = names.find(5);
+  const bool has_five_flavours = parameters.is_massless(5);
   for (const std::string label : {"p", "j"}) {
-    if ((std::ranges::count(model.labels[label], *model.find("b")) > 0) != has_five_flavours)
-      processes.push_back(fmt::format("define {0} = {0}{1} b b~", label, has_five_flavours ? "" : " /"));
+    if (!bottom || !names.labels.contains(label) ||
+        (std::ranges::count(names.labels[label], *bottom) > 0) == has_five_flavours)
+      continue;
+    processes.push_back(fmt::format("define {0} = {0}{1} {2} {3}", label, has_five_flavours ? "" : " /",
+                                    names[*bottom].name, names[names[*bottom].anti].name));
   }
 }
 

@@ -58,7 +58,7 @@ struct Event {
   }
 };
 
-/// Other scales or another PDF, for which each event also gets a weight.
+/// Other scales, another PDF or other parameters, for which each event also gets a weight.
 struct Variation {
   double renormalisation_factor = 1;
   double factorisation_factor = 1;
@@ -67,12 +67,13 @@ struct Variation {
   double emission_factor = 1;  ///< on the scales of the emissions that MLM matching reweights
   std::string pdf_set, pdf_error_type;
   int pdf_member = 0;
+  std::string point, changes;  ///< the name of a reweighting point, and what it sets
 };
 
 struct Beam {
   int pdg = 2212;
   double energy = 0;
-  bool has_pdf = true;
+  bool has_pdf = true;  ///< also true of a lepton that radiates
   int pdf_id = 0;
 };
 

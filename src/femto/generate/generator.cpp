@@ -41,27 +41,58 @@ struct CheckedRun {
 };
 
 RunInfo info_of(const Problem& problem) {
-  return {.config = problem.setup.config,
-          .beams = problem.setup.beams,
-          .variations = problem.setup.variations,
-          .subprocesses = problem.subprocess_count};
+  RunInfo info{.config = problem.setup.config,
+               .beams = problem.setup.beams,
+               .variations = problem.setup.variations,
+               .subprocesses = problem.subprocess_count};
+  for (const ModelPoint& point : problem.setup.points)
+    info.variations.push_back({.point = point.name, .changes = point.changes});
+  return info;
 }
 
 // A particle lives for an exponential time with the mean hbar/Gamma.
-void add_lifetimes(Event& event, const GeneratorConfig& config, Dice& dice) {
+void add_lifetimes(Event& event, const Model& spectrum, double shortest, Dice& dice) {
   constexpr double hbar_c = 1.973269804e-13;  // GeV mm
   for (EventParticle& particle : std::span(event.particles).subspan(2)) {
-    const double width = config.parameters.width(particle.pdg);
+    const double width = spectrum[*spectrum.find(particle.pdg)].width;
     const double lifetime = width > 0 ? dice.exponential() * hbar_c / width : 0;
-    if (lifetime > config.run.time_of_flight) particle.lifetime = lifetime;
+    if (lifetime > shortest) particle.lifetime = lifetime;
   }
 }
+
+/// The cross sections that the weights of the reweighting points add up to.
+class ReweightedSums {
+ public:
+  /// `weight` is the event's, in units that make its mean the cross section.
+  void add(double weight, const std::vector<double>& factors) {
+    sums_.resize(factors.size()), squares_.resize(factors.size());
+    for (std::size_t i = 0; i < factors.size(); ++i)
+      sums_[i] += weight * factors[i], squares_[i] += std::pow(weight * factors[i], 2);
+    ++events_;
+  }
+
+  /// `share` is the relative error of the run's own integral.
+  std::vector<CrossSection> results(double share) const {
+    std::vector<CrossSection> all;
+    for (std::size_t i = 0; i < sums_.size(); ++i) {
+      const double mean = sums_[i] / events_,
+                   variance = std::max(squares_[i] / events_ - mean * mean, 0.0) / events_;
+      all.push_back({mean, std::hypot(std::sqrt(variance), share * mean)});
+    }
+    return all;
+  }
+
+ private:
+  std::vector<double> sums_, squares_;
+  double events_ = 0;
+};
 
 }  // namespace
 
 struct Generator::State {
   /// Without a gridpack, everything is warmed up.
-  State(const Device& device, GeneratorConfig config, const Gridpack* pack, Progress& progress) {
+  State(const Device& device, GeneratorConfig config, const Gridpack* pack, Progress& progress,
+        const State* earlier = nullptr) {
     Stopwatch watch;
     CheckedRun run(device, std::move(config), pack != nullptr ? pack->integrated_widths : integrated_widths,
                    progress);
@@ -75,8 +106,11 @@ struct Generator::State {
     }
     warm_up_times.add("setup", watch.seconds());
     for (std::size_t i = 0; i < integrations.size(); ++i) {
-      pack != nullptr ? pack->restore(i, integrations[i], progress, warm_up_times)
-                      : integrations[i].warm_up(progress, warm_up_times);
+      pack != nullptr
+          ? pack->restore(i, integrations[i], progress, warm_up_times)
+          : integrations[i].warm_up(
+                progress, warm_up_times,
+                earlier != nullptr && i < earlier->integrations.size() ? &earlier->integrations[i] : nullptr);
     }
 
     const Tuning& tuning = production().tuning();
@@ -101,6 +135,10 @@ struct Generator::State {
 
 Generator::Generator(const Device& device, GeneratorConfig config, Progress& progress)
     : state_(std::make_shared<State>(device, std::move(config), nullptr, progress)) {}
+
+Generator::Generator(const Device& device, GeneratorConfig config, const Generator& earlier,
+                     Progress& progress)
+    : state_(std::make_shared<State>(device, std::move(config), nullptr, progress, earlier.state_.get())) {}
 
 RunInfo Generator::dry_run(const Device& device, GeneratorConfig config, Progress& progress) {
   return info_of(*CheckedRun(device, std::move(config), {}, progress).production);
@@ -145,17 +183,25 @@ EventSummary Generator::generate(const EventRequest& request,
   Decayer decayer(state_->decay_sources, info().beams, stream.seed);
   EventSummary summary;
   double excess = 0;
+  const Model spectrum = config.run.time_of_flight >= 0 ? config.parameters.spectrum() : Model();
+  ReweightedSums reweighted;
   const auto finish = [&](HardEvent& hard) {
     Event& event = hard.event;
     Dice dice(~stream.seed, hard.point);
-    decayer.decay(hard, dice);
-    if (config.run.time_of_flight >= 0) add_lifetimes(event, config, dice);
+    const std::vector<SpinDensities> decays = decayer.decay(hard, dice);
+    if (config.run.time_of_flight >= 0) add_lifetimes(event, spectrum, config.run.time_of_flight, dice);
     const double size = std::abs(event.weight);
     const double factor =
         mean_weight * (request.weighted ? tuning.nonzero_fraction / tuning.mean_magnitude : 1 / size);
     if (!request.weighted) excess += std::max(size / tuning.maximum_weight - 1, 0.0);
     event.weight = request.weighted ? factor * event.weight : std::copysign(mean_weight, event.weight);
     for (double& weight : event.variation_weights) weight *= factor;
+    if (!config.reweighting.empty()) {
+      const std::vector<double> factors = reweighting_factors(
+          {&state_->production().problem().groups[hard.group].basis, std::move(hard.densities)}, decays);
+      for (const double each : factors) event.variation_weights.push_back(each * event.weight);
+      reweighted.add(event.weight * tuning.mean_magnitude / mean_weight, factors);
+    }
     summary.points_tried = hard.point + 1;
     return std::move(event);
   };
@@ -173,6 +219,7 @@ EventSummary Generator::generate(const EventRequest& request,
   });
 
   summary.times.add(decayer.times());
+  summary.reweighted = reweighted.results(tuning.total.error / tuning.mean_magnitude);
   summary.overweight_fraction = excess > 0 ? excess / (excess + static_cast<double>(summary.events)) : 0;
   return summary;
 }

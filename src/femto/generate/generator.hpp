@@ -52,7 +52,8 @@ struct EventSummary {
   /// The share of the cross section that lay above the maximum weight. Those events get the weight of the
   /// rest.
   double overweight_fraction = 0;
-  StageTimes times;  ///< summed over the threads
+  std::vector<CrossSection> reweighted;  ///< at each reweighting point, as the events' weights give it
+  StageTimes times;                      ///< summed over the threads
   std::size_t bytes_to_host = 0;
   std::size_t bytes_to_device = 0;
 };
@@ -62,6 +63,10 @@ struct EventSummary {
 class Generator {
  public:
   Generator(const Device& device, GeneratorConfig config, Progress& progress = Progress::silent());
+
+  /// The same, starting from the grids of a run with other parameters, such as the last point of a scan.
+  Generator(const Device& device, GeneratorConfig config, const Generator& earlier,
+            Progress& progress = Progress::silent());
 
   /// Finds the subprocesses and checks every setting, without integrating, so the result has no cross
   /// section. Like the constructor, it throws a `Refusal` that lists every obstacle.

@@ -4,6 +4,7 @@
 
 #include "femto/generate/amplitude/currents.hpp"
 #include "femto/generate/amplitude/kernels/program.hpp"
+#include "femto/generate/amplitude/routines.hpp"
 
 namespace femto::generate {
 
@@ -23,6 +24,7 @@ struct ChiralCurrent {
     Form result = Form::scalar;
     const Fusion* fusion = nullptr;
     const ColourTable* colour_table = nullptr;
+    const Routines::Entry* routine = nullptr;  ///< of a general operation
   };
 
   const Current* current = nullptr;
@@ -30,6 +32,7 @@ struct ChiralCurrent {
   Form source_form = Form::scalar;
   Form form = Form::scalar;  ///< after the propagator
   double width = 0;
+  const Routines::Entry* numerator = nullptr;  ///< unless the kernel knows it
   std::vector<Term> terms;
 };
 
@@ -37,6 +40,7 @@ struct ChiralOptions {
   bool real_polarisations = true;
   bool spacelike_widths = true;
   LegSet left_handed_only = 0;
+  int incoming = 2;
 };
 
 struct ChiralCurrents {
@@ -48,6 +52,7 @@ struct ChiralCurrents {
   std::vector<ChiralCurrent> all;
   std::vector<std::vector<int>> of_current;
   LegSet fermions = 0;
+  Routines routines;
 };
 
 }  // namespace femto::generate

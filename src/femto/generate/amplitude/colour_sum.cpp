@@ -1,6 +1,7 @@
 #include "femto/generate/amplitude/colour_sum.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <numeric>
@@ -65,6 +66,12 @@ bool commute(const Symmetry& a, const Symmetry& b) {
 std::vector<Symmetry> commuting_symmetries(std::span<const ColourTensor> basis,
                                            std::span<const Colour> legs) {
   std::vector<Symmetry> symmetries;
+  // With sextets or epsilons the bases are small, and conjugation is no symmetry.
+  const auto has_junctions = [](const ColourTensor& tensor) {
+    return std::ranges::any_of(tensor, [](const auto& term) { return term.first.has_junctions(); });
+  };
+  if (basis.empty() || std::ranges::any_of(legs, is_sextet) || std::ranges::any_of(basis, has_junctions))
+    return symmetries;
   const auto consider = [&](const auto& transform) {
     std::vector<ColourTensor> images(basis.size());
     std::ranges::transform(basis, images.begin(), transform);
@@ -86,14 +93,9 @@ std::vector<Symmetry> commuting_symmetries(std::span<const ColourTensor> basis,
 
 // Removes each gluon's U(1) part, after which colour lines can be summed as if there were nine gluons.
 ColourTensor without_traces(ColourTensor tensor, std::span<const Colour> legs) {
-  for (int gluon = 0; gluon < std::ssize(legs); ++gluon) {
-    if (legs[gluon] != Colour::octet) continue;
-    for (auto [flow, coefficient] : ColourTensor(tensor)) {
-      const bool is_loop = flow.next(gluon) == gluon;
-      flow.link(flow.previous(gluon), flow.next(gluon));
-      flow.link(gluon, gluon);
-      tensor.emplace_back(flow, is_loop ? -coefficient : -coefficient / 3);
-    }
+  for (int leg = 0; leg < std::ssize(legs); ++leg) {
+    if (legs[leg] != Colour::octet) continue;
+    add_multiple(tensor, -1.0 / 3, with_octet_traced(tensor, leg));
     tensor = simplified(std::move(tensor));
   }
   return tensor;
@@ -102,26 +104,71 @@ ColourTensor without_traces(ColourTensor tensor, std::span<const Colour> legs) {
 // A factor of three for each closed line that a flow makes with the conjugate of another.
 class Overlap {
  public:
-  Overlap(Flow flow, int legs) {
-    for (int leg = 0; leg < legs; ++leg) {
-      if (flow.next(leg) == Flow::none) continue;
-      before_[flow.next(leg)] = leg;
-      starts_ |= single_leg(leg);
+  explicit Overlap(const Flow& flow) : flow_(flow), has_junctions_(flow.has_junctions()) {
+    for (int label = 0; label < Flow::labels && !has_junctions_; ++label) {
+      if (flow.next(label) == Flow::none) continue;
+      before_[flow.next(label)] = static_cast<std::uint8_t>(label);
+      starts_ |= std::uint64_t{1} << label;
     }
   }
 
-  double with(Flow other) const {
+  double with(const Flow& other, bool other_has_junctions) const {
+    if (has_junctions_ || other_has_junctions) return with_junctions(other);
     double product = 1;
-    for (LegSet left = starts_; left != 0; product *= 3) {
-      for (int leg = lowest_leg(left); has_leg(left, leg); leg = before_[other.next(leg)])
-        left ^= single_leg(leg);
+    for (std::uint64_t left = starts_; left != 0; product *= 3) {
+      for (int label = std::countr_zero(left); (left >> label & 1) != 0; label = before_[other.next(label)])
+        left ^= std::uint64_t{1} << label;
     }
     return product;
   }
 
  private:
-  std::array<int, max_legs> before_{};
-  LegSet starts_ = 0;
+  // A line goes forward through this flow and back through the other. The start of a line at a label is the
+  // point `label`, and its end the point `labels + label`.
+  using Successors = std::array<int, 2 * Flow::labels>;
+  using Triples = std::vector<std::vector<int>>;
+
+  double with_junctions(const Flow& other) const {
+    Successors next;
+    for (int label = 0; label < Flow::labels; ++label) {
+      const int after = flow_.next(label), before = other.previous(label);
+      next[label] = after == Flow::none || Flow::is_junction(after) ? Flow::none : Flow::labels + after;
+      next[Flow::labels + label] = Flow::is_junction(before) ? Flow::none : before;
+    }
+    Triples stopping, starting;
+    const auto add = [](Triples& triples, const Flow& flow, Flow::End end) {
+      for (int index = 0; index < Flow::junctions; ++index) {
+        std::vector<int> points = flow.members(Flow::junction(index), end);
+        for (int& point : points) point += end == Flow::End::of_lines ? 0 : Flow::labels;
+        if (!points.empty()) triples.push_back(points);
+      }
+    };
+    add(stopping, flow_, Flow::End::of_lines), add(stopping, other, Flow::End::start_of_lines);
+    add(starting, flow_, Flow::End::start_of_lines), add(starting, other, Flow::End::of_lines);
+    return with_pairs_expanded(next, stopping, starting);
+  }
+
+  // The product of two epsilons is the determinant of Kronecker deltas.
+  static double with_pairs_expanded(Successors next, std::span<const std::vector<int>> stopping,
+                                    std::span<const std::vector<int>> starting) {
+    double result = stopping.empty() ? 1 : 0;
+    for (int start = 0; start < 2 * Flow::labels && stopping.empty(); ++start) {
+      result *= next[start] != Flow::none ? 3 : 1;
+      for (int point = start; point != Flow::none;) point = std::exchange(next[point], Flow::none);
+    }
+    for (int shift = 0; shift < 3 && !stopping.empty(); ++shift) {
+      for (const int step : {1, 2}) {
+        for (int i = 0; i < 3; ++i) next[stopping[0][i]] = starting[0][(shift + step * i) % 3];
+        result += (step == 1 ? 1 : -1) * with_pairs_expanded(next, stopping.subspan(1), starting.subspan(1));
+      }
+    }
+    return result;
+  }
+
+  Flow flow_;
+  bool has_junctions_;
+  std::array<std::uint8_t, Flow::labels> before_{};
+  std::uint64_t starts_ = 0;
 };
 
 Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour> legs,
@@ -132,6 +179,8 @@ Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<con
   }
   flows = simplified(std::move(flows));
 
+  const bool has_junctions =
+      std::ranges::any_of(flows, [](const auto& term) { return term.first.has_junctions(); });
   const auto size = std::ssize(basis);
   Eigen::MatrixXd matrix(size, size);
   std::vector<bool> known(basis.size());
@@ -139,8 +188,9 @@ Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<con
     if (known[k]) continue;
     for (auto& term : flows) term.second = 0;
     for (const auto& [flow, coefficient] : without_traces(basis[k], legs)) {
-      const Overlap overlap(flow, static_cast<int>(legs.size()));
-      for (auto& [other, sum] : flows) sum += coefficient * overlap.with(other);
+      const Overlap overlap(flow);
+      for (auto& [other, sum] : flows)
+        sum += coefficient * overlap.with(other, has_junctions && other.has_junctions());
     }
     for (std::size_t row = 0; row < basis.size(); ++row) {
       matrix(row, k) = 0;

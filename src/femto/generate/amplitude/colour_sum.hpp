@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "femto/generate/amplitude/colour_tensor.hpp"
+#include "femto/generate/amplitude/colour_basis.hpp"
 #include "femto/generate/amplitude/kernels/program.hpp"
 
 namespace femto::generate {

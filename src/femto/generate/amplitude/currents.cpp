@@ -20,8 +20,9 @@ class Recentring {
       : diagrams_(diagrams), model_(model), result_(result) {
     for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
       const ParticleId particle = diagrams.legs[leg];
-      result.currents.push_back(
-          {.legs = single_leg(leg), .particle = leg < diagrams.incoming ? particle : model[particle].anti});
+      result.currents.push_back({.legs = single_leg(leg),
+                                 .particle = leg < diagrams.incoming ? particle : model[particle].anti,
+                                 .helicities = diagrams.helicities[leg]});
     }
   }
 
@@ -42,7 +43,7 @@ class Recentring {
     for (auto& [largest, fusions] : around) {
       const Current& branch = result_.currents[largest];
       const int rest = intern({diagrams_.all_legs() ^ branch.legs, model_[branch.particle].anti,
-                               Ending::amputated, false, std::move(fusions)});
+                               Ending::amputated, false, 0, std::move(fusions)});
       result_.closures.push_back({largest, rest, diagrams_.edges[root].orders});
     }
   }
@@ -77,7 +78,7 @@ class Recentring {
   }
 
   Fusion fusion(const Junction& junction, int open_edge) {
-    const Model::Completion& seating = junction.branching->seating;
+    const VertexTable::Seating& seating = junction.branching->seating;
     Fusion result{.vertex = seating.vertex};
     const auto seat = [&](int edge, int slot) {
       if (edge == open_edge) {
@@ -94,7 +95,7 @@ class Recentring {
 
   Current propagator(const Edge& edge, LegSet legs, ParticleId particle) const {
     return {legs, particle, edge.vetoed_on_shell ? Ending::vetoed_propagator : Ending::propagator,
-            !diagrams_.is_s_channel(edge)};
+            !diagrams_.is_s_channel(edge), edge.helicities};
   }
 
   // The current of an edge's own legs.
@@ -121,7 +122,7 @@ class Recentring {
   int intern(Current current) {
     std::ranges::sort(current.fusions);
     const auto [known, is_new] =
-        interned_.try_emplace({current.ending, current.fusions}, result_.currents.size());
+        interned_.try_emplace({current.ending, current.helicities, current.fusions}, result_.currents.size());
     if (is_new) result_.currents.push_back(std::move(current));
     return known->second;
   }
@@ -133,7 +134,7 @@ class Recentring {
   std::vector<std::vector<Junction>> parents_;
   std::map<int, int> inward_;
   std::map<int, int> outward_;
-  std::map<std::pair<Ending, std::vector<Fusion>>, int> interned_;
+  std::map<std::tuple<Ending, HelicitySet, std::vector<Fusion>>, int> interned_;
 };
 
 std::vector<ColourTensor> contract_each(const Current& input, const std::vector<ColourTensor>& tensors,
@@ -157,14 +158,13 @@ void add_colour(Current& current, const std::vector<Current>& currents, const Mo
                 ColourAccuracy accuracy) {
   std::vector<ColourTensor> all;
   if (current.ending == Ending::external)
-    all = {external_colour(lowest_leg(current.legs), model[current.particle].colour)};
+    all = {colour_identity(lowest_leg(current.legs), Flow::open, model[current.particle].colour)};
   std::vector<std::vector<std::vector<ColourTensor>>> by_fusion;
   for (const Fusion& fusion : current.fusions) {
-    const Vertex& vertex = model.vertex(fusion.vertex);
     auto& by_term = by_fusion.emplace_back();
-    for (const VertexTerm& term : vertex.terms) {
-      std::vector<ColourTensor> products = {vertex_colour(term, vertex, model)};
-      for (int slot = 0; slot < 4; ++slot) {
+    for (const VertexTerm& term : model.terms(fusion.vertex)) {
+      std::vector<ColourTensor> products = {term.colour};
+      for (int slot = 0; slot < max_vertex_legs; ++slot) {
         if (fusion.inputs[slot] >= 0)
           products = contract_each(currents[fusion.inputs[slot]], products, Flow::slot(slot), accuracy);
       }
@@ -213,7 +213,7 @@ Currents::Currents(const DiagramTrees& trees, const Model& model) : components(t
         table.push_back({{static_cast<std::uint32_t>(own.size()), 1}});
         own.push_back(key);
       }
-      current.colour_tables.emplace_back(model.vertex(fusion.vertex).terms.size(), table);
+      current.colour_tables.emplace_back(model.terms(fusion.vertex).size(), table);
     }
     current.components = own.size();
     keys.push_back(std::move(own));
@@ -226,7 +226,7 @@ Currents::Currents(const DiagramTrees& trees, const Model& model) : components(t
 }
 
 Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy) {
-  diagrams.require_few_colours(model);
+  require_few_colours(diagrams.legs, model);
   Recentring recentring(diagrams, model, *this);
   for (const int root : diagrams.roots) recentring.add_root(root);
   for (Current& current : currents) add_colour(current, currents, model, accuracy);

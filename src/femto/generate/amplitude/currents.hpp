@@ -3,7 +3,7 @@
 #include <compare>
 #include <vector>
 
-#include "femto/generate/amplitude/colour_tensor.hpp"
+#include "femto/generate/amplitude/colour_basis.hpp"
 #include "femto/generate/process/trees.hpp"
 
 namespace femto::generate {
@@ -12,7 +12,7 @@ namespace femto::generate {
 struct Fusion {
   int vertex = 0;
   int open_slot = 0;
-  std::array<int, 4> inputs = {-1, -1, -1, -1};  ///< by slot
+  std::array<int, max_vertex_legs> inputs = {-1, -1, -1, -1, -1, -1, -1, -1};  ///< by slot
 
   auto operator<=>(const Fusion&) const = default;
 };
@@ -29,6 +29,7 @@ struct Current {
   ParticleId particle = 0;  ///< as it enters the next vertex
   Ending ending = Ending::external;
   bool spacelike = false;
+  HelicitySet helicities = 0;  ///< of the particle as it is, whichever way the current runs
   std::vector<Fusion> fusions;
 
   ColourBasis colours;

@@ -23,7 +23,14 @@ DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program, Prec
                             ? std::vector<float>(program.colour_factors.begin(), program.colour_factors.end())
                             : std::vector<float>()),
             tables_.add(queue, program.strong_powers),
-            tables_.add(queue, program.passes)},
+            tables_.add(queue, program.passes),
+            tables_.add(queue, program.calls),
+            tables_.add(queue, program.operands),
+            tables_.add(queue, program.routines.levels),
+            tables_.add(queue, program.routines.loads),
+            tables_.add(queue, program.routines.steps),
+            tables_.add(queue, program.routines.summands),
+            tables_.add(queue, program.routines.outputs)},
       operations_(program.operations) {
   for (const std::vector<std::uint32_t>& level : program.levels) levels_.push_back(tables_.add(queue, level));
   queue.wait();
@@ -41,10 +48,10 @@ void DeviceProgram::run(compute::Queue& queue, Columns<const double> momenta, Sp
   if (schedule == Schedule::by_steps) return run_by_steps(queue, whole);
 
   constexpr double operations_per_task = 1e6;
-  queue.launch({.count = result.size(),
-                .scratch_bytes = point_bytes,
-                .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))},
-               whole);
+  const compute::Launch shape{.count = result.size(),
+                              .scratch_bytes = point_bytes,
+                              .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))};
+  view_.layout.is_general ? queue.launch(shape, RunGeneralProgram{whole}) : queue.launch(shape, whole);
 }
 
 void DeviceProgram::spin_amplitudes(compute::Queue& queue, Columns<const double> momenta,
@@ -57,7 +64,7 @@ void DeviceProgram::spin_amplitudes(compute::Queue& queue, Columns<const double>
 
 void DeviceProgram::run_by_steps(compute::Queue& queue, const RunProgram& whole) const {
   using compute::row_tile;
-  using Step = RunProgramStep::Step;
+  using Part = RunProgramStep::Part;
   const Layout& layout = view_.layout;
   const std::size_t helicities = view_.sectors.size() * layout.states, values = layout.size + helicities;
   const std::size_t amplitude_bytes = (2 * layout.colours + view_.strong_powers.size()) * sizeof(double);
@@ -73,12 +80,13 @@ void DeviceProgram::run_by_steps(compute::Queue& queue, const RunProgram& whole)
     const RunProgram part{view_, whole.momenta.slice_rows(first, rows),
                           whole.alpha_s.empty() ? whole.alpha_s : whole.alpha_s.slice(first, rows),
                           whole.fixed_alpha_s, whole.result.slice(first, rows)};
-    queue.launch(rows, RunProgramStep{Step::wave_functions, part, {}, lasting, padded});
+    queue.launch(rows, RunProgramStep{Part::wave_functions, part, {}, lasting, padded});
     for (const auto& nodes : levels_)
-      queue.launch(padded * nodes.size(), RunProgramStep{Step::currents, part, nodes, lasting, padded});
+      queue.launch({.count = padded * nodes.size(), .scratch_bytes = (1 + layout.work_size) * sizeof(double)},
+                   RunProgramStep{Part::currents, part, nodes, lasting, padded});
     queue.launch({.count = padded * helicities, .scratch_bytes = amplitude_bytes},
-                 RunProgramStep{Step::helicities, part, {}, lasting, padded});
-    queue.launch(rows, RunProgramStep{Step::total, part, {}, lasting, padded});
+                 RunProgramStep{Part::helicities, part, {}, lasting, padded});
+    queue.launch(rows, RunProgramStep{Part::total, part, {}, lasting, padded});
   }
 }
 

@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -29,16 +31,22 @@ std::uint32_t size_of(const std::vector<T>& values) {
 // With real couplings that conserve parity and no widths, flipping every helicity conjugates the amplitude.
 // One fermion can then be held at one helicity, which halves the work. Returns that fermion, if there is one.
 LegSet mirror_leg(const Diagrams& diagrams, const Model& model, const ProgramOptions& options) {
-  if (!options.use_parity) return 0;
-  const auto breaks_parity = [](const VertexTerm& term) {
-    return term.left != term.right || term.coupling.imag() != 0;
+  if (!options.use_parity || diagrams.is_polarised()) return 0;
+  const auto is_odd = [](const Monomial& monomial) {
+    return monomial.coefficient.imag() != 0 || !monomial.scalars.empty() ||
+           std::ranges::any_of(monomial.factors,
+                               [](const LorentzFactor& f) { return f.kind > LorentzFactor::Kind::momentum; });
+  };
+  const auto breaks_parity = [&](const VertexTerm& term) {
+    return term.left != term.right || term.left.imag() != 0 || term.coupling.imag() != 0 ||
+           std::ranges::any_of(term.structure, is_odd);
   };
   for (const Edge& edge : diagrams.edges) {
     const bool keeps_width =
         diagrams.is_propagator(edge) && (options.spacelike_widths || diagrams.is_s_channel(edge));
-    if (keeps_width && model[edge.particle].width != 0) return 0;
+    if ((keeps_width && model[edge.particle].width != 0) || model[edge.particle].propagator) return 0;
     for (const Branching& branching : edge.branchings) {
-      if (std::ranges::any_of(model.vertex(branching.seating.vertex).terms, breaks_parity)) return 0;
+      if (std::ranges::any_of(model.terms(branching.seating.vertex), breaks_parity)) return 0;
     }
   }
   const auto fermion =
@@ -56,7 +64,8 @@ class Compiler {
         legs_(static_cast<int>(diagrams.legs.size())),
         mirror_(mirror_leg(diagrams, model, options)),
         currents_(currents),
-        chiral_(currents_, model, {options.outcome != Outcome::helicity, options.spacelike_widths, mirror_}),
+        chiral_(currents_, model,
+                {options.outcome != Outcome::helicity, options.spacelike_widths, mirror_, diagrams.incoming}),
         stored_(chiral_.all.size()) {}
 
   Program compile() {
@@ -68,8 +77,14 @@ class Compiler {
     layout.outcome = options_.outcome;
     layout.outcomes = keeps_components_apart() ? layout.colours : size_of(program_.outcomes.helicities);
     layout.weights = reserve(layout.outcomes);
+    layout.work_size = std::max(layout.work_size, chiral_.routines.most_registers);
+    layout.work = reserve(layout.work_size);
+    layout.is_general |= layout.work_size > 0;
+    program_.routines = std::move(chiral_.routines.tables);
     program_.outcomes.mirrored = mirror_ != 0;
     layout.normalisation = options_.normalisation * (program_.outcomes.mirrored ? 2 : 1);
+    // An external sextet's basis vector, whose coefficients are 1, is twice the symmetric projector.
+    for (int leg = 0; leg < legs_; ++leg) layout.normalisation /= is_sextet(leg_particle(leg).colour) ? 4 : 1;
     return std::move(program_);
   }
 
@@ -93,11 +108,19 @@ class Compiler {
   }
 
   const Particle& leg_particle(int leg) const { return model_[diagrams_.legs[leg]]; }
-  bool is_massless_fermion(int leg) const {
-    return leg_particle(leg).spin == Spin::fermion && leg_particle(leg).mass == 0;
-  }
   std::uint32_t leg_states(int leg) const {
-    return is_massless_fermion(leg) || has_leg(mirror_, leg) ? 1 : leg_particle(leg).helicities();
+    const Particle& particle = leg_particle(leg);
+    return particle.is_chiral() || has_leg(mirror_, leg)
+               ? 1
+               : count_helicities(particle, diagrams_.helicities[leg]);
+  }
+
+  // A bit for each state of a wave function that has one of these helicities, or 0 for all.
+  static std::uint8_t kept_states(const Particle& particle, HelicitySet helicities, bool is_incoming) {
+    unsigned states = 0;
+    for (int state = 0; state < particle.helicities() && helicities != 0; ++state)
+      states |= has_helicity(helicities, (is_incoming ? 1 : -1) * particle.helicity(state)) ? 1 << state : 0;
+    return static_cast<std::uint8_t>(states);
   }
 
   // States count in mixed radix, with the lowest leg varying fastest.
@@ -137,9 +160,14 @@ class Compiler {
     reserve(4 * legs_);
     for (int leg = 0; leg < legs_; ++leg) {
       const Form form = chiral_.all[chiral_.of_current[leg][0]].form;
-      const std::uint32_t offset = reserve(leg_particle(leg).helicities() * form_size(form));
+      const Particle& particle = leg_particle(leg);
+      const std::uint32_t offset = reserve(particle.helicities() * form_size(form));
+      const std::uint8_t kept =
+          particle.is_chiral() ? 0
+                               : kept_states(particle, diagrams_.helicities[leg], leg < diagrams_.incoming);
+      program_.layout.is_general |= kept != 0 || form == Form::tensor;
       program_.externals.push_back({offset, form, leg < diagrams_.incoming, leg == options_.ward_leg,
-                                    leg == 0 && diagrams_.incoming == 1, leg_particle(leg).mass});
+                                    leg == 0 && diagrams_.incoming == 1, particle.mass, kept});
       for (const int index : chiral_.of_current[leg]) {
         const Form hand = chiral_.all[index].form;
         const std::uint32_t start = offset + (hand == Form::right ? form_size(form) : 0);
@@ -155,7 +183,7 @@ class Compiler {
     for (const ChiralCurrent::Input& input : term.inputs)
       combinations *= stored_[input.current].components.size();
     for (std::size_t combination = 0; combination < combinations; ++combination) {
-      std::array<Operand, 3> operands;
+      std::array<Operand, max_vertex_legs - 1> operands;
       std::size_t entry = 0;
       std::size_t digits = combination;
       for (std::size_t i = 0; i < term.inputs.size(); ++i) {
@@ -169,7 +197,7 @@ class Compiler {
                           half_offset(operand.form, input.form);
         operand.form = input.form;
         operand.state_map = state_map(chiral_.all[input.current].current->legs, legs);
-        if (term.operation == Operation::triple_vector)
+        if (term.operation == Operation::triple_vector || term.operation == Operation::general)
           operand.momentum = momentum_of(chiral_.all[input.current].current->legs);
       }
       const ColourBasis::Coordinates& colours = (*term.colour_table)[entry];
@@ -177,8 +205,23 @@ class Compiler {
       const Range targets{size_of(program_.targets), size_of(program_.targets) + size_of(colours)};
       for (const auto& [component, coefficient] : colours)
         program_.targets.push_back({component, coefficient * factor});
+      program_.operations += states_of(legs) * 6.0 * static_cast<double>(colours.size());
+      if (term.operation == Operation::general) {
+        add_call(*term.routine, std::span(operands).first(term.inputs.size()), targets);
+        continue;
+      }
       program_.instructions.push_back({term.operation, operands[0], operands[1], operands[2], targets});
-      program_.operations += states_of(legs) * (24.0 + 6.0 * static_cast<double>(colours.size()));
+      program_.operations += states_of(legs) * 24.0;
+    }
+  }
+
+  void add_call(const Routines::Entry& entry, std::span<const Operand> operands, Range targets) {
+    program_.calls.push_back({entry.routine, size_of(program_.operands), targets});
+    program_.operands.insert(program_.operands.end(), operands.begin(), operands.end());
+    // A summand takes as long as three operations whose values are in registers.
+    for (double times = 3; const std::uint32_t level : std::views::iota(0U, size_of(entry.work))) {
+      times *= level > 0 ? operands[level - 1].states : 1;
+      program_.operations += times * entry.work[level];
     }
   }
 
@@ -204,7 +247,7 @@ class Compiler {
 
     std::vector<std::uint32_t>& components = stored_[index].components;
     const std::uint32_t first_instruction = size_of(program_.instructions);
-    const std::uint32_t size = form_size(chiral.form);
+    const std::uint32_t first_call = size_of(program_.calls), size = form_size(chiral.form);
     const auto add_part = [&](const ChiralCurrent::Term& term, double factor) {
       const std::size_t first_target = program_.targets.size();
       if (factor != 0) add_instructions(term, factor, current.legs);
@@ -223,6 +266,15 @@ class Compiler {
     const bool amputated = current.ending == Current::Ending::amputated;
     const bool vetoed = current.ending == Current::Ending::vetoed_propagator;
     const double pole_factor = current.spacelike ? 1 : model_[current.particle].pole_factor;
+    const Particle& particle = model_[current.particle];
+    if (current.helicities != 0 && particle.mass == 0)
+      throw InputError("a massless particle cannot decay with a polarisation");
+    const std::uint8_t kept =
+        particle.spin == Spin::scalar
+            ? 0
+            : kept_states(particle, current.helicities, (current.legs & first_legs(diagrams_.incoming)) != 0);
+    if (kept != 0)
+      program_.layout.work_size = std::max(program_.layout.work_size, (2 * most_states + 1) * size);
     const Node node{.offset = reserve(std::size_t{states} * components.size() * size),
                     .stride = size_of(components) * size,
                     .entries = states * size_of(components),
@@ -231,12 +283,16 @@ class Compiler {
                     .imaginary_end = imaginary_end,
                     .form = chiral.source_form,
                     .amputated = amputated,
-                    .mass = model_[current.particle].mass,
+                    .mass = particle.mass,
                     .width = chiral.width,
                     .window = chiral.width * (vetoed             ? options_.veto_widths
                                               : pole_factor != 1 ? pole_widths
                                                                  : 0),
-                    .window_factor = vetoed ? 0 : pole_factor};
+                    .window_factor = vetoed ? 0 : pole_factor,
+                    .calls = {first_call, size_of(program_.calls)},
+                    .numerator = chiral.numerator != nullptr ? chiral.numerator->routine : Routine(),
+                    .has_own_denominator = chiral.numerator != nullptr && particle.propagator,
+                    .kept_states = kept};
     program_.levels.resize(legs_);
     program_.levels[leg_count(current.legs)].push_back(size_of(program_.nodes));
     program_.nodes.push_back(node);
@@ -276,16 +332,21 @@ class Compiler {
     if (diagrams_.squared_orders.empty() || options_.outcome != Outcome::none)
       return program_.passes.assign(1 + orders_.size(), 1);
 
-    const auto add_pass = [&](double factor, std::size_t first, std::size_t second, double relative_sign) {
+    // The limits do not see the power of g_s.
+    std::vector<Orders> kinds = orders_;
+    for (Orders& kind : kinds) kind[strong_order] = 0;
+    const auto add_pass = [&](double factor, const Orders& first, const Orders& second,
+                              double relative_sign) {
       program_.passes.push_back(factor);
-      for (std::size_t o = 0; o < orders_.size(); ++o)
-        program_.passes.push_back(o == first ? 1 : o == second ? relative_sign : 0);
+      for (const Orders& kind : kinds)
+        program_.passes.push_back(kind == first ? 1 : kind == second ? relative_sign : 0);
     };
-    for (std::size_t first = 0; first < orders_.size(); ++first) {
-      for (std::size_t second = first; second < orders_.size(); ++second) {
-        if (!diagrams_.interfere(orders_[first], orders_[second])) continue;
-        add_pass(first == second ? 1 : 0.5, first, second, 1);
-        if (first != second) add_pass(-0.5, first, second, -1);
+    const std::set<Orders> distinct(kinds.begin(), kinds.end());
+    for (auto first = distinct.begin(); first != distinct.end(); ++first) {
+      for (auto second = first; second != distinct.end(); ++second) {
+        if (!diagrams_.interfere(*first, *second)) continue;
+        add_pass(first == second ? 1 : 0.5, *first, *second, 1);
+        if (first != second) add_pass(-0.5, *first, *second, -1);
       }
     }
   }
@@ -351,8 +412,13 @@ class Compiler {
     for (std::uint32_t state = 0; state < program_.layout.states; ++state) {
       Helicities& helicities = program_.outcomes.helicities.emplace_back();
       for (int leg = 0; leg < legs_; ++leg) {
-        const std::uint32_t index = has_leg(right_handed, leg) ? 1 : digit(state, diagrams_.all_legs(), leg);
-        const int as_incoming = leg_particle(leg).spin == Spin::scalar ? 0 : std::array{-1, 1, 0}[index];
+        // Its state is the one at that place among those that it keeps.
+        LegSet kept = program_.externals[leg].kept_states != 0 ? program_.externals[leg].kept_states
+                                                               : first_legs(most_states);
+        for (std::uint32_t i = has_leg(right_handed, leg) ? 1 : digit(state, diagrams_.all_legs(), leg);
+             i > 0; --i)
+          kept &= kept - 1;
+        const int as_incoming = leg_particle(leg).helicity(lowest_leg(kept));
         helicities[leg] = static_cast<std::int8_t>(leg < diagrams_.incoming ? as_incoming : -as_incoming);
       }
     }

@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "femto/generate/amplitude/colour_tensor.hpp"
+#include "femto/generate/amplitude/arithmetic.hpp"
+#include "femto/generate/amplitude/colour_basis.hpp"
 #include "femto/generate/amplitude/kernels/program.hpp"
 #include "femto/generate/process/trees.hpp"
 
@@ -36,6 +37,9 @@ struct Program {
   std::vector<std::vector<std::uint32_t>>
       levels;  ///< of nodes, by their number of legs; each needs only lower ones
   std::vector<Instruction> instructions;
+  std::vector<Call> calls;
+  std::vector<Operand> operands;  ///< of the calls
+  RoutineTables routines;
   std::vector<Closing> closings;
   std::vector<Range> sectors;  ///< of closings; a sector is one setting of the massless fermions' helicities
   std::vector<Range> target_ranges;
@@ -47,7 +51,7 @@ struct Program {
 
   /// |M|^2 is a sum of passes, each a sign times |sum_o weight_o g_s^power_o A_o|^2: one pass of unit
   /// weights, unless squared orders are limited. A pass is stored as its sign, then its weights.
-  std::vector<std::uint32_t> strong_powers;
+  std::vector<int> strong_powers;
   std::vector<double> passes;
 
   Outcomes outcomes;

@@ -53,12 +53,13 @@ class CardSet {
         obstacles.add(name +
                       ": femto cannot honour Fortran cuts or scales, and they would change the physics");
       if (name.ends_with(".patch")) obstacles.add(name + ": femto cannot honour a patch of MadGraph's code");
-      if (name.ends_with("_reweight_card.dat")) obstacles.add(name + ": femto cannot honour a reweight card");
       const std::string ending = name.substr(prefix_.size()), lower = to_lower(ending);
       if ((lower.find("madspin") != std::string::npos && ending != "_madspin_card.dat") ||
+          (lower.find("reweight") != std::string::npos && ending != "_reweight_card.dat") ||
           (lower.find("customi") != std::string::npos && ending != "_customizecards.dat"))
         progress.warn(name +
-                      " is not read; a set's optional cards end in _madspin_card.dat, _customizecards.dat "
+                      " is not read; a set's optional cards end in _madspin_card.dat, _reweight_card.dat, "
+                      "_customizecards.dat "
                       "and _param_card.dat");
     }
   }
@@ -76,39 +77,56 @@ void GeneratorConfig::read_cards(const CardFiles& files, Progress& progress) {
   };
   const auto read_run = [&](const auto& file) { run.read(file, progress); };
   const auto read_parameters = [&](const auto& file) {
-    if (!parameters.model.empty()) parameters.read_card(file, progress);
+    if (!parameters.model_name.empty()) parameters.read_card(file, progress);
   };
   const auto read_madspin = [&](const auto& file) {
-    if (!parameters.model.empty()) read_madspin_card(file, progress);
+    if (!parameters.model_name.empty()) read_madspin_card(file, progress);
+  };
+  const auto read_reweight = [&](const auto& file) {
+    if (!parameters.model_name.empty()) read_reweight_card(file, progress);
   };
   const auto read_commands = [&](CommandFile file) {
     file.keeps_model = !files.model.empty();
     read(file.path, [&](const auto&) { run_commands(file, *this, progress); });
   };
-  if (!files.model.empty()) use_model(files.model);
+  if (!files.model.empty()) {
+    ModelRequest request(files.model);
+    request.beside =
+        (files.prefix.empty() ? files.process.empty() ? files.parameters : files.process : files.prefix)
+            .parent_path();
+    use_model(request);
+  }
 
   if (files.prefix.empty()) {
-    read(files.parameters, read_parameters);
+    if (files.process.empty()) read(files.parameters, read_parameters);
     read(files.run, read_run);
-    read_commands({.path = files.process, .has_madspin_card = !files.madspin.empty()});
-    return read(files.madspin, read_madspin);
+    read_commands({.path = files.process,
+                   .has_madspin_card = !files.madspin.empty(),
+                   .has_reweight_card = !files.reweight.empty(),
+                   .parameter_card = files.parameters});
+    read(files.madspin, read_madspin);
+    return read(files.reweight, read_reweight);
   }
   const CardSet set(files.prefix);
   const auto chosen = [&](const std::filesystem::path& own, std::string_view ending) {
     return own.empty() ? set.file(ending) : own;
   };
   const std::filesystem::path run_card = chosen(files.run, "_run_card.dat"),
-                              madspin_card = chosen(files.madspin, "_madspin_card.dat");
+                              madspin_card = chosen(files.madspin, "_madspin_card.dat"),
+                              reweight_card = chosen(files.reweight, "_reweight_card.dat");
   if (run_card.empty()) obstacles.add(fmt::format("there is no file {}_run_card.dat", set.prefix()));
   read_commands({.path = chosen(files.process, process_ending),
                  .has_madspin_card = !madspin_card.empty(),
+                 .has_reweight_card = !reweight_card.empty(),
                  .prefix = set.prefix()});
   read(run_card, read_run);
   read(chosen(files.parameters, "_param_card.dat"), read_parameters);
   read_commands({.path = set.file("_customizecards.dat"),
                  .follows_launch = true,
-                 .has_madspin_card = !madspin_card.empty()});
+                 .has_madspin_card = !madspin_card.empty(),
+                 .has_reweight_card = !reweight_card.empty()});
   read(madspin_card, read_madspin);
+  read(reweight_card, read_reweight);
   set.refuse_what_is_left(obstacles, progress);
 }
 

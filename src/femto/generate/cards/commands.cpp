@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "femto/core/text.hpp"
+#include "femto/generate/process/process.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::generate {
@@ -56,10 +57,61 @@ void set_run_setting(RunCard& run, std::string_view name, std::string_view value
     run.set("scale", value);
     both_beams("dsqrt_q2fact", value);
   } else {
-    std::vector<std::string> known = Parameters::names();
-    std::ranges::copy(RunCard::names(), std::back_inserter(known));
-    throw InputError("unknown setting " + quote(name) + suggest(name, known));
+    throw UnknownSetting(name, {});
   }
+}
+
+UnknownSetting::UnknownSetting(std::string_view name, std::vector<std::string> of_model)
+    : InputError([&] {
+        std::ranges::copy(RunCard::names(), std::back_inserter(of_model));
+        return "unknown setting " + quote(name) + suggest(name, of_model);
+      }()) {}
+
+ParameterSettings parameter_settings(Words words, const Parameters& parameters) {
+  if (!words.empty() && to_lower(words[0]) == "param_card") words = words.subspan(1);
+  if (words.size() < 2) throw InputError("expected 'set name value'");
+  const auto starts_value = std::find_if(words.begin() + 1, words.end() - 1, [](std::string_view word) {
+    return to_lower(word).starts_with("scan");
+  });
+  const Words name(words.begin(), starts_value);
+  const std::string value = joined({starts_value, words.end()});
+  const std::optional<CardEntry> in_block = parameters.entry_named(std::string(name[0]) + " 0");
+  if (!in_block || name.size() == 1) {
+    const std::optional<CardEntry> entry = parameters.entry_named(name[0]);
+    if (entry && name.size() > 1)
+      throw InputError(fmt::format("{} takes one value, not {}", name[0], quote(joined(words.subspan(1)))));
+    return entry ? ParameterSettings{{*entry, value}} : ParameterSettings();
+  }
+  ParameterSettings settings;
+  for (const Theory::Input& input : parameters.theory->inputs()) {
+    const bool is_stable = parameters.theory->is_built_in() && input.entry.is_width() && input.value == 0;
+    if (to_lower(name[1]) == "all" && input.entry.block == in_block->block && !input.frozen && !is_stable)
+      settings.emplace_back(input.entry, value);
+  }
+  if (!settings.empty()) return settings;
+  const std::optional<CardEntry> entry = parameters.entry_named(
+      name.size() == 2 && !parse_integer(name[1]) ? std::string(name[1]) : joined(name));
+  if (!entry) throw InputError(quote(name[1]) + " is neither a whole number nor a parameter's name");
+  if ((entry->block == "mass" || entry->block == "decay") && entry->code.size() != 1)
+    throw InputError(fmt::format("expected 'set {} CODE VALUE', with one value", name[0]));
+  return {{*entry, value}};
+}
+
+void pass_over_parameter(std::string_view name, const Parameters& parameters, Progress& progress) {
+  const std::string lack =
+      fmt::format("the model {} has no block or parameter {}", parameters.model_name, quote(name));
+  if (parameters.theory->is_built_in()) throw InputError(lack + suggest(name, parameters.names()));
+  progress.warn(lack + ", so setting it has no effect, as in MadGraph" + suggest(name, parameters.names()));
+}
+
+ParameterSettings automatic_widths(Words particles, const Parameters& parameters) {
+  const Model names = parameters.spectrum();
+  ParameterSettings settings;
+  for (const std::string_view word : particles) {
+    for (const ParticleId id : word.starts_with("--") ? Choices() : look_up(std::string(word), names))
+      settings.emplace_back(CardEntry::width(names[id].pdg), "auto");
+  }
+  return settings;
 }
 
 }  // namespace femto::generate

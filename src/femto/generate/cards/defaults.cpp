@@ -43,26 +43,55 @@ class Defaults {
   void settle_beams() {
     for (int side = 0; side < 2; ++side) {
       if (is_lepton_beam(side)) suggest_value(fmt::format("lpp{}", side + 1), card_.beams[side].type, 0);
+      settle_radiation(side);
     }
+    if (card_.beams[0].radiates() != card_.beams[1].radiates())
+      obstacles_.add("femto can honour radiation from the beams only if both are leptons and both radiate");
     for (int side = 0; side < 2; ++side) {
       RunCard::BeamSettings& beam = card_.beams[side];
       const Particle& first = model_[*entering_[side].begin()];
       const std::string polarisation = fmt::format("polbeam{}", side + 1);
       if (is_lepton_beam(side))
         suggest_value(fmt::format("ebeam{}", side + 1), beam.energy,
-                      card_.beams[1 - side].type != 0 ? 1000 : 500);
-      if (is_lepton_beam(side) && first.charge_thirds == 0) {
+                      card_.beams[1 - side].is_hadron() ? 1000 : 500);
+      if (is_lepton_beam(side) && first.charge_thirds == 0)
         suggest_value(polarisation, beam.polarisation, first.pdg > 0 ? -100 : 100);
-        if (std::abs(beam.polarisation) > 100) obstacles_.add(polarisation + " must be from -100 to 100");
-      } else if (beam.polarisation != 0) {
-        obstacles_.add(fmt::format("{} = {}: femto cannot honour a polarised beam, other than of neutrinos",
+      if (std::abs(beam.polarisation) > 100) obstacles_.add(polarisation + " must be from -100 to 100");
+      const auto names_helicity = [&](const Process& process) {
+        return process.incoming_helicities[side] != 0;
+      };
+      if (beam.polarisation != 0 && (!is_lepton_beam(side) || beam.is_hadron())) {
+        obstacles_.add(fmt::format("{} = {}: femto can honour a polarisation only of a lepton beam",
                                    polarisation, beam.polarisation));
+      } else if (beam.polarisation != 0 && first.charge_thirds != 0 &&
+                 std::ranges::any_of(processes_, names_helicity)) {
+        obstacles_.add(polarisation + " and the process both give that beam's polarisation; leave one out");
       }
       if (beam.type == 0 && entering_[side].size() > 1) {
         obstacles_.add(
             fmt::format("with lpp{} = 0 the beam is one particle, but the processes name several", side + 1));
       }
     }
+  }
+
+  // MadGraph's lpp is 3 for an electron and 4 for a muon, and negative for their antiparticles.
+  void settle_radiation(int side) {
+    RunCard::BeamSettings& beam = card_.beams[side];
+    const bool asks_for_it = to_lower(beam.pdf_label) == "isronlyll";
+    if (!asks_for_it && !beam.radiates()) return;
+    const int pdg = is_lepton_beam(side) ? model_[*entering_[side].begin()].pdg : 0;
+    const int type = (std::abs(pdg) == 11 ? 3 : std::abs(pdg) == 13 ? 4 : 0) * (pdg > 0 ? 1 : -1);
+    const std::string name = fmt::format("lpp{}", side + 1);
+    if (type == 0)
+      return obstacles_.add(
+          "with isronlyll or lpp = 3 or 4, each process must start with one electron or muon on each side");
+    suggest_value(name, beam.type, type);
+    if (beam.type != type)
+      obstacles_.add(fmt::format("{} = {}, but a radiating beam of {} has {}", name, beam.type,
+                                 model_[*entering_[side].begin()].name, type));
+    if (!asks_for_it)
+      obstacles_.add(
+          fmt::format("{} = {}: femto can honour it only with pdlabel = isronlyll", name, beam.type));
   }
 
   void settle_scales() {
@@ -86,10 +115,26 @@ class Defaults {
         choices, [&](ParticleId id) { return model_[id].pdg == 21 || std::abs(model_[id].pdg) <= 5; });
   }
 
-  // Whether one process is the other with more jets.
+  static std::vector<Choices> after_decays(const Process& process) {
+    std::vector<Choices> all;
+    for (const Choices& choices : process.outgoing) {
+      const auto decay = std::ranges::find_if(process.decays, [&](const Process& each) {
+        return std::ranges::find_first_of(each.incoming[0], choices) != each.incoming[0].end();
+      });
+      std::ranges::copy(decay != process.decays.end() ? after_decays(*decay) : std::vector<Choices>{choices},
+                        std::back_inserter(all));
+    }
+    return all;
+  }
+
+  // Whether one process is the other with more jets. One may name a decay whose products the other lists.
   bool adds_jets(const Process& fewer, const Process& more) const {
-    std::vector<Choices> added = more.outgoing;
-    for (const Choices& choices : fewer.outgoing) {
+    return adds_jets(fewer.outgoing, more.outgoing) || (fewer.decays.empty() != more.decays.empty() &&
+                                                        adds_jets(after_decays(fewer), after_decays(more)));
+  }
+
+  bool adds_jets(const std::vector<Choices>& fewer, std::vector<Choices> added) const {
+    for (const Choices& choices : fewer) {
       auto same = std::ranges::find(added, choices);
       if (same == added.end()) {
         same = std::ranges::find_if(added, [&](const Choices& other) {
@@ -115,7 +160,7 @@ class Defaults {
       suggest_value("ickkw", card_.ickkw, 1);
       if (card_.ickkw == 1) suggest_value("xqcut", card_.xqcut, default_xqcut);
       if (!card_.is_given("ickkw")) {
-        progress_.note(fmt::format(
+        progress_.warn(fmt::format(
             "the processes differ by jets, so they are made for MLM matching (ickkw = 1, xqcut = {})",
             card_.xqcut));
       }
@@ -140,7 +185,7 @@ class Defaults {
                         "xqcut to match them, or ickkw = 0 not to",
                         name, member, value));
       }
-      progress_.note(fmt::format("{} changes {} from {} to {}, as in MadGraph", cause, name, member, value));
+      progress_.warn(fmt::format("{} changes {} from {} to {}, as in MadGraph", cause, name, member, value));
     }
     member = value;
   }

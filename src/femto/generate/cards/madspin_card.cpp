@@ -34,7 +34,7 @@ void set_madspin_option(DecayConfig& config, const std::string& name, const std:
 }  // namespace
 
 void GeneratorConfig::read_madspin_card(const std::filesystem::path& file, Progress& /*progress*/) {
-  Model model = standard_model({});
+  Model model = parameters.spectrum();
   for (const std::string& entry : processes) define_if_label(entry, model);
   madspin.decays.clear();
   bool has_decay = false, launched = false;

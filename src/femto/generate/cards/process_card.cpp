@@ -28,8 +28,9 @@ class ProcessCard {
         config_(config),
         progress_(progress),
         before_import_(config.parameters),
+        unread_card_(file.parameter_card),
         launches_(file.follows_launch ? 1 : 0) {
-    for (const std::string& entry : config.processes) define_if_label(entry, model_);
+    take_names();
   }
 
   void run(std::string_view line) {
@@ -38,10 +39,13 @@ class ProcessCard {
     const std::string command = to_lower(all[0]);
     const Words rest = Words(all).subspan(1);
     const std::string second = rest.empty() ? "" : to_lower(rest[0]);
-    if ((command == "import" || command == "add") && rest.size() >= 2 && second.starts_with("model")) {
-      import_model(std::string(rest[1]));
+    if (command == "add" && second == "model") {
+      throw InputError("femto cannot join two models; import the folder that MadGraph's 'add model' writes");
+    } else if (command == "import" && rest.size() >= 2 && second.starts_with("model")) {
+      import_model(std::string(rest[1]),
+                   std::ranges::count(rest, "--modelname") + std::ranges::count(rest, "-modelname") > 0);
     } else if (command == "import" && rest.size() == 1) {
-      import_model(std::string(rest[0]));
+      import_model(std::string(rest[0]), false);
     } else if (command == "define") {
       define(joined(rest));
     } else if (command == "generate" || (command == "add" && second == "process")) {
@@ -52,7 +56,7 @@ class ProcessCard {
       if (++launches_ > 1)
         throw InputError("a second launch asks for a second run; give each run its own card");
     } else if (command == "compute_widths") {
-      compute_widths(rest);
+      if (!lacks_model()) apply(automatic_widths(rest, config_.parameters));
     } else if (command == "output") {
       has_output_ = true;
     } else if (line.find('=') != std::string_view::npos) {
@@ -69,7 +73,10 @@ class ProcessCard {
     }
   }
 
-  void finish() const {
+  void finish() {
+    read_waiting_card();
+    if (wants_reweighting_ && !file_.has_reweight_card && config_.reweighting.empty())
+      throw InputError(file_.path.string() + " turns reweighting on, but no reweight card is given");
     if (wants_madspin_ && !file_.has_madspin_card && config_.madspin.decays.empty())
       throw InputError(file_.path.string() + " turns MadSpin on, but no MadSpin card is given");
     if (!ignored_.empty())
@@ -83,7 +90,7 @@ class ProcessCard {
   }
 
   // Names that a refused model would have brought are no further obstacles.
-  bool lacks_model() const { return config_.parameters.model.empty(); }
+  bool lacks_model() const { return config_.parameters.model_name.empty(); }
 
   void define(const std::string& definition) {
     if (lacks_model()) return;
@@ -101,54 +108,38 @@ class ProcessCard {
       config_.processes.push_back(parse_process(text, model_).text);
   }
 
-  void import_model(const std::string& name) {
+  void take_names() {
+    model_ = config_.parameters.spectrum();
+    for (const std::string& entry : config_.processes) define_if_label(entry, model_);
+  }
+
+  void import_model(const std::string& name, bool own_names) {
     if (file_.keeps_model) return;
-    std::filesystem::path restriction;
-    if (name.find('-') != std::string::npos) {
-      const std::string ending = "restrict_" + name.substr(name.find('-') + 1) + ".dat";
+    ModelRequest request(name);
+    request.beside = file_.path.parent_path(), request.own_names = own_names;
+    for (std::size_t hyphen = name.find('-'); hyphen != std::string::npos;
+         hyphen = name.find('-', hyphen + 1)) {
+      const std::string ending = "restrict_" + name.substr(hyphen + 1) + ".dat";
       for (const std::string& candidate : {ending, file_.prefix.filename().string() + "_" + ending}) {
-        if (exists_beside(candidate)) restriction = file_.path.parent_path() / candidate;
+        if (exists_beside(candidate)) request.restriction_card = request.beside / candidate;
       }
     }
+    before_import_.complex_mass_scheme = config_.parameters.complex_mass_scheme;
     config_.parameters = before_import_;
-    config_.parameters.model.clear();
-    const std::size_t entries = config_.processes.size();
-    config_.use_model(name, restriction);
-    for (const std::string& entry : std::span(config_.processes).subspan(entries))
-      define_if_label(entry, model_);
+    config_.parameters.model_name.clear();
+    config_.use_model(request);
+    take_names();
   }
 
-  void compute_widths(Words particles) {
-    for (const std::string_view word : lacks_model() ? Words{} : particles) {
-      if (word.starts_with("--")) continue;
-      const auto particle = model_.find(to_lower(word));
-      set_entry(Parameters::Block::width, particle ? std::to_string(model_[*particle].pdg) : word, "auto");
-    }
+  void read_waiting_card() {
+    const std::filesystem::path card = std::exchange(unread_card_, {});
+    if (!card.empty() && !lacks_model())
+      config_.obstacles.attempt([&] { config_.parameters.read_card(card, progress_); });
   }
 
-  void set_entry(Parameters::Block block, std::string_view code, std::string_view value) {
-    if (block == Parameters::Block::width && to_lower(code) == "all") {
-      for (const char* name : {"wt", "wz", "ww", "wh"}) set_entry(block, name, value);
-      return;
-    }
-    const auto number = parse_integer(code);
-    std::optional<Parameters::Entry> entry = Parameters::entry_named(code);
-    if (!entry && (!number || std::abs(*number) > 1'000'000'000))
-      throw InputError(quote(code) + " is neither a whole number nor a parameter's name");
-    if (!entry) entry = {block, static_cast<int>(std::abs(*number))};
-
-    // In MadGraph a fermion's mass and its Yukawa coupling are two parameters.
-    Parameters& parameters = config_.parameters;
-    if (entry->block == Parameters::Block::mass && entry->code < 20 && parameters.mass(entry->code) > 0)
-      parameters.yukawa_masses.try_emplace(entry->code, parameters.mass(entry->code));
-    if (*entry == *Parameters::entry_named("mw"))
-      progress_.note(
-          "the W mass is derived from mz, gf and aewm1, so setting it has no effect, as in MadGraph");
-    try {
-      parameters.set_entry(*entry, value, progress_);
-    } catch (const InputError& error) {
-      throw InputError(to_lower(code) + ": " + error.what());
-    }
+  void apply(const ParameterSettings& settings) {
+    read_waiting_card();
+    for (const auto& [entry, value] : settings) config_.parameters.set_entry(entry, value, progress_);
   }
 
   void set(Words words) {
@@ -156,17 +147,19 @@ class ProcessCard {
     if (is_one_of(card, "run_card param_card")) words = words.subspan(1);
     if (!words.empty() && to_lower(words[0]) == "no_parton_cut") return config_.run.remove_cuts();
     if (words.size() < 2) throw InputError("expected 'set name value'");
-    const std::string name = to_lower(words[0]);
-    const std::string value = joined(words.subspan(1));
-    const Parameters::Block block = Parameters::block_named(name);
+    const std::string name = to_lower(words[0]), value = joined(words.subspan(1));
+    if (name == "complex_mass_scheme") return void(config_.parameters.set(name, words[1]));
     if (lacks_model() && card != "run_card") return;
-    if (block != Parameters::Block::other && words.size() == 3) {
-      set_entry(block, words[1], words[2]);
-    } else if (Parameters::entry_named(name)) {
-      set_entry(block, name, value);
+    const bool is_of_run =
+        card == "run_card" || (card != "param_card" && std::ranges::count(RunCard::names(), words[0]) > 0);
+    if (const auto settings = is_of_run ? ParameterSettings() : parameter_settings(words, config_.parameters);
+        !settings.empty()) {
+      apply(settings);
+    } else if (!is_of_run && config_.parameters.theory->derives(name)) {
+      progress_.warn(
+          fmt::format("{} is derived in the model, so setting it has no effect, as in MadGraph", words[0]));
     } else if (card == "param_card") {
-      throw InputError("the Standard Model has no block or parameter " + quote(name) +
-                       suggest(name, Parameters::names()));
+      pass_over_parameter(words[0], config_.parameters, progress_);
     } else if (is_one_of(name, "ignore_six_quark_processes gauge default_unset_couplings")) {
       const bool is_default = name == "default_unset_couplings"
                                   ? value == "99"
@@ -177,7 +170,7 @@ class ProcessCard {
     } else if (is_one_of(name, program_options)) {
       ignored_.push_back(name);
     } else {
-      set_run_setting(config_.run, name, value, progress_);
+      config_.set(name, value, progress_);
     }
   }
 
@@ -187,7 +180,7 @@ class ProcessCard {
       throw InputError("expected a command, not " + quote(joined(words)));
     const std::string name = to_lower(words[0]), value = to_lower(words[1]);
     if (value == "off") return;
-    if (name == "reweight") throw InputError("femto cannot honour reweight, and it would change the physics");
+    if (name == "reweight") return void(wants_reweighting_ = true);
     if (name != "madspin") return ignored_.push_back(name);
     wants_madspin_ = true;
     if (value == "none") config_.madspin.mode = DecayConfig::Mode::isotropic;
@@ -197,9 +190,13 @@ class ProcessCard {
   // MadGraph tells a card's kind by its contents.
   void read_other_card(const std::filesystem::path& file) {
     const std::string text = to_lower(io::TextFile::read(file).text());
+    read_waiting_card();
     if (text.find("block mass") != std::string::npos) return config_.parameters.read_card(file, progress_);
     for (const std::string_view line : split(text, "\n")) {
       if (trim(line).starts_with("decay ")) return config_.read_madspin_card(file, progress_);
+    }
+    for (const std::string_view line : split(text, "\n")) {
+      if (trim(line).starts_with("launch")) return config_.read_reweight_card(file, progress_);
     }
     config_.run.read(file, progress_);
   }
@@ -207,10 +204,11 @@ class ProcessCard {
   const CommandFile& file_;
   GeneratorConfig& config_;
   Progress& progress_;
-  Model model_ = standard_model({});  // only its names are needed
+  Model model_;  // only its names are needed
   Parameters before_import_;
+  std::filesystem::path unread_card_;
   int launches_;
-  bool has_output_ = false, ended_ = false, wants_madspin_ = false;
+  bool has_output_ = false, ended_ = false, wants_madspin_ = false, wants_reweighting_ = false;
   std::vector<std::string> ignored_;
 };
 
@@ -219,13 +217,17 @@ class ProcessCard {
 void run_commands(const CommandFile& file, GeneratorConfig& config, Progress& progress) {
   ProcessCard card(file, config, progress);
   bool is_empty = true;
-  for_each_command(file.path, [&](std::string_view command) {
-    is_empty = false;
-    card.run(command);
+  Obstacles obstacles;
+  obstacles.attempt([&] {
+    for_each_command(file.path, [&](std::string_view command) {
+      is_empty = false;
+      card.run(command);
+    });
   });
   config.run.end_source();
-  if (is_empty && !file.follows_launch) throw InputError(file.path.string() + " is empty");
-  card.finish();
+  if (is_empty && !file.follows_launch && obstacles.empty()) obstacles.add(file.path.string() + " is empty");
+  obstacles.attempt([&] { card.finish(); });
+  obstacles.raise();
 }
 
 }  // namespace femto::generate

@@ -147,6 +147,14 @@ void RunCard::read(const std::filesystem::path& file, Progress& progress) {
   was_read_ = true;
   obstacles.raise();
   if (lines.empty()) throw InputError(text.name() + " holds no settings");
+  // Every version of MadGraph writes this heading, and one of these settings near the end, after the cuts.
+  const bool has_heading = text.text().substr(0, 2000).find(
+                               "This file is used to set the parameters of the run") != std::string::npos;
+  if (has_heading && !lines.contains("maxjetflavor") && !lines.contains("use_syst")) {
+    throw InputError(text.name() +
+                     " lacks maxjetflavor and use_syst, with which MadGraph's run cards end; it seems to be "
+                     "cut off. If it is whole, add one of them");
+  }
   if (!idle.empty()) progress.note(fmt::format("these have no effect in femto: {}", fmt::join(idle, ", ")));
 }
 

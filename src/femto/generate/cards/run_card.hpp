@@ -36,6 +36,10 @@ struct RunCard {
     std::string pdf_label;
     bool has_fixed_scale;
     double fixed_scale;
+
+    bool is_hadron() const { return type == 1 || type == -1; }
+    /// Whether it is a lepton that loses energy to photons before it collides.
+    bool radiates() const { return type != 0 && !is_hadron(); }
   };
 
   /// The classes of particles that have cuts: photons, b quarks, jets and charged leptons.
@@ -69,6 +73,7 @@ struct RunCard {
 
   double bw_cutoff;
   bool zero_width_t_channel, cut_decays;
+  std::vector<int> helicity_frame;  ///< the legs, from 1, in whose joint rest frame helicities are taken
   std::array<ClassCuts, classes.size()> by_class;
   Window partonic_energy, missing_pt, lepton_mass, lepton_pair_pt, jet_ht, inclusive_ht;
   std::array<Window, 3> hardest_jets_ht;  ///< of two, three and four

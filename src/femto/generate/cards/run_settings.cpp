@@ -36,13 +36,14 @@ void declare_beams(Settings& all, RunCard& card) {
         {{name("lpp"),
           &beam.type,
           "1",
-          "1 proton, -1 antiproton, 0 no PDF (the default for a lepton)",
+          "1 proton, -1 antiproton, 0 no PDF (the default for a lepton), 3 or 4 a radiating e- or mu-",
           plain,
-          {"-1", "0", "1"}},
+          {"-4", "-3", "-1", "0", "1", "3", "4"}},
          {name("ebeam"), &beam.energy, "6500", "in GeV; a lepton has 500, or 1000 against a proton",
           positive},
-         {name("polbeam"), &beam.polarisation, "0", "per cent, for neutrinos only, which have -100 or 100"},
-         {name("pdlabel"), &beam.pdf_label, "nn23lo1", "the PDF set, or lhapdf to choose it by lhaid"},
+         {name("polbeam"), &beam.polarisation, "0", "per cent, of a lepton beam; a neutrino has -100 or 100"},
+         {name("pdlabel"), &beam.pdf_label, "nn23lo1",
+          "the PDF set, lhapdf to choose it by lhaid, or isronlyll for leptons"},
          {name("fixed_fac_scale"), &beam.has_fixed_scale, "False", "use a fixed factorisation scale"},
          {name("dsqrt_q2fact"), &beam.fixed_scale, "91.188", "that scale", positive}});
   }
@@ -140,6 +141,8 @@ void declare_event_cuts(Settings& all, RunCard& card) {
       {{"bwcutoff", &card.bw_cutoff, "15", "the widths from its pole within which a line is on shell",
         positive},
        {"zerowidth_tchannel", &card.zero_width_t_channel, "True", "give spacelike lines no width", own},
+       {"me_frame", &card.helicity_frame, "1, 2",
+        "the particles in whose rest frame polarisations are defined"},
        {"cut_decays", &card.cut_decays, "False",
         "apply the cuts on single particles and pairs to decay products"},
        {"cutuse", &card.one_jet_is_enough, "0", "1 if one of the ptjN cuts is enough", plain, {"0", "1"}},
@@ -177,8 +180,7 @@ void declare_without_effect(Settings& all) {
   add(fixed, "-1", "ptlund mass_ion1 mass_ion2");
   add(fixed, "", "custom_fcts");
   add(fixed, "None", "bias_module");
-  add(fixed, "False", "boost_event complex_mass_scheme");
-  add(hint, "1, 2", "me_frame");
+  add(fixed, "False", "boost_event");
   add(hint, "0", "nhel hard_survey ievo_eva gseed");
   add(hint, "1", "sde_strategy highestmult mue_over_ref");
   add(hint, "systematics", "systematics_program");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "femto/compute/device.hpp"
+#include "femto/generate/cards/model_points.hpp"
 #include "femto/generate/config.hpp"
 #include "femto/generate/event.hpp"
 #include "femto/generate/pdf/pdf_set.hpp"
@@ -20,15 +21,12 @@ struct RunSetup {
 
   GeneratorConfig config;
   Model model;
+  std::vector<ModelPoint> points;  ///< to reweight to
   std::vector<Process> processes;
   std::array<Beam, 2> beams;
   std::optional<PdfGrid> pdf;
   std::string pdf_name;
   std::vector<Variation> variations;
 };
-
-/// A width below this share of its mass is lost in the rounding of p^2. It is raised to that, and the
-/// particle's `pole_factor` keeps the area of its peak.
-inline constexpr double least_relative_width = 1e-8;
 
 }  // namespace femto::generate

@@ -10,8 +10,8 @@ namespace {
 template <class Visit>
 void walk_between_beams(const DiagramTree& tree, Visit visit) {
   for (int index = static_cast<int>(tree.lines.size()) - 1; tree.lines[index].first >= 0;) {
-    auto [edge, emitted, further] = tree.lines[index];
-    if (has_leg(tree.lines[emitted].edge->legs, 1)) std::swap(emitted, further);
+    int emitted = tree.lines[index].first, further = tree.lines[index].second;
+    if (has_leg(tree.lines[emitted].legs, 1)) std::swap(emitted, further);
     visit(index, emitted, further);
     index = further;
   }
@@ -27,19 +27,17 @@ Species::Species(const Particle& particle, const RunCard& card)
 
 std::vector<int> History::cores_of(const DiagramTree& tree) {
   std::vector<int> cores;
-  walk_between_beams(
-      tree, [&](int, int emitted, int) { cores.push_back(lowest_leg(tree.lines[emitted].edge->legs)); });
+  walk_between_beams(tree,
+                     [&](int, int emitted, int) { cores.push_back(lowest_leg(tree.lines[emitted].legs)); });
   return cores;
 }
 
-History::History(const DiagramTree& tree, int core, const Model& model, const RunCard& card,
-                 std::span<const double> pt2) {
+History::History(const DiagramTree& tree, int core, const RunCard& card, std::span<const double> pt2) {
   lines_.reserve(tree.lines.size());
-  for (auto [edge, first, second] : tree.lines) {
+  for (auto [edge, particle, legs, first, second] : tree.lines) {
     if (first >= 0 && lowest_leg(lines_[first].legs) > lowest_leg(lines_[second].legs))
       std::swap(first, second);
-    const Line& line =
-        lines_.emplace_back(Line{Species(model[edge->particle], card), edge->legs, first, second});
+    const Line& line = lines_.emplace_back(Line{Species(*particle, card), legs, first, second});
     if (first < 0 && line.species.coloured && !line.species.gluon) quarks_ |= line.legs;
     if (is_outgoing(line)) merge_outgoing(static_cast<int>(lines_.size()) - 1, pt2);
   }

@@ -45,8 +45,7 @@ class History {
   static std::vector<int> cores_of(const DiagramTree& tree);
 
   /// `pt2` has each leg's squared pT. It orders the gluons of a jet, which only `matching_scales` depends on.
-  History(const DiagramTree& tree, int core, const Model& model, const RunCard& card,
-          std::span<const double> pt2 = {});
+  History(const DiagramTree& tree, int core, const RunCard& card, std::span<const double> pt2 = {});
 
   /// Each outgoing leg's `pt_clust`, given the measure d of each vertex.
   std::array<double, max_legs> matching_scales(std::span<const double> measures, double unmatched) const;

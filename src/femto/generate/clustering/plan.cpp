@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "femto/generate/process/hash.hpp"
+#include "femto/core/error.hpp"
+#include "femto/generate/model/hash.hpp"
 
 namespace femto::generate {
 namespace {
@@ -38,7 +39,8 @@ std::int64_t packed(const History& history) {
 }
 
 std::int64_t packed(const std::vector<History::Step>& steps) {
-  static_assert(max_legs - 2 <= 8, "a step takes eight of the word's bits");
+  if (steps.size() > 8)
+    throw InputError("it is too large: the clustering follows a beam through at most 8 vertices");
   std::uint64_t word = 0;
   for (std::size_t i = 0; i < steps.size(); ++i)
     word |= static_cast<std::uint64_t>(steps[i].vertex | steps[i].flavour_leg << 4) << (8 * i);
@@ -57,8 +59,9 @@ class ClusteringPlan::Builder {
         count_(plan.trees_.size()),
         words_(compute::divide_up(count_, DiagramSets::per_word)),
         lines_(plan.resonant_lines_ = resonant_lines()),
+        least_power_(diagrams_.strong_powers().first),
         with_propagator_(std::size_t{1} << (legs_ - 1), words_),
-        with_power_(legs_, words_),
+        with_power_(diagrams_.strong_powers().second - least_power_ + 1, words_),
         with_resonance_(lines_.size(), words_),
         with_width_(lines_.size(), words_),
         histories_((legs_ - 2) * count_),
@@ -68,14 +71,14 @@ class ClusteringPlan::Builder {
     const DiagramTree tree = plan_.trees_[index];
     word_.push_back(static_cast<std::int64_t>(index / DiagramSets::per_word));
     bit_.push_back(std::int64_t{1} << (index % DiagramSets::per_word));
-    power_.push_back(tree.strong_power());
-    with_power_.add(tree.strong_power(), index);
+    power_.push_back(tree.strong_power() - least_power_);
+    with_power_.add(power_.back(), index);
 
     std::uint64_t shape = 0, resonances = 0;
     for (const DiagramTree::Line& line : tree.lines) {
-      if (!diagrams_.is_propagator(*line.edge)) continue;
-      with_propagator_.add(line.edge->legs >> 1, index);
-      shape += mix(0, line.edge->legs);
+      if (line.edge != nullptr && !diagrams_.is_propagator(*line.edge)) continue;
+      with_propagator_.add(line.legs >> 1, index);
+      shape += mix(0, line.legs);
       resonances += add_resonance(tree, line, index);
     }
     const std::size_t first_alike = topologies_.try_emplace(shape, index).first->second;
@@ -143,11 +146,11 @@ class ClusteringPlan::Builder {
 
   // Returns a hash of the resonance that the line may be, or 0.
   std::uint64_t add_resonance(const DiagramTree& tree, const DiagramTree::Line& line, std::size_t index) {
+    if (line.particle->width == 0) return 0;
     const Edge& edge = *line.edge;
-    if (model_[edge.particle].width == 0) return 0;
     // A particle that radiates and stays what it is has no pole to be near.
     const auto radiates = [&](int daughter) {
-      return tree.lines[daughter].first < 0 && tree.lines[daughter].edge->particle == edge.particle;
+      return tree.lines[daughter].first < 0 && tree.lines[daughter].particle == line.particle;
     };
     std::uint64_t hash = 0;
     for (std::size_t i = 0; i < lines_.size(); ++i) {
@@ -161,7 +164,7 @@ class ClusteringPlan::Builder {
 
   void add_histories(const DiagramTree& tree, std::size_t index, std::size_t first_alike) {
     for (const int core : History::cores_of(tree)) {
-      const History history(tree, core, model_, plan_.card_);
+      const History history(tree, core, plan_.card_);
       const std::size_t start = (core - 2) * count_;
       histories_[start + index] = packed(history);
       plan_.depends_on_diagram_ |= histories_[start + index] != histories_[start + first_alike];
@@ -185,6 +188,7 @@ class ClusteringPlan::Builder {
   const Diagrams& diagrams_;
   std::size_t legs_, count_, words_;
   const std::vector<ResonantLine>& lines_;
+  int least_power_;
   SetsOfDiagrams with_propagator_, with_power_, with_resonance_, with_width_;
   std::vector<std::int64_t> word_, bit_, power_, topology_, radiated_, histories_;
   std::array<std::vector<std::int64_t>, 2> steps_;
@@ -202,7 +206,7 @@ ClusteringPlan::ClusteringPlan(compute::Queue& queue, const Diagrams& diagrams, 
 }
 
 History ClusteringPlan::history(std::size_t index, std::span<const double> pt2) const {
-  return {trees_[index % trees_.size()], 2 + static_cast<int>(index / trees_.size()), model_, card_, pt2};
+  return {trees_[index % trees_.size()], 2 + static_cast<int>(index / trees_.size()), card_, pt2};
 }
 
 }  // namespace femto::generate

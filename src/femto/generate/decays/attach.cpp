@@ -17,10 +17,11 @@ int mother_of(const EventParticle& particle) { return particle.mothers[0] - 1; }
 void append_products(Lines& lines, const SpinState::Leg& leg, const Lines& decay) {
   int next_tag = 501;
   for (const EventParticle& particle : lines)
-    next_tag = std::max({next_tag, particle.colour + 1, particle.anticolour + 1});
+    next_tag = std::max({next_tag, std::abs(particle.colour) + 1, std::abs(particle.anticolour) + 1});
   const EventParticle parent = lines[leg.line];
-  std::map<int, int> tags = {
-      {0, 0}, {decay[0].colour, parent.colour}, {decay[0].anticolour, parent.anticolour}};
+  std::map<int, int> tags = {{0, 0},
+                             {std::abs(decay[0].colour), std::abs(parent.colour)},
+                             {std::abs(decay[0].anticolour), std::abs(parent.anticolour)}};
   const int offset = static_cast<int>(lines.size()) - 1;
   for (EventParticle product : std::span(decay).subspan(1)) {
     const Momentum k = product.momentum;
@@ -28,9 +29,9 @@ void append_products(Lines& lines, const SpinState::Leg& leg, const Lines& decay
         (k.e / parent.mass) * parent.momentum + k.x * leg.axes[0] + k.y * leg.axes[1] + k.z * leg.axes[2];
     product.mothers.fill(mother_of(product) == 0 ? leg.line + 1 : product.mothers[0] + offset);
     for (int* tag : {&product.colour, &product.anticolour}) {
-      const auto [known, is_new] = tags.try_emplace(*tag, next_tag);
+      const auto [known, is_new] = tags.try_emplace(std::abs(*tag), next_tag);
       next_tag += is_new ? 1 : 0;
-      *tag = known->second;
+      *tag = *tag < 0 ? -known->second : known->second;  // negative for a sextet's second line
     }
     if (product.status == 1) product.matching_scale = parent.matching_scale;
     lines.push_back(product);

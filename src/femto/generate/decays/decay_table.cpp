@@ -1,12 +1,13 @@
 #include "femto/generate/decays/decay_table.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include <fmt/format.h>
 
 #include "femto/core/text.hpp"
-#include "femto/generate/amplitude/widths.hpp"
+#include "femto/generate/decays/branching_ratios.hpp"
 #include "femto/generate/process/overlap.hpp"
 #include "femto/generate/sampling/integration.hpp"
 
@@ -29,22 +30,14 @@ void allow_all_orders(Process& decay) {
   for (Process& later : decay.decays) allow_all_orders(later);
 }
 
-// The ways of handing out the decays among a stage's products of one species.
-double assignments(const std::vector<Product>& products) {
-  double count = 1;
-  std::map<ParticleId, int> of_species;
-  std::map<std::string, int> alike;
-  for (const Product& product : products)
-    count *= 1.0 * ++of_species[product.particle] / ++alike[product.key()];
-  return count;
-}
-
 }  // namespace
 
 class DecayTable::Builder {
  public:
   Builder(DecayTable& table, const RunSetup& setup, const Device& device)
-      : table_(table), setup_(setup), model_(setup.model), device_(device), queue_(device.queue()) {
+      : table_(table), setup_(setup), model_(setup.model) {
+    for (std::size_t point = 0; point <= setup.points.size(); ++point)
+      ratios_.emplace_back(setup, point, device, table.integrated_widths_);
     for (const Process& process : setup.processes) add_outgoing_species(process, outgoing_);
   }
 
@@ -60,12 +53,14 @@ class DecayTable::Builder {
       decay.incoming[0] = {parent};
       Line line{parent};
       for (Subprocess& mode : expand(decay, model_)) {
-        const Shares shares = shares_of({parent, mode.products, mode.filter});
+        const Product whole{parent, mode.products, mode.filter};
+        const BranchingRatios::Shares shares = ratios_[0].of(whole);
+        std::vector<double> factors = point_factors(whole, shares);
         if (shares.wanted == 0) continue;
         if (!modes_.insert(Product{parent, mode.products}.key()).second && !has_several(parent))
           throw InputError("the decay '" + mode.name(model_) + "' is listed twice");
         line.branching_ratio += shares.wanted;
-        line.modes.push_back({std::move(mode), shares.wanted / shares.computed});
+        line.modes.push_back({std::move(mode), shares.wanted / shares.computed, std::move(factors)});
       }
       if (line.modes.empty()) {
         throw InputError(
@@ -109,11 +104,6 @@ class DecayTable::Builder {
   }
 
  private:
-  struct Shares {
-    double wanted;    // the branching ratio
-    double computed;  // the integral of |M|^2, over the widths that the propagators have
-  };
-
   // Copies of a species may take a line each, and then two lines may well have a decay in common.
   bool has_several(ParticleId species) const {
     return std::ranges::any_of(setup_.processes, [&](const Process& process) {
@@ -123,74 +113,28 @@ class DecayTable::Builder {
     });
   }
 
-  // As in MadSpin, a stage has the branching ratio of the card's table, or else its share of the decays into
-  // two. Into more, it has its partial width over the card's width.
-  Shares shares_of(const Product& parent) {
-    Subprocess stage{.incoming = {parent.particle}, .filter = parent.filter};
-    for (const Product& product : parent.decay) stage.products.push_back({product.particle});
-    const Particle& particle = model_[parent.particle];
-    const double width = setup_.config.parameters.width(particle.pdg);
-    if (width == 0 && stage.products.size() > 2)
-      throw InputError("the decay '" + stage.name(model_) + "' needs a width for " + particle.name +
-                       "; give it one, or 'auto'");
-    const double partial = partial_width(stage);
-    if (partial == 0) return {0, 0};
-    const double share = partial / (stage.products.size() > 2 ? width : total_width(parent.particle));
-    Shares shares{listed_ratio(stage).value_or(share), width > 0 ? partial / width : partial};
-    for (const Product& product : parent.decay) {
-      const Shares later = product.decay.empty() ? Shares{1, 1} : shares_of(product);
-      shares = {shares.wanted * later.wanted, shares.computed * later.computed};
+  // A reweighting point changes a mode's weight by its branching ratio as well as by its amplitude.
+  std::vector<double> point_factors(const Product& mode, const BranchingRatios::Shares& own) {
+    std::vector<double> factors;
+    for (std::size_t point = 1; point < ratios_.size(); ++point) {
+      const BranchingRatios::Shares shares = ratios_[point].of(mode);
+      if (shares.wanted > 0 && own.wanted == 0) {
+        throw InputError(
+            fmt::format("the reweighting point {} opens a decay of {} that this sample lacks; generate at a "
+                        "point where it is open",
+                        quote(setup_.points[point - 1].name), model_[mode.particle].name));
+      }
+      factors.push_back(shares.wanted == 0 ? 0 : shares.per_integral() / own.per_integral());
     }
-    return {shares.wanted * assignments(parent.decay), shares.computed * assignments(parent.decay)};
-  }
-
-  double total_width(ParticleId parent) {
-    const auto [known, is_new] = total_widths_.try_emplace(parent);
-    if (is_new) known->second = two_body_width(parent, model_, setup_.config.parameters.alpha_s, queue_);
-    return known->second;
-  }
-
-  double partial_width(const Subprocess& stage) {
-    if (stage.products.size() == 2)
-      return two_body_width(stage, model_, setup_.config.parameters.alpha_s, queue_);
-    double rest_mass = 0;
-    for (const Product& product : stage.products) rest_mass += model_[product.particle].mass;
-    if (rest_mass >= model_[stage.incoming[0]].mass) return 0;
-    const auto [known, is_new] = table_.integrated_widths_.try_emplace(stage.name(model_));
-    if (is_new) {
-      Integration integration(device_, Problem(setup_, std::array{WeightedDecay{stage}}, true, device_),
-                              Progress::silent());
-      StageTimes times;
-      integration.warm_up(Progress::silent(), times);
-      known->second = integration.tuning().total.value;
-    }
-    return known->second;
-  }
-
-  std::optional<double> listed_ratio(const Subprocess& stage) const {
-    const auto& tables = setup_.config.parameters.decay_tables;
-    const bool conjugated = !tables.contains(model_[stage.incoming[0]].pdg);
-    const auto code_of = [&](ParticleId id) { return model_[conjugated ? model_[id].anti : id].pdg; };
-    const auto table = tables.find(code_of(stage.incoming[0]));
-    if (table == tables.end()) return std::nullopt;
-    std::vector<int> products;
-    products.reserve(stage.products.size());
-    for (const Product& product : stage.products) products.push_back(code_of(product.particle));
-    for (const DecayMode& mode : table->second) {
-      if (std::ranges::is_permutation(mode.products, products)) return std::abs(mode.branching_ratio);
-    }
-    // A table lists a cascade by its first stage.
-    return products.size() > 2 ? std::nullopt : std::optional(0.0);
+    return factors;
   }
 
   DecayTable& table_;
   const RunSetup& setup_;
   Model model_;
-  const Device& device_;
-  compute::Queue queue_;
+  std::deque<BranchingRatios> ratios_;  // at the run's own point, and then at each reweighting point
   std::set<ParticleId> outgoing_, unused_;
   std::set<std::string> modes_;
-  std::map<ParticleId, double> total_widths_;
 };
 
 DecayTable::DecayTable(const RunSetup& setup, std::map<std::string, double> known_widths,
@@ -212,7 +156,13 @@ DecayTable::DecayTable(const RunSetup& setup, std::map<std::string, double> know
         fmt::format("MadSpin: masses within {} widths are too far from the pole; set BW_cut to at most {}",
                     cut, widest_breit_wigner_cut));
   }
-  const auto is_interference = [](const OrderLimit& limit) { return limit.squared && limit.least > 0; };
+  const auto is_interference = [&](const OrderLimit& limit) {
+    return limit.squared && (limit.least > 0 || !setup.points.empty());
+  };
+  if (setup.model.complex_masses)
+    obstacles.add(
+        "MadSpin: the complex-mass scheme has no particles on their mass shells to decay; put the decays in "
+        "the process");
   for (const Process& process : setup.processes) {
     if (config.mode != DecayConfig::Mode::isotropic &&
         std::ranges::any_of(process.filter.orders, is_interference))

@@ -34,13 +34,20 @@ Decayer::Decayer(std::span<const Source> sources, const std::array<Beam, 2>& bea
     lines_.push_back({source, {seed, first_decay_stream + static_cast<std::uint32_t>(lines_.size())}});
 }
 
-void Decayer::decay(HardEvent& hard, Dice& dice) {
-  if (hard.spins.legs.empty()) return;
+std::vector<SpinDensities> Decayer::decay(HardEvent& hard, Dice& dice) {
+  if (hard.spins.legs.empty()) return {};
   // Masses that are too heavy for the event are drawn again. At worst half of each particle's are.
   constexpr int most_tries = 10000;
   const std::vector<Line*> lines = choose_lines(hard, dice);
   for (int tries = 0; tries < most_tries; ++tries) {
-    if (attach_decays(hard.event, hard.spins.legs, draw_decays(hard.spins, lines, dice), beams_)) return;
+    std::vector<Event> decays;
+    std::vector<SpinDensities> densities;
+    for (HardEvent& drawn : draw_decays(hard.spins, lines, dice)) {
+      const Problem& problem = lines[decays.size()]->source.integration->problem();
+      densities.push_back({&problem.groups[drawn.group].basis, std::move(drawn.densities)});
+      decays.push_back(std::move(drawn.event));
+    }
+    if (attach_decays(hard.event, hard.spins.legs, decays, beams_)) return densities;
   }
   throw Error("no masses within BW_cut fit an event; set a smaller BW_cut, or spinmode onshell");
 }
@@ -71,8 +78,9 @@ std::vector<Decayer::Line*> Decayer::choose_lines(const HardEvent& hard, Dice& d
 
 // By the Cauchy-Schwarz inequality, |sum_h A_h D_h|^2 is at most |A|^2 |D|^2, and the stream has |D|^2
 // already. The later legs are summed over, which is what their own decays will average to.
-std::vector<Event> Decayer::draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice) {
-  std::vector<Event> decays;
+std::vector<HardEvent> Decayer::draw_decays(const SpinState& spins, std::span<Line* const> lines,
+                                            Dice& dice) {
+  std::vector<HardEvent> decays;
   Amplitudes state = spins.amplitudes;
   for (Line* line : lines) {
     HardEvent decay = next_decay(*line);
@@ -85,7 +93,7 @@ std::vector<Event> Decayer::draw_decays(const SpinState& spins, std::span<Line* 
       }
       decay = next_decay(*line);
     }
-    decays.push_back(std::move(decay.event));
+    decays.push_back(std::move(decay));
   }
   return decays;
 }

@@ -25,7 +25,8 @@ class Decayer {
   Decayer(std::span<const Source> sources, const std::array<Beam, 2>& beams, std::uint64_t seed);
 
   /// The events must come in order, and `dice` must be the event's own.
-  void decay(HardEvent& hard, Dice& dice);
+  /// Returns what reweighting needs of each decay.
+  std::vector<SpinDensities> decay(HardEvent& hard, Dice& dice);
 
   const StageTimes& times() const { return times_; }
 
@@ -38,7 +39,7 @@ class Decayer {
   };
 
   std::vector<Line*> choose_lines(const HardEvent& hard, Dice& dice);
-  std::vector<Event> draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice);
+  std::vector<HardEvent> draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice);
   HardEvent next_decay(Line& line);
 
   std::vector<Line> lines_;

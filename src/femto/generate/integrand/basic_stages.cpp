@@ -37,6 +37,16 @@ Stage kinematics_stage(const GroupOnDevice& on) {
           }};
 }
 
+Stage frame_stage(const GroupOnDevice& on) {
+  return {"amplitudes", {Column::centred}, {Column::framed}, [&on](Points& points) {
+            LegSet legs = 0;
+            for (const int number : on.card.helicity_frame) legs |= single_leg(number - 1);
+            const Columns<double> centred = points[Column::centred];
+            points.queue().launch(points.rows(),
+                                  BoostToRest{legs, centred, points.add(Column::framed, centred.count())});
+          }};
+}
+
 ScaleChoice scale_choice(const RunCard& card) {
   ScaleChoice choice{.dynamical = card.has_dynamical_scale()
                                       ? static_cast<ScaleChoice::Dynamical>(card.dynamical_scale)
@@ -74,8 +84,17 @@ Stage pdfs_stage(const GroupOnDevice& on) {
                                   points.add(Column::alpha_s, 1)[0]);
             for (int side = 0; side < 2; ++side) {
               const std::vector<int>& flavours = on.group.pdf_flavours[side];
-              const Columns<double> pdfs =
-                  points.add(side == 0 ? Column::first_pdfs : Column::second_pdfs, flavours.size());
+              const RunCard::BeamSettings& beam = on.card.beams[side];
+              const Columns<double> pdfs = points.add(side == 0 ? Column::first_pdfs : Column::second_pdfs,
+                                                      beam.radiates() ? 1 : flavours.size());
+              if (beam.radiates()) {
+                constexpr double electron_mass = 0.511e-3, muon_mass = 0.10566;
+                points.queue().launch(points.rows(),
+                                      LeptonStructure{on.problem.setup.model.alpha,
+                                                      std::abs(beam.type) == 3 ? electron_mass : muon_mass,
+                                                      points[Column::fractions][side],
+                                                      scales[ScaleColumn::pdf + side], pdfs[0]});
+              }
               if (flavours.empty()) continue;
               (*on.qcd[0].pdf)(points.queue(), flavours, points[Column::fractions][side],
                                scales[ScaleColumn::pdf + side], pdfs);
@@ -84,16 +103,16 @@ Stage pdfs_stage(const GroupOnDevice& on) {
 }
 
 Stage bare_amplitude_stage(const GroupOnDevice& on) {
-  return {"amplitudes", {Column::centred}, {Column::bare_squared}, [&on](Points& points) {
-            on.amplitude.run(points.queue(), points[Column::centred], {},
-                             points.add(Column::bare_squared, 1)[0], 1);
+  return {"amplitudes", {on.frame()}, {Column::bare_squared}, [&on](Points& points) {
+            on.amplitude.run(points.queue(), points[on.frame()], {}, points.add(Column::bare_squared, 1)[0],
+                             1);
           }};
 }
 
 // With one power of alpha_s, the estimate and the value share the work of the amplitude.
 Stage amplitude_stage(const GroupOnDevice& on) {
   const auto [least, most] = on.group.diagrams.strong_powers();
-  if (least == most && on.has_cheap_estimate()) {
+  if (least == most && least >= 0 && on.has_cheap_estimate()) {
     return {"amplitudes",
             {Column::bare_squared, Column::alpha_s},
             {Column::squared},
@@ -103,8 +122,8 @@ Stage amplitude_stage(const GroupOnDevice& on) {
                                                                        points.add(Column::squared, 1)[0]});
             }};
   }
-  return {"amplitudes", {Column::centred, Column::alpha_s}, {Column::squared}, [&on](Points& points) {
-            on.amplitude.run(points.queue(), points[Column::centred], points[Column::alpha_s][0],
+  return {"amplitudes", {on.frame(), Column::alpha_s}, {Column::squared}, [&on](Points& points) {
+            on.amplitude.run(points.queue(), points[on.frame()], points[Column::alpha_s][0],
                              points.add(Column::squared, 1)[0]);
           }};
 }
@@ -161,16 +180,25 @@ Stage pole_stage(Span<const Pole> poles) {
           }};
 }
 
-Stage outcome_stage(const LazyProgram& lazy, Column result, std::uint32_t draw) {
+Stage reweighting_stage(const GroupOnDevice& on) {
+  return {"reweighting", {on.frame(), Column::alpha_s}, {Column::chosen_squared}, [&on](Points& points) {
+            const Columns<double> squared = points.add(Column::chosen_squared, on.chosen_points.size());
+            for (std::size_t i = 0; i < squared.count(); ++i)
+              on.chosen_points[i]
+                  .get(points.queue())
+                  .program.run(points.queue(), points[on.frame()], points[Column::alpha_s][0], squared[i]);
+          }};
+}
+
+Stage outcome_stage(const LazyProgram& lazy, Column frame, Column result, std::uint32_t draw) {
   return {"colour and helicity",
-          {Column::centred, Column::alpha_s},
+          {frame, Column::alpha_s},
           {result},
-          [&lazy, result, draw](Points& points) {
+          [&lazy, frame, result, draw](Points& points) {
             const Span<double> outcome = points.add_uniforms(result, draw)[0];
             const LazyProgram::Compiled& compiled = lazy.get(points.queue());
             if (compiled.outcome_count <= 1) return points.queue().zero(outcome);
-            compiled.program.run(points.queue(), points[Column::centred], points[Column::alpha_s][0],
-                                 outcome);
+            compiled.program.run(points.queue(), points[frame], points[Column::alpha_s][0], outcome);
           }};
 }
 
@@ -180,13 +208,14 @@ void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOn
   const Span<const FlavourTerm> terms = on.tables.add(queue, on.group.terms);
   stages.insert(
       stages.end(),
-      {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on),
+      {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on), frame_stage(on),
+       reweighting_stage(on),
        scales_stage(on, scale_choice(on.card), on.clustering ? Column::card_scales : Column::scales),
        selection_stage(on), estimate_stage(on, terms), pdfs_stage(on), bare_amplitude_stage(on),
        amplitude_stage(on), member_stage(terms), value_stage(terms, on.card.ickkw == 1),
        pole_stage(on.tables.add(queue, on.group.poles)),
-       outcome_stage(on.helicities, Column::helicities, Draw::helicities),
-       outcome_stage(on.colour_flows, Column::colour_flow, Draw::colour_flow)});
+       outcome_stage(on.helicities, on.frame(), Column::helicities, Draw::helicities),
+       outcome_stage(on.colour_flows, on.frame(), Column::colour_flow, Draw::colour_flow)});
 }
 
 }  // namespace femto::generate

@@ -8,11 +8,11 @@ namespace {
 // A diagram's share is that of its own squared amplitude, as MadGraph's integration channels have it.
 // Diagrams of different orders are weighed at a typical alpha_s, since the scale is not known yet.
 Stage diagram_stage(const GroupOnDevice& on) {
-  return {"single diagrams", {Column::centred}, {Column::diagram}, [&on](Points& points) {
+  return {"single diagrams", {on.frame()}, {Column::diagram}, [&on](Points& points) {
             constexpr double typical_alpha_s = 0.125;
             const Span<double> diagram = points.add_uniforms(Column::diagram, Draw::diagram)[0];
             if (!on.single_diagrams) return points.queue().zero(diagram);
-            on.single_diagrams->run(points.queue(), points[Column::centred], {}, diagram, typical_alpha_s);
+            on.single_diagrams->run(points.queue(), points[on.frame()], {}, diagram, typical_alpha_s);
           }};
 }
 
@@ -29,7 +29,7 @@ Stage resonances_stage(const GroupOnDevice& on) {
 
 Stage history_stage(const GroupOnDevice& on) {
   const RunCard& card = on.card;
-  const ClusteringRules rules{.has_pdf = {card.beams[0].type != 0, card.beams[1].type != 0},
+  const ClusteringRules rules{.has_pdf = {card.beams[0].is_hadron(), card.beams[1].is_hadron()},
                               .light_lines_follow_heavy = card.max_jet_flavour > 3,
                               .along_diagram = card.cluster_along_diagram,
                               .matches = card.ickkw == 1,

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <optional>
 
+#include "femto/generate/integrand/colour_tags.hpp"
+
 namespace femto::generate {
 namespace {
-
-constexpr int first_colour_tag = 501;
 
 struct Shown {
   LegSet legs;
@@ -28,44 +28,30 @@ std::vector<EventParticle> external_particles(const PartonLevel& partons, const 
                          .helicity = partons.helicities[leg],
                          .matching_scale = partons.matching_scales[leg]});
   }
-  for (int leg = 0, tag = first_colour_tag; leg < legs; ++leg) {
-    const int next = partons.flow.next(leg);
-    if (next == Flow::none) continue;
-    (leg < partons.incoming ? particles[leg].anticolour : particles[leg].colour) = tag;
-    (next < partons.incoming ? particles[next].colour : particles[next].anticolour) = tag++;
-  }
   return particles;
 }
 
 // The resonance's line, if its mass and the colour flow let it be written.
 std::optional<Shown> show(const Resonance& resonance, const std::vector<EventParticle>& externals,
-                          const Flow& flow, const Model& model, double bw_cutoff) {
+                          const ColourTags& tags, const Model& model, double bw_cutoff) {
   const Particle& species = model[resonance.particle];
   EventParticle particle{.pdg = species.pdg, .status = 2};
-  int open_ends = 0;
-  for (LegSet left = resonance.legs; left != 0; left &= left - 1) {
-    const int leg = lowest_leg(left);
-    particle.momentum = particle.momentum + externals[leg].momentum;
-    if (externals[leg].colour != 0 && !has_leg(resonance.legs, flow.next(leg)))
-      particle.colour = externals[leg].colour, ++open_ends;
-    if (externals[leg].anticolour != 0 && !has_leg(resonance.legs, flow.previous(leg)))
-      particle.anticolour = externals[leg].anticolour, ++open_ends;
-  }
+  for (LegSet left = resonance.legs; left != 0; left &= left - 1)
+    particle.momentum = particle.momentum + externals[lowest_leg(left)].momentum;
   particle.mass = std::sqrt(std::max(particle.momentum.mass2(), 0.0));
   const double distance = std::abs(particle.mass - species.mass) / species.width;
-  const int ends = species.colour == Colour::singlet ? 0 : species.colour == Colour::octet ? 2 : 1;
-  if (!resonance.is_decay && (open_ends != ends || !(distance < bw_cutoff))) return std::nullopt;
+  if (!resonance.is_decay && !(distance < bw_cutoff)) return std::nullopt;
+  if (!tags.give_to(particle, resonance.legs, species.colour) && !resonance.is_decay) return std::nullopt;
   return Shown{resonance.legs,
                resonance.is_decay ? HUGE_VAL : 1 / (species.width * (distance * distance + 0.25)), particle};
 }
 
-std::vector<Shown> shown_resonances(const PartonLevel& partons, std::span<const Resonance> resonances,
-                                    const std::vector<EventParticle>& externals, const Model& model,
-                                    double bw_cutoff) {
+std::vector<Shown> shown_resonances(std::span<const Resonance> resonances,
+                                    const std::vector<EventParticle>& externals, const ColourTags& tags,
+                                    const Model& model, double bw_cutoff) {
   std::vector<Shown> candidates;
   for (const Resonance& resonance : resonances) {
-    if (const auto shown = show(resonance, externals, partons.flow, model, bw_cutoff))
-      candidates.push_back(*shown);
+    if (const auto shown = show(resonance, externals, tags, model, bw_cutoff)) candidates.push_back(*shown);
   }
   std::ranges::stable_sort(candidates, std::greater{}, &Shown::closeness);
   std::vector<Shown> kept;
@@ -86,7 +72,17 @@ std::vector<Shown> shown_resonances(const PartonLevel& partons, std::span<const 
 std::vector<EventParticle> event_record(const PartonLevel& partons, std::span<const Resonance> resonances,
                                         const Model& model, double bw_cutoff) {
   std::vector<EventParticle> particles = external_particles(partons, model);
-  std::vector<Shown> shown = shown_resonances(partons, resonances, particles, model, bw_cutoff);
+  ColourTags tags(partons.flow, partons.incoming);
+  std::vector<Shown> shown = shown_resonances(resonances, particles, tags, model, bw_cutoff);
+  if (partons.flow.has_junctions()) {
+    std::vector<int> carried;
+    for (const Shown& each : shown)
+      carried.insert(carried.end(), {std::abs(each.particle.colour), std::abs(each.particle.anticolour)});
+    tags.dissolve_bridges_but(carried);
+    for (Shown& each : shown)
+      tags.give_to(each.particle, each.legs, model[*model.find(each.particle.pdg)].colour);
+  }
+  for (int leg = 0; leg < std::ssize(particles); ++leg) tags.give_to(particles[leg], leg);
   // The resonances follow the beams, largest first, so the last that holds some legs is their mother.
   const int first = partons.incoming;
   const auto mothers_of = [&](LegSet legs) {

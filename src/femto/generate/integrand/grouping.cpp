@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/generate/clustering/history.hpp"
+#include "femto/generate/model/hash.hpp"
 #include "femto/generate/phase_space/channels.hpp"
 #include "femto/generate/process/fingerprint.hpp"
 
@@ -44,6 +45,7 @@ Grouping::Grouping(Problem& problem, const std::set<ParticleId>& decaying, bool 
     : problem_(problem),
       card_(problem.card()),
       model_(problem.setup.model),
+      coverage_(problem.setup),
       decaying_(decaying),
       parent_is_on_shell_(parent_is_on_shell) {
   for (ParticleId id = 0; id < std::ssize(model_.particles); ++id) {
@@ -64,10 +66,11 @@ Grouping::Report Grouping::add(std::span<const Entry> entries, int tag_index, co
                     static_cast<double>(first) / static_cast<double>(entries.size()));
     std::vector<std::optional<Examined>> examined(std::min(at_once, entries.size() - first));
     device.for_each(examined.size(), [&](compute::Queue& /*queue*/, std::size_t i) {
-      examined[i] = examine(*entries[first + i].subprocess);
+      examined[i] = examine(entries[first + i]);
     });
     for (std::size_t i = 0; i < examined.size(); ++i) {
       Examined& found = *examined[i];
+      if (found.diagrams.empty()) continue;
       if (found.cuts.unmet() != nullptr) {
         report.unmet_cut = found.cuts.unmet();
         continue;
@@ -82,26 +85,65 @@ Grouping::Report Grouping::add(std::span<const Entry> entries, int tag_index, co
   return report;
 }
 
-Grouping::Examined Grouping::examine(const Subprocess& subprocess) const {
+Grouping::Examined Grouping::examine(const Entry& entry) const {
+  const Subprocess& subprocess = *entry.subprocess;
   Diagrams diagrams(subprocess, model_);
   const std::optional<Diagrams> shifted =
       diagrams.incoming == 1 ? std::optional(as_collision(diagrams, model_)) : std::nullopt;
   Cuts cuts(card_, shifted ? *shifted : diagrams, model_);
   Examined found{std::move(diagrams), std::move(cuts)};
   if (found.cuts.unmet() != nullptr) return found;
+  if (found.diagrams.empty()) return coverage_.require_none(subprocess), found;
+  check_frame(found.diagrams);
   const Collision& collision = found.collision = collision_of(found.diagrams);
   found.threshold =
       std::max(found.cuts.least_mass(found.cuts.outgoing()), collision.masses[0] + collision.masses[1]);
   if (found.threshold >= collision_energy(collision)) return found;
   find_resonances(subprocess, shifted ? *shifted : found.diagrams, found);
   found.fingerprint.emplace(found.diagrams, model_, kinds_);
+  if (found.fingerprint->strength == 0) {  // the terms of some vertex cancel
+    coverage_.require_none(subprocess);
+    return found.diagrams.roots.clear(), found;
+  }
+  coverage_.require_same_peaks(subprocess, found.diagrams, found.cuts, collision);
+  if (!problem_.setup.points.empty()) found.fingerprint->hash += hash_of_points(entry);
   return found;
+}
+
+// Subprocesses share an amplitude only if they change alike from point to point.
+std::uint64_t Grouping::hash_of_points(const Entry& entry) const {
+  const Diagrams all(*entry.subprocess, model_, Model::Presence::vanishing);
+  std::uint64_t hash = 0;
+  double own_strength = 1;
+  for (std::size_t point = 0; point <= problem_.setup.points.size(); ++point) {
+    const Fingerprint print(all, problem_.model_at(point), kinds_);
+    if (point == 0) own_strength = print.strength;
+    const double factor = point > 0 && !entry.point_factors.empty() ? entry.point_factors[point - 1] : 1;
+    hash = mix_ratio(hash ^ print.hash, factor * print.strength, own_strength);
+  }
+  return hash;
+}
+
+void Grouping::check_frame(const Diagrams& diagrams) const {
+  if (!diagrams.is_polarised() || diagrams.incoming == 1) return;
+  const std::vector<int>& frame = card_.helicity_frame;
+  const auto is_no_leg = [&](int number) { return number < 1 || number > std::ssize(diagrams.legs); };
+  if (frame.empty() || std::ranges::any_of(frame, is_no_leg))
+    throw InputError(fmt::format(
+        "me_frame must list particles of each process, which has {} after its decays", diagrams.legs.size()));
+  if (frame.size() == 1 && model_[diagrams.legs[frame[0] - 1]].mass == 0)
+    throw InputError("me_frame names one massless particle, which has no rest frame");
+  if (!decaying_.empty() && !std::ranges::is_permutation(frame, std::array{1, 2}))
+    throw InputError(
+        "MadSpin takes polarisations in the partons' frame only; for another me_frame, put the decays in the "
+        "process");
 }
 
 Collision Grouping::collision_of(const Diagrams& diagrams) const {
   const auto& [first, second] = problem_.setup.beams;
   Collision collision{
       {first.energy, second.energy}, {first.has_pdf, second.has_pdf}, static_cast<int>(diagrams.legs.size())};
+  collision.radiates = card_.beams[0].radiates();
   const auto mass_of = [&](ParticleId leg) { return model_[leg].mass; };
   if (diagrams.incoming == 1) {
     // A flat spectrum in one beam lets the channels draw the parent's mass.
@@ -148,8 +190,9 @@ void Grouping::find_resonances(const Subprocess& subprocess, const Diagrams& lin
     }
     if (resonates) found.resonating.push_back(std::abs(particle.pdg));
     const Resonance resonance{edge.legs >> shift, particle.anti, edge.is_decay};
-    const bool may_show = edge.is_decay || (particle.width > 0 && !edge.vetoed_on_shell &&
-                                            particle.mass > found.cuts.rest_mass(edge.legs));
+    const bool may_show =
+        edge.is_decay || (particle.width > 0 && !edge.vetoed_on_shell && !particle.propagator &&
+                          particle.mass > found.cuts.rest_mass(edge.legs));
     if (may_show && std::ranges::count(found.resonances, resonance) == 0)
       found.resonances.push_back(resonance);
   }
@@ -169,6 +212,10 @@ void Grouping::add_examined(const Entry& entry, Examined found, int tag_index) {
     strengths_.push_back(found.fingerprint->strength);
     problem_.groups.push_back({member.name, tag_index, std::move(found.diagrams), std::move(found.cuts),
                                found.collision, open_legs});
+    SubprocessGroup& group = problem_.groups.back();
+    group.subprocess = *entry.subprocess;
+    group.point_factors.assign(1 + problem_.setup.points.size(), 1);
+    std::ranges::copy(entry.point_factors, group.point_factors.begin() + 1);
   }
   const double factor = entry.factor * entry.subprocess->normalisation(model_) *
                         (found.fingerprint->strength / strengths_[*index]);
@@ -199,7 +246,7 @@ void Grouping::add_member(SubprocessGroup& group, const Flavours& member, double
 
 // A width on an external particle's propagators spoils gauge invariance, so it goes unless it tames a
 // resonance.
-void Grouping::finish(Progress& progress) {
+void Grouping::finish(const Device& device, Progress& progress) {
   std::set<int> external;
   for (const SubprocessGroup& group : problem_.groups) {
     for (const Flavours& member : group.members) {
@@ -218,6 +265,20 @@ void Grouping::finish(Progress& progress) {
     }
     if (!kept) particle.width = 0;
   }
+  std::vector<const Model*> models = {&model_};
+  for (ModelPoint& point : problem_.setup.points) {
+    for (Particle& particle : point.model.particles) {
+      if (external.contains(std::abs(particle.pdg)) && !resonating_.contains(std::abs(particle.pdg)))
+        particle.width = 0;
+    }
+    models.push_back(&point.model);
+  }
+  device.for_each(models.size() > 1 ? problem_.groups.size() : 0,
+                  [&](compute::Queue& /*queue*/, std::size_t g) {
+                    SubprocessGroup& group = problem_.groups[g];
+                    group.basis = {Diagrams(group.subprocess, model_, Model::Presence::vanishing), models,
+                                   group.point_factors};
+                  });
   for (SubprocessGroup& group : problem_.groups)
     group.poles = poles_of(as_collision(group.diagrams, model_), model_);
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "femto/generate/integrand/coverage.hpp"
 #include "femto/generate/integrand/problem.hpp"
 
 namespace femto::generate {
@@ -13,8 +14,9 @@ class Grouping {
  public:
   struct Entry {
     const Subprocess* subprocess;
-    double factor;     ///< on its |M|^2, besides the averages and permutations
-    bool with_mirror;  ///< it also stands for itself with the beams swapped
+    double factor;                            ///< on its |M|^2, besides the averages and permutations
+    bool with_mirror;                         ///< it also stands for itself with the beams swapped
+    std::span<const double> point_factors{};  ///< a further factor at each reweighting point, if any has one
   };
 
   /// Why a process may have given nothing.
@@ -29,13 +31,15 @@ class Grouping {
 
   Report add(std::span<const Entry> entries, int tag_index, const Device& device, Progress& progress);
 
-  /// Settles the widths of the external species, and finds the groups' poles.
-  void finish(Progress& progress);
+  /// Settles the widths of the external species, and finds the groups' poles and their bases for reweighting.
+  void finish(const Device& device, Progress& progress);
 
  private:
   struct Examined;
 
-  Examined examine(const Subprocess& subprocess) const;
+  Examined examine(const Entry& entry) const;
+  void check_frame(const Diagrams& diagrams) const;
+  std::uint64_t hash_of_points(const Entry& entry) const;
   Collision collision_of(const Diagrams& diagrams) const;
   void find_resonances(const Subprocess& subprocess, const Diagrams& lines, Examined& found) const;
   void add_examined(const Entry& entry, Examined found, int tag_index);
@@ -44,6 +48,7 @@ class Grouping {
   Problem& problem_;
   const RunCard& card_;
   Model& model_;
+  Coverage coverage_;
   std::set<ParticleId> decaying_;
   bool parent_is_on_shell_;
   std::vector<int> kinds_;  // by particle: what besides its amplitudes sets it apart

@@ -160,7 +160,7 @@ std::vector<int> strong_powers(const GroupOnDevice& on, const Points& points) {
   const compute::Matrix<double> raised(queue, points.rows(), 2);
   const Span<double> alpha_s = points[Column::alpha_s][0];
   queue.launch(points.rows(), MultiplyScale{alpha_s, step, alpha_s, raised[0]});
-  on.amplitude.run(queue, points[Column::centred], raised[0], raised[1]);
+  on.amplitude.run(queue, points[on.frame()], raised[0], raised[1]);
   const std::vector<double> before = queue.download(points[Column::squared][0]),
                             after = queue.download(raised[1]);
   for (std::size_t row = 0; row < powers.size(); ++row) {
@@ -176,6 +176,7 @@ std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points) {
   const EventRows rows(on, points);
   const std::vector<std::uint32_t> indices = points.queue().download(points.keys().points);
   const std::vector<int> powers = on.card.use_syst ? strong_powers(on, points) : std::vector<int>();
+  const HostColumns chosen = points.on_host(Column::chosen_squared);
   std::vector<PartonLevel> partons;
   std::vector<HardEvent> events;
   partons.reserve(points.rows());
@@ -184,6 +185,8 @@ std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points) {
     events.push_back(
         {points.keys().first + indices[row], rows.event(partons.emplace_back(rows.partons(row)), row)});
     if (on.card.use_syst) events.back().event.scales = rows.scale_record(row, powers[row]);
+    events.back().group = static_cast<std::size_t>(&on.group - on.problem.groups.data());
+    for (std::size_t i = 0; i < chosen.count(); ++i) events.back().densities.emplace_back(chosen(i, row));
   }
   if (on.group.open_legs != 0) add_spin_states(on, points, partons, events);
   points.clock().lap("colour and helicity");

@@ -17,7 +17,7 @@ struct GroupOnDevice;
 struct SpinState {
   struct Leg {
     int line;    ///< in the event, from 0
-    int states;  ///< the helicities -1, +1 and, if there are three, 0
+    int states;  ///< in the order of `Particle::helicity`
     /// The x, y and z axes of its rest frame, as they lie in the laboratory. Its helicity is along z.
     std::array<Momentum, 3> axes;
   };
@@ -33,8 +33,12 @@ struct HardEvent {
   std::uint64_t point = 0;
   Event event;
   SpinState spins;
+  std::size_t group = 0;
+  std::vector<std::complex<double>> densities;  ///< for reweighting: see `SpinDensities`
 
-  friend void transfer(auto& message, HardEvent& e) { message(e.point, e.event, e.spins); }
+  friend void transfer(auto& message, HardEvent& e) {
+    message(e.point, e.event, e.spins, e.group, e.densities);
+  }
 };
 
 /// The events of points that have been through every stage.

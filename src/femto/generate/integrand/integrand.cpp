@@ -15,21 +15,39 @@ GroupOnDevice::GroupOnDevice(compute::Queue& queue, const Problem& whole, const 
       helicities([this] { return compile_program({.outcome = Outcome::helicity}); }),
       colour_flows([this] { return compile_program({.outcome = Outcome::flow}); }),
       spins([this] { return compile_program({.outcome = Outcome::helicity, .use_parity = false}); }) {
+  for (const std::size_t point : group.basis.chosen()) {
+    chosen_points.emplace_back([this, point] {
+      return compile_program(keeps_spins() ? ProgramOptions{.outcome = Outcome::helicity, .use_parity = false}
+                                           : ProgramOptions(),
+                             point);
+    });
+  }
   if (!card.needs_clustering()) return;
   clustering.emplace(queue, group.diagrams, problem.setup.model, card);
   if (clustering->depends_on_diagram())
     single_diagrams.emplace(queue, compile_program({.outcome = Outcome::diagram}));
 }
 
-Program GroupOnDevice::compile_program(ProgramOptions options) const {
+Program GroupOnDevice::compile_program(ProgramOptions options, std::size_t point) const {
   options.spacelike_widths = !card.zero_width_t_channel;
   options.veto_widths = card.bw_cutoff;
   try {
+    if (point > 0)
+      return compile(Diagrams(group.subprocess, problem.model_at(point)), problem.model_at(point), options);
     return options.outcome == Outcome::diagram ? compile(clustering->trees(), problem.setup.model, options)
                                                : compile(group.diagrams, problem.setup.model, options);
   } catch (const InputError& error) {
     throw InputError("subprocess '" + group.name + "': " + error.what());
   }
+}
+
+Column GroupOnDevice::frame() const {
+  const bool is_centred = std::ranges::is_permutation(card.helicity_frame, std::array{1, 2});
+  return is_centred || !group.diagrams.is_polarised() ? Column::centred : Column::framed;
+}
+
+bool GroupOnDevice::keeps_spins() const {
+  return group.open_legs != 0 && problem.setup.config.madspin.mode != DecayConfig::Mode::isotropic;
 }
 
 bool GroupOnDevice::reweights_pdfs() const {
@@ -71,6 +89,7 @@ std::vector<HardEvent> Integrand::make_events(Points& points) const {
   for (const Column column : {Column::member, Column::helicities, Column::colour_flow})
     provide(points, column);
   if (on_.card.use_syst) provide(points, Column::variations);
+  if (!on_.chosen_points.empty() && !on_.keeps_spins()) provide(points, Column::chosen_squared);
   return hard_events(on_, points);
 }
 

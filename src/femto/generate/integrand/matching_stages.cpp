@@ -18,8 +18,11 @@ std::vector<double> beam_flavours(const GroupOnDevice& on, int side) {
   for (const Flavours& member : on.group.members) {
     const bool is_antiproton = setup.beams[member.flipped ? 1 - side : side].pdg < 0;
     for (std::size_t leg = 0; leg < TraceBeam::flavours_per_member; ++leg) {
-      const Particle& particle =
-          setup.model[leg < member.legs.size() ? member.legs[leg] : *setup.model.find(21)];
+      if (leg >= member.legs.size()) {
+        codes.push_back(21);
+        continue;
+      }
+      const Particle& particle = setup.model[member.legs[leg]];
       codes.push_back((leg >= 2) != is_antiproton ? setup.model[particle.anti].pdg : particle.pdg);
     }
   }
@@ -117,7 +120,7 @@ compute::Buffer<double> varied_amplitude(const GroupOnDevice& on, const Points& 
   if (&coupling == on.qcd[0].coupling.get() && variation.renormalisation_factor == 1) {
     queue.copy(points[Column::squared][0], squared.view());
   } else {
-    on.amplitude.run(queue, points[Column::centred], alpha_s, squared);
+    on.amplitude.run(queue, points[on.frame()], alpha_s, squared);
   }
   weigh_emissions(points, coupling, variation.emission_factor, scale, alpha_s, squared);
   return squared;

@@ -23,6 +23,7 @@ enum class Column {
   selected,     ///< likewise, after every stage that drops points
 
   centred,    ///< the momenta in the partons' centre-of-mass frame
+  framed,     ///< the same in the frame of `me_frame`, for polarised particles
   fractions,  ///< x of each beam
   flux,       ///< 1/(2 s x1 x2), in pb GeV^2
 
@@ -54,7 +55,8 @@ enum class Column {
 
   helicities,  ///< the outcome, and a uniform number that may mirror it
   colour_flow,
-  variations,  ///< what changes with the scales and PDFs: the run's own, then each variation's
+  variations,      ///< what changes with the scales and PDFs: the run's own, then each variation's
+  chosen_squared,  ///< |M|^2 at each point that the group's `ReweightingBasis` has chosen
   count,
 };
 

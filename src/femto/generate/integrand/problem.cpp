@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
 #include <unordered_map>
 
@@ -18,7 +19,30 @@ namespace {
 // Equal for subprocesses with the same incoming particles, in order, and the same products, in any order.
 std::string key_of(const Subprocess& subprocess, bool swap_beams) {
   return fmt::format("{} {} {}", subprocess.incoming[swap_beams ? 1 : 0],
-                     subprocess.incoming[swap_beams ? 0 : 1], Product{0, subprocess.products}.key());
+                     subprocess.incoming[swap_beams ? 0 : 1],
+                     Product{0, subprocess.products}.unpolarised_key());
+}
+
+// Whether the products can be paired off so that each pair has a helicity in common.
+bool share_helicities(std::span<const Product> products, std::vector<const Product*> others) {
+  if (products.empty()) return true;
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    std::vector<const Product*> rest = others, daughters;
+    rest.erase(rest.begin() + static_cast<std::ptrdiff_t>(i));
+    for (const Product& daughter : others[i]->decay) daughters.push_back(&daughter);
+    if (products[0].unpolarised_key() == others[i]->unpolarised_key() &&
+        overlap(products[0].helicities, others[i]->helicities) &&
+        share_helicities(products[0].decay, daughters) && share_helicities(products.subspan(1), rest))
+      return true;
+  }
+  return false;
+}
+
+bool share_helicities(const Subprocess& a, const Subprocess& b) {
+  const Product whole{0, b.products};
+  return overlap(a.incoming_helicities[0], b.incoming_helicities[0]) &&
+         overlap(a.incoming_helicities[1], b.incoming_helicities[1]) &&
+         share_helicities(std::array{Product{0, a.products}}, {&whole});
 }
 
 // Narrows a stage of a chain to the diagrams that another version of it has too.
@@ -26,7 +50,8 @@ void intersect(DiagramFilter& filter, std::vector<Product>& products, const Diag
                const std::vector<Product>& other_products) {
   filter.narrow_to(other_filter);
   for (Product& product : products) {
-    const Product& other = *std::ranges::find(other_products, product.key(), &Product::key);
+    const Product& other =
+        *std::ranges::find(other_products, product.unpolarised_key(), &Product::unpolarised_key);
     intersect(product.filter, product.decay, other.filter, other.decay);
   }
 }
@@ -41,15 +66,17 @@ class ProcessList {
         progress_(progress),
         grouping_(problem, species_of(decays)) {
     const auto& [first, second] = problem.card().beams;
-    can_flip_ = first.type != 0 && second.type != 0 && first.energy == second.energy &&
-                first.has_fixed_scale == second.has_fixed_scale &&
+    const std::vector<int>& frame = problem.card().helicity_frame;
+    can_flip_ = first.is_hadron() && second.is_hadron() &&
+                std::ranges::count(frame, 1) == std::ranges::count(frame, 2) &&
+                first.energy == second.energy && first.has_fixed_scale == second.has_fixed_scale &&
                 (!first.has_fixed_scale || first.fixed_scale == second.fixed_scale);
   }
 
   void add(const Process& process, int tag_index) {
     const std::vector<Subprocess>& subprocesses = all_.emplace_back(expand(process, model_, progress_));
-    std::unordered_map<std::string, const Subprocess*> own;
-    for (const Subprocess& subprocess : subprocesses) own[key_of(subprocess, false)] = &subprocess;
+    std::unordered_multimap<std::string, const Subprocess*> own;
+    for (const Subprocess& subprocess : subprocesses) own.emplace(key_of(subprocess, false), &subprocess);
     refuse_overlap(process, subprocesses);
     earlier_.insert(own.begin(), own.end());
     problem_.subprocess_count += subprocesses.size();
@@ -58,12 +85,21 @@ class ProcessList {
     for (const Subprocess& subprocess : subprocesses) {
       // With like beams, b a is a b turned round.
       const bool has_mirror = can_flip_ && subprocess.incoming[0] != subprocess.incoming[1] &&
+                              subprocess.incoming_helicities == std::array<HelicitySet, 2>{} &&
                               own.contains(key_of(subprocess, true));
       if (!has_mirror || beam_rank(subprocess.incoming[0]) < beam_rank(subprocess.incoming[1]))
-        entries.push_back({&subprocess, factor_of(subprocess), has_mirror});
+        add_for_beams(entries,
+                      {&subprocess, decays_.factor(std::span<const ParticleId>(subprocess.legs()).subspan(2)),
+                       has_mirror},
+                      0);
     }
     const Grouping::Report report = grouping_.add(entries, tag_index, device_, progress_);
     if (report.members > 0) return;
+    if (report.unmet_cut == nullptr && report.threshold == HUGE_VAL) {
+      emptied_ =
+          fmt::format("with these parameters, the couplings of the process {} are zero", quote(process.text));
+      return progress_.warn(emptied_ + ", so it gives no events");
+    }
     if (report.unmet_cut == nullptr) {
       throw InputError(
           fmt::format("process {}: the collision energy, {:.6g} GeV, is below its threshold of {:.6g} GeV "
@@ -84,8 +120,9 @@ class ProcessList {
   }
 
   void finish() {
-    if (problem_.groups.empty()) throw InputError("no event can pass the cuts: " + emptied_);
-    grouping_.finish(progress_);
+    if (problem_.groups.empty())
+      throw InputError((emptied_.starts_with("with") ? "" : "no event can pass the cuts: ") + emptied_);
+    grouping_.finish(device_, progress_);
   }
 
  private:
@@ -100,13 +137,21 @@ class ProcessList {
     return {model_[id].anti == id ? 0 : model_[id].pdg > 0 ? 1 : 2, id};
   }
 
-  double factor_of(const Subprocess& subprocess) const {
-    const std::vector<ParticleId> legs = subprocess.legs();
-    double factor = decays_.factor(std::span(legs).subspan(2));
-    // The average is over two helicities. Only neutrino beams are polarised, and they interact with one.
-    for (int side = 0; side < 2; ++side)
-      factor *= 1 - std::copysign(0.01, model_[legs[side]].pdg) * problem_.card().beams[side].polarisation;
-    return factor;
+  // A polarised beam has the helicity +-1 with the probability (1 +- P)/2.
+  void add_for_beams(std::vector<Grouping::Entry>& entries, Grouping::Entry entry, int side) {
+    if (side == 2) return entry.factor > 0 ? entries.push_back(entry) : void();
+    const double polarisation = problem_.card().beams[side].polarisation / 100;
+    const Particle& particle = model_[entry.subprocess->incoming[side]];
+    // A neutrino interacts with one helicity, so the average over two needs only a factor.
+    const bool is_neutrino = particle.charge_thirds == 0;
+    if (is_neutrino && entry.subprocess->incoming_helicities[side] == 0)
+      entry.factor *= 1 - (particle.pdg > 0 ? 1 : -1) * polarisation;
+    if (is_neutrino || polarisation == 0) return add_for_beams(entries, entry, side + 1);
+    for (const int helicity : {-1, 1}) {
+      polarised_.emplace_back(*entry.subprocess).incoming_helicities[side] = only_helicity(helicity);
+      add_for_beams(entries, {&polarised_.back(), entry.factor * (1 + helicity * polarisation) / 2, false},
+                    side + 1);
+    }
   }
 
   void refuse_overlap(const Process& process, const std::vector<Subprocess>& subprocesses) const {
@@ -114,6 +159,7 @@ class ProcessList {
     for (const Subprocess& subprocess : earlier_.empty() ? std::span<const Subprocess>() : subprocesses) {
       const auto [begin, end] = earlier_.equal_range(key_of(subprocess, false));
       for (auto other = begin; other != end; ++other) {
+        if (!share_helicities(subprocess, *other->second)) continue;
         shares_particles = true;
         Subprocess common = subprocess;
         intersect(common.filter, common.products, other->second->filter, other->second->products);
@@ -139,6 +185,7 @@ class ProcessList {
   bool can_flip_;
   std::string emptied_;
   std::vector<std::vector<Subprocess>> all_;
+  std::deque<Subprocess> polarised_;
   std::unordered_multimap<std::string, const Subprocess*> earlier_;
 };
 
@@ -198,11 +245,12 @@ Problem::Problem(const RunSetup& production, std::span<const WeightedDecay> deca
       subprocess_count(decays.size()) {
   std::vector<Grouping::Entry> entries;
   entries.reserve(decays.size());
-  for (const WeightedDecay& decay : decays) entries.push_back({&decay.mode, decay.factor, false});
+  for (const WeightedDecay& decay : decays)
+    entries.push_back({&decay.mode, decay.factor, false, decay.point_factors});
   Grouping grouping(*this, {}, on_shell || setup.model[decays[0].mode.incoming[0]].width == 0);
   if (grouping.add(entries, 0, device, Progress::silent()).members == 0)
     throw InputError("the decay '" + decays[0].mode.name(setup.model) + "' is closed");
-  grouping.finish(Progress::silent());
+  grouping.finish(device, Progress::silent());
 }
 
 }  // namespace femto::generate

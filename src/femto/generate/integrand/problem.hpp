@@ -6,6 +6,7 @@
 
 #include "femto/generate/cards/setup.hpp"
 #include "femto/generate/integrand/kernels/weights.hpp"
+#include "femto/generate/integrand/reweighting.hpp"
 #include "femto/generate/phase_space/cuts.hpp"
 
 namespace femto::generate {
@@ -38,6 +39,10 @@ struct SubprocessGroup {
   std::vector<FlavourTerm> terms;                ///< of each member
   std::array<std::vector<int>, 2> pdf_flavours;  ///< the PDG codes of each beam's PDF columns
   std::vector<Pole> poles;
+  Subprocess subprocess;  ///< the first member
+  std::vector<double>
+      point_factors;       ///< on |M|^2 at the run's own point and at each that it is reweighted to
+  ReweightingBasis basis;  ///< for those points
 };
 
 /// The decays that finished events will get, as the branching ratio of each line of a MadSpin card, by
@@ -55,6 +60,7 @@ struct LaterDecays {
 struct WeightedDecay {
   Subprocess mode;
   double factor = 1;
+  std::vector<double> point_factors;  ///< a further one at each reweighting point
 };
 
 /// What is to be integrated: the cross section of some processes, or the width of some decays.
@@ -67,6 +73,10 @@ struct Problem {
           const Device& device);
 
   const RunCard& card() const { return setup.config.run; }
+  /// Number 0 is the run's own, and the others are those of the reweighting points.
+  const Model& model_at(std::size_t point) const {
+    return point == 0 ? setup.model : setup.points[point - 1].model;
+  }
   bool is_decay() const { return groups.front().diagrams.incoming == 1; }
 
   RunSetup setup;  ///< whose model has the widths as the amplitudes use them

@@ -7,7 +7,7 @@ std::vector<QcdInputs> load_qcd_inputs(compute::Queue& queue, const RunSetup& se
     return setup.config.run.alphas_two_loop ? CouplingTable::two_loop(grid.alpha_s_at_mz) : grid.alpha_s;
   };
   const CouplingTable own_table =
-      setup.pdf ? coupling_of(*setup.pdf) : CouplingTable::two_loop(setup.config.parameters.alpha_s);
+      setup.pdf ? coupling_of(*setup.pdf) : CouplingTable::two_loop(setup.config.parameters.alpha_s());
   const QcdInputs own{setup.pdf ? std::make_shared<const Pdf>(queue, *setup.pdf) : nullptr,
                       std::make_shared<const StrongCoupling>(queue, own_table)};
   std::vector<QcdInputs> all(1 + setup.variations.size(), own);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "femto/generate/integrand/stage.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
@@ -9,13 +10,17 @@
 namespace femto::generate {
 namespace {
 
-int state_of(int helicity, int states) { return states == 1 || helicity < 0 ? 0 : helicity > 0 ? 1 : 2; }
+int state_of(int helicity, const Particle& particle) {
+  int state = 0;
+  while (particle.helicity(state) != helicity) ++state;
+  return state;
+}
 
 SpinSetting setting_of(const Helicities& helicities, const SubprocessGroup& group, const Model& model) {
   SpinSetting setting{0, 0};
   for (int leg = static_cast<int>(group.diagrams.legs.size()); leg-- > 0;) {
-    const int states = model[group.diagrams.legs[leg]].helicities(),
-              state = state_of(helicities[leg], states);
+    const Particle& particle = model[group.diagrams.legs[leg]];
+    const int states = particle.helicities(), state = state_of(helicities[leg], particle);
     if (has_leg(group.open_legs, leg)) {
       setting.open = setting.open * states + state;
     } else {
@@ -69,6 +74,47 @@ std::vector<std::complex<double>> draw_colour(const HostColumns& amplitudes, std
   return drawn;
 }
 
+std::size_t open_states(const GroupOnDevice& on) {
+  std::size_t states = 1;
+  for (LegSet left = on.group.open_legs; left != 0; left &= left - 1)
+    states *= on.problem.setup.model[on.group.diagrams.legs[lowest_leg(left)]].helicities();
+  return states;
+}
+
+// rho_ij = sum of A_i A_j* over the colours and the helicities of the other legs.
+void add_densities(const GroupOnDevice& on, const LazyProgram::Compiled& compiled, const Points& points,
+                   std::span<HardEvent> events) {
+  compute::Queue& queue = points.queue();
+  std::vector<SpinSetting> each_apart;
+  std::map<double, std::vector<std::pair<std::size_t, std::size_t>>> by_closed;  // open setting and outcome
+  for (const Helicities& helicities : compiled.outcomes.helicities) {
+    const SpinSetting setting = setting_of(helicities, on.group, on.problem.setup.model);
+    by_closed[setting.closed].emplace_back(setting.open, each_apart.size());
+    each_apart.push_back({0, static_cast<std::uint32_t>(each_apart.size())});
+  }
+  const std::size_t colours = compiled.program.colours(), states = open_states(on);
+  const compute::Matrix<double> amplitudes(queue, points.rows(), 2 * colours * each_apart.size());
+  compiled.program.spin_amplitudes(queue, points[Column::centred], points[Column::alpha_s][0],
+                                   queue.upload(each_apart), queue.zeros<double>(points.rows()), amplitudes);
+  const HostColumns found(queue, amplitudes);
+  for (std::size_t row = 0; row < events.size(); ++row) {
+    events[row].densities.resize(events[row].densities.size() + states * states);
+    const std::span density = std::span(events[row].densities).last(states * states);
+    for (std::size_t colour = 0; colour < colours; ++colour) {
+      const auto at = [&](std::size_t outcome) {
+        return std::complex(found(2 * (outcome * colours + colour), row),
+                            found(2 * (outcome * colours + colour) + 1, row));
+      };
+      for (const auto& [closed, outcomes] : by_closed) {
+        for (const auto& [i, first] : outcomes) {
+          for (const auto& [j, second] : outcomes)
+            density[i * states + j] += at(first) * std::conj(at(second));
+        }
+      }
+    }
+  }
+}
+
 void add_amplitudes(const GroupOnDevice& on, const Points& points, std::span<const PartonLevel> partons,
                     std::span<HardEvent> events) {
   compute::Queue& queue = points.queue();
@@ -76,17 +122,14 @@ void add_amplitudes(const GroupOnDevice& on, const Points& points, std::span<con
   const LazyProgram::Compiled& compiled = on.spins.get(queue);
   std::vector<SpinSetting> settings;
   std::vector<double> closed;
-  std::size_t open_states = 1;
   settings.reserve(compiled.outcome_count);
   for (const Helicities& each : compiled.outcomes.helicities)
     settings.push_back(setting_of(each, on.group, model));
   for (const PartonLevel& each : partons)
     closed.push_back(setting_of(each.helicities, on.group, model).closed);
-  for (LegSet left = on.group.open_legs; left != 0; left &= left - 1)
-    open_states *= model[on.group.diagrams.legs[lowest_leg(left)]].helicities();
 
   const std::size_t colours = compiled.program.colours();
-  const compute::Matrix<double> amplitudes(queue, points.rows(), 2 * colours * open_states);
+  const compute::Matrix<double> amplitudes(queue, points.rows(), 2 * colours * open_states(on));
   compiled.program.spin_amplitudes(queue, points[Column::centred], points[Column::alpha_s][0],
                                    queue.upload(settings), queue.upload(closed), amplitudes);
   const HostColumns found(queue, amplitudes),
@@ -99,8 +142,11 @@ void add_amplitudes(const GroupOnDevice& on, const Points& points, std::span<con
 
 void add_spin_states(const GroupOnDevice& on, const Points& points, std::span<const PartonLevel> partons,
                      std::span<HardEvent> events) {
-  if (on.problem.setup.config.madspin.mode != DecayConfig::Mode::isotropic)
+  if (on.keeps_spins()) {
     add_amplitudes(on, points, partons, events);
+    for (const LazyProgram& point : on.chosen_points)
+      add_densities(on, point.get(points.queue()), points, events);
+  }
   if (on.problem.is_decay()) return;
 
   const HostColumns centred = points.on_host(Column::centred);
@@ -119,9 +165,13 @@ void add_spin_states(const GroupOnDevice& on, const Points& points, std::span<co
       for (Momentum& axis : frame.axes)
         axis = own.in_laboratory(boost_from_rest(axis, total, std::sqrt(total.mass2())));
       spins.legs.push_back({leg + static_cast<int>(resonances), particle.helicities(), frame.axes});
-      for (std::size_t i = 0; i < spins.amplitudes.size(); ++i)
-        spins.amplitudes[i] *=
+      const std::size_t states = spins.amplitudes.size();
+      std::vector<std::complex<double>> phases(states);
+      for (std::size_t i = 0; i < states; ++i)
+        spins.amplitudes[i] *= phases[i] =
             frame.phase(particle.spin, static_cast<int>(i / stride) % particle.helicities());
+      for (std::size_t i = 0; i < events[row].densities.size() && states > 0; ++i)
+        events[row].densities[i] *= phases[i / states % states] * std::conj(phases[i % states]);
       stride *= particle.helicities();
     }
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -53,7 +54,12 @@ struct GroupOnDevice {
                 std::span<const QcdInputs> inputs);
 
   /// Throws `InputError` with the group's name if the program is too large.
-  Program compile_program(ProgramOptions options) const;
+  /// `point` is as for `Problem::model_at`.
+  Program compile_program(ProgramOptions options, std::size_t point = 0) const;
+  /// The momenta that the amplitudes take.
+  Column frame() const;
+  /// Whether production and decays meet in spin density matrices, rather than in plain numbers.
+  bool keeps_spins() const;
   bool reweights_pdfs() const;
   /// Whether `Column::estimate` costs so much less than `Column::value` that screening pays.
   bool has_cheap_estimate() const;
@@ -65,6 +71,7 @@ struct GroupOnDevice {
   compute::Constants tables;
   DeviceProgram amplitude;
   LazyProgram helicities, colour_flows, spins;
+  std::deque<LazyProgram> chosen_points;  ///< for reweighting: of |M|^2, or of the spins if they are kept
   std::optional<ClusteringPlan> clustering;
   std::optional<DeviceProgram> single_diagrams;  ///< if the clustering depends on which is drawn
 };

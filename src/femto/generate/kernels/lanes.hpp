@@ -27,6 +27,12 @@ FEMTO_INLINE void store_momentum(Rows rows, compute::Columns<double> momenta, st
   rows.store(momenta[4 * leg + 3], p.z);
 }
 
+/// A particle that a boost has brought to rest has its spin along z, and not along what rounding has left.
+FEMTO_INLINE Vector at_rest_if_nearly(const Vector& p) {
+  const Flag moves = p.p2() > 1e-18 * p.e * p.e;
+  return {p.e, select(moves, p.x, Real(0)), select(moves, p.y, Real(0)), select(moves, p.z, Real(0))};
+}
+
 FEMTO_INLINE Vector get_vector(Scratch at) { return {at[0], at[1], at[2], at[3]}; }
 
 FEMTO_INLINE void put_vector(Scratch at, const Vector& p) {

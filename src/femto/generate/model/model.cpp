@@ -1,33 +1,54 @@
 #include "femto/generate/model/model.hpp"
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
 #include <numeric>
-#include <set>
 
 namespace femto::generate {
 
-void Model::add_vertex(Vertex vertex) {
-  std::vector<int> slots(vertex.particles.size());
-  std::iota(slots.begin(), slots.end(), 0);
-  // A vertex is symmetric in identical particles, so one way of seating them is enough.
-  std::set<std::array<ParticleId, 3>> seated;
-  do {
-    std::array<ParticleId, 3> entering = {-1, -1, -1};
-    Completion completion{
-        .vertex = static_cast<int>(vertices_.size()), .slots = {}, .open_slot = slots.back()};
-    for (std::size_t i = 0; i + 1 < slots.size(); ++i) {
-      entering[i] = vertex.particles[slots[i]];
-      completion.slots[i] = slots[i];
-    }
-    if (seated.insert(entering).second) completions_[entering].push_back(completion);
-  } while (std::ranges::next_permutation(slots).found);
-  vertices_.push_back(std::move(vertex));
+struct Model::Terms {
+  struct Lazy {
+    std::atomic<bool> is_known = false;
+    std::vector<VertexTerm> terms;
+  };
+  std::function<std::vector<VertexTerm>(int)> make;
+  std::vector<Lazy> by_vertex;
+  std::mutex mutex;
+};
+
+void Model::set_vertices(std::shared_ptr<const VertexTable> table,
+                         std::function<std::vector<VertexTerm>(int)> terms_of) {
+  vertices_ = std::move(table);
+  terms_ = std::make_shared<Terms>();
+  terms_->make = std::move(terms_of);
+  terms_->by_vertex = std::vector<Terms::Lazy>(vertices_->size());
 }
 
-std::span<const Model::Completion> Model::completions(std::span<const ParticleId> entering) const {
-  const auto found = completions_.find({entering[0], entering[1], entering.size() > 2 ? entering[2] : -1});
-  if (found == completions_.end()) return {};
-  return found->second;
+std::span<const VertexTerm> Model::terms(int vertex) const {
+  if (presence[vertex] != Presence::live) return {};
+  Terms::Lazy& lazy = terms_->by_vertex[vertex];
+  if (lazy.is_known) return lazy.terms;
+  const std::scoped_lock lock(terms_->mutex);
+  if (!lazy.is_known) lazy.terms = terms_->make(vertex);
+  lazy.is_known = true;
+  return lazy.terms;
+}
+
+void Model::add_usual_labels() {
+  const auto label = [this](const char* name, std::initializer_list<int> codes) {
+    for (const int pdg : codes) {
+      if (const auto member = find(pdg); member && !find(name)) labels[name].push_back(*member);
+    }
+  };
+  for (const char* name : {"p", "j"}) label(name, {21, 2, 4, 1, 3, -2, -4, -1, -3});
+  label("l+", {-11, -13});
+  label("l-", {11, 13});
+  label("vl", {12, 14, 16});
+  label("vl~", {-12, -14, -16});
+  for (ParticleId id = 0; id < std::ssize(particles); ++id) {
+    if (!particles[id].propagator) labels["all"].push_back(id);
+  }
 }
 
 // Starts from the count of each species, and lets every vertex eliminate one combination that it changes.
@@ -38,7 +59,9 @@ std::vector<std::vector<int>> Model::conserved_charges() const {
     charges.emplace_back(particles.size());
     charges.back()[id] = 1, charges.back()[particles[id].anti] = -1;
   }
-  for (const Vertex& vertex : vertices_) {
+  for (int index = 0; index < vertices_->size(); ++index) {
+    if (presence[index] == Presence::absent) continue;
+    const Vertex& vertex = (*vertices_)[index];
     const auto change = [&](const std::vector<int>& charge) {
       return std::accumulate(vertex.particles.begin(), vertex.particles.end(), 0,
                              [&](int sum, ParticleId id) { return sum + charge[id]; });

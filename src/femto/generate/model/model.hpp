@@ -1,23 +1,22 @@
 #pragma once
 
-#include <array>
 #include <complex>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "femto/generate/model/parameters.hpp"
+#include "femto/generate/model/colour.hpp"
+#include "femto/generate/model/lorentz.hpp"
+#include "femto/generate/model/vertex_table.hpp"
 
 namespace femto::generate {
 
-/// An index into `Model::particles`.
-using ParticleId = int;
-
-enum class Spin { scalar, fermion, vector };
-enum class Colour { singlet, triplet, antitriplet, octet };
+enum class Spin { scalar, fermion, vector, tensor, other };
 
 struct Particle {
   std::string name;
@@ -30,21 +29,20 @@ struct Particle {
   double width = 0;
   /// The factor on its propagator near the pole, which makes up for a width that was raised to be resolved.
   double pole_factor = 1;
+  /// If the model gives it a propagator of its own: that, over i, for a width. See `fermion_numerator`.
+  std::function<LorentzStructure(double width)> propagator;
 
-  int helicities() const { return spin == Spin::scalar ? 1 : spin == Spin::vector && mass > 0 ? 3 : 2; }
-  int colours() const { return colour == Colour::singlet ? 1 : colour == Colour::octet ? 8 : 3; }
-};
-
-/// Powers of the couplings. The first is the strong one, which a vertex's coupling leaves out because it
-/// runs.
-using Orders = std::array<int, 2>;
-inline constexpr std::size_t strong_order = 0;
-
-/// A product of colour matrices t = sqrt(2) T, named by the vertex's slots: a trace if all are octets, and
-/// otherwise a chain from the antitriplet to the triplet. An empty word is a plain number.
-struct ColourWord {
-  double factor = 1;
-  std::vector<int> slots;
+  int helicities() const {
+    return spin == Spin::scalar ? 1 : spin == Spin::fermion || mass == 0 ? 2 : spin == Spin::vector ? 3 : 5;
+  }
+  /// The helicity of each state, with +-1 for a fermion. Opposite ones come in pairs, and 0 is the last.
+  int helicity(int state) const {
+    const int size = (spin == Spin::tensor ? 2 : spin == Spin::scalar ? 0 : 1) - state / 2;
+    return state % 2 == 0 ? -size : size;
+  }
+  int colours() const { return std::abs(signed_dimension(colour)); }
+  /// Whether its two hands go their own ways.
+  bool is_chiral() const { return spin == Spin::fermion && mass == 0 && !propagator; }
 };
 
 /// With all momenta k incoming. Fermion slots come first (antifermion, then fermion), then vectors, then
@@ -54,22 +52,19 @@ enum class Lorentz {
   fermion_scalar,  ///< psibar (left P_L + right P_R) psi
   triple_vector,   ///< g_01 (k_0 - k_1)_2 + cyclic
   contact,  ///< the vector in slot 0 contracted with that in slot `partner`, and any two others together
+  general,  ///< any other, as `structure` has it
 };
 
 /// One term of a vertex's contribution to M (that is, of the Lagrangian).
 struct VertexTerm {
   Lorentz lorentz = Lorentz::contact;
-  std::complex<double> coupling = 0;
-  std::vector<ColourWord> colour = {{}};
-  double left = 1;
-  double right = 1;
+  std::complex<double> coupling = 0;    ///< real, if the structure is general
+  ColourTensor colour = {{Flow(), 1}};  ///< on the labels `Flow::slot`
+  std::complex<double> left = 1;
+  std::complex<double> right = 1;
   int partner = 1;
-};
-
-struct Vertex {
-  std::vector<ParticleId> particles;  ///< all incoming
-  Orders orders{};
-  std::vector<VertexTerm> terms;
+  LorentzStructure structure;
+  std::uint64_t structure_hash = 0;
 };
 
 /// A quantum field theory as tables. Nothing outside this folder knows which one.
@@ -77,26 +72,34 @@ class Model {
  public:
   struct OrderKind {
     std::string name;
-    int weight;  ///< in the sum that is least for the diagrams kept by default
+    int weight;                 ///< in the sum that is least for the diagrams kept by default
+    std::optional<int> most{};  ///< in any diagram
   };
 
-  /// A vertex that some particles enter, with the slot of each and the slot that is left.
-  struct Completion {
-    int vertex;
-    std::array<int, 3> slots;
-    int open_slot;
+  enum class Presence : std::uint8_t {
+    absent,     ///< the restriction has removed the vertex
+    vanishing,  ///< it counts for the default orders, but these parameters make its couplings zero
+    live,
   };
 
   std::vector<Particle> particles;
-  std::array<OrderKind, std::tuple_size_v<Orders>> order_kinds;
+  std::vector<OrderKind> order_kinds;
   std::map<std::string, std::vector<ParticleId>> labels;  ///< names for several particles, such as `p`
+  std::map<std::string, ParticleId> other_names;
   double alpha = 0;
+  /// Whether propagators have sqrt(M^2 - i M Gamma) in place of M, as the couplings then do.
+  bool complex_masses = false;
+  std::vector<Presence> presence;  ///< by vertex
 
-  void add_vertex(Vertex vertex);
-  const Vertex& vertex(int index) const { return vertices_[index]; }
+  /// `terms_of` is asked at most once for each vertex, when it is first used, and may throw `InputError`.
+  void set_vertices(std::shared_ptr<const VertexTable> table,
+                    std::function<std::vector<VertexTerm>(int vertex)> terms_of);
+  const VertexTable& vertices() const { return *vertices_; }
+  /// None, unless the vertex is live.
+  std::span<const VertexTerm> terms(int vertex) const;
 
-  /// For two or three particles.
-  std::span<const Completion> completions(std::span<const ParticleId> entering) const;
+  /// Gives the usual labels those of their members that the model has.
+  void add_usual_labels();
 
   /// Every additive quantum number that all vertices conserve, as its value for each particle.
   std::vector<std::vector<int>> conserved_charges() const;
@@ -106,11 +109,9 @@ class Model {
   std::optional<ParticleId> find(int pdg) const;
 
  private:
-  std::vector<Vertex> vertices_;
-  std::map<std::array<ParticleId, 3>, std::vector<Completion>> completions_;
+  struct Terms;
+  std::shared_ptr<const VertexTable> vertices_ = std::make_shared<const VertexTable>();
+  std::shared_ptr<Terms> terms_;
 };
-
-/// The Standard Model in unitary gauge. Automatic widths are not worked out here.
-Model standard_model(const Parameters& parameters);
 
 }  // namespace femto::generate

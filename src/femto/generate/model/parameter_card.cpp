@@ -1,147 +1,148 @@
-// The parameters as a card in the form of the SUSY Les Houches Accord (SLHA, hep-ph/0311123).
+// A model's parameters from a card, and as one.
 
 #include <algorithm>
-#include <cmath>
-#include <span>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "femto/core/text.hpp"
 #include "femto/generate/model/parameters.hpp"
 #include "femto/generate/obstacles.hpp"
-#include "femto/io/text_file.hpp"
 
 namespace femto::generate {
 namespace {
 
-int signed_code(std::string_view word) {
-  const auto code = parse_integer(word);
-  if (!code || std::abs(*code) > 1'000'000'000) throw InputError(quote(word) + " is not a whole number");
-  return static_cast<int>(*code);
+bool is_standard_particle(int pdg) {
+  const int code = std::abs(pdg);
+  return code <= 6 || (code >= 11 && code <= 16) || (code >= 21 && code <= 25);
 }
 
-class ParameterCard {
- public:
-  using Block = Parameters::Block;
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr std::size_t shown = 10;
+  const std::string first =
+      fmt::format("{}", fmt::join(std::span(names).first(std::min(shown, names.size())), ", "));
+  return names.size() > shown ? fmt::format("{} and {} more", first, names.size() - shown) : first;
+}
 
-  ParameterCard(Parameters& parameters, Progress& progress) : parameters_(parameters), progress_(progress) {}
-
-  void read(const std::vector<std::string_view>& words) {
-    const std::string first = to_lower(words[0]);
-    if (first == "block") return open_block(words);
-    if (first == "decay") return open_decay(words);
-    if (!block_ || ((block_ == Block::other || block_ == Block::width) && !parse_number(first)))
-      throw InputError("expected BLOCK or DECAY, not " + quote(words[0]));
-    if (block_ == Block::other) return;
-    if (block_ == Block::width) return add_decay_mode(words);
-    if (words.size() != 2) throw InputError("expected a code and a value");
-    assign_once(*block_, words[0], words[1]);
-  }
-
-  /// A card may change a few entries, but one that sets out to give them all must not stop halfway.
-  void check_whole(const std::string& name) const {
-    if (seen_.empty()) throw InputError(name + " holds no parameters");
-    const auto has = [&](const char* parameter) {
-      return seen_.contains(*Parameters::entry_named(parameter));
-    };
-    std::vector<std::string> lacking;
-    for (const char* parameter : {"aewm1", "gf", "mt", "mz", "mh", "wt", "wz", "ww", "wh"}) {
-      if (!has(parameter)) lacking.emplace_back(parameter);
-    }
-    if (lacking.empty()) return;
-    const std::string lacks = fmt::format("{} lacks {}", name, fmt::join(lacking, ", "));
-    const bool has_masses = has("mt") && has("mz") && has("mh");
-    if (has_masses || (has("aewm1") && has("gf") && (has("mt") || has("mz") || has("mb"))))
-      throw InputError(lacks +
-                       "; it seems to be cut off. Add those entries, or give single values with --set");
-    progress_.warn(lacks + ", which keep their values");
-  }
-
- private:
-  void open_block(const std::vector<std::string_view>& words) {
-    const std::string name = words.size() > 1 ? to_lower(words[1]) : "";
-    block_ = Parameters::block_named(name);
-    if (block_ == Block::width) block_ = Block::other;
-    if (block_ == Block::other && name != "qnumbers" && name != "loop" && !name.ends_with("info")) {
-      throw InputError(fmt::format("block {} is not of the Standard Model, which is femto's model{}",
-                                   quote(name),
-                                   suggest(name, {"MASS", "SMINPUTS", "WOLFENSTEIN", "YUKAWA"})));
-    }
-  }
-
-  void open_decay(const std::vector<std::string_view>& words) {
-    block_ = Block::other;
-    if (words.size() != 3) throw InputError("expected 'DECAY code width'");
-    assign_once(Block::width, words[1], words[2]);
-    block_ = Block::width;
-    decaying_ = signed_code(words[1]);
-    parameters_.decay_tables.erase(decaying_);
-  }
-
-  void add_decay_mode(const std::vector<std::string_view>& words) {
-    if (words.size() < 4 || parse_integer(words[1]) != std::ssize(words) - 2)
-      throw InputError("expected a branching ratio, the number of products and their codes");
-    DecayMode mode{*parse_number(words[0])};
-    for (const std::string_view word : std::span(words).subspan(2))
-      mode.products.push_back(signed_code(word));
-    parameters_.decay_tables[decaying_].push_back(std::move(mode));
-  }
-
-  void assign_once(Block block, std::string_view code, std::string_view value) {
-    const Parameters::Entry entry{block, std::abs(signed_code(code))};
-    const auto [earlier, is_new] = seen_.try_emplace(entry, parse_number(value));
-    if (!is_new && earlier->second != parse_number(value))
-      throw InputError(fmt::format("entry {} already has another value", entry.code));
-    parameters_.set_entry(entry, value, progress_);
-  }
-
-  Parameters& parameters_;
-  Progress& progress_;
-  std::optional<Block> block_;
-  int decaying_ = 0;
-  std::map<Parameters::Entry, std::optional<double>> seen_;
-};
-
-std::string decay_table(const Parameters& parameters, int pdg) {
-  std::string text = fmt::format("DECAY {:3} {:.9e}\n", pdg, parameters.width(pdg));
-  const auto table = parameters.decay_tables.find(pdg);
-  if (table == parameters.decay_tables.end()) return pdg > 0 ? text : "";
+std::string decay_lines(const DecayTables& tables, int pdg, double width) {
+  std::string text = fmt::format("DECAY {:3} {:.9e}\n", pdg, width);
+  const auto table = tables.find(pdg);
+  if (table == tables.end()) return pdg > 0 ? text : "";
   for (const auto& [ratio, products] : table->second)
     text += fmt::format("   {:.9e} {} {}\n", ratio, products.size(), fmt::join(products, " "));
   return text;
 }
 
+// Pythia learns a new particle from this block (arXiv:0712.3311), and takes its names from the comment.
+std::string quantum_numbers(const Particle& particle, const Model& model) {
+  const bool is_own_conjugate = model[particle.anti].pdg == particle.pdg;
+  return fmt::format("BLOCK QNUMBERS {} # {}{}\n    1 {}\n    2 {}\n    3 {}\n    4 {}\n", particle.pdg,
+                     particle.name, is_own_conjugate ? "" : " " + model[particle.anti].name,
+                     particle.charge_thirds, std::array{1, 2, 3, 5, 4}[static_cast<int>(particle.spin)],
+                     signed_dimension(particle.colour), is_own_conjugate ? 0 : 1);
+}
+
 }  // namespace
 
 void Parameters::read_card(const std::filesystem::path& file, Progress& progress) {
-  io::TextFile text = io::TextFile::read(file);
-  ParameterCard reader(*this, progress);
+  const SlhaCard card(io::TextFile::read(file));
   Obstacles obstacles;
-  while (text.next()) {
-    const auto words = split(strip_comment(text.line(), "#!"));
-    if (!words.empty())
-      obstacles.attempt([&] { reader.read(words); }, fmt::format("{}:{}: ", text.name(), text.line_number()));
+  std::vector<std::string> fixed, unknown, untied;
+  for (const auto& [entry, text, place] : card.lines) {
+    bool takes_effect = true;
+    obstacles.attempt([&, &key = entry, &given = text] { takes_effect = assign(key, given); }, place);
+    if (theory->input(entry) != nullptr && !takes_effect) fixed.push_back(name_of(entry));
+    if (theory->input(entry) == nullptr && !takes_effect && !entry.is_mass() && !theory->is_built_in())
+      unknown.push_back(name_of(entry));
   }
   obstacles.raise();
-  reader.check_whole(text.name());
+  for (const auto& [pdg, modes] : card.decay_tables)
+    modes.empty() ? void(decay_tables.erase(pdg)) : void(decay_tables[pdg] = modes);
+  check_whole(card, progress);
+
+  for (const Theory::Input& input : theory->inputs()) {
+    if (input.tied_to && input.tied_to->block == input.entry.block &&
+        value(input.entry) != input.tie_sign * value(*input.tied_to))
+      untied.push_back(input.name);
+  }
+  if (!fixed.empty()) {
+    progress.warn(fmt::format("the model {} fixes {}, so as in MadGraph the values of {} have no effect",
+                              model_name, first_few(fixed), card.name));
+  }
+  if (!untied.empty()) {
+    progress.warn(
+        fmt::format("the restriction of {} ties {} to other entries; femto takes the values of {}, "
+                    "which MadGraph would ignore",
+                    model_name, first_few(untied), card.name));
+  }
+  if (!unknown.empty())
+    progress.note(fmt::format("the model has no use for {} in {}", first_few(unknown), card.name));
+}
+
+// A card may change a few entries, but one that sets out to give them all must not stop halfway.
+void Parameters::check_whole(const SlhaCard& card, Progress& progress) const {
+  constexpr std::size_t most_of_a_short_card = 7;
+  std::set<CardEntry> given;
+  std::set<std::string> blocks;
+  for (const SlhaCard::Line& line : card.lines) given.insert(line.entry), blocks.insert(line.entry.block);
+  const auto has = [&](const char* name) { return given.contains(*entry_named(name)); };
+
+  std::vector<std::string> lacking;
+  bool lacks_much = false;
+  for (const Theory::Input& input : theory->inputs()) {
+    if (input.frozen || input.tied_to || input.omitted_if_zero || given.contains(input.entry)) continue;
+    // The complex-mass scheme has the W mass in place of G_F, and masses in place of Yukawa couplings.
+    if (complex_mass_scheme && (input.entry.block == "yukawa" || (to_lower(input.name) == "gf" && has("mw"))))
+      continue;
+    if (input.entry.block == "loop" || (input.entry.is_width() && input.value == 0)) continue;
+    if (theory->is_built_in() &&
+        (input.name == "as" || input.name == "mb" || input.name == "mta" || input.value == 0))
+      continue;
+    lacking.push_back(input.name);
+    lacks_much |= !blocks.contains(input.entry.block) ||
+                  (input.entry.is_width() && !is_standard_particle(input.entry.code[0]));
+  }
+  if (lacking.empty()) return;
+  const bool is_cut_off = theory->is_built_in()
+                              ? (has("mt") && has("mz") && has("mh")) ||
+                                    (has("aewm1") && has("gf") && (has("mt") || has("mz") || has("mb")))
+                              : lacks_much && given.size() > most_of_a_short_card;
+  const std::string lacks = fmt::format("{} lacks {}", card.name, first_few(lacking));
+  if (has("mw") && has("ww") && has("as") && !given.contains({"sminputs", {2}}) &&
+      theory->input(CardEntry::mass(24)) == nullptr)
+    throw InputError(
+        lacks +
+        "; it seems to be made for the complex-mass scheme, which --set complex_mass_scheme=True chooses");
+  if (is_cut_off) {
+    throw InputError(lacks +
+                     "; it seems to be cut off, or made for another model. Add those entries, or give "
+                     "single values with --set");
+  }
+  progress.warn(lacks + ", which keep their values");
 }
 
 std::string Parameters::card() const {
-  std::string text = fmt::format("BLOCK SMINPUTS\n    1 {:.9e}\n    2 {:.9e}\n    3 {:.9e}\nBLOCK MASS\n",
-                                 inverse_alpha, fermi_constant, alpha_s);
-  for (const int pdg : species) text += fmt::format("{:5} {:.9e}\n", pdg, mass(pdg));
-  if (wolfenstein[0] != 0) {
-    text += "BLOCK WOLFENSTEIN\n";
-    for (int code = 1; const double value : wolfenstein) text += fmt::format("{:5} {:.9e}\n", code++, value);
+  const Model known = spectrum();
+  std::map<std::string, std::map<std::vector<int>, std::string>> blocks;
+  for (const Theory::Input& input : theory->inputs()) {
+    if (input.entry.is_width() || (input.omitted_if_zero && value(input.entry) == 0)) continue;
+    blocks[input.entry.block][input.entry.code] =
+        fmt::format("{:.9e}{}{}", value(input.entry), input.name.empty() ? "" : " # ", input.name);
   }
-  text += "BLOCK YUKAWA\n";
-  for (const int pdg : species) {
-    if (pdg < 20 && yukawa_mass(pdg) + mass(pdg) != 0)
-      text += fmt::format("{:5} {:.9e}\n", pdg, yukawa_mass(pdg));
+  std::string text, decays, new_particles;
+  for (const Particle& particle : known.particles) {
+    decays += decay_lines(decay_tables, particle.pdg, particle.width);
+    if (particle.pdg < 0) continue;
+    blocks["mass"].try_emplace({particle.pdg}, fmt::format("{:.9e} # {}", particle.mass, particle.name));
+    if (!is_standard_particle(particle.pdg)) new_particles += quantum_numbers(particle, known);
   }
-  for (const int pdg : species) text += decay_table(*this, pdg) + decay_table(*this, -pdg);
-  return text;
+  for (const auto& [block, lines] : blocks) {
+    std::string name = block;
+    std::ranges::transform(name, name.begin(),
+                           [](char c) { return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c; });
+    text += "BLOCK " + name + "\n";
+    for (const auto& [code, rest] : lines) text += fmt::format("  {:3} {}\n", fmt::join(code, " "), rest);
+  }
+  return text + decays + new_particles;
 }
 
 }  // namespace femto::generate

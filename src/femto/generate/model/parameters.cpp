@@ -2,148 +2,226 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
+#include "femto/generate/model/standard_model.hpp"
+#include "femto/generate/model/ufo/numbers.hpp"
+#include "femto/generate/model/ufo/ufo_theory.hpp"
 
 namespace femto::generate {
 namespace {
 
-using Block = Parameters::Block;
-using Entry = Parameters::Entry;
-
-constexpr int w_boson = 24;
-constexpr Entry w_mass = {Block::mass, w_boson};
-
-struct Name {
-  std::string_view name;
-  Entry entry;
-};
-
-constexpr std::array<Name, 26> parameter_names = {{
-    {"aewm1", {Block::inputs, 1}},      {"gf", {Block::inputs, 2}},         {"as", {Block::inputs, 3}},
-    {"mc", {Block::mass, 4}},           {"mb", {Block::mass, 5}},           {"mt", {Block::mass, 6}},
-    {"me", {Block::mass, 11}},          {"mm", {Block::mass, 13}},          {"mta", {Block::mass, 15}},
-    {"mz", {Block::mass, 23}},          {"mh", {Block::mass, 25}},          {"ymc", {Block::yukawa, 4}},
-    {"ymb", {Block::yukawa, 5}},        {"ymt", {Block::yukawa, 6}},        {"yme", {Block::yukawa, 11}},
-    {"ymm", {Block::yukawa, 13}},       {"ymtau", {Block::yukawa, 15}},     {"wt", {Block::width, 6}},
-    {"wtau", {Block::width, 15}},       {"wz", {Block::width, 23}},         {"ww", {Block::width, w_boson}},
-    {"wh", {Block::width, 25}},         {"lamws", {Block::wolfenstein, 1}}, {"aws", {Block::wolfenstein, 2}},
-    {"rhows", {Block::wolfenstein, 3}}, {"etaws", {Block::wolfenstein, 4}},
-}};
-
-double value_or(const std::map<int, double>& values, int pdg, double fallback) {
-  const auto found = values.find(std::abs(pdg));
-  return found != values.end() ? found->second : fallback;
+// Reads `scan:[1, 2]`, or `scan2:[1, 2]` for one of a group.
+Parameters::Scan parse_scan(std::string_view text) {
+  const std::size_t start = std::string_view("scan").size(), colon = text.find(':');
+  const auto group = colon == start ? 0 : parse_integer(text.substr(start, colon - start));
+  if (colon == std::string_view::npos || !group || *group < 0 || *group > 1000)
+    throw InputError("a scan has the form scan:[1, 2, 3], and not " + quote(text));
+  return {static_cast<int>(*group) + (colon == start ? 0 : 1),
+          ufo::numbers_in(text.substr(colon + 1), Parameters::max_scan_points)};
 }
 
-double parameter_value(Block block, std::string_view text) {
-  if (to_lower(text).starts_with("scan")) throw InputError("femto has no scans; make a run for each value");
-  const auto value = parse_number(text);
+double parameter_value(std::string_view text) {
+  std::optional<double> value = parse_number(text);
+  if (!value && text.find_first_of("*/") != std::string_view::npos) value = ufo::number_in(text);
   if (!value) throw InputError(quote(text) + " is not a finite number");
-  if (block == Block::wolfenstein && std::abs(*value) > 10)
-    throw InputError(quote(text) + " is outside the range from -10 to 10");
-  if (block != Block::wolfenstein && (*value < 0 || *value > 1e6))
-    throw InputError(quote(text) + " is outside the range from 0 to 1e6");
   // MadGraph writes 1e-105 for a zero that a restriction is to leave free.
   return std::abs(*value) < 1e-90 ? 0 : *value;
 }
 
-void assign(Parameters& parameters, Entry entry, std::string_view text) {
-  const auto [block, code] = entry;
-  const bool is_automatic = block == Block::width && to_lower(text) == "auto";
-  const double value = is_automatic ? 0 : parameter_value(block, text);
-  const bool must_be_zero = code == 12 || code == 14 || code == 16 || code == 21 || code == 22;
-  if (block == Block::inputs) {
-    if (value == 0 || code < 1 || code > 3)
-      throw InputError("SMINPUTS has the entries 1 to 3, each positive");
-    (code == 1   ? parameters.inverse_alpha
-     : code == 2 ? parameters.fermi_constant
-                 : parameters.alpha_s) = value;
-  } else if (block == Block::wolfenstein) {
-    if (code < 1 || code > 4) throw InputError("WOLFENSTEIN has the entries 1 to 4");
-    parameters.wolfenstein[code - 1] = value;
-  } else if (std::ranges::count(Parameters::species, code) == 0) {
-    throw InputError(fmt::format("the Standard Model has no particle {}", code));
-  } else if (must_be_zero && value != 0) {
-    throw InputError(fmt::format("particle {} is massless and stable in the Standard Model", code));
-  } else if (is_automatic) {
-    parameters.automatic_widths.insert(code);
-  } else if (block == Block::width) {
-    parameters.widths[code] = value;
-    parameters.automatic_widths.erase(code);
-  } else {
-    (block == Block::mass ? parameters.masses : parameters.yukawa_masses)[code] = value;
+std::optional<CardEntry> usual_entry(const std::string& name) {
+  if (name == "as") return CardEntry{"sminputs", {3}};
+  for (const auto& [letter, pdg] : {std::pair{'b', 5}, {'t', 6}, {'z', 23}, {'w', 24}, {'h', 25}}) {
+    if (name == std::string{'m', letter}) return CardEntry::mass(pdg);
+    if (name == std::string{'w', letter} && letter != 'b') return CardEntry::width(pdg);
   }
-  parameters.stated.insert(entry);
+  return std::nullopt;
 }
 
 }  // namespace
 
-// The tree-level relation M_W^2 (1 - M_W^2/M_Z^2) = pi alpha/(sqrt(2) G_F), solved for M_W.
+Parameters::Parameters() : theory(standard_theory()) {}
+
+void Parameters::use_model(const ModelRequest& request) {
+  const std::string family = request.name.substr(0, request.name.find('-'));
+  // At tree level, MadGraph's model for loops is the same.
+  const bool is_standard = family == "sm" || family == "loop_sm";
+  const std::string restriction = request.name.substr(std::min(family.size() + 1, request.name.size()));
+  const std::shared_ptr<const Theory> chosen =
+      is_standard ? standard_theory(restriction, request.restriction_card) : ufo::find_theory(request);
+  if (!is_standard || !theory->is_built_in())
+    stated = {}, automatic_widths = {}, decay_tables = {}, scans = {};
+  theory = chosen;
+  model_name = !is_standard ? request.name : restriction.empty() ? "sm" : "sm-" + restriction;
+  for (const Theory::Input& input : theory->inputs()) {
+    if (input.automatic && !stated.contains(input.entry)) automatic_widths.insert(input.entry.code[0]);
+  }
+}
+
+double Parameters::value(const CardEntry& entry) const {
+  const Theory::Input* input = theory->input(entry);
+  if (input != nullptr && input->frozen) return input->value;
+  if (const auto given = stated.find(entry); given != stated.end()) return given->second;
+  if (input == nullptr) return 0;
+  return input->tied_to ? input->tie_sign * value(*input->tied_to) : input->value;
+}
+
+double Parameters::alpha_s() const {
+  constexpr double usual = 0.118;  // for a model that has no strong coupling among its inputs
+  const double own = value(*entry_named("aS"));
+  return own > 0 ? own : usual;
+}
+
 double Parameters::mass(int pdg) const {
-  if (std::abs(pdg) != w_boson) return value_or(masses, pdg, 0);
-  const double mz2 = mass(23) * mass(23);
-  const double discriminant =
-      mz2 * mz2 / 4 - std::numbers::pi * mz2 / (inverse_alpha * std::numbers::sqrt2 * fermi_constant);
-  if (!(discriminant > 0)) throw InputError("mz, gf and aewm1 give no real W mass; mz is too small");
-  return std::sqrt(mz2 / 2 + std::sqrt(discriminant));
+  const Model known = spectrum();
+  return known.find(pdg) ? known[*known.find(pdg)].mass : 0;
 }
 
-double Parameters::width(int pdg) const { return value_or(widths, pdg, 0); }
-
-double Parameters::yukawa_mass(int pdg) const { return value_or(yukawa_masses, pdg, mass(pdg)); }
-
-std::optional<Entry> Parameters::entry_named(std::string_view name) {
-  const std::string lower = to_lower(name);
-  if (lower == "mw") return w_mass;
-  const auto* const found = std::ranges::find(parameter_names, lower, &Name::name);
-  return found != parameter_names.end() ? std::optional(found->entry) : std::nullopt;
+double Parameters::width(int pdg) const {
+  const Model known = spectrum();
+  return known.find(pdg) ? known[*known.find(pdg)].width : 0;
 }
 
-Block Parameters::block_named(std::string_view name) {
+bool Parameters::is_massless(int pdg) const {
+  const Theory::Input* input = theory->input(CardEntry::mass(pdg));
+  return (input == nullptr || input->frozen) && mass(pdg) == 0;
+}
+
+std::optional<CardEntry> Parameters::entry_named(std::string_view name) const {
+  const std::vector<Theory::Input>& inputs = theory->inputs();
   const std::string lower = to_lower(name);
-  if (lower == "decay" || lower == "width") return Block::width;
-  return lower == "sminputs"      ? Block::inputs
-         : lower == "mass"        ? Block::mass
-         : lower == "yukawa"      ? Block::yukawa
-         : lower == "wolfenstein" ? Block::wolfenstein
-                                  : Block::other;
+  auto found = std::ranges::find(inputs, name, &Theory::Input::name);
+  if (found == inputs.end())
+    found = std::ranges::find(inputs, lower, [](const Theory::Input& input) { return to_lower(input.name); });
+  if (found != inputs.end() && !name.empty()) return found->entry;
+
+  const std::vector<std::string_view> words = split(lower);
+  if (words.size() < 2) return usual_entry(lower);
+  CardEntry entry{words[0] == "width" ? "decay" : std::string(words[0])};
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    const auto code = parse_integer(word);
+    if (!code || std::abs(*code) > 1'000'000'000) return std::nullopt;
+    entry.code.push_back(static_cast<int>(std::abs(*code)));
+  }
+  const auto is_in_block = [&](const Theory::Input& input) { return input.entry.block == entry.block; };
+  const bool is_known = entry.is_mass() || entry.is_width() || std::ranges::any_of(inputs, is_in_block);
+  return is_known ? std::optional(entry) : std::nullopt;
+}
+
+std::string Parameters::name_of(const CardEntry& entry) const {
+  const Theory::Input* input = theory->input(entry);
+  return input != nullptr && !input->name.empty()
+             ? input->name
+             : fmt::format("{} {}", entry.block, fmt::join(entry.code, " "));
+}
+
+std::vector<std::string> Parameters::names() const {
+  std::vector<std::string> all = {"complex_mass_scheme"};
+  for (const Theory::Input& input : theory->inputs()) {
+    if (!input.name.empty()) all.push_back(input.name);
+  }
+  return all;
+}
+
+bool Parameters::assign(const CardEntry& entry, std::string_view text) {
+  const std::string lower = to_lower(text);
+  const bool is_automatic = entry.is_width() && (lower == "auto" || lower == "auto@nlo");
+  if (lower == "auto@nlo") throw InputError("femto works out widths at leading order only; write auto");
+  const Scan scan = lower.starts_with("scan") ? parse_scan(text) : Scan{};
+  const std::vector<double> values =
+      !scan.values.empty() ? scan.values : std::vector{is_automatic ? 0 : parameter_value(text)};
+  for (const double each : values) theory->check(entry, each);
+
+  const Theory::Input* input = theory->input(entry);
+  const auto has_anyway = [&](double other) {
+    constexpr double printed_digits = 1e-5;
+    return std::abs(values[0] - other) <= printed_digits * std::abs(other) && scan.values.size() < 2;
+  };
+  if (input != nullptr && input->frozen) return has_anyway(input->value);
+  stated[entry] = values[0];
+  scan.values.empty() ? void(scans.erase(entry)) : void(scans[entry] = scan);
+  if (entry.is_width())
+    is_automatic ? void(automatic_widths.insert(entry.code[0])) : void(automatic_widths.erase(entry.code[0]));
+  return input != nullptr || entry.is_width() || (complex_mass_scheme && entry == CardEntry::mass(24));
 }
 
 bool Parameters::set(std::string_view name, std::string_view value) {
-  const std::optional<Entry> entry = entry_named(name);
-  if (!entry) return false;
-  if (*entry == w_mass) throw InputError("mw is derived from mz, gf and aewm1; set those");
-  try {
-    assign(*this, *entry, trim(value));
-  } catch (const InputError& error) {
-    throw InputError(to_lower(name) + ": " + error.what());
+  if (to_lower(name) == "complex_mass_scheme") {
+    if (!parse_boolean(value))
+      throw InputError("complex_mass_scheme needs True or False, not " + quote(value));
+    complex_mass_scheme = *parse_boolean(value);
+    return true;
   }
-  return true;
+  const std::optional<CardEntry> entry = entry_named(name);
+  if (!entry && !theory->derives(name)) return false;
+  const Theory::Input* input = entry ? theory->input(*entry) : nullptr;
+  try {
+    Parameters changed = *this;
+    if (entry && changed.assign(*entry, trim(value))) return *this = std::move(changed), true;
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", name, error.what()));
+  }
+  if (input != nullptr) {
+    throw InputError(fmt::format("{} is fixed at {} in the model {}; import it with another restriction",
+                                 name, input->value, model_name));
+  }
+  throw InputError(entry == CardEntry::mass(24) && theory->is_built_in()
+                       ? "mw is derived from mz, gf and aewm1; set those, or use the complex-mass scheme"
+                       : fmt::format("{} is derived from the inputs of the model; set those", name));
 }
 
-void Parameters::set_entry(Entry entry, std::string_view value, Progress& progress) {
-  const auto [block, code] = entry;
-  // SLHA has further inputs, such as the Z mass, that the model takes from other blocks.
-  // Cards made for Feynman gauge also have the Goldstone bosons, 250 and 251, with the Z's and the W's
-  // values.
-  const bool is_derived =
-      entry == w_mass || (block == Block::inputs && code > 3) || code == 250 || code == 251;
-  const bool is_frozen = (block == Block::mass || block == Block::yukawa) && massless.contains(code);
-  if (!is_derived && !is_frozen) return assign(*this, entry, value);
-  if (parameter_value(block, value) != 0 && is_frozen)
-    progress.note(fmt::format("particle {} is massless in the model {}, whatever a card says", code, model));
+void Parameters::set_entry(const CardEntry& entry, std::string_view value, Progress& progress) {
+  const Theory::Input* input = theory->input(entry);
+  if (input != nullptr && !entry.is_mass() && entry.block != "yukawa")
+    return void(set(name_of(entry), value));
+  // In MadGraph a fermion's mass and its Yukawa coupling are two parameters.
+  for (const Theory::Input& other : theory->inputs()) {
+    if (other.tied_to == entry && other.entry.block != entry.block && this->value(other.entry) != 0)
+      stated.try_emplace(other.entry, this->value(other.entry));
+  }
+  try {
+    if (assign(entry, value)) return;
+  } catch (const InputError& error) {
+    throw InputError(name_of(entry) + ": " + error.what());
+  }
+  if (input == nullptr && !entry.is_mass() && !theory->is_built_in())
+    throw InputError(fmt::format("the model {} has no entry '{}'", model_name, name_of(entry)));
+  progress.warn(fmt::format("'{}' is {} in the model {}, so setting it has no effect, as in MadGraph",
+                            name_of(entry), input != nullptr ? "fixed" : "derived", model_name));
 }
 
-std::vector<std::string> Parameters::names() {
-  std::vector<std::string> all;
-  all.reserve(parameter_names.size());
-  for (const Name& known : parameter_names) all.emplace_back(known.name);
-  return all;
+std::vector<std::map<CardEntry, double>> Parameters::scan_points() const {
+  std::vector<std::vector<CardEntry>> axes;
+  for (const auto& [entry, scan] : scans) {
+    const auto same =
+        std::ranges::find(axes, scan.group, [&](const auto& axis) { return scans.at(axis[0]).group; });
+    if (scan.group == 0 || same == axes.end()) {
+      axes.push_back({entry});
+    } else if (scans.at(same->front()).values.size() == scan.values.size()) {
+      same->push_back(entry);
+    } else {
+      throw InputError(fmt::format("{} and {} are scanned together, but differ in their number of values",
+                                   name_of(same->front()), name_of(entry)));
+    }
+  }
+  std::vector<std::map<CardEntry, double>> points(1);
+  for (const std::vector<CardEntry>& axis : axes) {
+    const std::size_t steps = scans.at(axis[0]).values.size();
+    if (points.size() * steps > max_scan_points)
+      throw InputError(fmt::format("the scan is too large: the limit is {} points", max_scan_points));
+    std::vector<std::map<CardEntry, double>> longer;
+    for (const auto& start : points) {
+      for (std::size_t step = 0; step < steps; ++step) {
+        longer.push_back(start);
+        for (const CardEntry& entry : axis) longer.back()[entry] = scans.at(entry).values[step];
+      }
+    }
+    points = std::move(longer);
+  }
+  return points;
 }
 
 }  // namespace femto::generate

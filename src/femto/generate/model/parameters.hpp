@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,62 +10,80 @@
 #include <vector>
 
 #include "femto/core/progress.hpp"
+#include "femto/generate/model/slha.hpp"
+#include "femto/generate/model/theory.hpp"
 
 namespace femto::generate {
 
-/// A line of a parameter card's decay table.
-struct DecayMode {
-  double branching_ratio = 0;
-  std::vector<int> products;
+/// Where `import model` looks, and how it names the particles.
+struct ModelRequest {
+  explicit ModelRequest(std::string model) : name(std::move(model)) {}
+
+  std::string name;                        ///< `NAME[-RESTRICTION]`, where NAME may be a path
+  std::filesystem::path beside;            ///< the folder of the card that asks for it
+  std::filesystem::path restriction_card;  ///< in place of the model's own of that name
+  bool own_names = false;                  ///< or else MadGraph's names for the well-known particles
 };
 
-/// The Standard Model's inputs, in GeV and by PDG code. What a map lacks is zero. The W mass is derived.
-struct Parameters {
-  /// The blocks of an SLHA card.
-  enum class Block { inputs, mass, yukawa, wolfenstein, width, other };
-  struct Entry {
-    Block block;
-    int code;
-    auto operator<=>(const Entry&) const = default;
+/// A model and the values of its inputs, in GeV. It starts as the Standard Model.
+class Parameters {
+ public:
+  /// Values that an entry takes in turn. Entries of one positive `group` move together.
+  struct Scan {
+    int group = 0;
+    std::vector<double> values;
   };
+  static constexpr std::size_t max_scan_points = 10000;
 
-  double inverse_alpha = 132.507;
-  double fermi_constant = 1.16639e-5;
-  double alpha_s = 0.118;  ///< at the Z mass; a PDF's own replaces it
-  std::map<int, double> masses = {{5, 4.7}, {6, 173}, {15, 1.777}, {23, 91.188}, {25, 125}};
-  std::map<int, double> widths = {{6, 1.4915}, {23, 2.441404}, {24, 2.0476}, {25, 6.382339e-3}};
-  std::map<int, double> yukawa_masses;  ///< a fermion that is missing here couples with its mass
-  std::set<int> automatic_widths;       ///< to be worked out from the decays
-  std::array<double, 4> wolfenstein{};  ///< lambda, A, rho and eta of the CKM matrix
-  std::map<int, std::vector<DecayMode>> decay_tables;
+  Parameters();
 
-  std::string model = "sm";  ///< with its restriction; empty if a card imports one that femto lacks
-  std::set<int> massless;    ///< by the restriction, so that no card gives them a mass
-  std::set<Entry> stated;    ///< by a card or a setting
+  std::shared_ptr<const Theory> theory;
+  std::string model_name = "sm";  ///< with its restriction; empty if a card imports one that cannot be used
+  bool complex_mass_scheme = false;
+  std::map<CardEntry, double> stated;  ///< by a card or a setting
+  std::set<int> automatic_widths;      ///< to be worked out from the decays, by PDG code
+  DecayTables decay_tables;
+  std::map<CardEntry, Scan> scans;
 
+  /// Takes another model. The values stated so far are kept only from one built-in model to another.
+  void use_model(const ModelRequest& request);
+
+  double value(const CardEntry& entry) const;
+  double alpha_s() const;  ///< at the Z mass; a PDF's own replaces it
+  /// These evaluate the whole spectrum. They are 0 for a particle that the model lacks.
   double mass(int pdg) const;
   double width(int pdg) const;
-  double yukawa_mass(int pdg) const;
+  /// Whether no card can give the particle a mass.
+  bool is_massless(int pdg) const;
 
-  /// Sets `mt`, `wz`, `ymb`, `as` and so on, in any letter case; false if the name is none of `names()`.
+  Model spectrum() const { return theory->spectrum(*this); }
+  /// Automatic widths are not worked out here.
+  Model model(const std::optional<OrderScope>& scope = {}) const { return theory->model(*this, scope); }
+
+  /// The entry for a parameter's name in any letter case, for `mt mb mz mh mw wt wz ww wh as`, or for a block
+  /// and its code, such as `mass 25`.
+  std::optional<CardEntry> entry_named(std::string_view name) const;
+  std::string name_of(const CardEntry& entry) const;
+  std::vector<std::string> names() const;
+
+  /// Sets such a name, or `complex_mass_scheme`; false if it is neither. A value is a number, `auto` for a
+  /// width, or a scan such as `scan:[100, 200]`. Throws `InputError` if it would have no effect.
   bool set(std::string_view name, std::string_view value);
-  static std::vector<std::string> names();
-  /// The entry that such a name, or `mw`, stands for.
-  static std::optional<Entry> entry_named(std::string_view name);
-  static Block block_named(std::string_view name);
-
-  /// Sets an entry as a card does, where a derived or restricted one has no effect.
-  void set_entry(Entry entry, std::string_view value, Progress& progress = Progress::silent());
-
-  /// Takes the values of `sm-NAME`, for the entries that are not stated. A restriction that is not built in
-  /// is the parameter card `restriction_card`.
-  void restrict_to(const std::string& name, const std::filesystem::path& restriction_card = {});
+  /// Sets an entry as MadGraph's command does, where a derived or restricted mass has no effect.
+  void set_entry(const CardEntry& entry, std::string_view value, Progress& progress = Progress::silent());
 
   /// Reads an SLHA card over the present values.
   void read_card(const std::filesystem::path& file, Progress& progress = Progress::silent());
+  /// With every input, mass and width, the decay tables, and the quantum numbers of new particles.
   std::string card() const;
 
-  static constexpr std::array species = {1, 2, 3, 4, 5, 6, 11, 12, 13, 14, 15, 16, 21, 22, 23, 24, 25};
+  /// The values of the scanned entries at each point of the scan, with the last entries varying fastest.
+  std::vector<std::map<CardEntry, double>> scan_points() const;
+
+ private:
+  /// Returns whether the value takes effect, or is the one that the entry has anyway.
+  bool assign(const CardEntry& entry, std::string_view text);
+  void check_whole(const SlhaCard& card, Progress& progress) const;
 };
 
 }  // namespace femto::generate

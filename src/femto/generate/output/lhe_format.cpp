@@ -68,7 +68,8 @@ void append_scale_record(std::string& out, const ScaleRecord& record) {
   TextLine().text("<totfact>").real(record.product, 8).text("</totfact>\n</mgrwt>\n").append_to(out);
 }
 
-void append_event(std::string& out, const Event& event) {
+/// `weight_tags` has the opening tag of each further weight.
+void append_event(std::string& out, const Event& event, const std::vector<std::string>& weight_tags) {
   TextLine()
       .text("<event>\n")
       .whole(static_cast<int>(event.particles.size()), 2)
@@ -95,13 +96,8 @@ void append_event(std::string& out, const Event& event) {
   if (!event.variation_weights.empty()) {
     out += "<rwgt>\n";
     for (std::size_t i = 0; i < event.variation_weights.size(); ++i) {
-      TextLine()
-          .text("<wgt id='")
-          .text(std::to_string(i + 1))
-          .text("'>")
-          .real(event.variation_weights[i], 7, true)
-          .text(" </wgt>\n")
-          .append_to(out);
+      out += weight_tags[i];
+      TextLine().real(event.variation_weights[i], 7, true).text(" </wgt>\n").append_to(out);
     }
     out += "</rwgt>\n";
   }
@@ -111,14 +107,22 @@ void append_event(std::string& out, const Event& event) {
 class LheFormat final : public EventFormat {
  public:
   std::string header(const RunInfo& info, const EventRequest& request) override {
+    weight_tags_.clear();
+    for (const Variation& variation : info.variations)
+      weight_tags_.push_back(fmt::format("<wgt id='{}'>", variation.point.empty()
+                                                              ? std::to_string(weight_tags_.size() + 1)
+                                                              : variation.point));
     return lhe_header(info, request);
   }
   std::string events(std::span<const Event> events, std::uint64_t /*events_before*/) const override {
     std::string text;
-    for (const Event& event : events) append_event(text, event);
+    for (const Event& event : events) append_event(text, event, weight_tags_);
     return text;
   }
   std::string footer() const override { return "</LesHouchesEvents>\n"; }
+
+ private:
+  std::vector<std::string> weight_tags_;
 };
 
 }  // namespace

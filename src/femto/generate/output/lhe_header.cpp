@@ -6,6 +6,7 @@
 
 #include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
+#include "femto/generate/model/ufo/ufo_theory.hpp"
 
 namespace femto::generate {
 namespace {
@@ -42,7 +43,10 @@ std::string verbatim_block(std::string_view tag, std::string_view text) {
 bool is_definition(std::string_view entry) { return trim(entry).starts_with("define "); }
 
 std::string process_card(const GeneratorConfig& config) {
-  std::string text = "import model " + config.parameters.model + "\n";
+  std::string text =
+      "import model " + config.parameters.model_name +
+      (config.parameters.theory->files().contains(ufo::own_names_mark) ? " --modelname\n" : "\n");
+  if (config.parameters.complex_mass_scheme) text = "set complex_mass_scheme True\n" + text;
   for (int number = 1; const std::string& entry : config.processes) {
     std::string_view line = trim(strip_comment(entry));
     if (is_definition(line)) {
@@ -74,7 +78,8 @@ std::string madspin_card(const DecayConfig& config) {
 std::string madgraph_run_card(RunCard card, const std::array<Beam, 2>& beams) {
   const int id = std::max(beams[0].pdf_id, beams[1].pdf_id);
   for (RunCard::BeamSettings& beam : card.beams) {
-    if (to_lower(beam.pdf_label) != "nn23lo1") beam.pdf_label = beam.type != 0 ? "lhapdf" : "none";
+    if (to_lower(beam.pdf_label) != "nn23lo1" && !beam.radiates())
+      beam.pdf_label = beam.type != 0 ? "lhapdf" : "none";
   }
   if (id > 0 || !parse_integer(card.lhaid)) card.lhaid = std::to_string(id);
   return card.text(RunCard::Dialect::madgraph) + "0 = nhel\n";
@@ -86,15 +91,23 @@ std::string weight_definitions(const std::vector<Variation>& variations) {
   for (std::size_t i = 0; i < variations.size(); ++i) {
     const Variation& v = variations[i];
     const bool varies_emissions = v.emission_factor != 1;
-    const std::string group = fmt::format("<weightgroup name=\"{}\" combine=\"{}\">\n",
-                                          !v.pdf.empty()     ? attribute(v.pdf_set)
-                                          : varies_emissions ? "Emission scale variation"
-                                                             : "Central scale variation",
-                                          v.pdf.empty()              ? "envelope"
-                                          : v.pdf_error_type.empty() ? "unknown"
-                                                                     : attribute(v.pdf_error_type));
+    const std::string group =
+        !v.point.empty()
+            ? "<weightgroup name=\"mg_reweighting\" weight_name_strategy=\"includeIdInWeightName\">\n"
+            : fmt::format("<weightgroup name=\"{}\" combine=\"{}\">\n",
+                          !v.pdf.empty()     ? attribute(v.pdf_set)
+                          : varies_emissions ? "Emission scale variation"
+                                             : "Central scale variation",
+                          v.pdf.empty()              ? "envelope"
+                          : v.pdf_error_type.empty() ? "unknown"
+                                                     : attribute(v.pdf_error_type));
     if (group != open_group) text += (i == 0 ? "<initrwgt>\n" : "</weightgroup>\n") + group;
     open_group = group;
+    if (!v.point.empty()) {
+      text += fmt::format("<weight id=\"{}\">{}</weight>\n", attribute(v.point),
+                          v.changes.empty() ? " " : escaped(v.changes));
+      continue;
+    }
     const std::string meaning =
         !v.pdf.empty()
             ? fmt::format("PDF={} MemberID={}", v.pdf_id > 0 ? v.pdf_id - v.pdf_member : 0, v.pdf_member)
@@ -145,7 +158,7 @@ std::string lhe_header(const RunInfo& info, const EventRequest& request) {
   text += verbatim_block("MG5ProcCard", process_card(config));
   // Pythia's matching would skip a CDATA section.
   text += fmt::format("<MGRunCard>\n{}</MGRunCard>\n", escaped(madgraph_run_card(config.run, info.beams)));
-  text += fmt::format("<slha>\n{}</slha>\n", config.parameters.card());
+  text += fmt::format("<slha>\n{}</slha>\n", escaped(config.parameters.card()));
   text += fmt::format(
       "<MGGenerationInfo>\n#  Number of Events        :       {}\n#  Integrated weight (pb)  :       {:.7e}\n"
       "</MGGenerationInfo>\n",

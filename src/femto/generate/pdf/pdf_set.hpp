@@ -14,6 +14,9 @@ struct CouplingTable {
   /// Two-loop running from the Z mass, with five flavours above the b mass.
   static CouplingTable two_loop(double alpha_s_at_mz);
 
+  /// The same at one scale, or at 1 GeV if that is lower.
+  static double two_loop_at(double alpha_s_at_mz, double q);
+
   bool operator==(const CouplingTable&) const = default;
 };
 

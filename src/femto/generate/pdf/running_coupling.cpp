@@ -36,6 +36,12 @@ void extend(CouplingTable& table, double end) {
 
 }  // namespace
 
+double CouplingTable::two_loop_at(double alpha_s_at_mz, double q) {
+  CouplingTable table{{z_mass}, {alpha_s_at_mz}};
+  for (const double end : {bottom_mass, charm_mass, 1.0}) extend(table, std::max(end, q));
+  return table.values.back();
+}
+
 CouplingTable CouplingTable::two_loop(double alpha_s_at_mz) {
   CouplingTable table{{z_mass}, {alpha_s_at_mz}};
   for (const double end : {bottom_mass, charm_mass, 1.0}) extend(table, end);

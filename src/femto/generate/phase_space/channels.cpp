@@ -20,7 +20,7 @@ constexpr std::size_t max_chains = 400;  // likewise
 
 // Stands in for a missing cut. It is so small that a divergence gets sampled, and so is noticed.
 constexpr double no_cut = 1e-7;
-constexpr double light_mass = 20;  // GeV
+constexpr double light_mass = 20, contact_mass = 1e9;  // GeV
 // Two jets pass xqcut only at Delta R > xqcut/pT, and few have over twice that pT.
 constexpr double merged_distance = 0.5;
 
@@ -96,6 +96,7 @@ class Topologies {
         lines_[edge.legs].insert({particle.mass, 0});
       }
     }
+    if (needs_larger_vertices(diagrams, model)) add_contact_lines(diagrams);
   }
 
   std::vector<Topology> list(bool with_emissions) {
@@ -113,6 +114,31 @@ class Topologies {
   }
 
  private:
+  // Whether a peak, or the whole process, is reached only through a vertex of more than three legs.
+  bool needs_larger_vertices(const Diagrams& diagrams, const Model& model) {
+    const Diagrams fewer = diagrams.with_vertices_up_to(3);
+    std::set<std::pair<LegSet, double>> reached;
+    for (const Edge& edge : fewer.edges) reached.emplace(edge.legs, model[edge.particle].mass);
+    return fewer.empty() || std::ranges::any_of(lines_, [&](const auto& of_legs) {
+             return std::ranges::any_of(of_legs.second, [&](const Line& line) {
+               return line.width > 0 && !reached.contains({of_legs.first, line.mass});
+             });
+           });
+  }
+
+  // Such a vertex is like a chain of lines that are too heavy to shape anything.
+  void add_contact_lines(const Diagrams& diagrams) {
+    for (const Edge& edge : diagrams.edges) {
+      for (const Branching& branching : edge.branchings) {
+        LegSet joined = 0;
+        for (const int child : branching.edges().subspan(1)) {
+          if (joined != 0) lines_[joined | diagrams.edges[child].legs].insert({contact_mass, 0});
+          joined |= diagrams.edges[child].legs;
+        }
+      }
+    }
+  }
+
   // Lower for the lines that matter more. A virtual photon matters as much as the Z beside it.
   int cost_of(const Line& line, LegSet legs) {
     if (line.width > 0 || (line.mass == 0 && lines_[legs].rbegin()->width > 0 && (legs & jet_like_) == 0))
@@ -234,6 +260,14 @@ class ChannelBuilder {
       if (tree.line.width > 0) return std::tuple(0, -size, reverse_resonances ? -i : i);
       return tree.is_link || &tree == core_ ? std::tuple(2, -size, i) : std::tuple(1, size, i);
     });
+    return result;
+  }
+
+  /// The same with the mass of all that is made drawn near the full energy, where radiating beams peak.
+  Channel near_full_energy() const {
+    Channel result = channel(false);
+    result.clusters[result.core - collision_.outgoing()].mass2 = {
+        Shape::Kind::towards_limit, 0, least_energy_loss * std::pow(collision_energy(collision_), 2)};
     return result;
   }
 
@@ -362,7 +396,8 @@ bool cover(const Tree& tree, std::set<std::tuple<LegSet, bool, Line>>& covered) 
 Diagrams as_collision(const Diagrams& diagrams, const Model& model) {
   Diagrams result = diagrams;
   if (diagrams.incoming == 2) return result;
-  const ParticleId beam = *model.find(22);  // any massless particle
+  const auto beam = static_cast<ParticleId>(std::ranges::min_element(model.particles, {}, &Particle::mass) -
+                                            model.particles.begin());
   result.incoming = 2;
   result.legs[0] = beam;
   result.legs.insert(result.legs.begin(), beam);
@@ -388,7 +423,8 @@ bool can_resonate(const Edge& edge, const Model& model, const Cuts& cuts, const 
 std::vector<Channel> propose_channels(const Diagrams& diagrams, const Model& model, const Cuts& cuts,
                                       const Collision& collision) {
   std::vector<Topology> topologies =
-      Topologies(diagrams, model, cuts, collision).list(collision.has_pdf[0] && collision.has_pdf[1]);
+      Topologies(diagrams, model, cuts, collision)
+          .list(collision.has_pdf[0] && collision.has_pdf[1] && !collision.radiates);
   // Those that bring a new propagator go first, so that each has a channel if they cannot all be kept.
   std::set<std::tuple<LegSet, bool, Line>> covered;
   std::vector<const Topology*> chosen, spare;
@@ -404,6 +440,7 @@ std::vector<Channel> propose_channels(const Diagrams& diagrams, const Model& mod
   for (const Topology* topology : std::span(chosen).first(std::min(chosen.size(), max_channels))) {
     const ChannelBuilder builder(*topology, cuts, collision);
     channels.push_back(builder.channel(false));
+    if (collision.radiates && collision.outgoing() > 1) channels.push_back(builder.near_full_energy());
     if (builder.has_rival_resonances()) channels.push_back(builder.channel(true));
   }
   return channels;

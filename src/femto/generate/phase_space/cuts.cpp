@@ -74,14 +74,13 @@ void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& 
   for (int leg = 0; leg < std::ssize(diagrams.legs); ++leg) {
     const Particle& particle = model[diagrams.legs[leg]];
     const int code = std::abs(particle.pdg);
-    const bool is_lepton = particle.spin == Spin::fermion && particle.colour == Colour::singlet;
-    char letter = particle.mass > 20                                                 ? 'h'
-                  : particle.colour == Colour::octet || code <= card.max_jet_flavour ? 'j'
-                  : particle.colour != Colour::singlet                               ? 'b'
-                  : is_lepton          ? (particle.charge_thirds != 0 ? 'l' : 'n')
-                  : particle.mass == 0 ? 'a'
-                                       : 'h';
-    if (letter == 'b' && code != 5) letter = '.';  // a quark that is too heavy for a jet, and no bottom
+    // As in MadGraph, a new particle is in no class, and so has only the cuts by PDG code.
+    const char letter = particle.mass > 20                           ? 'h'
+                        : code == 21 || code <= card.max_jet_flavour ? 'j'
+                        : code <= 6                                  ? (code == 5 ? 'b' : '.')
+                        : code >= 11 && code <= 16                   ? (code % 2 == 1 ? 'l' : 'n')
+                        : code == 22                                 ? 'a'
+                                                                     : 'h';
     classes_ += leg < 2 ? ' ' : letter;
     masses_.push_back(particle.mass);
     pdgs_.push_back(particle.pdg);
@@ -203,7 +202,7 @@ void Cuts::add_merging_cut(const RunCard& card) {
   }
   if (std::ranges::none_of(partons, [&](int leg) { return classes_[leg] == 'j'; })) return;
   const double scale = card.kt_durham;
-  const bool leptonic = card.beams[0].type == 0 && card.beams[1].type == 0;
+  const bool leptonic = !card.beams[0].is_hadron() && !card.beams[1].is_hadron();
   for (const int first : partons) {
     if (!leptonic) add(at_least(pt, single_leg(first), scale));
     for (const int second : partons) {

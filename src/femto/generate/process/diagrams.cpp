@@ -5,144 +5,65 @@
 #include <ranges>
 
 #include "femto/core/error.hpp"
+#include "femto/generate/process/stage_builder.hpp"
 
 namespace femto::generate {
 namespace {
 
-Orders operator+(Orders a, const Orders& b) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] += b[i];
-  return a;
-}
-
-bool contains(const Choices& choices, ParticleId particle) {
-  return std::ranges::find(choices, particle) != choices.end();
-}
-
-// Joins the products of one stage of a decay chain in every way. A "part" is a product, or the second beam.
-class StageBuilder {
- public:
-  StageBuilder(const Model& model, const DiagramFilter& filter, std::vector<Edge>& edges, LegSet beams)
-      : model_(model), filter_(filter), edges_(edges), beams_(beams) {}
-
-  /// `parts` holds the edges of each; the result, those of the particle that they all join into.
-  std::vector<int> build(const std::vector<std::vector<int>>& parts, ParticleId result) {
-    all_ = first_legs(static_cast<int>(parts.size()));
-    result_ = result;
-    joined_.resize(all_ + 1);
-    for (std::size_t part = 0; part < parts.size(); ++part) {
-      for (const int edge : parts[part]) joined_[single_leg(static_cast<int>(part))].push_back({edge});
-    }
-    for (LegSet set = 1; set <= all_; ++set)
-      for_each_split(set, [&](LegSet first, LegSet rest) { join(set, first, rest); });
-
-    std::vector<int> complete;
-    for (const Joined& joined : joined_[all_]) complete.push_back(joined.edge);
-    return complete;
-  }
-
- private:
-  struct Joined {
-    int edge;
-    Orders orders{};      // of this stage alone
-    LegSet required = 0;  // which of the required s-channel particles it holds
-  };
-
-  void join(LegSet set, LegSet first, LegSet rest) {
-    if (joined_[first].empty()) return;
-    for (const Joined& a : joined_[first]) {
-      for (const Joined& b : joined_[rest]) add(set, std::array{a, b});
-    }
-    for_each_split(rest, [&](LegSet second, LegSet third) {
-      for (const Joined& b : joined_[second]) {
-        for (const Joined& c : joined_[third]) {
-          for (const Joined& a : joined_[first]) add(set, std::array{a, b, c});
-        }
-      }
-    });
-  }
-
-  template <std::size_t count>
-  void add(LegSet set, const std::array<Joined, count>& children) {
-    std::array<ParticleId, count> entering{};
-    std::ranges::transform(children, entering.begin(),
-                           [&](const Joined& child) { return edges_[child.edge].particle; });
-    for (const Model::Completion& seating : model_.completions(entering)) {
-      const Vertex& vertex = model_.vertex(seating.vertex);
-      Edge edge{.particle = model_[vertex.particles[seating.open_slot]].anti, .orders = vertex.orders};
-      Joined joined{.edge = static_cast<int>(edges_.size()), .orders = vertex.orders};
-      Branching branching{seating, {-1, -1, -1}};
-      for (std::size_t i = 0; i < count; ++i) {
-        branching.children[i] = children[i].edge;
-        edge.legs |= edges_[children[i].edge].legs;
-        edge.orders = edge.orders + edges_[children[i].edge].orders;
-        joined.orders = joined.orders + children[i].orders;
-        joined.required |= children[i].required;
-      }
-      if (set == all_ ? !completes(edge, joined) : !admit(edge, joined)) continue;
-
-      const auto same = std::ranges::find_if(joined_[set], [&](const Joined& other) {
-        const Edge& known = edges_[other.edge];
-        return known.particle == edge.particle && known.orders == edge.orders &&
-               other.orders == joined.orders && other.required == joined.required;
-      });
-      if (same != joined_[set].end()) {
-        edges_[same->edge].branchings.push_back(branching);
-      } else {
-        edge.branchings.push_back(branching);
-        edges_.push_back(std::move(edge));
-        joined_[set].push_back(joined);
-      }
-    }
-  }
-
-  // Whether a propagator is allowed; marks what the filter says of it.
-  bool admit(Edge& edge, Joined& joined) const {
-    const ParticleId decaying = model_[edge.particle].anti;
-    if (contains(filter_.forbidden, edge.particle) || contains(filter_.forbidden, decaying)) return false;
-    for (OrderLimit limit : filter_.orders) {
-      limit.least = 0;
-      if (!limit.allows(joined.orders)) return false;
-    }
-    if ((edge.legs & beams_) != 0) return true;
-    for (int i = 0; i < std::ssize(filter_.required_s_channel); ++i) {
-      if (contains(filter_.required_s_channel[i], decaying)) joined.required |= single_leg(i);
-    }
-    edge.vetoed_on_shell = contains(filter_.vetoed_on_shell, decaying);
-    return !contains(filter_.forbidden_in_s_channel, decaying);
-  }
-
-  bool completes(const Edge& edge, const Joined& joined) const {
-    return edge.particle == result_ && leg_count(joined.required) == std::ssize(filter_.required_s_channel) &&
-           std::ranges::all_of(filter_.orders, [&](const OrderLimit& limit) {
-             return limit.squared || limit.allows(joined.orders);
-           });
-  }
-
-  const Model& model_;
-  const DiagramFilter& filter_;
-  std::vector<Edge>& edges_;
-  LegSet beams_;
-  LegSet all_ = 0;
-  ParticleId result_ = 0;
-  std::vector<std::vector<Joined>> joined_;
+struct Legs {
+  int next = 1;
+  std::array<HelicitySet, max_legs>& helicities;
 };
 
-std::vector<int> add_leg(std::vector<Edge>& edges, int& next_leg, ParticleId entering) {
-  edges.push_back({.legs = single_leg(next_leg++), .particle = entering});
+std::vector<int> add_leg(std::vector<Edge>& edges, Legs& legs, ParticleId entering, HelicitySet helicities) {
+  legs.helicities[legs.next] = helicities;
+  edges.push_back({.legs = single_leg(legs.next++), .particle = entering});
   return {static_cast<int>(edges.size()) - 1};
 }
 
-std::vector<int> add_product(std::vector<Edge>& edges, int& next_leg, const Product& product,
-                             const Model& model) {
-  const ParticleId entering = model[product.particle].anti;
-  if (product.decay.empty()) return add_leg(edges, next_leg, entering);
+std::vector<int> add_product(std::vector<Edge>& edges, Legs& legs, const Product& product,
+                             StageBuilder::Rules rules) {
+  const Particle& particle = rules.model[product.particle];
+  if (particle.spin == Spin::other)
+    throw InputError("femto has the spins 0, 1/2, 1 and 2, but " + particle.name +
+                     " has another, such as 3/2");
+  if (product.decay.empty()) return add_leg(edges, legs, particle.anti, product.helicities);
   std::vector<std::vector<int>> parts;
   parts.reserve(product.decay.size());
-  for (const Product& daughter : product.decay)
-    parts.push_back(add_product(edges, next_leg, daughter, model));
-  std::vector<int> decays = StageBuilder(model, product.filter, edges, 0).build(parts, entering);
-  for (const int edge : decays) edges[edge].is_decay = true;
+  for (const Product& daughter : product.decay) parts.push_back(add_product(edges, legs, daughter, rules));
+  std::vector<int> decays = StageBuilder(rules, product.filter, edges, 0).build(parts, particle.anti);
+  for (const int edge : decays) edges[edge].is_decay = true, edges[edge].helicities = product.helicities;
   return decays;
+}
+
+// The parts that the first incoming particle is to be joined to.
+std::vector<std::vector<int>> add_parts(std::vector<Edge>& edges,
+                                        std::array<HelicitySet, max_legs>& helicities,
+                                        const Subprocess& subprocess, StageBuilder::Rules rules) {
+  Legs legs{.helicities = helicities};
+  helicities[0] = subprocess.incoming_helicities[0];
+  std::vector<std::vector<int>> parts;
+  if (subprocess.incoming.size() == 2)
+    parts.push_back(add_leg(edges, legs, subprocess.incoming[1], subprocess.incoming_helicities[1]));
+  for (const Product& product : subprocess.products)
+    parts.push_back(add_product(edges, legs, product, rules));
+  return parts;
+}
+
+std::vector<OrderLimit> squared_limits(const DiagramFilter& filter) {
+  std::vector<OrderLimit> limits;
+  std::ranges::copy_if(filter.orders, std::back_inserter(limits), &OrderLimit::squared);
+  if (limits.size() >= Orders().size())
+    throw InputError("it is too large: the limit is " + std::to_string(Orders().size() - 1) +
+                     " squared orders");
+  return limits;
+}
+
+bool allow_product(std::span<const OrderLimit> squared, const Orders& first, const Orders& second) {
+  for (std::size_t i = 0; i < squared.size(); ++i) {
+    if (!squared[i].allows(first[1 + i] + second[1 + i])) return false;
+  }
+  return true;
 }
 
 // Drops the edges that lead to no root, and puts the rest in order of size.
@@ -163,7 +84,7 @@ void prune(std::vector<Edge>& edges, std::vector<int>& roots) {
   for (const int edge : kept) {
     renumbered[edge] = static_cast<int>(pruned.size());
     for (Branching& branching : pruned.emplace_back(std::move(edges[edge])).branchings) {
-      for (int& child : branching.children) child = child < 0 ? child : renumbered[child];
+      for (int& child : std::span(branching.children).first(branching.count)) child = renumbered[child];
     }
   }
   for (int& root : roots) root = renumbered[root];
@@ -172,17 +93,14 @@ void prune(std::vector<Edge>& edges, std::vector<int>& roots) {
 
 }  // namespace
 
-Diagrams::Diagrams(const Subprocess& subprocess, const Model& model)
-    : legs(subprocess.legs()), incoming(static_cast<int>(subprocess.incoming.size())) {
-  int next_leg = 1;
-  std::vector<std::vector<int>> parts;
-  if (incoming == 2) parts.push_back(add_leg(edges, next_leg, legs[1]));
-  for (const Product& product : subprocess.products)
-    parts.push_back(add_product(edges, next_leg, product, model));
+Diagrams::Diagrams(const Subprocess& subprocess, const Model& model, Model::Presence least)
+    : legs(subprocess.legs()),
+      incoming(static_cast<int>(subprocess.incoming.size())),
+      squared_orders(squared_limits(subprocess.filter)) {
+  const StageBuilder::Rules rules{model, least, squared_orders};
+  const std::vector<std::vector<int>> parts = add_parts(edges, helicities, subprocess, rules);
   const std::vector<int> complete =
-      StageBuilder(model, subprocess.filter, edges, first_legs(incoming)).build(parts, model[legs[0]].anti);
-
-  std::ranges::copy_if(subprocess.filter.orders, std::back_inserter(squared_orders), &OrderLimit::squared);
+      StageBuilder(rules, subprocess.filter, edges, first_legs(incoming)).build(parts, model[legs[0]].anti);
   for (const int root : complete) {
     const auto contributes = [&](int other) { return interfere(edges[root].orders, edges[other].orders); };
     if (std::ranges::any_of(complete, contributes)) roots.push_back(root);
@@ -190,9 +108,34 @@ Diagrams::Diagrams(const Subprocess& subprocess, const Model& model)
   prune(edges, roots);
 }
 
+std::optional<int> Diagrams::least_weighted_order(const Subprocess& subprocess, int most,
+                                                  const Model& model) {
+  const std::vector<OrderLimit> squared = squared_limits(subprocess.filter);
+  const StageBuilder::Rules rules{model, Model::Presence::vanishing, squared, most};
+  std::vector<Edge> edges;
+  std::array<HelicitySet, max_legs> helicities{};
+  const std::vector<std::vector<int>> parts = add_parts(edges, helicities, subprocess, rules);
+  StageBuilder builder(rules, subprocess.filter, edges,
+                       first_legs(static_cast<int>(subprocess.incoming.size())));
+  const std::vector<int> complete = builder.build(parts, model[subprocess.incoming[0]].anti);
+  std::optional<int> least;
+  for (std::size_t i = 0; i < complete.size(); ++i) {
+    const auto contributes = [&](int other) {
+      return allow_product(squared, edges[complete[i]].orders, edges[other].orders);
+    };
+    if (std::ranges::any_of(complete, contributes))
+      least = std::min(least.value_or(most), builder.least_weighted(i));
+  }
+  return least;
+}
+
 bool Diagrams::interfere(const Orders& first, const Orders& second) const {
-  return std::ranges::all_of(squared_orders,
-                             [&](const OrderLimit& limit) { return limit.allows(first + second); });
+  return allow_product(squared_orders, first, second);
+}
+
+bool Diagrams::is_polarised() const {
+  return std::ranges::max(helicities) != 0 ||
+         std::ranges::any_of(edges, [](const Edge& edge) { return edge.helicities != 0; });
 }
 
 std::pair<int, int> Diagrams::strong_powers() const {
@@ -216,14 +159,23 @@ double Diagrams::count() const {
                          [&](double sum, int root) { return sum + counts[root]; });
 }
 
-Diagrams Diagrams::with_three_leg_vertices() const {
+Diagrams Diagrams::with_vertices_up_to(int vertex_legs) const {
+  Diagrams kept = *this;
+  for (Edge& edge : kept.edges)
+    std::erase_if(edge.branchings,
+                  [&](const Branching& branching) { return branching.count >= vertex_legs; });
+  return kept.without([](const Edge&) { return false; });
+}
+
+Diagrams Diagrams::without(const std::function<bool(const Edge&)>& is_unwanted) const {
   Diagrams kept = *this;
   const auto is_lost = [&](int edge) {
     return leg_count(kept.edges[edge].legs) > 1 && kept.edges[edge].branchings.empty();
   };
   for (Edge& edge : kept.edges) {
+    if (is_propagator(edge) && is_unwanted(edge)) edge.branchings.clear();
     std::erase_if(edge.branchings, [&](const Branching& branching) {
-      return branching.edges().size() > 2 || std::ranges::any_of(branching.edges(), is_lost);
+      return std::ranges::any_of(branching.edges(), is_lost);
     });
   }
   std::erase_if(kept.roots, is_lost);
@@ -232,11 +184,12 @@ Diagrams Diagrams::with_three_leg_vertices() const {
 }
 
 // With n colour lines there are about (n - 1)! structures.
-void Diagrams::require_few_colours(const Model& model) const {
+void require_few_colours(std::span<const ParticleId> legs, const Model& model) {
   const auto line_ends = [&](Colour colour) {
     return std::ranges::count(legs, colour, [&](ParticleId p) { return model[p].colour; });
   };
-  const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2;
+  const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2 +
+                           line_ends(Colour::sextet) + line_ends(Colour::antisextet);
   const int most = quark_lines > 1 ? 7 : 8;
   if (line_ends(Colour::octet) + quark_lines > most)
     throw InputError("it is too large for memory: it has over " + std::to_string(most) +

@@ -1,20 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
-#include "femto/generate/process/legs.hpp"
+#include "femto/generate/model/legs.hpp"
 #include "femto/generate/process/subprocess.hpp"
 
 namespace femto::generate {
 
-/// One way in which two or three edges join.
-struct Branching {
-  Model::Completion seating;
-  std::array<int, 3> children;  ///< -1 where there is no third
+/// What the amplitude keeps apart: the power of g_s, and then each order that has a limit in |M|^2.
+using Orders = std::array<std::int16_t, 8>;
+inline constexpr std::size_t strong_order = 0;
 
-  std::span<const int> edges() const { return std::span(children).first(children[2] < 0 ? 2 : 3); }
+/// One way in which some edges join.
+struct Branching {
+  VertexTable::Seating seating;
+  int count = 0;
+  std::array<int, max_vertex_legs - 1> children{};
+
+  std::span<const int> edges() const { return std::span(children).first(count); }
 };
 
 /// A line that many diagrams share. It leads from `legs` towards the first incoming particle.
@@ -25,13 +32,20 @@ struct Edge {
   std::vector<Branching> branchings;
   bool is_decay = false;  ///< a stage of a decay chain
   bool vetoed_on_shell = false;
+  HelicitySet helicities = 0;  ///< of a polarised decay
 };
 
 /// Every tree diagram of a subprocess, in a space that grows exponentially with the legs and not factorially.
 struct Diagrams {
-  Diagrams(const Subprocess& subprocess, const Model& model);
+  /// Of the vertices that are at least as present as `least`.
+  Diagrams(const Subprocess& subprocess, const Model& model, Model::Presence least = Model::Presence::live);
+
+  /// The least weighted order, if it is at most `most`, among the diagrams of a subprocess without decays.
+  /// Vertices count even if their couplings vanish.
+  static std::optional<int> least_weighted_order(const Subprocess& subprocess, int most, const Model& model);
 
   std::vector<ParticleId> legs;  ///< as they are, incoming or outgoing
+  std::array<HelicitySet, max_legs> helicities{};
   int incoming = 2;
   std::vector<Edge> edges;  ///< children before parents; only those that are part of a diagram
   std::vector<int> roots;   ///< the first incoming particle's line, once for each total of the orders
@@ -49,11 +63,15 @@ struct Diagrams {
   /// The least and the greatest power of g_s in a diagram.
   std::pair<int, int> strong_powers() const;
   double count() const;
-  /// Those of the diagrams that have no vertex of four legs.
-  Diagrams with_three_leg_vertices() const;
+  bool is_polarised() const;
 
-  /// Throws `InputError` if the legs alone show that the colour basis would be too large.
-  void require_few_colours(const Model& model) const;
+  /// Those of the diagrams that have no vertex of more legs.
+  Diagrams with_vertices_up_to(int vertex_legs) const;
+  /// Those that have none of the propagators that `is_unwanted` picks.
+  Diagrams without(const std::function<bool(const Edge&)>& is_unwanted) const;
 };
+
+/// Throws `InputError` if the legs alone show that the colour basis would be too large.
+void require_few_colours(std::span<const ParticleId> legs, const Model& model);
 
 }  // namespace femto::generate

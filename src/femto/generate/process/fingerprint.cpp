@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "femto/generate/process/hash.hpp"
+#include "femto/generate/model/hash.hpp"
 
 namespace femto::generate {
 namespace {
@@ -15,25 +15,15 @@ struct Scaled {
   std::complex<double> factor = 1;
 };
 
-// Ratios that are equal but for rounding must hash alike, so this keeps only their first bits.
-std::uint64_t mix_ratio(std::uint64_t hash, std::complex<double> value, std::complex<double> unit) {
-  constexpr int kept_bits = 36;
-  const std::complex<double> ratio = value * std::conj(unit) / std::norm(unit);
-  // The 0.7 keeps a power of two, which is the commonest size, away from where the exponent changes.
-  const int exponent = std::ilogb(0.7 * (std::abs(ratio.real()) + std::abs(ratio.imag())));
-  const double scale = std::ldexp(1.0, kept_bits - exponent);
-  return mix(hash, exponent, std::nearbyint(scale * ratio.real()), std::nearbyint(scale * ratio.imag()));
-}
-
-Scaled scaled_vertex(const Vertex& vertex) {
-  Scaled result{mix(0, vertex.orders[strong_order]), vertex.terms.front().coupling};
-  for (const VertexTerm& term : vertex.terms) {
-    result.hash = mix(result.hash, term.lorentz, term.left, term.right, term.partner);
+Scaled scaled_vertex(int index, const Model& model) {
+  const std::span<const VertexTerm> terms = model.terms(index);
+  Scaled result{mix(0, model.vertices()[index].strong_power), terms.empty() ? 0 : terms.front().coupling};
+  for (const VertexTerm& term : terms) {
+    result.hash = mix(result.hash ^ term.structure_hash, term.lorentz, term.partner);
+    result.hash = mix_ratio(mix_ratio(result.hash, term.left, 1), term.right, 1);
     result.hash = mix_ratio(result.hash, term.coupling, result.factor);
-    for (const ColourWord& word : term.colour) {
-      result.hash = mix(result.hash, word.factor);
-      for (const int slot : word.slots) result.hash = mix(result.hash, slot);
-    }
+    for (const auto& [flow, coefficient] : term.colour)
+      result.hash = mix_ratio(result.hash ^ Flow::Hash()(flow), coefficient, 1);
   }
   return result;
 }
@@ -56,7 +46,7 @@ Fingerprint::Fingerprint(const Diagrams& diagrams, const Model& model, std::span
   const auto mix_line = [&](std::uint64_t start, ParticleId id) {
     const Particle& particle = model[id];
     return mix(start, particle.spin, particle.colour, particle.mass, particle.width, particle.pole_factor,
-               kinds[id]);
+               kinds[id], particle.propagator ? particle.pdg : 0);
   };
   std::vector<Scaled> currents, terms;
   std::map<int, Scaled> vertices;
@@ -64,26 +54,32 @@ Fingerprint::Fingerprint(const Diagrams& diagrams, const Model& model, std::span
     terms.clear();
     for (const Branching& branching : edge.branchings) {
       const auto [vertex, is_new] = vertices.try_emplace(branching.seating.vertex);
-      if (is_new) vertex->second = scaled_vertex(model.vertex(branching.seating.vertex));
+      if (is_new) vertex->second = scaled_vertex(branching.seating.vertex, model);
       Scaled& term = terms.emplace_back(vertex->second);
       for (std::size_t i = 0; i < branching.edges().size(); ++i) {
         const Scaled& child = currents[branching.children[i]];
         term = {mix(term.hash ^ child.hash, branching.seating.slots[i]), term.factor * child.factor};
       }
+      if (term.factor == 0.0) terms.pop_back();
     }
     Scaled& current = currents.emplace_back(scaled_sum(terms));
-    current.hash = mix(mix_line(current.hash, edge.particle), edge.legs, edge.is_decay, edge.vetoed_on_shell);
+    if (terms.empty() && !edge.branchings.empty()) current.factor = 0;
+    current.hash = mix(mix_line(current.hash, edge.particle), edge.legs, edge.is_decay, edge.vetoed_on_shell,
+                       edge.helicities);
   }
 
   terms.clear();
-  for (const int root : diagrams.roots) terms.push_back(currents[root]);
+  std::vector<int> roots = diagrams.roots;
+  std::erase_if(roots, [&](int root) { return currents[root].factor == 0.0; });
+  for (const int root : roots) terms.push_back(currents[root]);
   const std::complex<double> factor = leading_factor(terms);
-  strength = std::norm(factor);
+  strength = roots.empty() ? 0 : std::norm(factor);
+  for (const HelicitySet helicities : diagrams.helicities) hash = mix(hash, helicities);
   const auto hash_of = [&](int root) {
     return mix_ratio(currents[root].hash, currents[root].factor, factor);
   };
-  for (const int root : diagrams.roots) {
-    for (const int other : diagrams.roots) {
+  for (const int root : roots) {
+    for (const int other : roots) {
       if (diagrams.interfere(diagrams.edges[root].orders, diagrams.edges[other].orders))
         hash += mix(hash_of(root) + 3 * hash_of(other), 0);
     }

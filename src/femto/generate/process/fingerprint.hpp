@@ -15,7 +15,7 @@ struct Fingerprint {
   Fingerprint(const Diagrams& diagrams, const Model& model, std::span<const int> kinds);
 
   std::uint64_t hash = 0;
-  double strength = 1;  ///< the constant in |M|^2
+  double strength = 1;  ///< the constant in |M|^2, which is 0 if every diagram vanishes
 };
 
 }  // namespace femto::generate

@@ -6,20 +6,34 @@
 #include <vector>
 
 #include "femto/generate/model/model.hpp"
+#include "femto/generate/model/parameters.hpp"
 
 namespace femto::generate {
 
 /// The particles that one name stands for.
 using Choices = std::vector<ParticleId>;
 
-struct OrderLimit {
-  Orders weights{};      ///< the limit is on the sum of the orders with these weights
-  bool squared = false;  ///< on terms of |M|^2 rather than on diagrams
-  int least = 0;
-  int most = 1000;
+/// The helicities that a polarised particle may have, as a bit for each from -2 up. None stands for all.
+using HelicitySet = std::uint8_t;
+constexpr HelicitySet only_helicity(int helicity) { return static_cast<HelicitySet>(1 << (helicity + 2)); }
+constexpr bool has_helicity(HelicitySet set, int helicity) {
+  return set == 0 || (set & only_helicity(helicity)) != 0;
+}
+/// Whether some helicity is in both.
+constexpr bool overlap(HelicitySet a, HelicitySet b) { return a == 0 || b == 0 || (a & b) != 0; }
+int count_helicities(const Particle& particle, HelicitySet set);
+/// Such as `{-1,+1}`, or nothing for all.
+std::string helicity_label(HelicitySet set);
 
-  int total(const Orders& orders) const;
-  bool allows(const Orders& orders) const { return total(orders) >= least && total(orders) <= most; }
+struct OrderLimit {
+  static constexpr int unlimited = 30000;
+
+  int kind = weighted_order;
+  bool squared = false;  ///< on terms of |M|^2 rather than on diagrams
+  int least = -unlimited;
+  int most = unlimited;
+
+  bool allows(int total) const { return total >= least && total <= most; }
 };
 
 /// Which of the diagrams between given particles count.
@@ -39,16 +53,24 @@ struct Process {
   std::string text;
   std::vector<Choices> incoming;
   std::vector<Choices> outgoing;
+  std::vector<HelicitySet> incoming_helicities, outgoing_helicities;
   DiagramFilter filter;
   std::vector<Process> decays;
   std::optional<int> tag;  ///< `@N`
 };
+
+/// A particle by its name or PDG code, or those of a label. Throws `InputError` with the nearest name.
+Choices look_up(const std::string& typed, const Model& model);
 
 /// Reads `p p > t t~ j QED=0 / h, t > b w+ @1`. Throws `InputError` naming the process and the cause.
 Process parse_process(std::string_view text, const Model& model);
 
 /// Reads a decay, such as `t > b w+, w+ > l+ vl`, in the same way.
 Process parse_decay(std::string_view text, const Model& model);
+
+/// The model with only those orders told apart that some of these processes and decays refer to. The entries
+/// may define labels, and those that cannot be read are passed over.
+Model model_for(const Parameters& parameters, std::span<const std::string> entries);
 
 /// Reads `name = a b c / d`, with or without the equals sign, into the model's labels.
 void define_label(std::string_view text, Model& model);

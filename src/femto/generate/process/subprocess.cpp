@@ -31,10 +31,18 @@ double permutations(const std::vector<Product>& products) {
   return count;
 }
 
+std::string key_of_product(const Product& product, bool with_helicities) {
+  std::multiset<std::string> parts;
+  for (const Product& daughter : product.decay) parts.insert(key_of_product(daughter, with_helicities));
+  const std::string start =
+      std::to_string(product.particle) + helicity_label(with_helicities ? product.helicities : 0);
+  return std::accumulate(parts.begin(), parts.end(), start + "(") + ")";
+}
+
 std::string names(const std::vector<Product>& products, const Model& model) {
   std::string text;
   for (const Product& product : products) {
-    const std::string& name = model[product.particle].name;
+    const std::string name = model[product.particle].name + helicity_label(product.helicities);
     text += product.decay.empty() ? " " + name : fmt::format(" ({} >{})", name, names(product.decay, model));
   }
   return text;
@@ -66,15 +74,29 @@ std::vector<Particles> combinations(const std::vector<Choices>& lists, bool orde
   return all;
 }
 
+// Until a subprocess is made of them, particles have their polarisations folded into their numbers, so that
+// those which differ in it count as different.
+constexpr int helicity_unit = 1 << 16;
+
+std::vector<Choices> with_helicities(std::vector<Choices> lists, const std::vector<HelicitySet>& helicities) {
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    for (ParticleId& id : lists[i]) id += helicity_unit * helicities[i];
+  }
+  return lists;
+}
+
+ParticleId species_of(int polarised) { return polarised % helicity_unit; }
+HelicitySet helicities_of(int polarised) { return static_cast<HelicitySet>(polarised / helicity_unit); }
+
 int total_charge(const Particles& particles, const Model& model) {
   return std::accumulate(particles.begin(), particles.end(), 0,
-                         [&](int sum, ParticleId p) { return sum + model[p].charge_thirds; });
+                         [&](int sum, ParticleId p) { return sum + model[species_of(p)].charge_thirds; });
 }
 
 std::vector<int> totals_of(const Particles& particles, const std::vector<std::vector<int>>& charges) {
   std::vector<int> totals(charges.size());
   for (std::size_t i = 0; i < charges.size(); ++i) {
-    for (const ParticleId particle : particles) totals[i] += charges[i][particle];
+    for (const ParticleId particle : particles) totals[i] += charges[i][species_of(particle)];
   }
   return totals;
 }
@@ -83,9 +105,10 @@ std::vector<int> totals_of(const Particles& particles, const std::vector<std::ve
 // which differ only in flavour come out alike and can share an amplitude.
 Particles by_role(Particles outgoing, const Particles& incoming, const std::vector<Choices>& labels,
                   const Model& model) {
-  const auto role = [&](ParticleId particle) {
-    const auto same_flavour = [&](ParticleId other) {
-      return other == particle || other == model[particle].anti;
+  const auto role = [&](int polarised) {
+    const ParticleId particle = species_of(polarised);
+    const auto same_flavour = [&](int other) {
+      return species_of(other) == particle || species_of(other) == model[particle].anti;
     };
     return std::tuple(model[particle].anti != particle,
                       std::ranges::find_if(incoming, same_flavour) - incoming.begin(),
@@ -102,8 +125,13 @@ Particles by_role(Particles outgoing, const Particles& incoming, const std::vect
 }
 
 Subprocess subprocess_of(const Process& process, const Particles& incoming, const Particles& outgoing) {
-  Subprocess subprocess{.incoming = incoming, .filter = process.filter};
-  for (const ParticleId particle : outgoing) subprocess.products.push_back({particle});
+  Subprocess subprocess{.filter = process.filter};
+  for (const int each : incoming) {
+    subprocess.incoming_helicities[subprocess.incoming.size()] = helicities_of(each);
+    subprocess.incoming.push_back(species_of(each));
+  }
+  for (const int each : outgoing)
+    subprocess.products.push_back({.particle = species_of(each), .helicities = helicities_of(each)});
   return subprocess;
 }
 
@@ -111,11 +139,9 @@ Subprocess subprocess_of(const Process& process, const Particles& incoming, cons
 /// changes none, apart from limits on s-channels, so a few hundred searches serve for many thousands.
 class OrderSearch {
  public:
-  static constexpr int none = OrderLimit{}.most;
+  static constexpr int none = OrderLimit::unlimited;
 
-  OrderSearch(const Model& model, bool lowest_only) : model_(model), lowest_only_(lowest_only) {
-    std::ranges::transform(model.order_kinds, leading_.weights.begin(), &Model::OrderKind::weight);
-  }
+  OrderSearch(const Model& model, bool lowest_only) : model_(model), lowest_only_(lowest_only) {}
 
   /// With `lowest_only`, also `none` for a subprocess that an earlier one undercuts.
   int least_order(const Subprocess& subprocess) {
@@ -145,13 +171,9 @@ class OrderSearch {
     return {at_least, requires_some ? none : search(subprocess)};
   }
 
-  int search(Subprocess subprocess) const {
-    subprocess.filter.orders.push_back(leading_);
-    const Diagrams diagrams(subprocess, model_);
-    int least = none;
-    for (const int root : diagrams.roots)
-      least = std::min(least, leading_.total(diagrams.edges[root].orders));
-    if (least != none) diagrams.require_few_colours(model_);
+  int search(const Subprocess& subprocess) const {
+    const int least = Diagrams::least_weighted_order(subprocess, leading_.most, model_).value_or(none);
+    if (least != none) require_few_colours(subprocess.legs(), model_);
     return least;
   }
 
@@ -170,7 +192,7 @@ class OrderSearch {
       Subprocess unfiltered = subprocess_of(process, incoming, outgoing);
       unfiltered.filter = {};
       const std::string which = incoming.size() == 1 ? "the decay '" + unfiltered.name(model) + "'" : "it";
-      throw InputError(Diagrams(unfiltered, model).empty()
+      throw InputError(!Diagrams::least_weighted_order(unfiltered, OrderLimit::unlimited, model)
                            ? which + " has no tree-level diagram, and femto has no loop-induced ones"
                            : "no diagram meets the coupling orders and restrictions of " + which);
     }
@@ -180,8 +202,10 @@ class OrderSearch {
 
 // The subprocesses of one stage of a chain, before any decay.
 std::vector<Subprocess> expand_stage(const Process& process, const Model& model, Progress& progress) {
-  const std::vector<Particles> initial_states = combinations(process.incoming, true),
-                               final_states = combinations(process.outgoing, false);
+  const std::vector<Choices> labels = with_helicities(process.outgoing, process.outgoing_helicities);
+  const std::vector<Particles> initial_states = combinations(
+                                   with_helicities(process.incoming, process.incoming_helicities), true),
+                               final_states = combinations(labels, false);
   const std::vector<std::vector<int>> charges = model.conserved_charges();
   std::map<std::vector<int>, std::vector<const Particles*>> by_charges;
   for (const Particles& outgoing : final_states)
@@ -193,12 +217,14 @@ std::vector<Subprocess> expand_stage(const Process& process, const Model& model,
   for (std::size_t i = 0; i < initial_states.size(); ++i) {
     const Particles& incoming = initial_states[i];
     for (const Particles* outgoing : by_charges[totals_of(incoming, charges)]) {
+      if (incoming.size() == 1 && is_closed_by_hadrons(subprocess_of(process, incoming, *outgoing), model))
+        continue;
       progress.update("finding subprocesses",
                       static_cast<double>(i) / static_cast<double>(initial_states.size()));
       const int lowest_before = search.leading().most;
       if (search.least_order(subprocess_of(process, incoming, *outgoing)) == OrderSearch::none) continue;
       if (search.leading().most < lowest_before) kept.clear();
-      kept.push_back(subprocess_of(process, incoming, by_role(*outgoing, incoming, process.outgoing, model)));
+      kept.push_back(subprocess_of(process, incoming, by_role(*outgoing, incoming, labels, model)));
       refuse_beyond(kept.size(), max_subprocesses);
     }
   }
@@ -231,7 +257,8 @@ std::vector<std::vector<Product>> decay_options(const std::vector<Product>& prod
     for (const std::size_t line : lines) {
       used[line] = true;
       for (const Subprocess& decay : decays[line]) {
-        if (of_this(decay)) choices.push_back({product.particle, decay.products, decay.filter});
+        if (of_this(decay))
+          choices.push_back({product.particle, decay.products, decay.filter, product.helicities});
       }
     }
     if (choices.empty()) choices.push_back(product);
@@ -281,10 +308,21 @@ std::vector<Subprocess> expand_chain(const Process& process, const Model& model,
 
 }  // namespace
 
-std::string Product::key() const {
-  std::multiset<std::string> parts;
-  for (const Product& product : decay) parts.insert(product.key());
-  return std::accumulate(parts.begin(), parts.end(), std::to_string(particle) + "(") + ")";
+std::string Product::key() const { return key_of_product(*this, true); }
+
+std::string Product::unpolarised_key() const { return key_of_product(*this, false); }
+
+bool is_closed_by_hadrons(const Subprocess& decay, const Model& model) {
+  constexpr double d_meson = 1.865, b_meson = 5.279;  // GeV
+  double rest_mass = 0, with_hadrons = 0;
+  for (const Product& product : decay.products) {
+    const Particle& particle = model[product.particle];
+    const int code = std::abs(particle.pdg);
+    rest_mass += particle.mass;
+    with_hadrons += particle.mass > 0 ? particle.mass : code == 4 ? d_meson : code == 5 ? b_meson : 0;
+  }
+  const double mass = model[decay.incoming[0]].mass;
+  return rest_mass < mass && with_hadrons >= mass;
 }
 
 std::vector<ParticleId> Subprocess::legs() const {
@@ -295,14 +333,15 @@ std::vector<ParticleId> Subprocess::legs() const {
 
 double Subprocess::normalisation(const Model& model) const {
   double states = permutations(products);
-  for (const ParticleId particle : incoming)
-    states *= model[particle].helicities() * model[particle].colours();
+  for (std::size_t i = 0; i < incoming.size(); ++i)
+    states *= count_helicities(model[incoming[i]], incoming_helicities[i]) * model[incoming[i]].colours();
   return 1 / states;
 }
 
 std::string Subprocess::name(const Model& model) const {
   std::string text;
-  for (const ParticleId particle : incoming) text += model[particle].name + " ";
+  for (std::size_t i = 0; i < incoming.size(); ++i)
+    text += model[incoming[i]].name + helicity_label(incoming_helicities[i]) + " ";
   return text + ">" + names(products, model);
 }
 

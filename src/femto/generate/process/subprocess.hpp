@@ -13,9 +13,12 @@ struct Product {
   ParticleId particle = 0;
   std::vector<Product> decay;  ///< empty if it is stable
   DiagramFilter filter;        ///< of the decay
+  HelicitySet helicities = 0;
 
   /// Equal for the same particles decaying in the same way.
   std::string key() const;
+  /// The same, whatever their polarisations.
+  std::string unpolarised_key() const;
 };
 
 /// A process between single particles, with its coupling orders settled.
@@ -23,6 +26,7 @@ struct Subprocess {
   std::vector<ParticleId> incoming;  ///< two, or one for a decay
   std::vector<Product> products;
   DiagramFilter filter;
+  std::array<HelicitySet, 2> incoming_helicities{};
 
   /// The incoming particles, then the stable outgoing ones, each decay in place of its parent.
   std::vector<ParticleId> legs() const;
@@ -31,11 +35,14 @@ struct Subprocess {
   std::string name(const Model& model) const;
 };
 
+/// Whether a decay is open only because the model neglects the mass of a charm or bottom quark, as for a tau.
+bool is_closed_by_hadrons(const Subprocess& decay, const Model& model);
+
 /// The most subprocesses that one process may stand for.
 inline constexpr std::size_t max_subprocesses = 200000;
 
-/// Every subprocess that has diagrams, with final states that differ only in order given once. Throws
-/// `InputError` with the cause if there is none.
+/// Every subprocess that has diagrams, even if their couplings vanish, with final states that differ only in
+/// order given once. Throws `InputError` with the cause if there is none.
 std::vector<Subprocess> expand(const Process& process, const Model& model,
                                Progress& progress = Progress::silent());
 

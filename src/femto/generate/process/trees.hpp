@@ -8,10 +8,13 @@
 
 namespace femto::generate {
 
-/// One diagram whose vertices all have three legs. Its lines lead towards the first incoming particle.
+/// One diagram, with any larger vertex taken apart into vertices of three legs. Its lines lead towards the
+/// first incoming particle.
 struct DiagramTree {
   struct Line {
-    const Edge* edge;
+    const Edge* edge;  ///< null for a line inside a larger vertex
+    const Particle* particle;
+    LegSet legs;
     int first = -1, second = -1;  ///< the lines that join into it, unless it is external
   };
   std::vector<Line> lines;  ///< each after those that join into it, so the first particle's is the last
@@ -19,13 +22,13 @@ struct DiagramTree {
   int strong_power() const { return lines.back().edge->orders[strong_order]; }
 };
 
-/// Numbers such diagrams, which `Diagrams` holds only as shared parts.
+/// Numbers the diagrams whose largest vertex is the smallest, which `Diagrams` holds only as shared parts.
 class DiagramTrees {
  public:
   /// More would not fit in the cache, nor their single amplitudes in memory.
   static constexpr double most = 150000;
 
-  /// Throws `InputError` if there is no such diagram, or if there are too many.
+  /// Throws `InputError` if there are too many.
   DiagramTrees(const Diagrams& all, const Model& model);
 
   const Diagrams& diagrams() const { return diagrams_; }
@@ -37,6 +40,7 @@ class DiagramTrees {
   std::unordered_map<std::uint64_t, std::uint32_t> indices_by_key() const;
 
  private:
+  std::size_t count_of(const Branching& branching) const;
   int add_lines(DiagramTree& tree, int edge, std::size_t index) const;
 
   const Model& model_;

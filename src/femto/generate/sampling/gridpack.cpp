@@ -11,6 +11,7 @@
 #include "femto/core/text.hpp"
 #include "femto/core/version.hpp"
 #include "femto/generate/sampling/gridpack_v1.hpp"
+#include "femto/generate/sampling/stored_parameters.hpp"
 #include "femto/io/codec.hpp"
 #include "femto/io/text_file.hpp"
 
@@ -18,9 +19,7 @@ namespace femto::generate {
 
 // These names are the format: renaming a member needs a new version. Those that version 1 lacks have
 // defaults.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DecayMode, branching_ratio, products)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameters, inverse_alpha, fermi_constant, alpha_s, masses,
-                                                widths, yukawa_masses, wolfenstein, decay_tables, model)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReweightPoint, name, settings)
 NLOHMANN_JSON_SERIALIZE_ENUM(DecayConfig::Mode, {{DecayConfig::Mode::full, "full"},
                                                  {DecayConfig::Mode::on_shell, "onshell"},
                                                  {DecayConfig::Mode::isotropic, "none"}})
@@ -118,8 +117,8 @@ void read_document(const nlohmann::json& json, Gridpack& pack) {
   }
   GeneratorConfig& config = pack.config;
   json.at("processes").get_to(config.processes);
-  json.at("parameters").get_to(config.parameters);
-  for (const int pdg : Parameters::species) config.parameters.stated.insert({Parameters::Block::width, pdg});
+  config.parameters = stored_parameters(json.at("parameters"), pack.version);
+  if (pack.version >= 3) json.at("reweighting").get_to(config.reweighting);
   json.at("seed").get_to(config.seed);
   config.precision = json.at("mixed_precision").get<bool>() ? Precision::mixed : Precision::full;
   json.at("accuracy").get_to(config.accuracy);
@@ -153,7 +152,8 @@ std::string Gridpack::bytes() const {
                                {"version", latest_version},
                                {"written_by", femto::version()},
                                {"processes", config.processes},
-                               {"parameters", config.parameters},
+                               {"parameters", as_stored(config.parameters)},
+                               {"reweighting", config.reweighting},
                                {"run_card", std::map(values.begin(), values.end())},
                                {"madspin", config.madspin},
                                {"seed", config.seed},

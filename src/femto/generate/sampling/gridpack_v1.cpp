@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
+
 namespace femto::generate {
 
 void add_version_1_defaults(std::map<std::string, std::string>& run_card) {
@@ -13,6 +16,10 @@ void add_version_1_defaults(std::map<std::string, std::string>& run_card) {
   // A beam with no PDF took any label.
   for (const std::string beam : {"1", "2"}) {
     if (run_card.contains("lpp" + beam) && run_card["lpp" + beam] == "0") run_card["pdlabel" + beam] = "none";
+    const std::string& label =
+        run_card.contains("pdlabel" + beam) ? run_card["pdlabel" + beam] : run_card["pdlabel"];
+    if (to_lower(label) == "isronlyll")
+      throw InputError("it names isronlyll, but was tuned without radiation; make it anew");
   }
 }
 

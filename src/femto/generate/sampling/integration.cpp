@@ -10,8 +10,13 @@ namespace femto::generate {
 Integration::Integration(const Device& device, Problem problem, Progress& progress)
     : problem_(std::move(problem)), sampler_(device, problem_, progress) {}
 
-void Integration::warm_up(Progress& progress, StageTimes& times) {
-  adopt(generate::warm_up(problem_, sampler_, progress, times));
+void Integration::warm_up(Progress& progress, StageTimes& times, const Integration* earlier) {
+  EarlierMixtures known;
+  for (std::size_t g = 0; earlier != nullptr && g < earlier->problem_.groups.size(); ++g) {
+    const SubprocessGroup& group = earlier->problem_.groups[g];
+    known[{group.process, group.name}] = &earlier->tuning_.mixtures[g];
+  }
+  adopt(generate::warm_up(problem_, sampler_, known, progress, times));
 }
 
 void Integration::adopt(Tuning tuning) {

@@ -31,7 +31,8 @@ class Integration {
   Integration(const Integration&) = delete;
   Integration& operator=(const Integration&) = delete;
 
-  void warm_up(Progress& progress, StageTimes& times);
+  /// It starts from the grids of `earlier` where they fit.
+  void warm_up(Progress& progress, StageTimes& times, const Integration* earlier = nullptr);
   /// Takes a tuning whose mixtures fit the problem's groups.
   void adopt(Tuning tuning);
 

@@ -19,6 +19,21 @@ void normalise(std::vector<double>& values) {
   for (double& value : values) value /= total;
 }
 
+bool have_one_form(const Channel& a, const Channel& b) {
+  const auto form_of = [](const Channel& channel) {
+    std::vector<int> form = {channel.core};
+    for (int i = 0; i < channel.cluster_count; ++i) {
+      const Cluster& cluster = channel.clusters[i];
+      form.insert(form.end(), {cluster.first, cluster.second, static_cast<int>(cluster.axis),
+                               static_cast<int>(cluster.mass2.kind), channel.mass_order[i]});
+    }
+    for (const Emission& emission : std::span(channel.emissions, channel.emission_count))
+      form.insert(form.end(), {emission.node, emission.partner});
+    return form;
+  };
+  return form_of(a) == form_of(b);
+}
+
 void write_grid(std::span<double> grid, const AtKnots& position, const AtKnots& density) {
   AtKnots integral{};
   for (std::size_t i = 0; i < intervals; ++i)
@@ -104,6 +119,28 @@ Mixture Mixture::untrained(std::vector<Channel> channels, int dimensions) {
   for (std::size_t start = 0; start < mixture.grids.size(); start += GridShape::size)
     write_grid(std::span(mixture.grids).subspan(start), position, density);
   return mixture;
+}
+
+bool Mixture::inherit(const Mixture& earlier) {
+  constexpr double share_of_new_channels = 0.2;  // new parameters may need channels that were pruned
+  if (earlier.dimensions() != dimensions()) return false;
+  const std::size_t size = dimensions() * GridShape::size;
+  std::vector<bool> is_taken(earlier.channels.size());
+  double inherited = 0;
+  for (std::size_t c = 0; c < channels.size(); ++c) {
+    channel_probabilities[c] *= share_of_new_channels;
+    std::size_t old = 0;
+    while (old < is_taken.size() && (is_taken[old] || !have_one_form(channels[c], earlier.channels[old])))
+      ++old;
+    if (old == is_taken.size()) continue;
+    is_taken[old] = true;
+    inherited += earlier.channel_probabilities[old];
+    channel_probabilities[c] += earlier.channel_probabilities[old];
+    std::ranges::copy(std::span(earlier.grids).subspan(old * size, size),
+                      std::span(grids).subspan(c * size).begin());
+  }
+  normalise(channel_probabilities);
+  return inherited > 0.9;
 }
 
 // For magnitudes this is a step of expectation maximisation; for squares, of Kleiss and Pittau's variance

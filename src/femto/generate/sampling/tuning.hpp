@@ -14,6 +14,10 @@ struct Mixture {
   /// With flat grids and equal probabilities.
   static Mixture untrained(std::vector<Channel> channels, int dimensions);
 
+  /// Takes over the grids and probabilities of the channels that have the same form, whatever their masses
+  /// and widths. Returns whether those make up most of the earlier mixture.
+  bool inherit(const Mixture& earlier);
+
   /// Moves the grids and the channels' probabilities towards the shares that `SumOnKnots` found for the
   /// magnitudes, or for their squares.
   void adapt(std::span<const KnotSums> sums, double points, bool squared);

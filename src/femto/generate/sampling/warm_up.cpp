@@ -52,7 +52,8 @@ Moments total_of(const BatchResult& sample) {
 
 class WarmUp {
  public:
-  WarmUp(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times)
+  WarmUp(const Problem& problem, Sampler& sampler, const EarlierMixtures& earlier, Progress& progress,
+         StageTimes& times)
       : problem_(problem),
         config_(problem.setup.config),
         sampler_(sampler),
@@ -67,6 +68,8 @@ class WarmUp {
           Mixture::untrained(propose_channels(as_collision(group.diagrams, problem.setup.model),
                                               problem.setup.model, group.cuts, group.collision),
                              group.collision.dimensions()));
+      const auto known = earlier.find({group.process, group.name});
+      is_trained_ &= known != earlier.end() && mixtures_.back().inherit(*known->second);
     }
     importance_.assign(mixtures_.size(), 0);
     times.add("setup", watch.seconds());
@@ -141,7 +144,8 @@ class WarmUp {
       // Tight cuts need more points, until the grids have found the region inside them.
       const bool starved =
           total.nonzero < 200 && static_cast<double>(tuning_.points) <= most_points_without_a_hit;
-      if (!starved && ++step >= least_steps && static_cast<double>(tuning_.points) > 0.4 * survey_points_)
+      if (!starved && ++step >= least_steps &&
+          static_cast<double>(tuning_.points) > (is_trained_ ? 0.1 : 0.4) * survey_points_)
         break;
       boost = starved ? 3 * boost : std::clamp(boost * 500 / total.nonzero, 1.0, boost);
       if (!starved) scheduled *= 1.4;
@@ -219,7 +223,9 @@ class WarmUp {
       operations += found.moments[g].magnitude / total.magnitude * (sampler_.operations(g) + 2e4);
     }
     const double variance = std::pow(root_mean_square * points / total.magnitude, 2) - 1;
-    const double for_error = 1.15 * variance / (config_.accuracy * config_.accuracy);
+    // Weights of both signs also scatter by their signs.
+    const double of_signs = 1 - std::pow(total.weight / total.magnitude, 2);
+    const double for_error = 1.15 * (variance + of_signs) / (config_.accuracy * config_.accuracy);
     // An excess as small as the share shows only in a sample worth several times 1/share unweighted events.
     const double for_maximum = 3 / std::max(config_.overweight, 1e-4) * (3 + 10 * variance);
     const double affordable = survey_operations / operations *
@@ -267,6 +273,7 @@ class WarmUp {
   std::uint32_t stream_ = 0;
   double mean_magnitude_ = 1;
   double survey_points_ = 1;
+  bool is_trained_ = true;  // every group has started from earlier grids, and so needs less
 };
 
 }  // namespace
@@ -281,8 +288,9 @@ void require_valid_weights(std::uint64_t invalid, std::uint64_t points) {
                   invalid, points));
 }
 
-Tuning warm_up(const Problem& problem, Sampler& sampler, Progress& progress, StageTimes& times) {
-  return WarmUp(problem, sampler, progress, times).run();
+Tuning warm_up(const Problem& problem, Sampler& sampler, const EarlierMixtures& earlier, Progress& progress,
+               StageTimes& times) {
+  return WarmUp(problem, sampler, earlier, progress, times).run();
 }
 
 }  // namespace femto::generate

@@ -94,6 +94,19 @@ struct DiracSpinor {
   FEMTO_INLINE static DiracSpinor load(Scratch from) { return {Spinor::load(from), Spinor::load(from + 4)}; }
 };
 
+/// A complex tensor of rank 2, which is too large for the registers and so stays where it is.
+struct TensorAt {
+  Scratch at;
+  FEMTO_INLINE static TensorAt load(Scratch from) { return {from}; }
+  FEMTO_INLINE Complex operator[](int i) const { return {at[i], at[16 + i]}; }
+};
+
+/// The values in an entry of a current.
+template <class Value>
+inline constexpr std::uint32_t entry_size = sizeof(Value) / sizeof(Real);
+template <>
+inline constexpr std::uint32_t entry_size<TensorAt> = 32;
+
 // The Lorentz-invariant product of two values of a kind.
 template <class A, class B>
 FEMTO_INLINE auto contract(const Components<A, 4>& a, const Components<B, 4>& b) {
@@ -103,6 +116,12 @@ FEMTO_INLINE Complex contract(const Scalar& a, const Scalar& b) { return a[0] * 
 FEMTO_INLINE Complex contract(const Spinor& a, const Spinor& b) { return fnma(a[1], b[0], a[0] * b[1]); }
 FEMTO_INLINE Complex contract(const DiracSpinor& a, const DiracSpinor& b) {
   return contract(a.left, b.left) - contract(a.right, b.right);
+}
+
+FEMTO_INLINE Complex contract(const TensorAt& a, const TensorAt& b) {
+  Complex sum{0, 0};
+  for (int i = 0; i < 16; ++i) sum = (i < 4) == (i % 4 == 0) ? fma(a[i], b[i], sum) : fnma(a[i], b[i], sum);
+  return sum;
 }
 
 /// A slashed vector as it acts on a spinor of one hand, giving the other: v0 + v.sigma on a left one, and

@@ -8,13 +8,15 @@
 namespace femto::generate {
 namespace {
 
+template <bool general>
 FEMTO_INLINE void prepare_externals(const ProgramView& program, Scratch memory, Rows rows,
                                     Columns<const double> momenta) {
   for (std::size_t leg = 0; leg < program.externals.size(); ++leg) {
     const External& external = program.externals[leg];
     const Vector entering = Real(external.incoming ? 1.0 : -1.0) * load_momentum(rows, momenta, leg);
     put_vector(memory + 4 * leg, entering);
-    put_wave_functions(memory + external.offset, external, entering);
+    put_wave_functions<general>(memory + external.offset, external, entering);
+    if (general && external.kept_states != 0) keep_states(memory + external.offset, external);
   }
   for (const MomentumSum& sum : program.momenta)
     put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
@@ -23,7 +25,7 @@ FEMTO_INLINE void prepare_externals(const ProgramView& program, Scratch memory, 
 template <class A, class B>
 FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, Scratch amplitudes,
                                  const Closing& closing, std::uint32_t state) {
-  constexpr std::uint32_t a_size = sizeof(A) / sizeof(Real), b_size = sizeof(B) / sizeof(Real);
+  constexpr std::uint32_t a_size = entry_size<A>, b_size = entry_size<B>;
   const Scratch first =
       memory + (closing.a.offset + program.state_maps[closing.a.state_map + state] * closing.a.stride);
   const Scratch second =
@@ -47,6 +49,7 @@ FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, Scr
 }
 
 // The colour amplitudes of one setting of all helicities. They are few, and stay in the nearest cache.
+template <bool general>
 FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, Scratch amplitudes,
                                     Range sector, std::uint32_t state) {
   for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
@@ -61,6 +64,8 @@ FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, 
       close_currents<RealVector, ComplexVector>(program, memory, amplitudes, closing, state);
     } else if (a == Form::vector) {
       close_currents<ComplexVector, ComplexVector>(program, memory, amplitudes, closing, state);
+    } else if (general && a == Form::tensor) {
+      close_currents<TensorAt, TensorAt>(program, memory, amplitudes, closing, state);
     } else if (a == Form::scalar) {
       close_currents<Scalar, Scalar>(program, memory, amplitudes, closing, state);
     } else {
@@ -120,6 +125,7 @@ FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitude
 }
 
 // The sum over helicities and colours for one pass; also fills the outcomes' weights.
+template <bool general>
 FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
   const Layout& layout = program.layout;
   const Scratch amplitudes = memory + layout.amplitudes;
@@ -129,7 +135,7 @@ FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
   std::uint32_t helicity = 0;
   for (const Range sector : program.sectors) {
     for (std::uint32_t state = 0; state < layout.states; ++state) {
-      colour_amplitudes(program, memory, amplitudes, sector, state);
+      colour_amplitudes<general>(program, memory, amplitudes, sector, state);
       if (layout.outcome == Outcome::flow || layout.outcome == Outcome::diagram) {
         for (std::uint32_t k = 0; k < layout.colours; ++k)
           weights[k] = add_norm(Scalar::load(amplitudes + 2 * k)[0], weights[k]);
@@ -166,7 +172,8 @@ FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes
   for (std::size_t pass = 0; pass < program.passes.size(); pass += 1 + orders) {
     for (std::size_t order = 0; order < orders; ++order) {
       Real factor = program.passes[pass + 1 + order];
-      for (std::uint32_t power = 0; power < program.strong_powers[order]; ++power) factor *= coupling;
+      for (int power = 0; power < program.strong_powers[order]; ++power) factor *= coupling;
+      for (int power = 0; power > program.strong_powers[order]; --power) factor /= coupling;
       amplitudes[2 * program.layout.colours + order] = factor;
     }
     const Real part = program.passes[pass] * squared();
@@ -177,32 +184,44 @@ FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes
   return select(abs(total) < 1e-14 * size, Real(0), program.layout.normalisation * total);
 }
 
+template <bool general>
+FEMTO_INLINE void find_currents(const RunProgram& run, Rows rows) {
+  const Scratch memory = rows.scratch();
+  prepare_externals<general>(run.program, memory, rows, run.momenta);
+  for (const Node& node : run.program.nodes)
+    NodeRunner<general>(run.program, memory, memory + run.program.layout.work, node).run();
+}
+
+template <bool general>
+FEMTO_INLINE void run_program(const RunProgram& run, Rows rows) {
+  const Scratch memory = rows.scratch();
+  const Layout& layout = run.program.layout;
+  find_currents<general>(run, rows);
+  const Real total = sum_over_passes(run.program, memory + layout.amplitudes, strong_coupling(run, rows),
+                                     [&] { return sum_over_states<general>(run.program, memory); });
+  const bool draws = layout.outcome != Outcome::none;
+  rows.store(run.result,
+             draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(run.result)) : total);
+}
+
 }  // namespace
 
-FEMTO_DEVICE void RunProgram::operator()(Rows rows) const {
-  const Scratch memory = rows.scratch();
-  const Layout& layout = program.layout;
-  prepare_externals(program, memory, rows, momenta);
-  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
-  const Real total = sum_over_passes(program, memory + layout.amplitudes, strong_coupling(*this, rows),
-                                     [&] { return sum_over_states(program, memory); });
-  const bool draws = layout.outcome != Outcome::none;
-  rows.store(result,
-             draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(result)) : total);
-}
+FEMTO_DEVICE void RunProgram::operator()(Rows rows) const { run_program<false>(*this, rows); }
 FEMTO_KERNEL(RunProgram);
+
+FEMTO_DEVICE void RunGeneralProgram::operator()(Rows rows) const { run_program<true>(whole, rows); }
+FEMTO_KERNEL(RunGeneralProgram);
 
 FEMTO_DEVICE void SpinAmplitudes::operator()(Rows rows) const {
   const ProgramView& program = whole.program;
   const Scratch memory = rows.scratch(), colours = memory + program.layout.amplitudes;
-  prepare_externals(program, memory, rows, whole.momenta);
-  for (const Node& node : program.nodes) NodeRunner(program, memory, node).run();
+  find_currents<true>(whole, rows);
   sum_over_passes(program, colours, strong_coupling(whole, rows), [&] {
     for (std::uint32_t i = 0; i < settings.size(); ++i) {
       const Flag wanted = rows.load(whole.result) == settings[i].closed;
       if (!any(wanted)) continue;
-      colour_amplitudes(program, memory, colours, program.sectors[i / program.layout.states],
-                        i % program.layout.states);
+      colour_amplitudes<true>(program, memory, colours, program.sectors[i / program.layout.states],
+                              i % program.layout.states);
       apply_butterflies(program, colours);
       std::size_t column = 2 * Panel::rows * program.panels.size() * settings[i].open;
       const auto keep = [&](Real part) {
@@ -229,16 +248,16 @@ FEMTO_DEVICE void RunProgramStep::operator()(Rows rows) const {
   const Scratch terms = memory + layout.size;
   const Scratch coupling = memory + layout.amplitudes;  // free here, as each task has its own amplitudes
 
-  if (step == Step::wave_functions) {
-    prepare_externals(program, memory, rows, whole.momenta);
+  if (part == Part::wave_functions) {
+    prepare_externals<true>(program, memory, rows, whole.momenta);
     coupling[0] = strong_coupling(whole, rows);
-  } else if (step == Step::currents) {
-    NodeRunner(program, memory, program.nodes[nodes[task]]).run();
-  } else if (step == Step::helicities) {
+  } else if (part == Part::currents) {
+    NodeRunner<true>(program, memory, rows.scratch(), program.nodes[nodes[task]]).run();
+  } else if (part == Part::helicities) {
     const Scratch amplitudes = rows.scratch();
     terms[task] = sum_over_passes(program, amplitudes, coupling[0], [&] {
-      colour_amplitudes(program, memory, amplitudes, program.sectors[task / layout.states],
-                        task % layout.states);
+      colour_amplitudes<true>(program, memory, amplitudes, program.sectors[task / layout.states],
+                              task % layout.states);
       return sum_over_colours(program, amplitudes);
     });
   } else {

@@ -23,8 +23,15 @@ struct ProgramView {
   Span<const Panel> panels;
   Span<const double> colour_factors;
   Span<const float> float_colour_factors;  ///< in their place, for mixed precision
-  Span<const std::uint32_t> strong_powers;
+  Span<const int> strong_powers;
   Span<const double> passes;
+  Span<const Call> calls;
+  Span<const Operand> operands;
+  Span<const RoutineLevel> routine_levels;
+  Span<const std::uint32_t> routine_loads;
+  Span<const Step> routine_steps;
+  Span<const Summand> routine_summands;
+  Span<const RoutineOutput> routine_outputs;
 };
 
 /// Runs a program on each row. `result` gets |M|^2; or, if the program has outcomes, it brings a uniform
@@ -35,6 +42,12 @@ struct RunProgram {
   Span<const double> alpha_s;     ///< if empty, `fixed_alpha_s`
   double fixed_alpha_s;
   Span<double> result;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// The same for a general program. It is a kernel of its own so that the first keeps its registers.
+struct RunGeneralProgram {
+  RunProgram whole;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
@@ -56,14 +69,14 @@ struct SpinAmplitudes {
 /// One step of the same |M|^2 with each point's work spread over many threads, for a GPU when points are few
 /// or large. The currents last from step to step, and the middle steps have a row for every point and task.
 struct RunProgramStep {
-  enum class Step {
+  enum class Part {
     wave_functions,
-    currents,    ///< a task for each of `nodes`
+    currents,    ///< a task for each of `nodes`, with scratch for its work
     helicities,  ///< a task for each sector and state, with scratch for its colour amplitudes
     total,
   };
 
-  Step step;
+  Part part;
   RunProgram whole;
   Span<const std::uint32_t> nodes;
   Span<double> lasting;     ///< for each point, the program's memory and then each helicity's term

@@ -3,15 +3,17 @@
 // Works out one current: its vertices for every state of its legs, then its propagator.
 
 #include "femto/generate/amplitude/kernels/algebra.hpp"
-#include "femto/generate/amplitude/kernels/amplitude.hpp"
+#include "femto/generate/amplitude/kernels/general.hpp"
 
 namespace femto::generate {
 
+template <bool general>
 class NodeRunner {
  public:
-  FEMTO_INLINE NodeRunner(const ProgramView& program, Scratch memory, const Node& node)
+  FEMTO_INLINE NodeRunner(const ProgramView& program, Scratch memory, Scratch work, const Node& node)
       : program_(program),
         memory_(memory),
+        work_(work),
         node_(node),
         result_(memory + node.offset),
         stride_(node.stride) {}
@@ -22,6 +24,10 @@ class NodeRunner {
     for (std::uint32_t i = node_.instructions.begin; i < node_.instructions.end; ++i) {
       execute(program_.instructions[i]);
       if (i + 1 == node_.imaginary_end) multiply_by_i();
+    }
+    if constexpr (general) {
+      for (std::uint32_t i = node_.calls.begin; i < node_.calls.end; ++i)
+        RoutineRunner(program_, memory_, work_).add(program_.calls[i], result_, stride_);
     }
     if (!node_.amputated) propagate();
   }
@@ -39,6 +45,8 @@ class NodeRunner {
         if (b == Form::real_vector) return triple_vector<Real, Real>(instruction);
         return a == Form::real_vector ? triple_vector<Real, Complex>(instruction)
                                       : triple_vector<Complex, Complex>(instruction);
+      case Operation::general:
+        return;
       case Operation::contraction:
         return contraction(instruction);
       case Operation::scale:
@@ -51,15 +59,19 @@ class NodeRunner {
     }
   }
 
-  FEMTO_DEVICE void multiply_by_i() const {
+  template <class Change>
+  FEMTO_INLINE void for_each_number(Change change) const {
     const std::uint32_t numbers = form_size(node_.form == Form::dirac ? Form::left : node_.form) / 2;
     for (std::uint32_t start = 0; start < node_.entries * form_size(node_.form); start += 2 * numbers) {
       for (std::uint32_t i = start; i < start + numbers; ++i) {
-        const Real imaginary = result_[i + numbers];
-        result_[i + numbers] = result_[i];
-        result_[i] = -imaginary;
+        const Complex changed = change(Complex{result_[i], result_[i + numbers]});
+        result_[i] = changed.re, result_[i + numbers] = changed.im;
       }
     }
+  }
+
+  FEMTO_DEVICE void multiply_by_i() const {
+    for_each_number([](Complex number) { return Complex{-number.im, number.re}; });
   }
 
   FEMTO_INLINE Scratch entry(const Operand& operand, std::uint32_t state) const {
@@ -178,12 +190,28 @@ class NodeRunner {
     const Real p2 = get_vector(memory_ + node_.momentum).mass2();
     const Real distance = p2 - node_.mass * node_.mass;
     Real kept = node_.form == Form::vector || node_.form == Form::real_vector ? 1.0 : -1.0;
+    if (general && node_.numerator.inputs > 0) kept = -1;
+    if (general && node_.kept_states != 0 && node_.form == Form::dirac) kept = -2 * sqrt(p2);
     if (node_.window > 0)
       kept = select(abs(sqrt(abs(p2)) - node_.mass) < node_.window, kept * node_.window_factor, kept);
+    if constexpr (general) {
+      if (node_.numerator.inputs > 0 || node_.kept_states != 0) return propagate_generally(kept, distance);
+    }
     if (node_.width == 0) return multiply(p, kept / distance);
     const Real imaginary = node_.mass * node_.width;
     const Real scale = kept / fma(distance, distance, imaginary * imaginary);
     multiply(p, Complex{distance * scale, -imaginary * scale});
+  }
+
+  FEMTO_DEVICE void propagate_generally(Real kept, Real distance) const {
+    node_.kept_states != 0
+        ? project_on_helicities(node_, get_vector(memory_ + node_.momentum), result_, work_)
+        : RoutineRunner(program_, memory_, work_).transform(node_, result_);
+    const Real imaginary = node_.mass * node_.width,
+               scale = kept / fma(distance, distance, imaginary * imaginary);
+    const Complex factor =
+        node_.has_own_denominator ? Complex{kept, 0} : Complex{distance * scale, -imaginary * scale};
+    for_each_number([&](Complex number) { return factor * number; });
   }
 
   template <class Factor>
@@ -229,7 +257,7 @@ class NodeRunner {
   }
 
   const ProgramView& program_;
-  Scratch memory_;
+  Scratch memory_, work_;
   const Node& node_;
   Scratch result_;
   std::uint32_t stride_;

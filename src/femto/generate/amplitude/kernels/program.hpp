@@ -10,18 +10,25 @@
 #include <cstdint>
 
 #include "femto/core/portable.hpp"
+#include "femto/generate/amplitude/kernels/routine.hpp"
 
 namespace femto::generate {
 
-enum class Form : std::uint8_t { scalar, left, right, dirac, real_vector, vector };
+enum class Form : std::uint8_t { scalar, left, right, dirac, real_vector, vector, tensor };
 
 /// Values in one entry of a current.
 FEMTO_INLINE constexpr std::uint32_t form_size(Form form) {
-  return form == Form::scalar ? 2 : form == Form::dirac || form == Form::vector ? 8 : 4;
+  return form == Form::scalar                          ? 2
+         : form == Form::tensor                        ? 32
+         : form == Form::dirac || form == Form::vector ? 8
+                                                       : 4;
 }
 
-/// The wave functions of an external particle, in the order of helicity -1, +1, 0 as if it were incoming. For
-/// a massless fermion (`left`) these are a left and a right spinor.
+/// Of a particle of spin 2.
+inline constexpr std::uint32_t most_states = 5;
+
+/// The wave functions of an external particle as if it were incoming, in the order of `Particle::helicity`.
+/// For a massless fermion (`left`) these are a left and a right spinor.
 struct External {
   std::uint32_t offset;
   Form form;
@@ -29,6 +36,7 @@ struct External {
   bool replaced_by_momentum;  ///< for the Ward identity
   bool off_shell;             ///< a decaying particle, which has the mass of its momentum
   double mass;
+  std::uint8_t kept_states;  ///< if not 0, only these are stored, one after another
 };
 
 struct MomentumSum {
@@ -52,6 +60,7 @@ enum class Operation : std::uint8_t {
   contraction,    ///< of two vectors, or two spinors of one hand
   scale,          ///< a times the scalar b
   scale_by_pair,  ///< a times the contraction of b and c
+  general,        ///< no instruction, but a `Call`
 };
 
 /// Where a result is added, and with what factor: the coupling, the fermion sign and the colour coefficient.
@@ -60,19 +69,21 @@ struct Target {
   double factor;
 };
 
-struct Range {
-  std::uint32_t begin = 0, end = 0;
-};
-
 struct Instruction {
   Operation operation;
   Operand a, b, c;
   Range targets;
 };
 
-/// A current: the sum of its instructions, then its propagator. The imaginary parts of complex couplings have
-/// instructions of their own. Those come first and their sum is multiplied by i, so real couplings pay
-/// nothing.
+struct Call {
+  Routine routine;
+  std::uint32_t first_operand;
+  Range targets;
+};
+
+/// A current: the sum of its instructions and calls, then its propagator. The imaginary parts of complex
+/// couplings have instructions of their own. Those come first and their sum is multiplied by i, so real
+/// couplings pay nothing.
 struct Node {
   std::uint32_t offset;
   std::uint32_t stride;
@@ -86,6 +97,11 @@ struct Node {
   double width;
   double window;  ///< within this distance of the pole, the propagator is multiplied by `window_factor`
   double window_factor;
+  // Only in a general program:
+  Range calls;
+  Routine numerator;         ///< in place of the form's own, if it has an input
+  bool has_own_denominator;  ///< in that routine
+  std::uint8_t kept_states;  ///< if not 0, the numerator has only these
 };
 
 /// Contracts every colour component of one current with every one of another, into the colour amplitudes.
@@ -118,7 +134,9 @@ struct Layout {
   std::uint32_t amplitudes = 0;  ///< one for each colour, followed by a factor for each coupling order
   std::uint32_t weights = 0;
   std::uint32_t outcomes = 0;
+  std::uint32_t work = 0, work_size = 0;  ///< for routines and polarised propagators
   std::uint32_t size = 0;
+  bool is_general = false;  ///< it needs more than the Standard Model does without polarisation
   Outcome outcome = Outcome::none;
   double normalisation = 1;
 };

@@ -70,12 +70,45 @@ FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar
   }
 }
 
+// Products of two polarisation vectors, with their Clebsch-Gordan coefficients. The state 0 has -1 where
+// tables have +1, since these vectors lack the sign of Condon and Shortley.
+FEMTO_DEVICE inline void put_tensors(Scratch to, const External& leg, const Polar& k, Real mass) {
+  put_polarisations(to, {.form = Form::vector, .mass = leg.mass}, k, mass);
+  const ComplexVector minus = ComplexVector::load(to), plus = ComplexVector::load(to + 8),
+                      zero = leg.mass > 0 ? ComplexVector::load(to + 16) : minus;
+  const Real root_half = 1 / std::numbers::sqrt2,
+             root_sixth = 1 / (std::numbers::sqrt2 * std::numbers::sqrt3);
+  for (int i = 0; i < 16; ++i) {
+    const int a = i / 4, b = i % 4;
+    const auto put = [&](int state, Complex value) {
+      to[32 * state + i] = value.re, to[32 * state + 16 + i] = value.im;
+    };
+    put(0, minus[a] * minus[b]);
+    put(1, plus[a] * plus[b]);
+    if (leg.mass == 0) continue;
+    put(2, root_half * fma(minus[a], zero[b], zero[a] * minus[b]));
+    put(3, root_half * fma(plus[a], zero[b], zero[a] * plus[b]));
+    put(4, root_sixth * (Real(2) * (zero[a] * zero[b]) - fma(plus[a], minus[b], minus[a] * plus[b])));
+  }
+}
+
+template <bool general>
 FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vector& p) {
   if (leg.form == Form::scalar) return Scalar{{{1, 0}}}.store(to);
   const Polar k(p);
   const Real mass = leg.off_shell ? sqrt(p.mass2()) : Real(leg.mass);
   if (leg.form == Form::vector || leg.form == Form::real_vector) return put_polarisations(to, leg, k, mass);
+  if (general && leg.form == Form::tensor) return put_tensors(to, leg, k, mass);
   put_spinors(to, leg, k, mass);
+}
+
+FEMTO_INLINE void keep_states(Scratch states, const External& leg) {
+  const std::uint32_t size = form_size(leg.form);
+  for (std::uint32_t state = 0, kept = 0; state < most_states; ++state) {
+    if ((leg.kept_states >> state & 1) == 0) continue;
+    for (std::uint32_t i = 0; i < size; ++i) states[kept * size + i] = states[state * size + i];
+    ++kept;
+  }
 }
 
 }  // namespace femto::generate

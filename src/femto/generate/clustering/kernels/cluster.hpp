@@ -3,7 +3,7 @@
 // MadGraph's kT clustering of an event along the diagrams, and the scales that follow from it.
 
 #include "femto/compute/view.hpp"
-#include "femto/generate/process/legs.hpp"
+#include "femto/generate/model/legs.hpp"
 
 namespace femto::generate {
 
@@ -47,8 +47,8 @@ struct ClusteringTables {
   std::size_t diagrams, words;
   double masses[max_legs];
 
-  DiagramSets with_propagator;  ///< by its legs on the side without the first, halved
-  DiagramSets with_strong_power;
+  DiagramSets with_propagator;    ///< by its legs on the side without the first, halved
+  DiagramSets with_strong_power;  ///< counted from the least, as is `strong_power`
   Span<const ResonantLine> resonant_lines;
   Span<const NestedLines> nested_lines;
   DiagramSets with_resonance;  ///< by resonant line, as is the next

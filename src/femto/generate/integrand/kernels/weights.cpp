@@ -81,6 +81,34 @@ FEMTO_DEVICE void FindDecayKinematics::operator()(Rows rows) const {
 }
 FEMTO_KERNEL(FindDecayKinematics);
 
+FEMTO_DEVICE void BoostToRest::operator()(Rows rows) const {
+  Vector frame{0, 0, 0, 0};
+  for (std::size_t leg = 0; leg < momenta.count() / 4; ++leg) {
+    if (has_leg(legs, static_cast<int>(leg))) frame = frame + load_momentum(rows, momenta, leg);
+  }
+  const Real mass = sqrt(frame.mass2());
+  for (std::size_t leg = 0; leg < momenta.count() / 4; ++leg)
+    store_momentum(rows, boosted, leg,
+                   at_rest_if_nearly(boost_to_rest(load_momentum(rows, momenta, leg), frame, mass)));
+}
+FEMTO_KERNEL(BoostToRest);
+
+// Leading logarithms, with soft photons to all orders and hard ones to the second (Cacciari, Deandrea,
+// Montagna and Nicrosini, Europhys. Lett. 17, 123), for beta = (alpha/pi) (ln(Q^2/m^2) - 1):
+//   D = exp(beta (3/4 - gamma_E))/Gamma(1 + beta) beta (1 - x)^(beta - 1) - beta (1 + x)/2
+//       + beta^2/8 ((1 + x) (3 ln x - 4 ln(1 - x)) - 4 ln x/(1 - x) - 5 - x).
+// A third of the leptons lose less than `least_energy_loss`, and are spread evenly over that range.
+FEMTO_DEVICE void LeptonStructure::operator()(Rows rows) const {
+  constexpr double zeta_2 = 1.6449340668482264, zeta_3 = 1.2020569031595943;
+  const Real kept = rows.load(x), lost = max(1 - kept, Real(least_energy_loss));
+  const Real beta = max(alpha / std::numbers::pi * (2 * log(rows.load(scale) * (1 / mass)) - 1), Real(0));
+  const Real soft = exp(beta * (0.75 + beta * (-zeta_2 / 2 + beta * (zeta_3 / 3))) + (beta - 1) * log(lost));
+  const Real hard = (1 + kept) * (3 * log(kept) - 4 * log(lost)) - 4 * log(kept) / lost - 5 - kept;
+  rows.store(density, kept * select(lost > least_energy_loss,
+                                    beta * (soft - 0.5 * (1 + kept) + 0.125 * beta * hard), soft));
+}
+FEMTO_KERNEL(LeptonStructure);
+
 FEMTO_DEVICE void FindScales::operator()(Rows rows) const {
   Real dynamical = 0;
   for (int leg = 2; leg < collision.legs && choice.dynamical != ScaleChoice::clustering; ++leg) {

@@ -38,6 +38,22 @@ struct FindDecayKinematics {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// Takes all momenta to the rest frame of the sum of some.
+struct BoostToRest {
+  LegSet legs;
+  Columns<const double> momenta;
+  Columns<double> boosted;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
+/// x D(x), where D is the density of a lepton that keeps the share x of its energy after radiating photons.
+struct LeptonStructure {
+  double alpha, mass;
+  Span<const double> x, scale;
+  Span<double> density;
+  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
+};
+
 struct ScaleChoice {
   enum Dynamical {
     clustering = -1,

@@ -28,6 +28,7 @@ GenParticlePtr make_particle(const EventParticle& given) {
 }
 
 std::string weight_name(const Variation& variation, const std::vector<std::string>& taken) {
+  if (!variation.point.empty()) return variation.point;
   std::ostringstream name;
   name << "MUR=" << variation.renormalisation_factor << "_MUF=" << variation.factorisation_factor
        << "_PDF=" << variation.pdf_id;

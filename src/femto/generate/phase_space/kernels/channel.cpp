@@ -202,12 +202,27 @@ class Walk {
 
   FEMTO_INLINE void take_from_beams(const Vector& p) { forward_ -= p.e + p.z, backward_ -= p.e - p.z; }
 
+  // At either limit of the rapidity one lepton has its full energy. With a and b the distances from those
+  // limits, each widened by the least energy loss, ln(a/b) is flat.
+  FEMTO_DEVICE Real near_both_limits(Real low, Real high, Real known) {
+    const Real start = low - least_energy_loss, length = high + least_energy_loss - start;
+    const Real reach = log(length * (1 / least_energy_loss) - 1);
+    const Real logarithm = flat(-reach, reach, given([&] {
+      const Real from_start = clamp(known, low, high) - start;
+      return log(from_start / (length - from_start));
+    }));
+    const Real a = length / (1 + exp(-logarithm));
+    variables_.measure(a * (length - a) / length);
+    return start + a;
+  }
+
   // Draws a rapidity within what is left of the beams' light-cone momenta.
   FEMTO_INLINE void place(Vector& p, Real x, Real y, Real mass, double limit) {
     const Real transverse_mass = sqrt(x * x + y * y + mass * mass);
-    const Real rapidity =
-        flat(max(log(transverse_mass / backward_), -limit), min(log(forward_ / transverse_mass), limit),
-             given([&] { return log(growth_of(p, transverse_mass)); }));
+    const Real low = max(log(transverse_mass / backward_), -limit),
+               high = min(log(forward_ / transverse_mass), limit),
+               known = given([&] { return log(growth_of(p, transverse_mass)); });
+    const Real rapidity = collision_.radiates ? near_both_limits(low, high, known) : flat(low, high, known);
     if constexpr (making) {
       variables_.valid &= (forward_ > 0) & (backward_ > 0);  // earlier emissions may have used up a beam
       p = with_growth(x, y, transverse_mass, exp(rapidity));

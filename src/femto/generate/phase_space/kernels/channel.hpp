@@ -7,7 +7,7 @@
 // inside the cuts.
 
 #include "femto/compute/view.hpp"
-#include "femto/generate/process/legs.hpp"
+#include "femto/generate/model/legs.hpp"
 
 namespace femto::generate {
 
@@ -66,11 +66,16 @@ struct Channel {
   int mass_order[max_clusters] = {};  ///< the clusters, in the order in which their masses are drawn
 };
 
+/// The least share of its energy that a radiating lepton is seen to lose. It is far below any width that
+/// matters, and far above rounding.
+inline constexpr double least_energy_loss = 1e-7;
+
 struct Collision {
   double beam_energy[2];
   bool has_pdf[2];
   int legs;
   double masses[max_legs];
+  bool radiates;  ///< both beams are leptons, whose spectra peak at their full energies
 
   FEMTO_INLINE int outgoing() const { return legs - 2; }
   FEMTO_INLINE int dimensions() const { return 3 * outgoing() - 4 + int{has_pdf[0]} + int{has_pdf[1]}; }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "femto/compute/view.hpp"
-#include "femto/generate/process/legs.hpp"
+#include "femto/generate/model/legs.hpp"
 
 namespace femto::generate {
 

@@ -8,7 +8,9 @@
 namespace femto::generate {
 
 /// The most external particles in a process, after its decays.
-inline constexpr int max_legs = 10;
+inline constexpr int max_legs = 12;
+/// The most that meet at one vertex.
+inline constexpr int max_vertex_legs = 8;
 
 /// External particles, a bit each: the incoming ones first.
 using LegSet = std::uint32_t;

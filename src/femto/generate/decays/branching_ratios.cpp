@@ -1,0 +1,103 @@
+#include "femto/generate/decays/branching_ratios.hpp"
+
+#include <algorithm>
+
+#include "femto/generate/decays/widths.hpp"
+#include "femto/generate/sampling/integration.hpp"
+
+namespace femto::generate {
+namespace {
+
+// The ways of handing out the decays among a stage's products of one species.
+double assignments(const std::vector<Product>& products) {
+  double count = 1;
+  std::map<std::pair<ParticleId, HelicitySet>, int> of_species;
+  std::map<std::string, int> alike;
+  for (const Product& product : products)
+    count *= 1.0 * ++of_species[{product.particle, product.helicities}] / ++alike[product.key()];
+  return count;
+}
+
+}  // namespace
+
+BranchingRatios::BranchingRatios(const RunSetup& setup, std::size_t point, const Device& device,
+                                 std::map<std::string, double>& integrated_widths)
+    : setup_(setup),
+      point_(point),
+      parameters_(point == 0 ? setup.config.parameters : setup.points[point - 1].parameters),
+      model_(point == 0 ? setup.model : setup.points[point - 1].model),
+      device_(device),
+      integrated_widths_(integrated_widths) {}
+
+// As in MadSpin, a stage has the branching ratio of the card's table, or else its share of the decays into
+// two. Into more, it has its partial width over the card's width.
+BranchingRatios::Shares BranchingRatios::of(const Product& parent, double scale) {
+  Subprocess stage{.incoming = {parent.particle}, .filter = parent.filter};
+  for (const Product& product : parent.decay)
+    stage.products.push_back({.particle = product.particle, .helicities = product.helicities});
+  const Particle& particle = model_[parent.particle];
+  const double width = particle.width / std::pow(particle.pole_factor, 2);
+  const bool is_into_two = stage.products.size() == 2;
+  if (width == 0 && !is_into_two)
+    throw InputError("the decay '" + stage.name(model_) + "' needs a width for " + particle.name +
+                     "; give it one, or 'auto'");
+
+  const std::optional<double> listed = listed_ratio(stage);
+  compute::Queue queue = device_.queue();
+  const WidthCalculator at_own_mass(model_, parameters_.alpha_s(), particle.mass, queue);
+  // Without a table an integrated width cancels between the two shares, so the run's own serves at any point.
+  const double partial =
+      is_into_two ? at_own_mass.two_body(stage) : integrated_width(stage, listed.has_value());
+  if (partial == 0) return {0, 0, 1};
+  if (is_into_two && !listed && !total_widths_.contains(parent.particle))
+    total_widths_[parent.particle] = total_of(at_own_mass.two_body(parent.particle));
+  const double in_chain = is_into_two && scale != particle.mass
+                              ? WidthCalculator(model_, parameters_.alpha_s(), scale, queue).two_body(stage)
+                              : partial;
+  Shares shares{listed ? *listed : partial / (is_into_two ? total_widths_[parent.particle] : width), 0,
+                width > 0 ? width : 1};
+  shares.computed = in_chain / shares.width;
+  for (const Product& product : parent.decay) {
+    const Shares later = product.decay.empty() ? Shares{1, 1, 1} : of(product, scale);
+    shares.wanted *= later.wanted, shares.computed *= later.computed;
+  }
+  return {shares.wanted * assignments(parent.decay), shares.computed * assignments(parent.decay),
+          shares.width};
+}
+
+double BranchingRatios::integrated_width(const Subprocess& stage, bool of_own_point) {
+  double rest_mass = 0;
+  for (const Product& product : stage.products) rest_mass += model_[product.particle].mass;
+  if (rest_mass >= model_[stage.incoming[0]].mass || Diagrams(stage, model_).empty()) return 0;
+  const bool is_apart = point_ > 0 && (of_own_point || Diagrams(stage, setup_.model).empty());
+  const auto [known, is_new] = integrated_widths_.try_emplace(
+      stage.name(model_) + (is_apart ? " at " + setup_.points[point_ - 1].name : ""));
+  if (!is_new) return known->second;
+  RunSetup setup = setup_;
+  setup.points.clear();
+  if (is_apart) setup.model = model_;
+  Integration integration(device_, Problem(setup, std::array{WeightedDecay{stage}}, true, device_),
+                          Progress::silent());
+  StageTimes times;
+  integration.warm_up(Progress::silent(), times);
+  return known->second = integration.tuning().total.value;
+}
+
+std::optional<double> BranchingRatios::listed_ratio(const Subprocess& stage) const {
+  const DecayTables& tables = parameters_.decay_tables;
+  const bool conjugated = !tables.contains(model_[stage.incoming[0]].pdg);
+  const auto code_of = [&](ParticleId id) { return model_[conjugated ? model_[id].anti : id].pdg; };
+  const auto table = tables.find(code_of(stage.incoming[0]));
+  const auto is_polarised = [](const Product& product) { return product.helicities != 0; };
+  if (table == tables.end() || std::ranges::any_of(stage.products, is_polarised)) return std::nullopt;
+  std::vector<int> products;
+  products.reserve(stage.products.size());
+  for (const Product& product : stage.products) products.push_back(code_of(product.particle));
+  for (const DecayMode& mode : table->second) {
+    if (std::ranges::is_permutation(mode.products, products)) return std::abs(mode.branching_ratio);
+  }
+  // A table lists a cascade by its first stage.
+  return products.size() > 2 ? std::nullopt : std::optional(0.0);
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,232 @@
+#include "femto/generate/decays/widths.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "femto/core/four_vector.hpp"
+#include "femto/generate/amplitude/device_program.hpp"
+#include "femto/generate/pdf/pdf_set.hpp"
+
+namespace femto::generate {
+namespace {
+
+// |M|^2 of a decay at rest, given the products' momenta at each point.
+std::vector<double> squared_decay(const Subprocess& decay, const Diagrams& diagrams, const Model& model,
+                                  const std::vector<std::vector<Momentum>>& points, double alpha_s,
+                                  compute::Queue& queue) {
+  const std::size_t rows = points.size(), columns = 4 * diagrams.legs.size();
+  std::vector<double> values(rows * columns);
+  for (std::size_t row = 0; row < rows; ++row) {
+    values[row] = model[decay.incoming[0]].mass;
+    for (std::size_t column = 4; const Momentum& p : points[row]) {
+      for (const double component : {p.e, p.x, p.y, p.z}) values[column++ * rows + row] = component;
+    }
+  }
+  const auto momenta = queue.upload(values);
+  const auto squared = queue.allocate<double>(rows);
+  const DeviceProgram program(queue, compile(diagrams, model, {.normalisation = decay.normalisation(model)}));
+  program.run(queue, {momenta.view().address(), columns, rows, rows}, {}, squared, alpha_s);
+  return queue.download(squared);
+}
+
+// Two particles back to back in the rest frame of `mass`, with the first at this angle to the z axis.
+std::vector<Momentum> back_to_back(double mass, double first, double second, double cosine) {
+  const double energy = (mass * mass + first * first - second * second) / (2 * mass);
+  const double momentum = std::sqrt(std::max(energy * energy - first * first, 0.0));
+  const double x = momentum * std::sqrt(1 - cosine * cosine), z = momentum * cosine;
+  return {{energy, x, 0, z}, {mass - energy, -x, 0, -z}};
+}
+
+double rest_mass_of(const std::vector<Product>& products, const Model& model) {
+  double sum = 0;
+  for (const Product& product : products) sum += model[product.particle].mass;
+  return sum;
+}
+
+// A line that can be on its mass shell makes a cascade, and one whose decay into two is open makes radiation
+// from that decay. Both are counted already (Alwall et al., arXiv:1402.1178). A line with a propagator of its
+// own is a correction to another.
+Diagrams without_open_lines(const Subprocess& decay, const Model& model) {
+  const Diagrams all(decay, model);
+  return all.without([&](const Edge& edge) {
+    const Particle& spectator = model[all.legs[lowest_leg(all.all_legs() ^ 1 ^ edge.legs)]];
+    return model[edge.particle].mass + spectator.mass < model[all.legs[0]].mass ||
+           model[edge.particle].propagator;
+  });
+}
+
+Subprocess decay_of(ParticleId parent, const std::vector<ParticleId>& products) {
+  Subprocess decay{{parent}};
+  for (const ParticleId product : products) decay.products.push_back({product});
+  return decay;
+}
+
+bool is_open(const Subprocess& decay, const Model& model) {
+  return rest_mass_of(decay.products, model) < model[decay.incoming[0]].mass &&
+         !is_closed_by_hadrons(decay, model) &&
+         std::ranges::none_of(
+             decay.products,
+             [&](const Product& product) { return bool(model[product.particle].propagator); });
+}
+
+/// What a particle can turn into at one vertex of so many legs, each in ascending order.
+std::set<std::vector<ParticleId>> splittings_of(ParticleId parent, std::size_t legs, const Model& model) {
+  std::set<std::vector<ParticleId>> all;
+  for (int vertex = 0; vertex < model.vertices().size(); ++vertex) {
+    const std::vector<ParticleId>& entering = model.vertices()[vertex].particles;
+    if (entering.size() != legs || model.presence[vertex] != Model::Presence::live ||
+        std::ranges::count(entering, parent) == 0)
+      continue;
+    std::vector<ParticleId> products = entering;
+    products.erase(std::ranges::find(products, parent));
+    for (ParticleId& product : products) product = model[product].anti;
+    std::ranges::sort(products);
+    all.insert(std::move(products));
+  }
+  return all;
+}
+
+// Gamma = 1/(64 pi^3 M^2) int |M|^2 |p_1*| |p_3| dm_12 dcos(theta_1*), where a star is in the rest frame of
+// the first two (Review of Particle Physics, "Kinematics"). No line resonates, so a plain grid is enough. Its
+// points crowd towards the ends of both ranges, where the integrand has square roots and the flanks of peaks.
+double three_body_width(const Subprocess& decay, int steps, const Model& model, double alpha_s,
+                        compute::Queue& queue) {
+  using std::numbers::pi;
+  const double mass = model[decay.incoming[0]].mass;
+  const Diagrams diagrams = without_open_lines(decay, model);
+  if (diagrams.empty()) return 0;
+  const double first = model[diagrams.legs[1]].mass, second = model[diagrams.legs[2]].mass,
+               third = model[diagrams.legs[3]].mass, room = mass - first - second - third;
+  std::vector<std::vector<Momentum>> points;
+  std::vector<double> measures;
+  for (int i = 0; i < steps; ++i) {
+    const double u = pi * (i + 0.5) / steps, pair_mass = first + second + room * (1 - std::cos(u)) / 2;
+    const std::vector<Momentum> outer = back_to_back(mass, pair_mass, third, 1);
+    for (int j = 0; j < steps; ++j) {
+      const double v = pi * (j + 0.5) / steps;
+      const std::vector<Momentum> inner = back_to_back(pair_mass, first, second, std::cos(v));
+      points.push_back({boost_from_rest(inner[0], outer[0], pair_mass),
+                        boost_from_rest(inner[1], outer[0], pair_mass), outer[1]});
+      measures.push_back(std::sqrt(inner[0].p2() * outer[1].p2()) * room / 2 * std::sin(u) * std::sin(v) *
+                         std::pow(pi / steps, 2));
+    }
+  }
+  const std::vector<double> squared = squared_decay(decay, diagrams, model, points, alpha_s, queue);
+  return std::inner_product(squared.begin(), squared.end(), measures.begin(), 0.0) /
+         (64 * std::pow(pi, 3) * mass * mass);
+}
+
+}  // namespace
+
+double total_of(const std::vector<PartialWidth>& modes) {
+  return std::accumulate(modes.begin(), modes.end(), 0.0,
+                         [](double sum, const PartialWidth& mode) { return sum + mode.width; });
+}
+
+WidthCalculator::WidthCalculator(const Model& model, double alpha_s_at_mz, double scale,
+                                 compute::Queue& queue)
+    : model_(model), alpha_s_(CouplingTable::two_loop_at(alpha_s_at_mz, scale)), queue_(queue) {}
+
+// Gamma = |M|^2 |p|/(8 pi M^2).
+double WidthCalculator::two_body(const Subprocess& decay) const {
+  if (!is_open(decay, model_)) return 0;
+  const Diagrams diagrams(decay, model_);
+  if (diagrams.empty()) return 0;
+  const double mass = model_[decay.incoming[0]].mass;
+  const std::vector<Momentum> point =
+      back_to_back(mass, model_[diagrams.legs[1]].mass, model_[diagrams.legs[2]].mass, 1);
+  return squared_decay(decay, diagrams, model_, {point}, alpha_s_, queue_)[0] * point[0].z /
+         (8 * std::numbers::pi * mass * mass);
+}
+
+std::vector<PartialWidth> WidthCalculator::two_body(ParticleId parent) const {
+  std::vector<PartialWidth> modes;
+  for (const std::vector<ParticleId>& products : splittings_of(parent, 3, model_)) {
+    if (const double width = two_body(decay_of(parent, products)); width > 0)
+      modes.push_back({products, width});
+  }
+  return modes;
+}
+
+std::vector<PartialWidth> WidthCalculator::three_body(ParticleId parent, double two_body_total) const {
+  std::set<std::vector<ParticleId>> candidates = splittings_of(parent, 4, model_);
+  for (const std::vector<ParticleId>& pair : splittings_of(parent, 3, model_)) {
+    for (const auto& [line, spectator] : {std::pair{pair[0], pair[1]}, {pair[1], pair[0]}}) {
+      if (model_[spectator].mass >= model_[parent].mass ||
+          model_[line].mass + model_[spectator].mass < model_[parent].mass)
+        continue;
+      for (std::vector<ParticleId> products : splittings_of(line, 3, model_)) {
+        products.insert(std::ranges::lower_bound(products, spectator), spectator);
+        candidates.insert(std::move(products));
+      }
+    }
+  }
+  // A coarse grid tells which are worth a fine one. It may find a third of a width near a threshold.
+  constexpr int coarse_steps = 12, fine_steps = 96;
+  constexpr double share_that_matters = 0.0025, share_worth_refining = 1e-4;  // the first is MadGraph's
+  std::vector<PartialWidth> modes;
+  for (const std::vector<ParticleId>& products : candidates) {
+    const auto is_radiation = [&](ParticleId id) {
+      return model_[id].mass == 0 && model_[id].spin == Spin::vector;
+    };
+    if (std::ranges::any_of(products, is_radiation) || !is_open(decay_of(parent, products), model_)) continue;
+    const double width = three_body_width(decay_of(parent, products), coarse_steps, model_, alpha_s_, queue_);
+    if (width > 0) modes.push_back({products, width});
+  }
+  const double rough = total_of(modes);
+  if (3 * rough < share_that_matters * two_body_total) return {};
+  for (PartialWidth& mode : modes) {
+    if (mode.width > share_worth_refining * (two_body_total + rough))
+      mode.width = three_body_width(decay_of(parent, mode.products), fine_steps, model_, alpha_s_, queue_);
+  }
+  return total_of(modes) < share_that_matters * two_body_total ? std::vector<PartialWidth>() : modes;
+}
+
+std::vector<PartialWidth> WidthCalculator::all(ParticleId parent) const {
+  std::vector<PartialWidth> modes = two_body(parent);
+  std::ranges::copy(three_body(parent, total_of(modes)), std::back_inserter(modes));
+  std::ranges::stable_sort(modes, std::greater{}, &PartialWidth::width);
+  return modes;
+}
+
+Model model_for_widths(Parameters& parameters, compute::Queue& queue, Progress& progress) {
+  Parameters with_real_masses = parameters;
+  with_real_masses.complex_mass_scheme = false;
+  Model model = with_real_masses.model(OrderScope());
+  std::vector<ParticleId> parents;
+  for (const int pdg : std::exchange(parameters.automatic_widths, {})) {
+    if (model.find(pdg)) parents.push_back(*model.find(pdg));
+  }
+  // The lightest come first, since the others decay through them.
+  std::ranges::stable_sort(parents, {}, [&](ParticleId id) { return model[id].mass; });
+  for (std::size_t i = 0; i < parents.size(); ++i) {
+    progress.update("widths", static_cast<double>(i) / static_cast<double>(parents.size()));
+    Particle& parent = model.particles[parents[i]];
+    const std::vector<PartialWidth> modes =
+        WidthCalculator(model, parameters.alpha_s(), parent.mass, queue).all(parents[i]);
+    parameters.stated[CardEntry::width(parent.pdg)] = model.particles[parent.anti].width = parent.width =
+        total_of(modes);
+    parameters.decay_tables.erase(-parent.pdg);
+    std::vector<DecayMode>& table = parameters.decay_tables[parent.pdg] = {};
+    for (const auto& [products, width] : modes) {
+      table.push_back({width / parent.width});
+      for (const ParticleId product : products) table.back().products.push_back(model[product].pdg);
+    }
+    progress.note(fmt::format("the width of {} from its decays is {:.7g} GeV", parent.name, parent.width));
+  }
+  return model;
+}
+
+Parameters with_widths_worked_out(Parameters parameters, const Device& device, Progress& progress) {
+  if (parameters.automatic_widths.empty()) return parameters;
+  compute::Queue queue = device.queue();
+  model_for_widths(parameters, queue, progress);
+  return parameters;
+}
+
+}  // namespace femto::generate

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "femto/compute/device.hpp"
+#include "femto/generate/model/parameters.hpp"
+#include "femto/generate/process/subprocess.hpp"
+
+namespace femto::generate {
+
+/// In GeV, with the products on their mass shells.
+struct PartialWidth {
+  std::vector<ParticleId> products;
+  double width;
+};
+
+double total_of(const std::vector<PartialWidth>& modes);
+
+/// Works out the widths of one particle's decays at tree level.
+class WidthCalculator {
+ public:
+  /// As in MadGraph, alpha_s runs at two loops from its value at the Z mass to `scale`.
+  WidthCalculator(const Model& model, double alpha_s_at_mz, double scale, compute::Queue& queue);
+
+  double two_body(const Subprocess& decay) const;
+  std::vector<PartialWidth> two_body(ParticleId parent) const;
+  /// Those into two, and those into three if together they matter, with the largest first.
+  std::vector<PartialWidth> all(ParticleId parent) const;
+
+ private:
+  std::vector<PartialWidth> three_body(ParticleId parent, double two_body_total) const;
+
+  const Model& model_;
+  double alpha_s_;
+  compute::Queue& queue_;
+};
+
+/// The model that those widths come from, in which each automatic width is worked out already. Its modes
+/// are then in the parameters' decay tables.
+Model model_for_widths(Parameters& parameters, compute::Queue& queue, Progress& progress);
+
+/// The parameters with each automatic width replaced by the sum of that particle's decays.
+Parameters with_widths_worked_out(Parameters parameters, const Device& device, Progress& progress);
+
+}  // namespace femto::generate

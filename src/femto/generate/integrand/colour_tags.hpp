@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "femto/generate/event.hpp"
+#include "femto/generate/model/colour.hpp"
+
+namespace femto::generate {
+
+/// A colour flow as the tags of a Les Houches event. The two ends of a line share a tag, and each line at a
+/// junction has a tag that no other particle has. A sextet's second colour is a negative anticolour.
+class ColourTags {
+ public:
+  ColourTags(const Flow& flow, int incoming);
+
+  void give_to(EventParticle& particle, int leg) const;
+  /// For the resonance that decays into these legs. Returns whether the lines that leave them suit its
+  /// colour.
+  bool give_to(EventParticle& particle, LegSet legs, Colour colour) const;
+
+  /// A shower takes two junctions that are joined only if a resonance carries the line between them. Those
+  /// whose line has none of these tags become two plain lines.
+  void dissolve_bridges_but(std::span<const int> carried);
+
+ private:
+  /// The tags of lines that start at some labels, and of lines that end there.
+  struct Ends {
+    std::vector<int> starting, ending;
+  };
+  struct Junction {
+    Flow::End end;
+    std::array<int, 3> tags;
+  };
+
+  static void write(EventParticle& particle, const std::vector<int>& colours,
+                    const std::vector<int>& anticolours);
+  Ends ends_of(LegSet legs) const;
+
+  int incoming_;
+  std::array<int, Flow::labels> starting_{}, ending_{};
+  std::vector<Junction> junctions_;
+};
+
+}  // namespace femto::generate

@@ -1,0 +1,53 @@
+#pragma once
+
+// The algebra of SU(3) in the colour-flow basis (Maltoni et al., hep-ph/0209271).
+
+#include <utility>
+#include <vector>
+
+#include "femto/generate/model/flow.hpp"
+
+namespace femto::generate {
+
+enum class Colour { singlet, triplet, antitriplet, octet, sextet, antisextet };
+
+constexpr Colour conjugate(Colour colour) {
+  using enum Colour;
+  return std::array{singlet, antitriplet, triplet, octet, antisextet, sextet}[static_cast<int>(colour)];
+}
+/// The dimension, with the sign that UFO and SLHA give the conjugate representations.
+constexpr int signed_dimension(Colour colour) {
+  return std::array{1, 3, -3, 8, 6, -6}[static_cast<int>(colour)];
+}
+constexpr bool is_sextet(Colour colour) { return colour == Colour::sextet || colour == Colour::antisextet; }
+
+/// A sum of flows, in their order, with no zero coefficients.
+using ColourTensor = std::vector<std::pair<Flow, double>>;
+
+/// Sorts the terms and adds like ones.
+ColourTensor simplified(ColourTensor terms);
+/// Appends the terms, and leaves simplifying to the caller.
+void add_multiple(ColourTensor& sum, double factor, const ColourTensor& tensor);
+
+enum class ColourAccuracy {
+  exact,
+  leading,  ///< without the 1/N term of the gluon propagator, and with every junction kept
+};
+
+/// The flow of the lines through some labels in turn.
+Flow chain_of(const std::vector<int>& labels);
+/// The identity between two labels, of which the first has this colour as an incoming particle.
+ColourTensor colour_identity(int first, int second, Colour colour);
+
+/// Of tensors with no label in common.
+ColourTensor product(const ColourTensor& first, const ColourTensor& second);
+/// Sums over the index that two labels share.
+ColourTensor sum_over(const ColourTensor& tensor, int first, int second);
+/// Sums over the free index of `current` and the index `label` of `other`.
+ColourTensor contract(const ColourTensor& current, const ColourTensor& other, int label,
+                      ColourAccuracy accuracy);
+/// Replaces an octet's matrix by the unit matrix, times its trace.
+ColourTensor with_octet_traced(const ColourTensor& tensor, int label);
+ColourTensor with_labels_swapped(const ColourTensor& tensor, int first, int second);
+
+}  // namespace femto::generate
