@@ -45,7 +45,7 @@ def reader(request, femto):
 
 
 def test_events_by_their_usual_other_names(reader):
-    for name in ("event_id", "fEventNumber", "evt", "Event No", "frame"):
+    for name in ("event_id", "fEventNumber", "evt", "evn", "nev", "Event No", "frame"):
         reader.write(name, 2**62, 2**62 + 1)
         assert reader.events() == 2, name
     reader.write("run_number,ievt", "1,7", "2,7")
@@ -57,6 +57,8 @@ def test_a_column_that_may_number_events_is_not_dropped(reader):
         reader.write(name, 0, 1)
         assert f"the column '{name}'" in reader.error()
     assert reader.events("--column", "event=CMS event") == 2
+    reader.write("Entry$", 0, 1)
+    assert "the column 'entry$'" in reader.error()
     reader.write("event,lumi", "1,1", "1,2")
     assert reader.events() == 2 if reader.name == "clue" else "in.csv:3: the column 'lumi'" in reader.error()
     assert reader.events("--column", "run=lumi") == 2
@@ -115,10 +117,23 @@ def test_a_row_number_or_an_id_is_no_coordinate(femto, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "first", "second"), [("row", 0, 5), ("channel", 0, 5), ("k", 0, 1), ("geo", 2**30, 2**31)]
+    ("name", "first", "second"),
+    [
+        ("row", 0, 5),
+        ("channel", 0, 5),
+        ("k", 0, 1),
+        ("geo", 2**30, 2**31),
+        ("module", 3, 7),
+        ("copyno", 3, 7),
+    ],
 )
 def test_a_column_that_may_be_either_is_refused(femto, name, first, second):
     assert f"'{name}'" in femto.error(*clue(femto, f"{name},x,energy {first},0,9 {second},1,3"))
+
+
+def test_an_offset_beyond_double_is_refused(femto):
+    assert femto.json(*clue(femto, f"t,weight {10**15},9 {10**15 + 1},3"))["clusters"] == 1
+    assert "too coarse for 't'" in femto.error(*clue(femto, f"t,weight {10**17},9 {10**17 + 1},3"))
 
 
 def test_pixels_have_rows_and_columns(femto):
@@ -129,6 +144,7 @@ def test_layers_do_not_split_three_dimensions_unasked(femto, tmp_path):
     shower = "event,layer,x,y,z,energy 0,1,0,0,0,12 0,2,0,0,1,11 0,3,0,0,2,10"
     for flags in ((), ("--coords", "x,y,z"), ("--coords", "x,z")):
         assert "--by event to cluster across" in femto.error(*clue(femto, shower, *flags))
+    assert "--by event" in femto.error(*clue(femto, shower.replace("z", "depth"), "--coords", "x,depth"))
     for flags, clusters in [
         (("--by", "event"), 1),
         (("--by", "none"), 1),
@@ -172,6 +188,7 @@ def test_identifiers_have_64_bits(femto, tmp_path, table, larger, smaller):
     [
         ("clusterize", "--pads", "sector,row,pad,gain,noisy 0,5,20,0,0", "gain"),
         ("clusterize", "--pads", "sector,row,pad,correction,masked 0,5,20,1,1", "masked"),
+        ("clusterize", "--pads", "sector,row,pad,correction,noisy,dead 0,5,20,1,0,1", "dead"),
         ("pflow", "--bad-channels", "ieta,iphi,depth,good 1,1,1,1", "good"),
         ("pflow", "--channels", "ieta,iphi,depth,x,y,z,n0,thresh 1,1,1,9,0,0,-1,7", "thresh"),
     ],

@@ -45,6 +45,42 @@ def test_a_higgs_boson_below_two_w_bosons_decays_into_three(femto):
     assert femto.json("widths", "h", "--set", "mh=160")["widths"]["h"] == pytest.approx(0.0947, rel=0.03)
 
 
+@pytest.mark.parametrize("mass", [84, 84.6, 86, 90, 100])
+def test_a_width_has_no_dip_at_a_threshold(femto, mass):
+    """The threshold of t > b w+ is at 85.1 GeV. MadSpin samples the decay into three."""
+    top = flags(f"mt={mass} ymt={mass} wt=auto ww=auto ebeam=250")
+    run = ("generate", "e+ e- > t t~", *top, "--seed", 1)
+    (femto.folder / "decay").write_text("decay t > b e+ ve\n")
+    decayed, whole = (
+        femto.json(*run, *more)["cross_section_pb"] for more in (("--madspin-card", "decay"), ())
+    )
+    assert decayed / whole == pytest.approx(1 / 9, rel=0.03)
+
+
+def test_radiation_that_cancels_is_no_part_of_a_width(femto, published):
+    def width(mass):
+        return femto.json("widths", "y", "--model", "RS", *flags(f"MGr={mass} LRS=30000"), **published)[
+            "widths"
+        ]["y"]
+
+    assert width(6000) / width(3000) == pytest.approx(8, rel=0.01)
+
+
+def test_a_particle_that_decays_only_into_four_is_not_called_stable(femto, published):
+    stop = ("--model", "MSSM_SLHA2", "--set", "mass 1000006=120")
+    assert "only into four" in femto.error("widths", "t1", *stop, **published)
+
+
+def test_a_table_does_not_hide_the_cascades_of_a_decay_into_three(femto, published, tmp_path):
+    (tmp_path / "decay").write_text("decay n2 > n1 l+ l-\n")
+    run = ("generate", "u u~ > n2 n1", "--model", "MSSM_SLHA2", "--madspin-card", "decay", *QUICK)
+    given, automatic = (
+        femto.json(*run, *more, **published)["cross_section_pb"]
+        for more in ((), ("--set", "decay 1000023=auto"))
+    )
+    assert automatic == pytest.approx(given, rel=0.1)
+
+
 def test_a_scan_writes_a_row_and_a_file_for_each_point(femto, zprime, table, tmp_path):
     run = ("generate", "u u~ > mu+ mu-", *zprime, "--set", "WZp=auto", *QUICK[:4], "--events", 5)
     scan = ("--set", "MZp=scan:[1000, 2000]", "--set", "gq=scan:[0.1, 0.2]", "--seed", 1)

@@ -186,6 +186,18 @@ TEST_P(Searches, LifetimesFollowTheWidth) {
   expect_agreement(mean, {197.327, 0});
 }
 
+TEST_P(Searches, ReweightingChangesLifetimesToo) {
+  GeneratorConfig config = configure_in(menagerie(), "g g > phi", "WS=1e-15 time_of_flight=0");
+  config.reweighting = {{"shorter", {{"WS", "4e-15"}}}};
+  const std::vector<Event> events = events_of(Generator(device, config), {.events = 4000});
+  expect_agreement(
+      moment(events, 0, [](const Event& event) { return event.particles[2].lifetime / event.weight; }),
+      {197.327 / 4, 0});
+  config.reweighting = {{"longer", {{"WS", "4e-16"}}}};
+  EXPECT_THAT(test::input_error([&] { Generator::dry_run(device, config); }),
+              testing::HasSubstr("longest lifetime"));
+}
+
 TEST_P(Searches, SextetsAndJunctionsHaveTheirTags) {
   for (const Event& event :
        events_of(Generator(device, configure_in(menagerie(), "u u > six")), {.events = 5})) {

@@ -103,7 +103,7 @@ TEST_P(AnyModel, AContactTermIsTheLimitOfAHeavyExchange) {
 }
 
 TEST_P(AnyModel, WidthsAreThoseOfTheTextbooks) {
-  constexpr double pi = std::numbers::pi;
+  using std::numbers::pi;
   // Identical quarks halve the sextet's, and the epsilon doubles the triplet's.
   EXPECT_NEAR(partial_widths("six")["u u"] / (0.09 * 700 / (32 * pi)), 1, 1e-12);
   EXPECT_NEAR(partial_widths("trip")["d~ u~"] / (0.09 * 600 / (8 * pi)), 1, 1e-12);

@@ -111,6 +111,22 @@ def test_hepmc3_reads_them(femto, tmp_path):
         assert [float(word) for word in printed.split()] == pytest.approx(expected, rel=1e-5)
 
 
+def test_a_lifetime_displaces_a_hepmc3_vertex(femto, plugins, tmp_path):
+    if not (plugins / "hepmc3.so").exists():
+        pytest.skip("built without HepMC3")
+    hepmc3 = pytest.importorskip("pyHepMC3").HepMC3
+    settings = ("--set=ebeam=125", "--set=wh=1e-14", "--set=time_of_flight=0.001", "--events", 5)
+    for name in ("a.lhe", "a.hepmc"):
+        femto("generate", "e+ e- > z h, h > b b~", *QUICK, *settings, "-o", name)
+    reader, record = hepmc3.ReaderAscii(str(tmp_path / "a.hepmc")), hepmc3.GenEvent()
+    for event in pylhe.LHEFile.fromfile(tmp_path / "a.lhe").events:
+        assert reader.read_event(record)
+        (higgs,) = (p for p in event.particles if p.id == 25)
+        (end,) = (p.end_vertex().position() for p in record.particles() if p.pid() == 25)
+        assert higgs.lifetime > 0
+        assert end.z() == pytest.approx(higgs.lifetime * higgs.pz / higgs.m, rel=1e-3)
+
+
 def test_the_hepmc3_file_holds_the_same_events(femto, plugins, tmp_path):
     if not (plugins / "hepmc3.so").exists():
         pytest.skip("built without HepMC3")

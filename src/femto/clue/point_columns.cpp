@@ -125,7 +125,7 @@ class ColumnChoice {
       return std::ranges::any_of(chosen_.coordinates,
                                  [&](std::size_t column) { return names_[column] == name; });
     };
-    if (chosen_.coordinates.size() < 3 && (!has("z") || has("phi"))) return;
+    if (chosen_.coordinates.size() < 3 && (!(has("z") || has("depth")) || has("phi"))) return;
     std::vector<std::string> keys;
     keys.reserve(chosen_.keys.size());
     for (const PointColumns::Key& key : chosen_.keys) keys.push_back(key.name);
@@ -234,9 +234,14 @@ void PointColumns::check_coordinate(const io::TableHeader& header, std::size_t k
   constexpr T packed_fields = 1 << 24;  // no grid has so many lines, but an identifier's bits reach it
   const bool counts_rows =
       std::ranges::adjacent_find(values, [](T one, T next) { return next != one + 1; }) == values.end();
-  if (counts_rows || std::ranges::max(values) > packed_fields) {
+  const auto [least, most] = std::ranges::minmax(values);
+  const bool stands_out =
+      least < most &&
+      std::ranges::any_of(
+          coordinates, [&](std::size_t column) { return is_usual_coordinate(header.names()[column]); });
+  if (counts_rows || stands_out || most > packed_fields) {
     header.fail(fmt::format("the column {} seems to number {}; name the coordinates with {}", quote(name),
-                            counts_rows ? "rows" : "cells", header.option("coords")));
+                            counts_rows ? "rows" : "cells or events", header.option("coords")));
   }
 }
 

@@ -78,9 +78,15 @@ class PointRun {
       double scale =
           config.metric.takes_root() ? std::sqrt(config.metric.weight(k)) : config.metric.weight(k);
       if (!uncertainties_.empty()) scale /= std::ranges::min(io::rows_of(uncertainties_[k], rows));
-      const double rounding =
-          largest_size(io::rows_of(coordinates_[k], rows)) * std::numeric_limits<float>::epsilon();
-      if (scale * rounding > most_rounding * radius) return reader_.names()[columns_.coordinates[k]];
+      const auto values = io::rows_of(coordinates_[k], rows);
+      const double largest_rounding = most_rounding * radius / scale;
+      if (largest_size(values) * std::numeric_limits<float>::epsilon() <= largest_rounding) continue;
+      const std::string& name = reader_.names()[columns_.coordinates[k]];
+      // Whole numbers, such as timestamps, are exact until the steps between doubles exceed 1.
+      const double most_offset = std::max(2.0, largest_rounding) / std::numeric_limits<double>::epsilon();
+      if (std::ranges::all_of(values, [&](double value) { return std::abs(value) > most_offset; }))
+        reader_.header().fail("even double is too coarse for " + quote(name) + "; subtract its offset");
+      return name;
     }
     const double weight = largest_size(io::rows_of(weight_, rows));
     // A float may have rounded them all to 0.

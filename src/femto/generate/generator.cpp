@@ -8,6 +8,7 @@
 
 #include "femto/generate/decays/decay_table.hpp"
 #include "femto/generate/decays/decayer.hpp"
+#include "femto/generate/decays/lifetimes.hpp"
 #include "femto/generate/sampling/gridpack.hpp"
 
 namespace femto::generate {
@@ -19,6 +20,7 @@ struct CheckedRun {
              Progress& progress) {
     config.seed = storable_seed(config.seed);
     RunSetup setup(std::move(config), device, progress);
+    setup.config.obstacles.attempt([&] { const Lifetimes checked(setup); });
     setup.config.obstacles.attempt([&] { decays = DecayTable(setup, known_widths, device, progress); });
     for (const DecayTable::Line& line : decays.lines()) {
       setup.config.obstacles.attempt([&] { decay_problems.push_back(decay_problem(setup, line, device)); },
@@ -48,16 +50,6 @@ RunInfo info_of(const Problem& problem) {
   for (const ModelPoint& point : problem.setup.points)
     info.variations.push_back({.point = point.name, .changes = point.changes});
   return info;
-}
-
-// A particle lives for an exponential time with the mean hbar/Gamma.
-void add_lifetimes(Event& event, const Model& spectrum, double shortest, Dice& dice) {
-  constexpr double hbar_c = 1.973269804e-13;  // GeV mm
-  for (EventParticle& particle : std::span(event.particles).subspan(2)) {
-    const double width = spectrum[*spectrum.find(particle.pdg)].width;
-    const double lifetime = width > 0 ? dice.exponential() * hbar_c / width : 0;
-    if (lifetime > shortest) particle.lifetime = lifetime;
-  }
 }
 
 /// The cross sections that the weights of the reweighting points add up to.
@@ -183,25 +175,27 @@ EventSummary Generator::generate(const EventRequest& request,
   Decayer decayer(state_->decay_sources, info().beams, stream.seed);
   EventSummary summary;
   double excess = 0;
-  const Model spectrum = config.run.time_of_flight >= 0 ? config.parameters.spectrum() : Model();
+  const Lifetimes lifetimes(state_->production().problem().setup);
   ReweightedSums reweighted;
   const auto finish = [&](HardEvent& hard) {
     Event& event = hard.event;
     Dice dice(~stream.seed, hard.point);
     const std::vector<SpinDensities> decays = decayer.decay(hard, dice);
-    if (config.run.time_of_flight >= 0) add_lifetimes(event, spectrum, config.run.time_of_flight, dice);
     const double size = std::abs(event.weight);
     const double factor =
         mean_weight * (request.weighted ? tuning.nonzero_fraction / tuning.mean_magnitude : 1 / size);
     if (!request.weighted) excess += std::max(size / tuning.maximum_weight - 1, 0.0);
     event.weight = request.weighted ? factor * event.weight : std::copysign(mean_weight, event.weight);
     for (double& weight : event.variation_weights) weight *= factor;
+    std::vector<double> factors;
     if (!config.reweighting.empty()) {
-      const std::vector<double> factors = reweighting_factors(
+      factors = reweighting_factors(
           {&state_->production().problem().groups[hard.group].basis, std::move(hard.densities)}, decays);
-      for (const double each : factors) event.variation_weights.push_back(each * event.weight);
       reweighted.add(event.weight * tuning.mean_magnitude / mean_weight, factors);
     }
+    lifetimes.draw(event, dice,
+                   factors);  // afterwards, since their factors average to 1 and would only add noise
+    for (const double each : factors) event.variation_weights.push_back(each * event.weight);
     summary.points_tried = hard.point + 1;
     return std::move(event);
   };

@@ -35,14 +35,15 @@ std::string plain_name(std::string_view name) {
 
 std::string bare_name(std::string_view name) {
   std::string bare;
-  for (const std::string_view word : split(name, "_.:#/")) bare += word;
+  for (const std::string_view word : split(name, "_.:#/$")) bare += word;
   return bare;
 }
 
 Numbering numbering_of(std::string_view name) {
   const std::string bare = bare_name(name);
   if (counts(bare, "run")) return Numbering::run;
-  if (counts(bare, "event evt evnt frame timeframe") || is_among(bare, "ev iev evid evno evnr evnum tf tfid"))
+  if (counts(bare, "event evt evnt frame timeframe") ||
+      is_among(bare, "ev iev nev evn evid evno evnr evnum tf tfid"))
     return Numbering::event;
   if (counts(bare, "lumi lumiblock lumisection luminosityblock subrun spill burst"))
     return Numbering::part_of_run;

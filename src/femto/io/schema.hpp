@@ -19,8 +19,9 @@ struct Field {
   std::string_view meaning;
   std::string_view unit;
   std::string_view other_names;  ///< between blanks; they match with any punctuation
-  /// Parts of names, between blanks, or `*` for any name. If the column is missing, an unused one with such a
-  /// name was probably meant for it but may hold something else, so the table is refused.
+  /// Parts of names, between blanks. If the column is missing, an unused one with such a name was probably
+  /// meant for it but may hold something else, so the table is refused. `*` refuses any unused column, even
+  /// beside this one.
   std::string_view lookalikes;
 };
 

@@ -111,9 +111,8 @@ void TableHeader::check_lookalikes(const Field& field, const std::vector<std::st
       return part == "*" ? !is_remark(name) : name.find(part) != std::string::npos;
     };
     if (std::ranges::any_of(split(field.lookalikes), resembles)) {
-      fail(fmt::format(
-          "the column {} would be ignored, and there is no column {} ({}); convert it to that, or remove it",
-          quote(name), quote(field.name), field.meaning));
+      fail(fmt::format("the column {} would be ignored; remove it, or convert it if it is meant for {} ({})",
+                       quote(name), quote(field.name), field.meaning));
     }
   }
 }

@@ -49,7 +49,7 @@ class TableHeader {
 
   /// Refuses a renaming that nothing has asked for.
   void check_renaming(const std::vector<std::string>& used_names) const;
-  /// Refuses a table that lacks the optional `field` but has one of its lookalikes among `unused`.
+  /// Refuses a table that has one of the lookalikes of `field` among `unused`.
   void check_lookalikes(const Field& field, const std::vector<std::string>& unused) const;
 
   /// For advice: `--coords` or `coords=`, and `--column event=evt` or `columns={'event': 'evt'}`.

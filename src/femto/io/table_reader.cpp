@@ -54,7 +54,7 @@ struct TableReader::State {
   TableHeader header;
   std::vector<Binding> bindings;
   std::vector<std::string> bound_names;
-  Schema missing_fields;
+  Schema guarded_fields;  // no unused column may look like one of these
   Division division = Division::checked;
   bool started = false;
   std::size_t first_row = 0;
@@ -135,7 +135,7 @@ struct TableReader::State {
   void begin_read() {
     if (!std::exchange(started, true)) {
       header.check_renaming(bound_names);
-      for (const Field& field : missing_fields) header.check_lookalikes(field, unused_names());
+      for (const Field& field : guarded_fields) header.check_lookalikes(field, unused_names());
     }
     first_row += rows;
     rows = std::exchange(held_rows, 0);
@@ -190,11 +190,10 @@ void TableReader::bind(const Schema& schema) {
   if (state_->started) throw std::logic_error("columns are bound before the first read");
   for (const Field& field : schema) {
     state_->bound_names.push_back(plain_name(field.name));
-    if (field.need == Need::optional && !has(field)) {
-      state_->missing_fields.push_back(field);
-    } else {
+    const bool is_missing = field.need == Need::optional && !has(field);
+    if (is_missing || field.lookalikes == "*") state_->guarded_fields.push_back(field);
+    if (!is_missing)
       state_->bindings.push_back({header().require(field.name, field.other_names), field.values});
-    }
   }
 }
 

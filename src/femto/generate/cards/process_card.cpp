@@ -67,7 +67,7 @@ class ProcessCard {
       ignored_.push_back(parse_integer(command) ? "the menu's choice " + command : command);
     } else if (command.ends_with(".dat") || (launches_ > 0 && exists_beside(all[0]))) {
       read_other_card(file_.path.parent_path() / all[0]);
-    } else if (!is_one_of(command, "done 0 display open history save update")) {
+    } else if (!is_one_of(command, "done 0 convert display open history save update")) {
       throw InputError("unknown command " + quote(all[0]) +
                        suggest(command, {"import", "define", "generate", "add", "output", "launch", "set"}));
     }

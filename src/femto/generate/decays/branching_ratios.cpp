@@ -18,6 +18,22 @@ double assignments(const std::vector<Product>& products) {
   return count;
 }
 
+// Whether a line of the decay can be on its mass shell.
+bool has_cascade(const Subprocess& stage, const Model& model) {
+  const Diagrams diagrams(stage, model);
+  const auto rest_mass = [&](LegSet legs) {
+    double sum = 0;
+    for (std::size_t leg = 1; leg < diagrams.legs.size(); ++leg)
+      sum += (legs >> leg & 1) != 0 ? model[diagrams.legs[leg]].mass : 0;
+    return sum;
+  };
+  return std::ranges::any_of(diagrams.edges, [&](const Edge& edge) {
+    const double mass = model[edge.particle].mass;
+    return diagrams.is_propagator(edge) && mass > rest_mass(edge.legs) &&
+           mass + rest_mass(diagrams.all_legs() ^ edge.legs) < model[stage.incoming[0]].mass;
+  });
+}
+
 }  // namespace
 
 BranchingRatios::BranchingRatios(const RunSetup& setup, std::size_t point, const Device& device,
@@ -93,11 +109,13 @@ std::optional<double> BranchingRatios::listed_ratio(const Subprocess& stage) con
   std::vector<int> products;
   products.reserve(stage.products.size());
   for (const Product& product : stage.products) products.push_back(code_of(product.particle));
-  for (const DecayMode& mode : table->second) {
-    if (std::ranges::is_permutation(mode.products, products)) return std::abs(mode.branching_ratio);
-  }
-  // A table lists a cascade by its first stage.
-  return products.size() > 2 ? std::nullopt : std::optional(0.0);
+  const auto mode = std::ranges::find_if(table->second, [&](const DecayMode& each) {
+    return std::ranges::is_permutation(each.products, products);
+  });
+  const double ratio = mode == table->second.end() ? 0 : std::abs(mode->branching_ratio);
+  // A table lists a cascade by its first stage, so an entry for all its products holds only the rest.
+  if (products.size() > 2 && (ratio == 0 || has_cascade(stage, model_))) return std::nullopt;
+  return ratio;
 }
 
 }  // namespace femto::generate

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <limits>
+#include <map>
 #include <numbers>
 #include <numeric>
 #include <set>
@@ -48,16 +51,39 @@ double rest_mass_of(const std::vector<Product>& products, const Model& model) {
   return sum;
 }
 
-// A line that can be on its mass shell makes a cascade, and one whose decay into two is open makes radiation
-// from that decay. Both are counted already (Alwall et al., arXiv:1402.1178). A line with a propagator of its
-// own is a correction to another.
-Diagrams without_open_lines(const Subprocess& decay, const Model& model) {
-  const Diagrams all(decay, model);
-  return all.without([&](const Edge& edge) {
-    const Particle& spectator = model[all.legs[lowest_leg(all.all_legs() ^ 1 ^ edge.legs)]];
-    return model[edge.particle].mass + spectator.mass < model[all.legs[0]].mass ||
-           model[edge.particle].propagator;
-  });
+constexpr int coarse_steps = 12, fine_steps = 96, most_steps = 512;  // along each axis of a Dalitz plot
+
+/// The first step of a decay into three, whose line then decays into two.
+struct FirstStep {
+  double parent_mass;
+  const Particle &line, &spectator;
+
+  double gap() const { return parent_mass - line.mass - spectator.mass; }
+
+  /// The grid that has 2.5 points to a width at the line's peak.
+  double steps_for_peak() const {
+    return 2.5 * std::numbers::pi * std::sqrt((gap() + line.width) * (parent_mass - spectator.mass)) /
+           line.width;
+  }
+
+  /// The decay into two vanishes at its threshold, while that through the line's lower flank does not. For a
+  /// fermion into a W and a lepton, the flank adds 40% at 2.5 widths above the threshold, and a few % at 10.
+  bool is_barely_open() const {
+    constexpr double widths = 10;
+    return gap() > 0 && gap() < widths * line.width && steps_for_peak() <= most_steps;
+  }
+
+  /// Such a line makes a cascade, or radiation from the decay into two. Both are counted already (Alwall et
+  /// al., arXiv:1402.1178).
+  bool is_wide_open() const { return gap() > 0 && !is_barely_open(); }
+};
+
+ParticleId spectator_of(const Edge& edge, const Diagrams& diagrams) {
+  return diagrams.legs[lowest_leg(diagrams.all_legs() ^ 1 ^ edge.legs)];
+}
+
+FirstStep first_step_of(const Edge& edge, const Diagrams& diagrams, const Model& model) {
+  return {model[diagrams.legs[0]].mass, model[edge.particle], model[spectator_of(edge, diagrams)]};
 }
 
 Subprocess decay_of(ParticleId parent, const std::vector<ParticleId>& products) {
@@ -92,33 +118,50 @@ std::set<std::vector<ParticleId>> splittings_of(ParticleId parent, std::size_t l
 }
 
 // Gamma = 1/(64 pi^3 M^2) int |M|^2 |p_1*| |p_3| dm_12 dcos(theta_1*), where a star is in the rest frame of
-// the first two (Review of Particle Physics, "Kinematics"). No line resonates, so a plain grid is enough. Its
-// points crowd towards the ends of both ranges, where the integrand has square roots and the flanks of peaks.
-double three_body_width(const Subprocess& decay, int steps, const Model& model, double alpha_s,
-                        compute::Queue& queue) {
-  using std::numbers::pi;
-  const double mass = model[decay.incoming[0]].mass;
-  const Diagrams diagrams = without_open_lines(decay, model);
-  if (diagrams.empty()) return 0;
-  const double first = model[diagrams.legs[1]].mass, second = model[diagrams.legs[2]].mass,
-               third = model[diagrams.legs[3]].mass, room = mass - first - second - third;
-  std::vector<std::vector<Momentum>> points;
-  std::vector<double> measures;
-  for (int i = 0; i < steps; ++i) {
-    const double u = pi * (i + 0.5) / steps, pair_mass = first + second + room * (1 - std::cos(u)) / 2;
-    const std::vector<Momentum> outer = back_to_back(mass, pair_mass, third, 1);
-    for (int j = 0; j < steps; ++j) {
-      const double v = pi * (j + 0.5) / steps;
-      const std::vector<Momentum> inner = back_to_back(pair_mass, first, second, std::cos(v));
-      points.push_back({boost_from_rest(inner[0], outer[0], pair_mass),
-                        boost_from_rest(inner[1], outer[0], pair_mass), outer[1]});
-      measures.push_back(std::sqrt(inner[0].p2() * outer[1].p2()) * room / 2 * std::sin(u) * std::sin(v) *
-                         std::pow(pi / steps, 2));
+// the first two (Review of Particle Physics, "Kinematics"). The grid's points crowd towards the ends of both
+// ranges, where the integrand has square roots and the flanks of peaks.
+struct DalitzGrid {
+  DalitzGrid(const Diagrams& diagrams, const Model& model, int steps) {
+    using std::numbers::pi;
+    const double mass = model[diagrams.legs[0]].mass, first = model[diagrams.legs[1]].mass,
+                 second = model[diagrams.legs[2]].mass, third = model[diagrams.legs[3]].mass,
+                 room = mass - first - second - third;
+    for (int i = 0; i < steps; ++i) {
+      const double u = pi * (i + 0.5) / steps, pair_mass = first + second + room * (1 - std::cos(u)) / 2;
+      const std::vector<Momentum> outer = back_to_back(mass, pair_mass, third, 1);
+      for (int j = 0; j < steps; ++j) {
+        const double v = pi * (j + 0.5) / steps;
+        const std::vector<Momentum> inner = back_to_back(pair_mass, first, second, std::cos(v));
+        points.push_back({boost_from_rest(inner[0], outer[0], pair_mass),
+                          boost_from_rest(inner[1], outer[0], pair_mass), outer[1]});
+        measures.push_back(std::sqrt(inner[0].p2() * outer[1].p2()) * room / 2 * std::sin(u) * std::sin(v) *
+                           std::pow(pi / steps, 2) / (64 * std::pow(pi, 3) * mass * mass));
+      }
     }
   }
-  const std::vector<double> squared = squared_decay(decay, diagrams, model, points, alpha_s, queue);
-  return std::inner_product(squared.begin(), squared.end(), measures.begin(), 0.0) /
-         (64 * std::pow(pi, 3) * mass * mass);
+
+  double integral(const std::vector<double>& squared) const {
+    return std::inner_product(squared.begin(), squared.end(), measures.begin(), 0.0);
+  }
+
+  std::vector<std::vector<Momentum>> points;
+  std::vector<double> measures;
+};
+
+// The least mass into which a particle can split at three vertices of three legs.
+double least_mass_of_four_products(ParticleId parent, const Model& model) {
+  std::map<std::pair<ParticleId, int>, double> known;
+  const std::function<double(ParticleId, int)> least = [&](ParticleId particle, int vertices) {
+    if (vertices == 0) return model[particle].mass;
+    if (const auto found = known.find({particle, vertices}); found != known.end()) return found->second;
+    double mass = std::numeric_limits<double>::infinity();
+    for (const std::vector<ParticleId>& pair : splittings_of(particle, 3, model)) {
+      for (int in_first = 0; in_first < vertices; ++in_first)
+        mass = std::min(mass, least(pair[0], in_first) + least(pair[1], vertices - 1 - in_first));
+    }
+    return known[{particle, vertices}] = mass;
+  };
+  return least(parent, 3);
 }
 
 }  // namespace
@@ -153,12 +196,50 @@ std::vector<PartialWidth> WidthCalculator::two_body(ParticleId parent) const {
   return modes;
 }
 
+double WidthCalculator::beyond_two_body(const Subprocess& decay, int steps) const {
+  // A line with a propagator of its own is a correction to another.
+  const Diagrams all = Diagrams(decay, model_).without([&](const Edge& edge) {
+    return bool(model_[edge.particle].propagator);
+  });
+  const Diagrams kept =
+      all.without([&](const Edge& edge) { return first_step_of(edge, all, model_).is_wide_open(); });
+  if (kept.empty()) return 0;
+
+  // What is left of a set that cancels, as the diagrams of a heavy particle into z w+ w- do, is far too
+  // large. Such a decay is radiation from those into two.
+  if (kept.count() < all.count()) {
+    const DalitzGrid grid(kept, model_, coarse_steps);
+    const std::vector<double> part = squared_decay(decay, kept, model_, grid.points, alpha_s_, queue_);
+    std::vector<double> lesser = squared_decay(decay, all, model_, grid.points, alpha_s_, queue_);
+    for (std::size_t i = 0; i < part.size(); ++i) lesser[i] = std::fmin(lesser[i], part[i]);
+    if (2 * grid.integral(lesser) < grid.integral(part)) return 0;
+  }
+
+  double cascades = 0;
+  std::set<std::pair<ParticleId, ParticleId>> counted;
+  for (const Edge& edge : kept.edges) {
+    if (!kept.is_propagator(edge)) continue;
+    const FirstStep step = first_step_of(edge, kept, model_);
+    const ParticleId line = step.line.anti, spectator = spectator_of(edge, kept);
+    if (!step.is_barely_open() || !counted.emplace(line, spectator).second) continue;
+    std::vector<ParticleId> pair(kept.legs.begin() + 1, kept.legs.end());
+    pair.erase(std::ranges::find(pair, spectator));
+    // Either of two identical particles may be the one that decays.
+    cascades += (line == spectator ? 2 : 1) * two_body(decay_of(decay.incoming[0], {line, spectator})) *
+                two_body(decay_of(line, pair)) / step.line.width;
+    steps = std::max({steps, fine_steps, static_cast<int>(step.steps_for_peak())});
+  }
+  const DalitzGrid grid(kept, model_, steps);
+  return std::max(grid.integral(squared_decay(decay, kept, model_, grid.points, alpha_s_, queue_)) - cascades,
+                  0.0);
+}
+
 std::vector<PartialWidth> WidthCalculator::three_body(ParticleId parent, double two_body_total) const {
   std::set<std::vector<ParticleId>> candidates = splittings_of(parent, 4, model_);
   for (const std::vector<ParticleId>& pair : splittings_of(parent, 3, model_)) {
     for (const auto& [line, spectator] : {std::pair{pair[0], pair[1]}, {pair[1], pair[0]}}) {
       if (model_[spectator].mass >= model_[parent].mass ||
-          model_[line].mass + model_[spectator].mass < model_[parent].mass)
+          FirstStep{model_[parent].mass, model_[line], model_[spectator]}.is_wide_open())
         continue;
       for (std::vector<ParticleId> products : splittings_of(line, 3, model_)) {
         products.insert(std::ranges::lower_bound(products, spectator), spectator);
@@ -167,7 +248,6 @@ std::vector<PartialWidth> WidthCalculator::three_body(ParticleId parent, double 
     }
   }
   // A coarse grid tells which are worth a fine one. It may find a third of a width near a threshold.
-  constexpr int coarse_steps = 12, fine_steps = 96;
   constexpr double share_that_matters = 0.0025, share_worth_refining = 1e-4;  // the first is MadGraph's
   std::vector<PartialWidth> modes;
   for (const std::vector<ParticleId>& products : candidates) {
@@ -175,15 +255,16 @@ std::vector<PartialWidth> WidthCalculator::three_body(ParticleId parent, double 
       return model_[id].mass == 0 && model_[id].spin == Spin::vector;
     };
     if (std::ranges::any_of(products, is_radiation) || !is_open(decay_of(parent, products), model_)) continue;
-    const double width = three_body_width(decay_of(parent, products), coarse_steps, model_, alpha_s_, queue_);
+    const double width = beyond_two_body(decay_of(parent, products), coarse_steps);
     if (width > 0) modes.push_back({products, width});
   }
   const double rough = total_of(modes);
   if (3 * rough < share_that_matters * two_body_total) return {};
   for (PartialWidth& mode : modes) {
     if (mode.width > share_worth_refining * (two_body_total + rough))
-      mode.width = three_body_width(decay_of(parent, mode.products), fine_steps, model_, alpha_s_, queue_);
+      mode.width = beyond_two_body(decay_of(parent, mode.products), fine_steps);
   }
+  std::erase_if(modes, [](const PartialWidth& mode) { return mode.width == 0; });
   return total_of(modes) < share_that_matters * two_body_total ? std::vector<PartialWidth>() : modes;
 }
 
@@ -209,6 +290,11 @@ Model model_for_widths(Parameters& parameters, compute::Queue& queue, Progress& 
     Particle& parent = model.particles[parents[i]];
     const std::vector<PartialWidth> modes =
         WidthCalculator(model, parameters.alpha_s(), parent.mass, queue).all(parents[i]);
+    if (modes.empty() && least_mass_of_four_products(parents[i], model) < parent.mass) {
+      throw InputError(fmt::format(
+          "{} decays only into four particles, so femto cannot work out its width; give that as a number",
+          parent.name));
+    }
     parameters.stated[CardEntry::width(parent.pdg)] = model.particles[parent.anti].width = parent.width =
         total_of(modes);
     parameters.decay_tables.erase(-parent.pdg);

@@ -28,6 +28,8 @@ class WidthCalculator {
   std::vector<PartialWidth> all(ParticleId parent) const;
 
  private:
+  /// The part of a decay into three that those into two do not count, on a grid of at least so many steps.
+  double beyond_two_body(const Subprocess& decay, int steps) const;
   std::vector<PartialWidth> three_body(ParticleId parent, double two_body_total) const;
 
   const Model& model_;

@@ -106,6 +106,10 @@ class HepMc3Format final : public EventFormat {
       if (!ends[mother]) {
         vertices.push_back(ends[mother] = std::make_shared<GenVertex>());
         ends[mother]->add_particle_in(particles[mother]);
+        const EventParticle& parent = event.particles[mother];
+        const HepMC3::FourVector start = ends[parent.mothers[0] - 1]->data().position;
+        if (parent.lifetime > 0 || !start.is_zero())
+          ends[mother]->set_position(start + particles[mother]->momentum() * (parent.lifetime / parent.mass));
       }
       ends[mother]->add_particle_out(particles[i]);
     }
@@ -118,6 +122,8 @@ class HepMc3Format final : public EventFormat {
       add("flow1", event.particles[i].colour, 0);
       add("flow2", event.particles[i].anticolour, 0);
       add("helicity", event.particles[i].helicity, EventParticle{}.helicity);
+      if (const double lifetime = event.particles[i].lifetime; lifetime > 0)
+        particles[i]->add_attribute("lifetime", std::make_shared<DoubleAttribute>(lifetime));
     }
   }
 
