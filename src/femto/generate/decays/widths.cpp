@@ -51,7 +51,7 @@ double rest_mass_of(const std::vector<Product>& products, const Model& model) {
   return sum;
 }
 
-constexpr int coarse_steps = 12, fine_steps = 96, most_steps = 512;  // along each axis of a Dalitz plot
+constexpr int coarse_steps = 12, fine_steps = 96, finest_steps = 512;  // along each axis of a Dalitz plot
 
 /// The first step of a decay into three, whose line then decays into two.
 struct FirstStep {
@@ -70,7 +70,7 @@ struct FirstStep {
   /// fermion into a W and a lepton, the flank adds 40% at 2.5 widths above the threshold, and a few % at 10.
   bool is_barely_open() const {
     constexpr double widths = 10;
-    return gap() > 0 && gap() < widths * line.width && steps_for_peak() <= most_steps;
+    return gap() > 0 && gap() < widths * line.width && steps_for_peak() <= finest_steps;
   }
 
   /// Such a line makes a cascade, or radiation from the decay into two. Both are counted already (Alwall et
