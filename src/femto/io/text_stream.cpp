@@ -24,12 +24,6 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   text = std::move(result.append(text, copied));
 }
 
-bool is_ascii(std::string_view bytes) {
-  unsigned char all = 0;
-  for (const char byte : bytes) all |= static_cast<unsigned char>(byte);
-  return all < 0x80;
-}
-
 }  // namespace
 
 void TextDecoder::Close::operator()(UConverter* converter) const { ucnv_close(converter); }
@@ -44,10 +38,6 @@ std::string TextDecoder::to_utf8(std::string_view piece) {
     from_.reset(ucnv_open(marked != nullptr ? marked : "UTF-8", &status));
     to_.reset(ucnv_open("UTF-8", &status));
   }
-  // The converter would give the same bytes, and slow the reading of a table by a fifth.
-  if (ucnv_getType(from_.get()) == UCNV_UTF8 && ucnv_toUCountPending(from_.get(), &status) == 0 &&
-      is_ascii(piece))
-    return std::string(piece);
   constexpr std::size_t most_bytes_for_one = 4;
   room_.resize(std::max(room_.size(), most_bytes_for_one * (piece.size() + 4)));
   std::array<UChar, 1024> pivot{};
