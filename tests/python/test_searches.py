@@ -26,7 +26,7 @@ def test_a_scan_is_the_commands(command, model, table):
         "generate", "u u~ > mu+ mu-", "--model", model, *settings, *(f"--{k}={v}" for k, v in QUICK.items())
     )
     rows = table("scan.csv")
-    assert [point.values["WZp"] for point in points] == pytest.approx(rows["WZp"])
+    assert [point.values["MZp"] for point in points] == list(rows["MZp"])
     assert [point.generator.cross_section for point in points] == pytest.approx(rows["cross_section_pb"])
     for scan in (points, femto.read_table("scan.csv")):
         (axes,) = femto.plot.cross_sections(scan).axes
@@ -38,4 +38,4 @@ def test_weights_follow_the_coupling_and_survive_a_file(model, tmp_path):
     generator = femto.Generator("u u~ > zp", model=model, gq=0.1, reweight={"twice": {"gq": 0.2}}, **QUICK)
     generator.write(tmp_path / "a.lhe", 20, seed=2)
     for events in (generator.events(20, seed=2), femto.read_lhe(tmp_path / "a.lhe")):
-        assert events.variations["twice"] == pytest.approx(4 * events.weights, rel=1e-6)
+        assert events.variations["twice"] == pytest.approx(4 * events.weight, rel=1e-6)
