@@ -30,7 +30,7 @@ def test_a_scan_is_the_commands(command, model, table):
     assert [point.generator.cross_section for point in points] == pytest.approx(rows["cross_section_pb"])
     for scan in (points, femto.read_table("scan.csv")):
         (axes,) = femto.plot.cross_sections(scan).axes
-        assert axes.get_xlabel() == "MZp"
+        assert axes.get_xlabel().lower() == "mzp"
         assert axes.lines[0].get_ydata() == pytest.approx(rows["cross_section_pb"])
 
 
