@@ -51,6 +51,8 @@ def root():
 def reference():
     if not os.environ.get("FEMTO_REFERENCE_DIR"):
         pytest.skip("FEMTO_REFERENCE_DIR is not set")
+    if "sanitize" in Femto.program:
+        pytest.skip("other people's samples take minutes under the sanitizers")
     return Path(os.environ["FEMTO_REFERENCE_DIR"])
 
 
