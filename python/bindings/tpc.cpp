@@ -1,5 +1,6 @@
 #include "bindings/tables.hpp"
 #include "femto/io/file_ledger.hpp"
+#include "femto/tpc/calibrating/calibrate.hpp"
 #include "femto/tpc/compression/files.hpp"
 #include "femto/tpc/evaluation.hpp"
 
@@ -35,6 +36,7 @@ class Tpc {
     detector_.check();
     if (pads) calibration_.pads = tpc::PadCalibration::read(*pads, detector_);
     if (distortions) calibration_.distortion = tpc::DistortionMap::read(*distortions, detector_);
+    calibration_ = calibration_.completed(detector_);
     conditions_.emplace(queues.device(), detector_, calibration_);
   }
 
@@ -46,7 +48,7 @@ class Tpc {
     }
     return nb::make_tuple(rows.release(), detector_.sectors, detector_.sides, detector_.alpha(0),
                           detector_.drift_length, detector_.cm_per_bin(), detector_.readout.delay_bins,
-                          detector_.bz_kg, detector_.readout.continuous);
+                          detector_.bz_kg, detector_.readout.continuous, detector_.circular_rows);
   }
 
   /// The field of a .ftf file, and whether its sectors and pad rows are this detector's.
@@ -68,7 +70,7 @@ class Tpc {
     OutputTable digits, particles;
     run([&](Progress& progress) {
       io::TableWriter digit_writer = digits.writer(), particle_writer = particles.writer();
-      tpc::simulate_file({detector_, config, calibration_.pads, collisions}, tracker_.device().threads(),
+      tpc::simulate_file({detector_, config, calibration_, collisions}, tracker_.device().threads(),
                          &digit_writer, &particle_writer, progress);
     });
     return nb::make_tuple(digits.release(), particles.release());
@@ -92,6 +94,25 @@ class Tpc {
                  &track_writer, &label_writer, progress);
     });
     return nb::make_tuple(tracks.release(), labels.release());
+  }
+
+  nb::dict calibrate(nb::handle clusters, nb::handle reference, const Path& file, int nodes_x, int nodes_y,
+                     int nodes_z) const {
+    const auto result = make<tpc::Calibrated>([&](Progress& progress) {
+      tpc::CalibrationJob job{
+          table_input(clusters, progress), {}, detector_, calibration_, {nodes_x, nodes_y, nodes_z}};
+      if (!reference.is_none()) job.reference = table_input(reference, progress);
+      tpc::CalibrationFiles files(file);
+      tpc::Calibrated calibrated = calibrate_file(tracker_, job, progress);
+      files.commit(calibrated);
+      return calibrated;
+    });
+    nb::dict figures;
+    figures["tracks"] = result.tracks, figures["matched_tracks"] = result.matched_tracks;
+    figures["gain_spread"] = result.gain_spread, figures["clusters_per_pad"] = result.clusters_per_pad;
+    figures["mip_charge"] = result.detector.readout.mip_charge;
+    figures["drift_velocity"] = result.detector.gas.drift_velocity, figures["residual_cm"] = result.residual;
+    return figures;
   }
 
   nb::dict evaluate(nb::handle cluster_columns, nb::handle particle_columns, nb::handle track_columns,
@@ -165,6 +186,8 @@ void bind_tpc(nb::module_& module) {
       .def("simulate", &Tpc::simulate)
       .def("clusterize", &Tpc::clusterize)
       .def("track", &Tpc::track)
+      .def("calibrate", &Tpc::calibrate, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg())
       .def("evaluate", &Tpc::evaluate)
       .def("compress", &Tpc::compress);
   module.def("decompress", decompress);

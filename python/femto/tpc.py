@@ -28,6 +28,8 @@ class Geometry(NamedTuple):
     delay_bins: float
     bz: float
     continuous: bool
+    circular_rows: bool
+    """Then a row's `x` is its radius."""
 
 
 class Simulation(NamedTuple):
@@ -122,13 +124,32 @@ class Tpc:
     def clusterize(
         self, digits: TableLike, *, keep_noisy_pads: bool = False, columns: Mapping[str, str] | None = None
     ) -> Table:
-        """Packed clusters from `sector,row,pad,time,charge4`. A column `particle` is passed on."""
+        """Packed clusters from `sector,row,pad,time` and `charge4` or `adc`; `particle` is passed on."""
         return Table(self._core.clusterize(_Input(digits, columns), not keep_noisy_pads))
 
     def track(self, clusters: TableLike, *, columns: Mapping[str, str] | None = None) -> Tracking:
         """Finds and fits tracks among packed clusters, or among points `x,y,z[,sector][,row][,qtot]`."""
         tracks, labels = self._core.track(_Input(clusters, columns))
         return Tracking(Table(tracks), labels["track"])
+
+    def calibrate(
+        self,
+        clusters: TableLike,
+        file: File,
+        reference: TableLike | None = None,
+        *,
+        nodes: tuple[int, int, int] = (13, 5, 6),
+        columns: Mapping[str, str] | None = None,
+    ) -> dict[str, float]:
+        """Measures the gains with the tracks of packed clusters, and writes a geometry FILE.toml.
+
+        With `reference` tracks from other detectors, it also measures the drift velocity and a map of
+        distortions, with so many `nodes` in x, y and z. It returns the figures of the command's JSON.
+        """
+        tracks = None if reference is None else _Input(reference, None)
+        counts = (whole("nodes", count) for count in nodes)
+        with self._files:
+            return self._core.calibrate(_Input(clusters, columns), tracks, file, *counts)
 
     def positions(self, clusters: TableLike, tracking: Tracking | None = None) -> Table:
         """The `x,y,z` of packed clusters in the global frame, without the distortions' corrections.
@@ -145,7 +166,8 @@ class Tpc:
         side = np.where(sector < chamber.sectors, 1, -1)
         x, pads, width = (chamber.rows[name][row] for name in ("x", "pads", "pad_width"))
         y = side * (columns.get("pad64") / 64 - (pads - 1) / 2) * width
-        turned = (x + 1j * y) * np.exp(1j * (chamber.first_alpha + 2 * np.pi / chamber.sectors * sector))
+        local = x * np.exp(1j * y / x) if chamber.circular_rows else x + 1j * y
+        turned = local * np.exp(1j * (chamber.first_alpha + 2 * np.pi / chamber.sectors * sector))
         return Table(
             x=turned.real, y=turned.imag, z=side * (chamber.drift_length - bins * chamber.cm_per_bin)
         )

@@ -28,11 +28,11 @@ tpc::FileReport measure_step(Session& session, const TpcWriter& first, const Tpc
 }
 
 struct TpcSimulateFlags {
-  std::string output, particles, pads, pads_output, system = "pbpb";
+  std::string output, particles, pads, pads_output, distortions, distortions_output, system = "pbpb";
   DetectorFlags detector;
   tpc::SimulationJob job;
   std::int64_t seed = 1;
-  std::optional<double> gain_spread;
+  std::optional<double> gain_spread, distortion_size;
 };
 
 void run_tpc_simulate(TpcSimulateFlags flags, Session& session) {
@@ -41,20 +41,30 @@ void run_tpc_simulate(TpcSimulateFlags flags, Session& session) {
   if (system != "pbpb" && system != "pb-pb" && system != "pp")
     throw InputError("--system must be pbpb or pp, not " + quote(flags.system));
   if (flags.gain_spread && !flags.pads.empty()) throw InputError("give either --pads or --gain-spread");
+  if (flags.distortion_size && !flags.distortions.empty())
+    throw InputError("give either --distortions or --distortion-size");
   job.config.system = system == "pp" ? tpc::CollisionSystem::pp : tpc::CollisionSystem::pb_pb;
   job.config.seed = static_cast<std::uint64_t>(flags.seed);
   job.detector = flags.detector.read();
-  if (!flags.pads.empty()) job.pads = tpc::PadCalibration::read(flags.pads, job.detector);
-  if (flags.gain_spread) job.pads = tpc::random_pad_gains(job.detector, *flags.gain_spread, job.config.seed);
+  if (!flags.pads.empty()) job.detector.pads_file = flags.pads;
+  if (!flags.distortions.empty()) job.detector.distortions_file = flags.distortions;
+  tpc::Calibration& flaws = job.calibration;
+  if (flags.gain_spread)
+    flaws.pads = tpc::random_pad_gains(job.detector, *flags.gain_spread, job.config.seed);
+  if (flags.distortion_size)
+    flaws.distortion = tpc::random_distortions(job.detector, *flags.distortion_size, job.config.seed);
+  flaws = flaws.completed(job.detector);
   const TpcWriter digits = open_table(flags.output, session),
                   particles = open_table(flags.particles, session);
-  const TpcWriter pads = open_table(flags.pads_output, session);
+  const TpcWriter pads = open_table(flags.pads_output, session),
+                  distortions = open_table(flags.distortions_output, session);
 
   const auto report = measure_step(session, digits, particles, [&](auto* first, auto* second) {
     return tpc::simulate_file(job, session.device().threads(), first, second, session.progress());
   });
-  if (pads) tpc::write_pad_corrections(job.detector, job.pads, *pads);
-  io::TableWriter::commit_all({digits.get(), particles.get(), pads.get()});
+  if (pads) tpc::write_pad_corrections(job.detector, flaws.pads, *pads);
+  if (distortions) tpc::write_distortions(flaws.distortion, *distortions);
+  io::TableWriter::commit_all({digits.get(), particles.get(), pads.get(), distortions.get()});
   session.summary()["collisions"] = job.collisions;
   session.summary()["particles"] = report.particles;
   session.summary()["digits"] = report.digits;
@@ -79,6 +89,11 @@ void add_tpc_simulate(Command command) {
   command.option("--pads", flags->pads, "The pads' gain corrections: sector,row,pad,correction");
   command.option("--gain-spread", flags->gain_spread, "Random pad gains with this spread (ALICE has 0.12)");
   command.output("--pads-out", flags->pads_output, "The table that corrects those gains");
+  command.option("--distortions", flags->distortions,
+                 "The map that corrects the drift: [sector,]x,y,z,dx,dy,dz");
+  command.option("--distortion-size", flags->distortion_size,
+                 "Distortions like those of space charge, up to about so many cm");
+  command.output("--distortions-out", flags->distortions_output, "The map that corrects those");
   flags->detector.add_to(command);
   command.action([flags](Session& session) { run_tpc_simulate(*flags, session); });
 }
@@ -121,7 +136,7 @@ void add_clusterize(Command command) {
 
 struct TrackFlags {
   TableFlags input;
-  std::string output, labels, distortions;
+  std::string output, labels, pads, distortions;
   DetectorFlags detector;
   tpc::TrackerConfig config;
   bool no_merging = false;
@@ -130,8 +145,9 @@ struct TrackFlags {
 void run_track(TrackFlags flags, Session& session) {
   tpc::TrackingJob job{
       {flags.input.file, flags.input.columns}, flags.detector.read(), {}, flags.detector.continuous()};
-  if (!flags.distortions.empty())
-    job.calibration.distortion = tpc::DistortionMap::read(flags.distortions, job.detector);
+  if (!flags.pads.empty()) job.detector.pads_file = flags.pads;
+  if (!flags.distortions.empty()) job.detector.distortions_file = flags.distortions;
+  job.calibration = job.calibration.completed(job.detector);
   flags.config.merge = !flags.no_merging;
   const tpc::Tracker tracker(session.device(), flags.config);
   session.require_rereadable(flags.input.file);
@@ -156,6 +172,7 @@ void add_track(Command command) {
                     tpc::describe_columns(tpc::Contents::points));
   command.output("-o,--output", flags->output, "A row for each track");
   command.output("--labels", flags->labels, "A row for each cluster, with its track or -1");
+  command.option("--pads", flags->pads, "The table of clusterize, for its dead pads");
   command.option("--distortions", flags->distortions, "A map of corrections: [sector,]x,y,z,dx,dy,dz");
   command.option("--min-clusters", flags->config.min_clusters,
                  "The fewest clusters of a track (default 10, or 60% of the rows)");
@@ -173,6 +190,8 @@ void add_tpc(Command femto) {
   add_tpc_simulate(tpc.subcommand("simulate", "Make digits and their truth from overlapping collisions"));
   add_clusterize(tpc.subcommand("clusterize", "Turn digits into packed clusters"));
   add_track(tpc.subcommand("track", "Find and fit tracks"));
+  add_tpc_calibrate(
+      tpc.subcommand("calibrate", "Measure gains, the drift velocity and distortions with tracks"));
   add_tpc_evaluate(tpc.subcommand("evaluate", "Compare tracks with a simulation's truth"));
   add_tpc_compression(tpc);
 }

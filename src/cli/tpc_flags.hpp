@@ -37,6 +37,7 @@ struct DetectorFlags {
   }
 };
 
+void add_tpc_calibrate(Command command);
 void add_tpc_evaluate(Command command);
 void add_tpc_compression(Command tpc);
 

@@ -20,6 +20,7 @@ TESTS = [
     ("tpc", "TpcClusters.*"),
     ("tpc", "TpcTracks.RecoverIdealHelices"),
     ("tpc", "TpcTracks.JoinTheHalfTurnsOfLoopers"),
+    ("tpc", "TpcTracks.DropTheGhostsOfWideRows"),
     ("tpc", "TpcTracks.UndoDistortions*"),
     ("tpc", "TpcTracks.CopeWithNothingAndNonsense"),
     ("tpc", "Compression.RandomClusters*"),

@@ -223,6 +223,19 @@ TEST_P(TpcTracks, FindTracksInWideRowsSlow) {
   EXPECT_GT(result.primaries.whole, 40);
   EXPECT_EQ(result.primaries.part + result.secondaries.part,
             result.primaries.whole + result.secondaries.whole);
+  EXPECT_LE(*result.clones.value(), 0.03);
+}
+
+TEST_P(TpcTracks, DropTheGhostsOfWideRows) {
+  Detector detector = vacuum(false);
+  detector.rows.resize(40);
+  for (double x = 85; PadRow & row : detector.rows) row = {std::exchange(x, x + 4), 4, 0.5, 56};
+  Points points;
+  // The second lies within the first one's traces, and the third does not.
+  for (const double z : {1.0, 3.5, 12.0}) add_helix(points, detector, {0.2, detector.alpha(0), 0.9, z});
+  const Tracks tracks = track(detector, points).tracks;
+  ASSERT_EQ(tracks.size(), 2);
+  EXPECT_GT(std::abs(tracks.z[0] - tracks.z[1]), 8);
 }
 
 TEST_P(TpcTracks, UndoDistortionsAtEachTracksOwnTime) {

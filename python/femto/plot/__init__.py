@@ -2,7 +2,7 @@
 
 from femto.plot.calorimeters import clusters, hgcal, pflow
 from femto.plot.cc import convergence, equation_of_state
-from femto.plot.chamber import tpc
+from femto.plot.chamber import dedx, tpc
 from femto.plot.events import distributions, histogram
 from femto.plot.scans import cross_sections
 
@@ -10,6 +10,7 @@ __all__ = [
     "clusters",
     "convergence",
     "cross_sections",
+    "dedx",
     "distributions",
     "equation_of_state",
     "hgcal",

@@ -1,4 +1,4 @@
-"""An event display of a time projection chamber."""
+"""Pictures of a time projection chamber: an event display, and dE/dx."""
 
 from typing import Any
 
@@ -8,12 +8,13 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from femto.errors import InputError
 from femto.plot._common import NOISE_COLOUR, one_event, panels, set_title
 from femto.table import Table, TableLike, _open
 from femto.tpc import Geometry, Tpc, Tracking, _track_rows
 
 _USED = (
-    *("sector", "row", "pad", "time", "charge4", "x", "y", "z"),
+    *("sector", "row", "pad", "time", "charge4", "adc", "x", "y", "z"),
     *("time64", "pad64", "sigma_time32", "sigma_pad32", "qmax", "qtot", "flags"),
 )
 _MOST_DOTS = 400_000  # more would only hide each other
@@ -37,7 +38,7 @@ def tpc(
     shown, title = one_event(columns, event, rows)
     frame = Table({name: np.asarray(columns.given(name))[shown] for name in _USED if columns.has(name)})
     if tracking is None:
-        frame = chamber.clusterize(frame) if "charge4" in frame else frame
+        frame = chamber.clusterize(frame) if "pad" in frame and "time64" not in frame else frame
         tracks, labels = chamber.track(frame)
     else:
         given = _open(tracking[0])
@@ -66,13 +67,46 @@ def tpc(
     return figure
 
 
+def dedx(tracks: TableLike) -> Figure:
+    """The `dedx` of tracks against their momentum, for those with a third as many clusters as the longest."""
+    columns = _open(tracks)
+    charge, curvature, fitted = (columns.get(name) for name in ("dedx", "q_over_pt", "n_fitted"))
+    shown = (charge > 0) & (curvature != 0) & (3 * fitted >= fitted.max(initial=0))
+    if not shown.any():
+        raise InputError("no track has both a momentum and a dE/dx")
+    momentum, charge = np.hypot(1, columns.get("tgl")[shown]) / np.abs(curvature[shown]), charge[shown]
+    bins = int(np.clip(2 * np.sqrt(len(charge)), 40, 300))
+    edges = [
+        np.geomspace(*np.quantile(values, [0.001, 0.999]) * [0.8, 1.25], bins)
+        for values in (momentum, charge)
+    ]
+
+    figure, (axes,) = panels([6.8], 4.8)
+    counts = np.ma.masked_equal(np.histogram2d(momentum, charge, edges)[0].T, 0)
+    scale = LogNorm(0.7, max(counts.max(), 2))
+    cells = axes.pcolormesh(*edges, counts, norm=scale, cmap="viridis", rasterized=True)
+    figure.colorbar(cells, ax=axes, label="tracks", pad=0.01)
+    axes.set(xscale="log", yscale="log", xlabel="$p$ [GeV]", ylabel="d$E$/d$x$ [ADC counts / cm]")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axis.set_minor_formatter(NullFormatter())
+    set_title(figure, f"TPC: {len(charge):,} tracks")
+    return figure
+
+
 def _draw_chamber(front: Axes, side: Axes, geometry: Geometry) -> None:
     line: dict[str, Any] = {"color": "0.35", "linewidth": 0.5}
     half_angle, rows = np.pi / geometry.sectors, geometry.rows
     corners = np.exp(1j * (geometry.first_alpha + half_angle * (2 * np.arange(geometry.sectors + 1) - 1)))
     inner, outer = np.array([rows.x[0] - rows.pitch[0], rows.x[-1] + rows.pitch[-1]]) / np.cos(half_angle)
     walls = np.outer([inner, outer], corners)
-    for lines in (walls, walls.T):
+    outlines = walls.T
+    if geometry.circular_rows:
+        inner, outer = np.array([inner, outer]) * np.cos(half_angle)
+        walls = np.outer([inner, outer], corners)
+        outlines = np.outer(np.exp(1j * np.linspace(0, 2 * np.pi, 181)), [inner, outer])
+    for lines in (walls, outlines):
         front.plot(lines.real, lines.imag, **line)
     ends = geometry.drift_length * np.array([-1 if geometry.sides > 1 else 0, 0, 1])
     side.vlines(ends, -outer, outer, **line)

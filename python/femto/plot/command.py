@@ -26,6 +26,7 @@ FILE is recognised by its contents:
   pflow's clusters or --merged        the clusters in eta and phi
   clue's input, with --labels         the points by cluster
   TPC digits, clusters or .ftf        an event display; its tracks are found anew
+  TPC tracks                          dE/dx against momentum
   the standard error of 'femto cc'    the convergence of its first solution
   a scan of 'femto cc matter'         the equation of state
 """
@@ -97,7 +98,9 @@ def _draw(flags: argparse.Namespace) -> Figure:
         return plot.hgcal(file, event=flags.event, layer=flags.layer)
     if names & {"topo", "parts"}:
         return plot.pflow(file, event=flags.event)
-    if names & {"time64", "charge4"} or {"x", "y", "z", "row"} <= names:
+    if {"dedx", "q_over_pt"} <= names:
+        return plot.dedx(file)
+    if names & {"time64", "charge4", "adc"} or {"x", "y", "z", "row"} <= names:
         try:
             return plot.tpc(file, chamber=Tpc(**_detector(flags)), event=flags.event)
         except RowError as error:

@@ -130,4 +130,53 @@ void DistortionMap::check(const Detector& detector) const {
   if (!std::ranges::all_of(shift, is_shift)) throw InputError("a distortion may be at most 50 cm");
 }
 
+std::array<double, 3> DistortionMap::at(int sector, const std::array<double, 3>& position) const {
+  std::array<double, 3> steps{}, sum{};
+  for (int axis = 0; axis < 3; ++axis)
+    steps[axis] =
+        std::clamp((position[axis] - axes[axis].first) / axes[axis].step, 0.0, axes[axis].nodes - 1.0);
+  for (int corner = 0; corner < 8; ++corner) {
+    std::size_t node = sectors > 1 ? sector : 0;
+    double weight = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      const auto below = static_cast<int>(steps[axis]);
+      const int above = corner >> axis & 1;
+      weight *= above != 0 ? steps[axis] - below : 1 - (steps[axis] - below);
+      node = node * axes[axis].nodes + std::min(below + above, axes[axis].nodes - 1);
+    }
+    for (int axis = 0; axis < 3; ++axis) sum[axis] += weight * shift[3 * node + axis];
+  }
+  return sum;
+}
+
+std::array<double, 3> DistortionMap::node_position(std::size_t node) const {
+  std::array<double, 3> position{};
+  for (int axis = 2; axis >= 0; node /= axes[axis--].nodes)
+    position[axis] = axes[axis].first + static_cast<double>(node % axes[axis].nodes) * axes[axis].step;
+  return position;
+}
+
+DistortionMap DistortionMap::covering(const Detector& detector, const std::array<int, 3>& nodes) {
+  const double outer = detector.rows.back().x, half_width = outer * std::tan(detector.sector_angle() / 2);
+  const double inner = detector.position_of(0, 0, 0)[0];
+  const auto axis = [](double first, double last, int count) {
+    return Axis{static_cast<float>(first), static_cast<float>((last - first) / (count - 1)), count};
+  };
+  DistortionMap map{detector.all_sectors(),
+                    {axis(inner, outer, nodes[0]), axis(-half_width, half_width, nodes[1]),
+                     axis(0, detector.drift_length, nodes[2])},
+                    {}};
+  map.shift.resize(3 * map.nodes_in_sector() * map.sectors);
+  return map;
+}
+
+Calibration Calibration::completed(const Detector& detector) const {
+  Calibration whole = *this;
+  if (pads.correction.empty() && pads.noisy.empty() && !detector.pads_file.empty())
+    whole.pads = PadCalibration::read(detector.pads_file, detector);
+  if (distortion.sectors == 0 && !detector.distortions_file.empty())
+    whole.distortion = DistortionMap::read(detector.distortions_file, detector);
+  return whole;
+}
+
 }  // namespace femto::tpc

@@ -24,4 +24,11 @@ int Detector::nearest_row(double x) const {
   return static_cast<int>(above - rows.begin()) - (x - above[-1].x < above->x - x ? 1 : 0);
 }
 
+Detector::Pair Detector::position_of(int sector, int row, double pad) const {
+  const PadRow& own = rows[row];
+  const double along = side_sign(sector) * (pad - (own.pads - 1) / 2.0) * own.pad_width;
+  if (!circular_rows) return {own.x, along};
+  return {own.x * std::cos(along / own.x), own.x * std::sin(along / own.x)};
+}
+
 }  // namespace femto::tpc

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 namespace femto::tpc {
@@ -10,7 +11,7 @@ namespace femto::tpc {
 /// A field of Bz kG turns a track by -curvature_per_kg Bz q/pT radians for each cm of transverse path.
 inline constexpr double curvature_per_kg = 2.99792458e-4;
 
-/// A straight row of pads at one local x.
+/// A row of pads: straight at one local x, or an arc of that radius.
 struct PadRow {
   double x;
   double pitch;
@@ -55,6 +56,16 @@ struct Detector {
   } simulation;
 
   std::vector<PadRow> rows;
+  bool circular_rows;
+
+  struct Dedx {
+    double scale, path_power;
+    Pair window;
+    double occupancy;
+  } dedx;
+
+  /// Tables that `Calibration` reads; empty for none.
+  std::filesystem::path pads_file, distortions_file;
 
   /// ALICE in Run 3.
   static Detector built_in();
@@ -62,6 +73,8 @@ struct Detector {
   static Detector read(const std::filesystem::path& file);
   /// Throws `InputError` for a value outside its range.
   void check() const;
+  /// All the settings, as a file in `folder` must have them for `read`.
+  std::string to_toml(const std::filesystem::path& folder) const;
 
   int all_sectors() const { return sectors * sides; }
   /// +1 for the sectors at z > 0, and -1 for the others.
@@ -73,8 +86,10 @@ struct Detector {
   double cm_per_bin() const { return gas.drift_velocity * readout.time_bin_us; }
   /// For each row, the number of pads before it in a sector; then the sector's total.
   std::vector<int> first_pads() const;
-  /// The row whose centre is nearest to a local x.
+  /// The row whose centre is nearest to a local x or, if the rows are circular, to a radius.
   int nearest_row(double x) const;
+  /// The local x and y of a place along a row, where pad n has its centre at n.
+  Pair position_of(int sector, int row, double pad) const;
 };
 
 }  // namespace femto::tpc

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <sstream>
 #include <variant>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <toml++/toml.h>
 
 #include "femto/core/error.hpp"
@@ -25,7 +27,7 @@ constexpr int fewest_rows = 10;
 
 struct Setting {
   std::string name;
-  std::variant<double*, int*, bool*, std::span<double>> target;
+  std::variant<double*, int*, bool*, std::span<double>, std::filesystem::path*> target;
   double least = 0;
   double most = 1;
 
@@ -59,6 +61,9 @@ struct Setting {
     } else if (const auto* flag = std::get_if<bool*>(&target)) {
       if (!node.is_boolean()) throw InputError(name + " must be true or false");
       **flag = node.as_boolean()->get();
+    } else if (const auto* file = std::get_if<std::filesystem::path*>(&target)) {
+      if (!node.is_string()) throw InputError(name + " needs the name of a table file");
+      **file = node.as_string()->get();
     } else {
       const auto values = std::get<std::span<double>>(target);
       const toml::array* const list = node.as_array();
@@ -66,6 +71,18 @@ struct Setting {
         throw InputError(fmt::format("{} needs a list of {} numbers", name, values.size()));
       for (std::size_t i = 0; i < values.size(); ++i) values[i] = number((*list)[i]);
     }
+  }
+
+  /// The value as TOML.
+  std::string text() const {
+    if (const auto* real = std::get_if<double*>(&target)) return fmt::format("{}", **real);
+    if (const auto* whole = std::get_if<int*>(&target)) return fmt::format("{}", **whole);
+    if (const auto* flag = std::get_if<bool*>(&target)) return fmt::format("{}", **flag);
+    if (const auto* list = std::get_if<std::span<double>>(&target))
+      return fmt::format("[{}]", fmt::join(*list, ", "));
+    std::ostringstream quoted;
+    quoted << toml::value<std::string>(std::get<std::filesystem::path*>(target)->string());
+    return quoted.str();
   }
 };
 
@@ -78,6 +95,7 @@ std::vector<Setting> settings_of(Detector& d) {
           {"chamber.drift_length", &d.drift_length, 5, 2000},
           {"chamber.reference_x", &d.reference_x, 1, 2000},
           {"chamber.bz_kg", &d.bz_kg, -100, 100},
+          {"chamber.circular_rows", &d.circular_rows},
           {"readout.continuous", &d.readout.continuous},
           {"readout.time_bin_us", &d.readout.time_bin_us, 1e-3, 10},
           {"readout.time_bins", &d.readout.time_bins, 1, Detector::most_time_bins},
@@ -87,6 +105,12 @@ std::vector<Setting> settings_of(Detector& d) {
           {"gas.radiation_length", &d.gas.radiation_length, 10, 1e12},
           {"gas.mip_energy_loss", &d.gas.mip_energy_loss, 0, 1e-3},
           {"gas.ionisation_curve", List(d.gas.ionisation_curve), 1e-12, 100},
+          {"dedx.scale", &d.dedx.scale, 1e-6, 1e6},
+          {"dedx.path_power", &d.dedx.path_power, 0, 1},
+          {"dedx.window", List(d.dedx.window), 1, 1000},
+          {"dedx.occupancy", &d.dedx.occupancy, 0, 100},
+          {"calibration.pads", &d.pads_file},
+          {"calibration.distortions", &d.distortions_file},
           {"errors.floor", List(d.errors.floor), 1e-6, 10},
           {"errors.angle", List(d.errors.angle), 0, 10},
           {"errors.break_length", List(d.errors.break_length), 0.01, 1000},
@@ -120,12 +144,17 @@ std::vector<Setting> settings_of(PadRow& row, const std::string& x_name) {
           {"pads", &row.pads, 4, Detector::most_pads}};
 }
 
+/// From one side of the sector to the other.
+double row_length(const Detector& detector, double x) {
+  return detector.circular_rows ? x * detector.sector_angle() : 2 * x * std::tan(detector.sector_angle() / 2);
+}
+
 void check_row(const Detector& detector, std::size_t index) {
   PadRow row = detector.rows[index];
   for (const Setting& setting : settings_of(row, "a row's x")) setting.check();
   if (index > 0 && row.x < detector.rows[index - 1].x + 0.04)
     throw InputError(fmt::format("row {} at x = {:g} is not beyond the row before it", index, row.x));
-  if (row.pads * row.pad_width > 2.001 * row.x * std::tan(detector.sector_angle() / 2))
+  if (row.pads * row.pad_width > 1.0005 * row_length(detector, row.x))
     throw InputError(fmt::format("the {} pads of row {} are wider than their sector", row.pads, index));
 }
 
@@ -159,6 +188,9 @@ class DetectorFile {
       for (const toml::node& region : *regions->as_array()) add_region(*region.as_table(), detector);
     }
     at(root_, [&] { detector.check(); });
+    for (std::filesystem::path* file : {&detector.pads_file, &detector.distortions_file}) {
+      if (!file->empty()) *file = std::filesystem::path(name_).parent_path() / *file;
+    }
     return detector;
   }
 
@@ -199,11 +231,12 @@ class DetectorFile {
     for (const auto& [key, node] : region) {
       if (&node != list) assign(settings, std::string(key.str()), node);
     }
-    for (const char* key : {"first_x", "row_pitch", "pad_width"}) {
+    for (const char* key : {"first_x", "row_pitch"}) {
       if (!region.contains(key)) fail(region, fmt::format("the region needs {}", key));
     }
-    if (region.contains("pads") == region.contains("edge_gap"))
-      fail(region, "the region needs either pads or edge_gap");
+    if (std::ranges::count_if(std::array{"pad_width", "pads", "edge_gap"},
+                              [&](const char* key) { return region.contains(key); }) != 2)
+      fail(region, "the region needs two of pad_width, pads and edge_gap");
     if (list != nullptr && rows == 0) rows = static_cast<int>(list->size());
     if (rows == 0 || (list != nullptr && std::ssize(*list) != rows))
       fail(region, "the region needs rows, or a list of pads with a number for each row");
@@ -211,9 +244,10 @@ class DetectorFile {
       for (int i = 0; i < rows; ++i) {
         PadRow row = first;
         row.x += i * row.pitch;
-        const double half_width = row.x * std::tan(detector.sector_angle() / 2) - edge_gap;
+        const double length = row_length(detector, row.x) - 2 * edge_gap;
         if (list != nullptr) row.pads = static_cast<int>(pads.number((*list)[i]));
-        if (row.pads == 0) row.pads = static_cast<int>(2 * half_width / row.pad_width);
+        if (row.pads == 0) row.pads = static_cast<int>(length / row.pad_width);
+        if (row.pad_width == 0) row.pad_width = length / row.pads;
         detector.rows.push_back(row);
         check_row(detector, detector.rows.size() - 1);
       }
@@ -233,6 +267,32 @@ Detector Detector::built_in() {
 Detector Detector::read(const std::filesystem::path& file) {
   const auto text = io::TextFile::read(file);
   return DetectorFile(text.name(), text.text()).applied_to(built_in());
+}
+
+std::string Detector::to_toml(const std::filesystem::path& folder) const {
+  Detector copy = *this;
+  for (std::filesystem::path* file : {&copy.pads_file, &copy.distortions_file}) {
+    if (!file->empty())
+      *file = std::filesystem::proximate(std::filesystem::absolute(*file), folder.empty() ? "." : folder);
+  }
+  std::string text = fmt::format("format = {}\n", detector_format), table;
+  for (const Setting& setting : settings_of(copy)) {
+    const std::size_t dot = setting.name.find('.');
+    if (const std::string own = setting.name.substr(0, dot); std::exchange(table, own) != own)
+      text += fmt::format("\n[{}]\n", table);
+    text += fmt::format("{} = {}\n", setting.name.substr(dot + 1), setting.text());
+  }
+  for (std::size_t first = 0, end = 0; first < rows.size(); first = end) {
+    const PadRow& row = rows[first];
+    std::vector<int> pads;
+    for (; end < rows.size() && rows[end].pitch == row.pitch && rows[end].pad_width == row.pad_width &&
+           std::abs(rows[end].x - row.x - static_cast<double>(pads.size()) * row.pitch) < 1e-9;
+         ++end)
+      pads.push_back(rows[end].pads);
+    text += fmt::format("\n[[region]]\nfirst_x = {}\nrow_pitch = {}\npad_width = {}\npads = [{}]\n", row.x,
+                        row.pitch, row.pad_width, fmt::join(pads, ", "));
+  }
+  return text;
 }
 
 void Detector::check() const {

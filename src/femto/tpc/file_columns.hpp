@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "femto/io/event_loop.hpp"
+#include "femto/tpc/tables.hpp"
 
 namespace femto::tpc {
 
@@ -41,5 +42,22 @@ template <class Table>
 void bind_all(io::TableReader& reader, Table& table) {
   reader.bind(schema_of(table));
 }
+
+/// Digits whose samples are `charge4` or, as other experiments store them, `adc` in counts above the
+/// pedestal.
+class DigitColumns {
+ public:
+  /// Binds the columns, so this must stay where it is.
+  explicit DigitColumns(io::TableReader& reader);
+  DigitColumns(const DigitColumns&) = delete;
+  DigitColumns& operator=(const DigitColumns&) = delete;
+
+  /// Valid until the next call. Throws `RowError` for a sample outside the ADC's range.
+  DigitTable<Viewed> of(const io::TableEvent& event);
+
+ private:
+  Digits digits_;
+  std::vector<float> adc_;
+};
 
 }  // namespace femto::tpc

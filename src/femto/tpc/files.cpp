@@ -116,12 +116,13 @@ FileReport simulate_file(const SimulationJob& job, const ThreadPool& threads, io
   const int sectors = job.sectors > 0 ? job.sectors : detector.all_sectors();
   const int frames = triggered ? std::max(job.collisions, 1) : 1;
   io::EventWriter digit_rows(digits, {.event = triggered}), particle_rows(particles, {.event = triggered});
+  const Calibration calibration = job.calibration.completed(detector);
   FileReport report;
   for (int number = 0; number < frames; ++number) {
     Stopwatch watch;
     const TableEvent name{number, 0, 0};
     progress.update("simulating", 1.0 * number / frames);
-    const SimulatedFrame frame(detector, job.config, number, job.collisions / frames, threads, job.pads);
+    const SimulatedFrame frame(detector, job.config, number, job.collisions / frames, threads, calibration);
     report.stages.add("transport", watch.seconds());
     particle_rows.add(name, columns_of(frame.particles()));
     report.particles += frame.particles().size();
@@ -154,15 +155,33 @@ void write_pad_corrections(const Detector& detector, const PadCalibration& pads,
         sectors.push_back(sector), rows.push_back(row), numbers.push_back(pad);
     }
   }
-  writer.write({{"sector", sectors}, {"row", rows}, {"pad", numbers}, {"correction", pads.correction}});
+  std::vector<io::Column> columns{
+      {"sector", sectors}, {"row", rows}, {"pad", numbers}, {"correction", pads.correction}};
+  if (!pads.correction.empty() && !pads.noisy.empty()) columns.emplace_back("noisy", pads.noisy);
+  writer.write(columns);
+}
+
+void write_distortions(const DistortionMap& map, io::TableWriter& writer) {
+  std::vector<std::int32_t> sector;
+  std::array<std::vector<float>, 3> position, shift;
+  for (std::size_t node = 0; node < map.shift.size() / 3; ++node) {
+    sector.push_back(static_cast<std::int32_t>(node / map.nodes_in_sector()));
+    for (int axis = 0; axis < 3; ++axis) {
+      position[axis].push_back(static_cast<float>(map.node_position(node)[axis]));
+      shift[axis].push_back(map.shift[3 * node + axis]);
+    }
+  }
+  std::vector<io::Column> columns{{"x", position[0]}, {"y", position[1]}, {"z", position[2]},
+                                  {"dx", shift[0]},   {"dy", shift[1]},   {"dz", shift[2]}};
+  if (map.sectors != 1) columns.insert(columns.begin(), {"sector", sector});
+  writer.write(columns);
 }
 
 FileReport clusterize_file(const ClusterFinder& finder, const Conditions& conditions,
                            const io::TableInput& digits, io::TableWriter* clusters, Progress& progress) {
   io::TableReader reader(digits, progress);
-  Digits table;
+  DigitColumns table(reader);
   std::vector<std::int32_t> digit_particle;
-  bind_all(reader, table);
   const bool has_truth = reader.bind_if_present("particle", digit_particle);
   io::EventWriter writer(clusters, io::EventColumns::of(reader));
   const auto write = [&](const TableEvent& event, const FoundClusters& found) {
@@ -177,7 +196,7 @@ FileReport clusterize_file(const ClusterFinder& finder, const Conditions& condit
   FileReport report;
   write({}, {});
   io::for_each_event(reader, [&](const TableEvent& event) {
-    const FoundClusters found = finder(conditions, slice(view(table), event.begin, event.end));
+    const FoundClusters found = finder(conditions, table.of(event));
     write(event, found);
     report.stages.add(found.stages);
     report.digits += event.end - event.begin;

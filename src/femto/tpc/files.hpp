@@ -19,9 +19,9 @@ struct FileReport {
 struct SimulationJob {
   Detector detector;
   SimulationConfig config;
-  PadCalibration pads;
-  int collisions = 1;  ///< in triggered readout each is an event
-  int sectors = 0;     ///< only the first so many are read out; 0 for all
+  Calibration calibration;  ///< which corrects the flaws that are to be simulated
+  int collisions = 1;       ///< in triggered readout each is an event
+  int sectors = 0;          ///< only the first so many are read out; 0 for all
 };
 
 FileReport simulate_file(const SimulationJob& job, const ThreadPool& threads, io::TableWriter* digits,
@@ -29,8 +29,10 @@ FileReport simulate_file(const SimulationJob& job, const ThreadPool& threads, io
 
 /// In the form that `PadCalibration::read` takes.
 void write_pad_corrections(const Detector& detector, const PadCalibration& pads, io::TableWriter& writer);
+/// In the form that `DistortionMap::read` takes.
+void write_distortions(const DistortionMap& map, io::TableWriter& writer);
 
-/// A column `particle` is passed on, from each cluster's peak.
+/// The digits have `charge4`, or `adc` in counts. A column `particle` is passed on, from each cluster's peak.
 FileReport clusterize_file(const ClusterFinder& finder, const Conditions& conditions,
                            const io::TableInput& digits, io::TableWriter* clusters,
                            Progress& progress = Progress::silent());

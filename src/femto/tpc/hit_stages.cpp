@@ -39,13 +39,15 @@ Span<const std::int32_t> as_signed(const Buffer<std::uint32_t>& values) {
 }  // namespace
 
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const ClusterTable<OnDevice>& clusters) {
-  return run_conversion(queue, clusters.size(), ClustersToHits{conditions.view(), clusters, {}},
-                        [&](std::size_t i) {
-                          const auto at = [&](auto column) { return download_one(queue, column, i); };
-                          return geometry_fault(conditions.detector(), at(clusters.sector), at(clusters.row),
-                                                at(clusters.pad64) / 64.0, at(clusters.time64) / 64.0)
-                              .value();
-                        });
+  MeasuredHits measured = run_conversion(
+      queue, clusters.size(), ClustersToHits{conditions.view(), clusters, {}}, [&](std::size_t i) {
+        const auto at = [&](auto column) { return download_one(queue, column, i); };
+        return geometry_fault(conditions.detector(), at(clusters.sector), at(clusters.row),
+                              at(clusters.pad64) / 64.0, at(clusters.time64) / 64.0)
+            .value();
+      });
+  measured.are_clusters = true;
+  return measured;
 }
 
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const PointTable<OnDevice>& points) {
@@ -82,12 +84,13 @@ SortedHits sort_hits(Queue& queue, const Conditions& conditions, const MeasuredH
   const std::size_t cells = shape.lines(count, chamber.all_sectors) * chamber.rows * GridShape::columns;
   SortedHits sorted{queue.allocate<std::uint32_t>(count),
                     queue.zeros<std::uint32_t>(std::size_t{1} * chamber.all_sectors * bins),
+                    queue.allocate<std::uint32_t>(std::size_t{1} * chamber.all_sectors * bins),
                     queue.zeros<std::uint32_t>(cells + 1),
                     queue.allocate<Spot>(count),
                     queue.allocate<HitDetail>(count),
                     {}};
-  queue.launch(count, CountInBins{shape, hits, sorted.first_cell});
-  compute::exclusive_scan(queue, sorted.first_cell, sorted.first_cell);
+  queue.launch(count, CountInBins{shape, hits, sorted.bin_hits});
+  compute::exclusive_scan(queue, sorted.bin_hits, sorted.first_cell);
   queue.launch(sorted.first_cell.size(), JoinBins{shape, sorted.first_cell});
   const auto keys = queue.allocate<std::uint32_t>(count);
   queue.launch(count, KeyByCell{shape, chamber.row_x, sorted.first_cell, hits, keys, sorted.source,
@@ -95,8 +98,8 @@ SortedHits sort_hits(Queue& queue, const Conditions& conditions, const MeasuredH
   compute::exclusive_scan(queue, sorted.cell_start, sorted.cell_start);
   compute::sort_by_key(queue, keys, sorted.source, static_cast<int>(std::bit_width(cells)));
   queue.launch(count, ArrangeHits{hits, sorted.source, sorted.spots, sorted.details});
-  sorted.grid = {shape, as_signed(sorted.first_cell), as_signed(sorted.cell_start), sorted.spots,
-                 sorted.details};
+  sorted.grid = {shape,          as_signed(sorted.first_cell), as_signed(sorted.cell_start), sorted.spots,
+                 sorted.details, as_signed(sorted.bin_hits),   measured.are_clusters};
   return sorted;
 }
 

@@ -133,7 +133,6 @@ Search search(Queue& queue, const Conditions& conditions, const HitGrid& grid,
 // In a chamber of few rows, a track has room for hardly any seeds of the usual length.
 bool is_coarse(const Detector& detector) {
   constexpr std::size_t few_rows = 50;
-  constexpr double wide_pitch = 1.6;  // cm
   return detector.rows.size() < few_rows ||
          std::ranges::any_of(detector.rows, [](const PadRow& row) { return row.pitch > wide_pitch; });
 }

@@ -80,15 +80,18 @@ struct SimulatedFrame::State {
   std::uint64_t seed;
   int first_collision;
   std::vector<float> correction;
+  DistortionMap distortion;
   Particles particles;
   std::vector<std::vector<SectorShare>> sectors;
 };
 
 SimulatedFrame::SimulatedFrame(Detector detector, const SimulationConfig& config, int first, int count,
-                               const ThreadPool& threads, const PadCalibration& pads) {
+                               const ThreadPool& threads, const Calibration& calibration) {
   detector.check();
   config.check();
-  pads.check(detector);
+  Calibration flaws = calibration.completed(detector);
+  flaws.pads.check(detector);
+  flaws.distortion.check(detector);
   if (first < 0 || count < 0 || count > SimulationConfig::most_collisions)
     throw InputError(fmt::format("a frame may have 0 to {} collisions", SimulationConfig::most_collisions));
   const double drift_bins = detector.drift_length / detector.cm_per_bin();
@@ -104,7 +107,8 @@ SimulatedFrame::SimulatedFrame(Detector detector, const SimulationConfig& config
     time += dice.back().exponential() * 1e3 / (config.rate_khz * detector.readout.time_bin_us);
   }
 
-  State state{detector, config.seed, first, pads.correction, {}, {}};
+  State state{detector, config.seed, first, std::move(flaws.pads.correction), std::move(flaws.distortion),
+              {},       {}};
   state.sectors.resize(detector.all_sectors());
   for (int c = 0; c < count; ++c) {
     InterruptCheck::poll();
@@ -137,6 +141,7 @@ SimulatedDigits SimulatedFrame::digits(int sector) const {
   const std::vector<SectorShare>& shares = state_->sectors.at(sector);
   const std::size_t pads = state_->correction.size() / detector.all_sectors();
   SectorReadout readout(detector, sector, std::span(state_->correction).subspan(sector * pads, pads),
+                        state_->distortion,
                         GasDice(state_->seed, GasDice::Use::noise, state_->first_collision, sector));
   for (const SectorShare& share : shares) {
     GasDice dice(state_->seed, GasDice::Use::ionisation, share.collision, sector);
@@ -161,6 +166,29 @@ PadCalibration random_pad_gains(const Detector& detector, double spread, std::ui
   for (float& correction : pads.correction)
     correction = static_cast<float>(1 / std::max(1 + spread * dice.normal(), 0.1));
   return pads;
+}
+
+// Ions push the electrons towards the middle rows, in proportion to the drift, and E × B turns part of that
+// sideways.
+DistortionMap random_distortions(const Detector& detector, double size, std::uint64_t seed) {
+  if (!(size >= 0 && size <= 10)) throw InputError("the size of the distortions must be from 0 to 10 cm");
+  DistortionMap map = DistortionMap::covering(detector, {21, 2, 9});
+  GasDice dice(seed, GasDice::Use::pad_gain, 1);
+  const double inner = detector.rows.front().x, outer = detector.rows.back().x;
+  for (std::size_t node = 0; node < map.shift.size() / 3;) {
+    const double strength = size * (1 + 0.1 * dice.normal());
+    for (const std::size_t end = node + map.nodes_in_sector(); node < end; ++node) {
+      const auto [x, y, z] = map.node_position(node);
+      const double drift = 1 - z / detector.drift_length,
+                   phase = std::numbers::pi * (x - inner) / (outer - inner);
+      map.shift[3 * node] = static_cast<float>(-strength * drift * std::cos(phase));
+      map.shift[3 * node + 1] =
+          static_cast<float>(strength * drift * (0.4 * std::cos(phase) + 0.8 * std::sin(phase)));
+      map.shift[3 * node + 2] =
+          static_cast<float>(0.2 * strength * std::sin(2 * std::numbers::pi * drift) * std::sin(phase));
+    }
+  }
+  return map;
 }
 
 }  // namespace femto::tpc

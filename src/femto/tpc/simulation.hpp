@@ -36,10 +36,10 @@ struct SimulatedDigits {
 class SimulatedFrame {
  public:
   /// Makes the collisions [first, first + count) and moves their particles through the gas. In triggered
-  /// readout they all happen at time 0. A pad's gain is the inverse of its correction. Throws `InputError` if
-  /// the frame is too short.
+  /// readout they all happen at time 0. The chamber has the flaws that the calibration corrects. Throws
+  /// `InputError` if the frame is too short.
   SimulatedFrame(Detector detector, const SimulationConfig& config, int first, int count,
-                 const ThreadPool& threads, const PadCalibration& pads = {});
+                 const ThreadPool& threads, const Calibration& calibration = {});
 
   const Particles& particles() const;
   /// Several threads may call this at once.
@@ -52,5 +52,8 @@ class SimulatedFrame {
 
 /// The corrections for Gaussian gains with the given relative spread.
 PadCalibration random_pad_gains(const Detector& detector, double spread, std::uint64_t seed);
+
+/// A map like that of space charge, whose largest shift is about `size` cm. Sectors differ by a tenth.
+DistortionMap random_distortions(const Detector& detector, double size, std::uint64_t seed);
 
 }  // namespace femto::tpc

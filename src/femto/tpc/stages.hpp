@@ -16,13 +16,14 @@ using compute::Table;
 struct MeasuredHits {
   Buffer<Hit> hits;
   float least_w = 0, most_w = 0;
+  bool are_clusters = false;
 };
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const ClusterTable<OnDevice>& clusters);
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const PointTable<OnDevice>& points);
 
 struct SortedHits {
   Buffer<std::uint32_t> source;  ///< each hit's row in the input
-  Buffer<std::uint32_t> first_cell, cell_start;
+  Buffer<std::uint32_t> bin_hits, first_cell, cell_start;
   Buffer<Spot> spots;
   Buffer<HitDetail> details;
   HitGrid grid;
@@ -37,8 +38,9 @@ struct Pieces {
 Pieces find_pieces(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
                    const HitGrid& grid, StageClock& clock);
 
+/// The final fit, and only that, has each leg's time offset.
 Table<Fits> fit_legs(Queue& queue, const Conditions& conditions, const HitGrid& grid,
-                     Span<const std::int32_t> hits, const Legs& legs, bool is_final);
+                     Span<const std::int32_t> hits, const Legs& legs, Span<const float> time_offset = {});
 
 struct MergedPieces {
   Table<Chains> chains;

@@ -10,6 +10,9 @@
 
 namespace femto::tpc {
 
+/// Rows that are further apart than so many cm need a wider search, and give ghosts.
+inline constexpr double wide_pitch = 1.6;
+
 // A track costs as much as hundreds of cheap items, so a few are worth a task.
 inline compute::Launch per_track(std::size_t count, std::size_t scratch_bytes = 0) {
   return {.count = count, .scratch_bytes = scratch_bytes, .grain = 32};

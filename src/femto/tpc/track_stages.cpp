@@ -1,14 +1,16 @@
 // The stages from pieces to tracks.
 
+#include <algorithm>
+
 #include "femto/tpc/track_lists.hpp"
 
 namespace femto::tpc {
 
 Table<Fits> fit_legs(Queue& queue, const Conditions& conditions, const HitGrid& grid,
-                     Span<const std::int32_t> hits, const Legs& legs, bool is_final) {
+                     Span<const std::int32_t> hits, const Legs& legs, Span<const float> time_offset) {
   Table<Fits> fits(queue, legs.first.size(), Fits::shaped_for(grid.shape.rows));
   queue.launch(per_track(fits.rows(), FitLegs::scratch_bytes(grid.shape.rows)),
-               FitLegs{conditions.view(), grid, hits, legs, is_final, *fits});
+               FitLegs{conditions.view(), grid, hits, legs, time_offset, *fits});
   return fits;
 }
 
@@ -23,13 +25,26 @@ MergedPieces merge_pieces(Queue& queue, const Conditions& conditions, const Trac
   const auto offers = queue.allocate<std::uint64_t>(2 * count);
   const auto links = queue.allocate<Link>(2 * count);
   const PieceIndex index{shape, order[0], order[1], signature, ends};
-  queue.launch(per_track(count), IndexPieces{chamber, fits, index, offers});
+  queue.launch(per_track(count), IndexPieces{chamber, conditions.view().gas.mip_charge, fits, index, offers});
   if (config.merge) {
     compute::sort_by_key(queue, index.key, index.piece,
                          PieceIndex::w_bits + static_cast<int>(std::bit_width(1U * PieceIndex::bins)));
     queue.launch(count, SortSignatures{index, sorted_signature});
-    queue.launch(per_track(count), OfferLinks{chamber, conditions.detector().readout.continuous, fits, index,
-                                              sorted_signature, offers});
+    if (const double pitch = std::ranges::max(conditions.detector().rows, {}, &PadRow::pitch).pitch;
+        pitch > wide_pitch) {
+      const auto is_ghost = queue.zeros<std::uint32_t>(count);
+      queue.launch(per_track(count),
+                   MarkGhosts{chamber, static_cast<float>(pitch), fits, index, sorted_signature, is_ghost});
+      queue.launch(count, DropGhosts{is_ghost, fits});
+    }
+    OfferLinks offer{chamber, conditions.detector().readout.continuous, fits, index, sorted_signature, {},
+                     offers};
+    queue.launch(per_track(count), offer);
+    const auto far_end = queue.allocate<std::int32_t>(2 * count);
+    queue.launch(2 * count, AcceptLinks{fits, ends, offers, chamber.sectors, links});
+    queue.launch(2 * count, ReopenEnds{links, offers, far_end});
+    offer.far_end = far_end;
+    queue.launch(per_track(count), offer);
   }
   queue.launch(2 * count, AcceptLinks{fits, ends, offers, chamber.sectors, links});
 

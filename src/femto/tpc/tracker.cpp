@@ -18,18 +18,22 @@ DeviceTracks track_hits(Queue& queue, const Conditions& conditions, const Tracke
   clock.finish("grid");
 
   const Pieces pieces = find_pieces(queue, conditions, config, sorted.grid, clock);
-  const Table<Fits> piece_fits = fit_legs(queue, conditions, sorted.grid, pieces.hits, *pieces.legs, false);
+  const Table<Fits> piece_fits = fit_legs(queue, conditions, sorted.grid, pieces.hits, *pieces.legs);
   clock.finish("piece fit");
   const MergedPieces merged = merge_pieces(queue, conditions, config, sorted.grid.shape, pieces, *piece_fits);
   clock.finish("merging");
 
+  const auto time_offset = queue.allocate<float>(merged.chains.rows());
+  queue.launch(time_offset.size(),
+               TimeChains{conditions.view().chamber, conditions.detector().readout.continuous,
+                          piece_fits->inner, *merged.chains, time_offset});
   if (corrects_again) {
     queue.launch({.count = merged.chains.rows(), .grain = 32},
-                 UndistortChains{conditions.view(), measured.hits, sorted.source, piece_fits->inner,
-                                 *merged.chains, merged.hits->hit, sorted.grid});
+                 UndistortChains{conditions.view(), measured.hits, sorted.source, time_offset, *merged.chains,
+                                 merged.hits->hit, sorted.grid});
   }
   const Table<Fits> fits =
-      fit_legs(queue, conditions, sorted.grid, merged.hits->hit, merged.chains->fitted, true);
+      fit_legs(queue, conditions, sorted.grid, merged.hits->hit, merged.chains->fitted, time_offset);
   clock.finish("final fit");
   DeviceTracks tracks = write_tracks(queue, conditions, config, sorted, merged, *fits);
   clock.finish("output");

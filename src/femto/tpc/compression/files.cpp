@@ -62,13 +62,11 @@ class OnlineChain {
   StageTimes stages_;
 };
 
-template <class Table>
+/// `table_of(event)` gives an event's digits or clusters.
 void compress_frames(io::TableReader& reader, OnlineChain& chain, FrameWriter* output,
-                     CompressionReport& report) {
-  Table table;
-  bind_all(reader, table);
+                     CompressionReport& report, auto table_of) {
   io::for_each_event(reader, [&](const io::TableEvent& event) {
-    const std::string frame = chain(slice(view(table), event.begin, event.end));
+    const std::string frame = chain(table_of(event));
     report.add(FrameContents::of(frame));
     if (output != nullptr) report.bytes += output->write({event.run, event.number}, frame);
   });
@@ -100,8 +98,17 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
   OnlineChain chain(device, job, header.format);
   CompressionReport report;
   if (output != nullptr) report.bytes += output->write_header(header);
-  is_packed ? compress_frames<Clusters>(reader, chain, output, report)
-            : compress_frames<Digits>(reader, chain, output, report);
+  if (is_packed) {
+    Clusters clusters;
+    bind_all(reader, clusters);
+    compress_frames(reader, chain, output, report, [&](const io::TableEvent& event) {
+      return slice(view(clusters), event.begin, event.end);
+    });
+  } else {
+    DigitColumns digits(reader);
+    compress_frames(reader, chain, output, report,
+                    [&](const io::TableEvent& event) { return digits.of(event); });
+  }
   if (output != nullptr) report.bytes += output->commit();
   report.file.stages = chain.stages();
   return report;

@@ -21,11 +21,18 @@ struct Chamber {
   float tan_half_sector;
   float drift_length, reference_x, cm_per_bin, delay_bins;
   float bending;  ///< dφ/ds = -bending q/pT
+  bool circular;  ///< then `row_x` is a radius
 };
 
 struct GasModel {
   float radiation_length, mip_energy_loss, mip_charge;
   float ionisation_curve[5];
+};
+
+/// What turns a cluster's charge into ionisation: `Detector::Dedx`, and the drift's losses.
+struct ChargeModel {
+  float scale, path_power, window_pads, window_bins, occupancy;
+  float diffusion2_across, diffusion2_along, attachment_per_cm, threshold;
 };
 
 /// One coordinate's part of `Detector::Errors`.
@@ -43,9 +50,11 @@ struct DistortionGrid {
 struct ConditionsView {
   Chamber chamber;
   GasModel gas;
+  ChargeModel charge;
   ErrorModel error_y, error_z;
   Span<const float> pad_correction;  ///< these two may be empty
   Span<const std::uint8_t> pad_noisy;
+  bool has_dead_pads;  ///< whose correction is 0
   DistortionGrid distortion;
 };
 

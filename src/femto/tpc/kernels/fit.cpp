@@ -1,6 +1,7 @@
 #include "femto/tpc/kernels/fit.hpp"
 
 #include "femto/tpc/ionisation.hpp"
+#include "femto/tpc/kernels/charge.hpp"
 #include "femto/tpc/kernels/search.hpp"
 
 namespace femto::tpc {
@@ -37,6 +38,7 @@ class LegFit {
     w_origin_ = SpotLanes(job.grid, first_hit).w();
     side_start_ = side_start(DetailLanes(job.grid, first_hit).sector());
     mirror_ = 2 * (lanes.load(job.legs.electrode_w) - w_origin_);
+    if (corrects_charges()) first_drift_ = w_origin_ - lanes.load(job.time_offset);
   }
 
   FEMTO_INLINE void run() {
@@ -46,11 +48,11 @@ class LegFit {
     Floats mass = usual_mass();
     filter_outwards(gas_effect(mass));
     track_.store(lanes_, fits.outer, side_start_ + sector_, w_origin_);
-    const Floats dedx = job_.is_final ? truncated_mean() : Floats(0);
-    if (job_.is_final) mass = mass_by_ionisation(dedx);
+    const Floats dedx = truncated_mean() / (1 + job_.conditions.charge.occupancy * occupancy_);
+    mass = mass_by_ionisation(dedx);
     const GasEffect gas = gas_effect(mass);
     const Floats accepted = filter_inwards(gas);
-    if (job_.is_final) go_to_reference(gas);
+    if (is_final()) go_to_reference(gas);
     track_.store(lanes_, fits.inner, side_start_ + sector_, w_origin_);
     lanes_.store(fits.dedx, dedx);
     lanes_.store_whole(fits.accepted, or_zero(is_sound(), accepted));
@@ -59,6 +61,8 @@ class LegFit {
  private:
   static constexpr float outlier_chi2 = 12;
 
+  FEMTO_INLINE bool is_final() const { return !job_.time_offset.empty(); }
+  FEMTO_INLINE bool corrects_charges() const { return is_final() && job_.grid.has_clusters; }
   FEMTO_INLINE Ints hit_at(Ints k) const { return gather(job_.hits, first_ + min(k, count_ - 1)); }
   FEMTO_INLINE FitSlot slot(int k) const { return {lanes_.scratch() + k * FitLegs::values_per_hit}; }
   FEMTO_INLINE Floats side_start(Floats sector) const {
@@ -76,7 +80,7 @@ class LegFit {
     return {detail.x(), spot.y(), select(start == side_start_, w, mirror_ - w), sector - start};
   }
 
-  // Apart from the filter, so that the cache misses overlap. The row's pitch waits in a prediction's place.
+  // Apart from the filter, so that the cache misses overlap. The pad's sizes wait in the predictions' places.
   FEMTO_INLINE void fetch_hits() {
     for (int k = 0; k < longest_; ++k) {
       const Ints hit = hit_at(k);
@@ -86,9 +90,30 @@ class LegFit {
       to.measured(Y) = position.y, to.measured(W) = position.w;
       to.noise(Y) = SpotLanes(job_.grid, hit).variance_y(),
       to.noise(W) = SpotLanes(job_.grid, hit).variance_w();
-      to.predicted(Y) = gather(chamber_.row_pitch, to_index(DetailLanes(job_.grid, hit).row()));
-      to.charge_per_cm() = job_.is_final ? DetailLanes(job_.grid, hit).charge() : Floats(0);
+      const Ints row = to_index(DetailLanes(job_.grid, hit).row());
+      to.predicted(Y) = gather(chamber_.row_pitch, row);
+      to.charge_per_cm() = DetailLanes(job_.grid, hit).charge();
+      if (!corrects_charges()) continue;
+      to.predicted(W) = gather(chamber_.pad_width, row);
+      occupancy_ += or_zero(as_flags(count_ > k), clusters_per_cell(hit));
     }
+    occupancy_ /= to_real(count_);
+  }
+
+  /// In the hit's sector, at its time. Clusters that run together without a dip are not marked, and raise
+  /// dE/dx.
+  FEMTO_INLINE Floats clusters_per_cell(Ints hit) const {
+    const GridShape& shape = job_.grid.shape;
+    const Floats bin = (SpotLanes(job_.grid, hit).w() - shape.first_w) * (1 / GridShape::bin_cm);
+    const Ints place = to_index(DetailLanes(job_.grid, hit).sector()) * shape.bins +
+                       to_index(clamp(bin, 0, static_cast<float>(shape.bins - 1)));
+    return to_real(gather(job_.grid.bin_hits, place)) *
+           (chamber_.cm_per_bin / (GridShape::bin_cm * static_cast<float>(chamber_.sector_pads)));
+  }
+
+  /// Beyond the electrode the drift grows shorter again.
+  FEMTO_INLINE Floats drift_of(const FitSlot& hit) const {
+    return max(chamber_.drift_length - abs(chamber_.drift_length - first_drift_ - hit.measured(W)), 0.0F);
   }
 
   FEMTO_INLINE Ints turn_to(Floats sector) const {
@@ -209,8 +234,14 @@ class LegFit {
       const AngularVariance angular(track_, pitch, job_.conditions);
       hit.noise(Y) += angular.y;
       hit.noise(W) += angular.w;
-      const Floats per_cm = sqrt(track_.cos2() / (1 + square(track_.p[Slope]))) / pitch;
-      hit.charge_per_cm() = or_zero(arrived, hit.charge_per_cm() * per_cm);
+      RowCrossing crossing{pitch, 1, crossing_sin(track_, chamber_), track_.p[Slope], 0};
+      // An error along an arc, as seen in the plane of the hit's x.
+      if (chamber_.circular) hit.noise(Y) *= max(1 - square(crossing.sin), 0.05F) / track_.cos2();
+      if (corrects_charges()) crossing.pad_width = hit.predicted(W), crossing.drift = drift_of(hit);
+      const Floats charge = hit.charge_per_cm();
+      hit.charge_per_cm() =
+          or_zero(arrived, corrects_charges() ? corrected_charge(charge, crossing, job_.conditions)
+                                              : charge / crossing.path());
       Floats chi2 = 0;
       for (int i = Y; i <= W; ++i) {
         hit.predicted(i) = select(arrived, track_.p[i], hit.measured(i));
@@ -267,8 +298,21 @@ class LegFit {
     return sound & is_finite(sum);
   }
 
+  /// They are better than none, where fewer than a quarter of a track's charges are clean.
+  FEMTO_INLINE void admit_doubtful_charges() {
+    Floats balance = 0;
+    for (int k = 0; k < longest_; ++k)
+      balance += or_zero(slot(k).charge_per_cm() > 0, 3) - or_zero(slot(k).charge_per_cm() < 0, 1);
+    if (!any(balance < 0)) return;
+    for (int k = 0; k < longest_; ++k) {
+      Floats& charge = slot(k).charge_per_cm();
+      charge = select(balance < 0, abs(charge), charge);
+    }
+  }
+
   /// The mean of the lowest 60% of the charges per cm. Lanes cannot sort, so the cut is found by bisection.
-  FEMTO_INLINE Floats truncated_mean() const {
+  FEMTO_INLINE Floats truncated_mean() {
+    admit_doubtful_charges();
     struct Tally {
       Floats count = 0, sum = 0;
     };
@@ -286,7 +330,7 @@ class LegFit {
     const Floats wanted = max(floor(0.6F * all_hits.count + 0.5F), 1.0F);
     // By Markov's inequality, at most a third of the values exceed three times their mean.
     Floats low = 0, high = 3 * all_hits.sum / max(all_hits.count, 1.0F);
-    for (int halving = 0; halving < 9; ++halving) {
+    for (int halving = 0; halving < (is_final() ? 9 : 3); ++halving) {
       const Floats middle = 0.5F * (low + high);
       const Flags is_enough = up_to(middle).count >= wanted;
       high = select(is_enough, middle, high);
@@ -302,7 +346,7 @@ class LegFit {
   Ints first_, count_;
   int longest_ = 0;
   Floats w_origin_, side_start_, mirror_;
-  Floats span_ = 1, sector_ = 0, chi2_ = 0;
+  Floats span_ = 1, sector_ = 0, chi2_ = 0, first_drift_ = 0, occupancy_ = 0;
   Filter<true> track_{};
 };
 

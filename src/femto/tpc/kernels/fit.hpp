@@ -32,7 +32,8 @@ struct FitLegs {
   HitGrid grid;
   Span<const std::int32_t> hits;
   Legs legs;
-  bool is_final;  ///< measures dE/dx, picks a mass by it, and goes on to the reference plane
+  /// Only for the final fit, which corrects dE/dx for the drift and goes on to the reference plane.
+  Span<const float> time_offset;
   Fits fits;
   FEMTO_DEVICE void operator()(compute::Rows<float> lanes) const;
 };

@@ -19,11 +19,11 @@ class Follower {
   FEMTO_INLINE Follower(const ConditionsView& conditions, const HitGrid& grid, float miss_penalty)
       : conditions_(conditions), chamber_(conditions.chamber), grid_(grid), miss_penalty_(miss_penalty) {}
 
-  /// Moves to a row of the same sector, and returns its x.
+  /// Moves to a row of the same sector, and returns that row's `row_x`.
   FEMTO_INLINE Floats advance(Ints to_row) {
     alive &= as_flags((to_row >= 0) & (to_row < chamber_.rows));
     const Floats x = gather(chamber_.row_x, select(alive, to_row, row));
-    const Floats path = abs(track.propagate(x, chamber_.bending, alive));
+    const Floats path = abs(track.propagate(chamber_.circular ? x_at_radius(x) : x, chamber_.bending, alive));
     row = select(alive, to_row, row);
     // The mass is unknown, so this allows for slow particles and for their energy loss.
     const Floats q2 = inverse_pt2(track.p[QOverPt], chamber_.bending);
@@ -69,7 +69,8 @@ class Follower {
                         track.p[W] + w_origin,
                         min(1.2F * window_sigmas * sigma_y, widest_window * coarseness),
                         min(1.2F * window_sigmas * sigma_w, widest_window * coarseness)};
-    const Flags is_in_gap = abs(window.y) > gather(chamber_.half_width, row) - edge_cm;
+    Flags is_in_gap = abs(window.y) > gather(chamber_.half_width, row) - edge_cm;
+    if (conditions_.has_dead_pads) is_in_gap |= is_over_dead_pad(x);
 
     const Floats per_y = 1 / window.half_y, per_w = 1 / window.half_w;
     Floats least = 1;
@@ -91,12 +92,29 @@ class Follower {
     best_score = max(best_score, score);
     alive &= score > best_score - most_deficit;
 
-    const Flags leaves = alive & (abs(track.p[Y]) > x * chamber_.tan_half_sector);
+    const Flags leaves = alive & (abs(track.p[Y]) > track.x * chamber_.tan_half_sector);
     if (any(leaves)) change_sector(direction, leaves);
     return select(found, nearest, Ints(-1));
   }
 
  private:
+  /// Where the tangent meets a circular row, which over one step is as good as where the track does.
+  FEMTO_INLINE Floats x_at_radius(Floats radius) {
+    const Floats cos = sqrt(track.cos2()), along = track.x * cos + track.p[Y] * track.p[Sin];
+    const Floats reach2 = square(along) + square(radius) - square(track.x) - square(track.p[Y]);
+    alive &= reach2 > 0;
+    return track.x + cos * (sqrt(max(reach2, 0.0F)) - along);
+  }
+
+  FEMTO_INLINE Flags is_over_dead_pad(Floats row_x) const {
+    Floats along = select(sector < chamber_.sectors, track.p[Y], -track.p[Y]);
+    if (chamber_.circular) along = row_x * atan(along / track.x);
+    const Floats pads = to_real(gather(chamber_.pads, row));
+    const Ints pad = to_index(clamp(along / gather(chamber_.pad_width, row) + 0.5F * pads, 0, pads - 1));
+    return gather(conditions_.pad_correction,
+                  sector * chamber_.sector_pads + gather(chamber_.first_pad, row) + pad) == 0;
+  }
+
   FEMTO_INLINE void change_sector(int direction, Flags leaves) {
     const Ints turn = select(track.p[Y] > 0, Ints(1), Ints(-1));
     track.rotate(chamber_.turn_cos[1], to_real(turn) * chamber_.turn_sin[1], chamber_.bending, leaves);
@@ -104,9 +122,11 @@ class Follower {
     Ints next = sector - first + turn;
     next = select(next < 0, Ints(chamber_.sectors - 1), select(next < chamber_.sectors, next, Ints(0)));
     sector = select(leaves, first + next, sector);
-    // The row behind the track, so that the next step goes to the first one ahead.
+    // The row behind the track, so that the next step goes to the first one ahead. Circular rows need no
+    // change.
     const Ints below = find_interval(chamber_.row_x, chamber_.rows, track.x);
-    row = select(leaves, direction > 0 ? below : min(below + 1, chamber_.rows - 1), row);
+    if (!chamber_.circular)
+      row = select(leaves, direction > 0 ? below : min(below + 1, chamber_.rows - 1), row);
   }
 
   const ConditionsView& conditions_;
@@ -128,9 +148,12 @@ FEMTO_DEVICE void FollowOutwards::operator()(compute::Rows<float> lanes) const {
   lanes.store(ends.seed_row, follower.row);
   follower.w_origin = SpotLanes(grid, first).w();
   follower.alive = Flags::filled(true);
-  track.x = gather(chamber.row_x, follower.row);
+  const auto x_of = [&](Ints hit, Ints row) {
+    return chamber.circular ? DetailLanes(grid, hit).x() : gather(chamber.row_x, row);
+  };
+  track.x = x_of(first, follower.row);
   track.p[Y] = SpotLanes(grid, first).y();
-  const Floats dx = gather(chamber.row_x, follower.row + 2 * seed_row_step) - track.x;
+  const Floats dx = x_of(third, follower.row + 2 * seed_row_step) - track.x;
   const Floats dy = SpotLanes(grid, third).y() - track.p[Y], chord = sqrt(square(dx) + square(dy));
   track.p[W] = track.p[QOverPt] = 0;
   track.p[Sin] = clamp(dy / chord, -0.95F, 0.95F);

@@ -17,6 +17,9 @@ struct Helix {
   FEMTO_INLINE Helix reversed() const {
     return {x, y, w, -cos, -sin, -curvature, -slope, dd, -dp, dk, pp, -pk, kk, ww, -wt, tt};
   }
+  FEMTO_INLINE void widen_transverse(float factor) {
+    dd *= factor, dp *= factor, dk *= factor, pp *= factor, pk *= factor, kk *= factor;
+  }
 };
 
 #ifdef FEMTO_KERNEL_BUILD

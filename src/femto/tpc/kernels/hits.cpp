@@ -44,6 +44,14 @@ FEMTO_INLINE int closest_row(const Chamber& chamber, float x) {
   return low;
 }
 
+/// Such a cluster lacks charge on one side, like one at the end of its row.
+FEMTO_INLINE bool touches_dead_pad(const ConditionsView& conditions, int sector, int row, int pad) {
+  const Chamber& chamber = conditions.chamber;
+  const auto own = conditions.pad_correction.slice(
+      static_cast<std::size_t>(sector) * chamber.sector_pads + chamber.first_pad[row], chamber.pads[row]);
+  return (pad > 0 && own[pad - 1] == 0) || (pad + 1 < chamber.pads[row] && own[pad + 1] == 0);
+}
+
 FEMTO_INLINE std::size_t bin_of(const GridShape& shape, const Hit& hit) {
   const float bin = (hit.spot.w - shape.first_w) * (1 / GridShape::bin_cm);
   return static_cast<int>(hit.detail.sector) * shape.bins +
@@ -62,17 +70,25 @@ FEMTO_DEVICE void ClustersToHits::operator()(compute::Item cluster) const {
     return;
   }
   const float pad_width = chamber.pad_width[row], qtot = clusters.qtot[i];
-  const float y = static_cast<float>(pad64 - 32 * (chamber.pads[row] - 1)) * (pad_width / 64);
+  float x = chamber.row_x[row],
+        y = static_cast<float>(pad64 - 32 * (chamber.pads[row] - 1)) * (pad_width / 64);
+  if (chamber.circular) {
+    const float turn = y / x;
+    y = x * std::sin(turn), x *= std::cos(turn);
+  }
   const float time = static_cast<float>(static_cast<std::int32_t>(clusters.time64[i])) / 64;
   const float width_y = static_cast<float>(clusters.sigma_pad32[i]) * (pad_width / 32);
   const float width_w = static_cast<float>(clusters.sigma_time32[i]) * (chamber.cm_per_bin / 32);
   const float over_qtot = 1 / (qtot > 1 ? qtot : 1);
-  const unsigned flags = clusters.flags[i];
+  unsigned flags = clusters.flags[i];
+  if (conditions.has_dead_pads && touches_dead_pad(conditions, sector, row, (pad64 + 32) / 64))
+    flags |= ClusterFlag::edge;
+  const float charge = (flags & (ClusterFlag::split_pad | ClusterFlag::split_time)) != 0 ? -qtot : qtot;
   add_hit(out, i,
           {{sector < chamber.sectors ? y : -y, (time - chamber.delay_bins) * chamber.cm_per_bin,
             cluster_variance(conditions.error_y, over_qtot, width_y, flags, ClusterFlag::split_pad),
             cluster_variance(conditions.error_z, over_qtot, width_w, flags, ClusterFlag::split_time)},
-           {chamber.row_x[row], (flags & ClusterFlag::edge) != 0 ? 0 : qtot, static_cast<float>(sector),
+           {x, (flags & ClusterFlag::edge) != 0 ? 0 : charge, static_cast<float>(sector),
             static_cast<float>(row)}});
 }
 FEMTO_KERNEL(ClustersToHits);
@@ -87,11 +103,12 @@ FEMTO_DEVICE void PointsToHits::operator()(compute::Item point) const {
               sin = chamber.alpha_sin[sector % chamber.sectors];
   const float x = points.x[i] * cos + points.y[i] * sin, y = points.y[i] * cos - points.x[i] * sin;
   const float w = chamber.drift_length - (sector < chamber.sectors ? points.z[i] : -points.z[i]);
-  const int row = points.row.empty() ? closest_row(chamber, x) : points.row[i];
+  const float depth = chamber.circular ? std::sqrt(x * x + y * y) : x;
+  const int row = points.row.empty() ? closest_row(chamber, depth) : points.row[i];
   const float qtot = points.qtot.empty() ? 0 : points.qtot[i];
   const float most_w =
       continuous ? static_cast<float>(chamber.time_bins) * chamber.cm_per_bin : chamber.drift_length;
-  if (!(sector < chamber.all_sectors && row < chamber.rows && std::fabs(x - chamber.row_x[row]) < slack &&
+  if (!(sector < chamber.all_sectors && row < chamber.rows && std::fabs(depth - chamber.row_x[row]) < slack &&
         std::fabs(y) < x * chamber.tan_half_sector + slack && w > -slack && w < most_w + slack && qtot >= 0 &&
         qtot <= 1e9F)) {
     compute::atomic_min(out.first_bad[0], static_cast<std::uint32_t>(i));

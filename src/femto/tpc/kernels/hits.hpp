@@ -14,7 +14,7 @@ struct alignas(16) Spot {
 /// The rest of a hit, as floats so that lanes can gather them.
 struct alignas(16) HitDetail {
   float x;
-  float charge;  ///< 0 if it is of no use for dE/dx
+  float charge;  ///< 0 if it is of no use for dE/dx, and negative if it shares cells with another cluster
   float sector, row;
 };
 
@@ -81,6 +81,8 @@ struct HitGrid {
   Span<const std::int32_t> cell_start;  ///< for each cell and one more
   Span<Spot> spots;
   Span<HitDetail> details;
+  Span<const std::int32_t> bin_hits;  ///< for each sector and bin
+  bool has_clusters;                  ///< rather than points, of whose charges nothing is known
 };
 
 struct CountInBins {

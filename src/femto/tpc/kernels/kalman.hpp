@@ -187,20 +187,29 @@ struct Filter {
   }
 };
 
+/// The sine of the angle between a track and the normal of the row that it is in.
+template <bool coupled>
+FEMTO_INLINE Floats crossing_sin(const Filter<coupled>& track, const Chamber& chamber) {
+  if (!chamber.circular) return track.p[Sin];
+  return (track.p[Sin] * track.x - sqrt(track.cos2()) * track.p[Y]) /
+         sqrt(square(track.x) + square(track.p[Y]));
+}
+
 /// The part of a hit's variances that depends on the track's angles.
 struct AngularVariance {
   Floats y, w;
 
   template <bool coupled>
   FEMTO_INLINE AngularVariance(const Filter<coupled>& track, Floats pitch, const ConditionsView& conditions) {
-    const Floats spread = pitch / max(track.cos2(), 0.05F);
+    const Floats sin2 = square(crossing_sin(track, conditions.chamber)),
+                 spread = pitch / max(1 - sin2, 0.05F);
     // A long trace breaks into several clusters, any of which may lie anywhere along it.
     const auto along = [&](Floats slope2, const ErrorModel& model) {
       const Floats trace2 = pitch * spread * slope2;
       return model.angle * spread * slope2 +
              square(trace2) / (12 * (trace2 + model.break_length * model.break_length));
     };
-    y = along(square(track.p[Sin]), conditions.error_y);
+    y = along(sin2, conditions.error_y);
     w = along(square(track.p[Slope]), conditions.error_z);
   }
 };

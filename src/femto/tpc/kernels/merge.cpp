@@ -13,6 +13,9 @@ constexpr std::uint64_t no_offer = ~std::uint64_t{0};
 constexpr float most_overlap = 12, longest_gap = 100, longest_arc = 500;  // cm of transverse path
 constexpr float most_offset = 10;      // cm of an end from the other's circle
 constexpr float widest_looper = 1.1F;  // in radii of the last row
+constexpr float narrowest_retried =
+    0.55F;  // likewise; narrower loopers are so many that they join by accident
+constexpr float least_pt_past_beam = 0.15F;  // GeV
 
 FEMTO_INLINE float squared(float value) { return value * value; }
 
@@ -63,7 +66,7 @@ struct Agreement {
 
 /// Compares `from`, carried over `path`, with `to` in the transverse plane. Both point the same way.
 FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const Approach& approach,
-                                       float path, float angle2) {
+                                       float path, float angle2, float slowness) {
   const float k = approach.curvature, cos = approach.turn_cos, sin = approach.turn_sin;
   const float versine = cos > 0 ? sin * sin / (1 + cos) : 1 - cos;
   // The transfer matrix of (d, φ, k) along a circle.
@@ -75,7 +78,7 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
            a[2] * (from.dk * b[0] + from.pk * b[1] + from.kk * b[2]);
   };
   const float lever2 = bounded(path * path / 3, 0, 1 / (k * k));
-  const float loss2 = squared(0.01F + 1e-4F * std::fabs(path));
+  const float loss2 = squared((0.01F + 1e-4F * std::fabs(path)) * squared(slowness));
   const float dd = carried(d_row, d_row) + to.dd + 0.01F + lever2 * (angle2 + loss2 * lever2 * k * k);
   const float dp = carried(d_row, p_row) + to.dp, dk = carried(d_row, k_row) + to.dk;
   const float pp = carried(p_row, p_row) + to.pp + angle2 + loss2 * lever2 * k * k;
@@ -95,7 +98,6 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
 
 /// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
 FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const Chamber& chamber) {
-  constexpr float least_pt_past_beam = 0.15F;  // GeV
   const float inner_x = chamber.row_x[0], outer_x = chamber.row_x[chamber.rows - 1];
   const float radius = 1 / (std::fabs(from.curvature) + 1e-7F);
   const float centre = std::sqrt(squared(from.x - from.sin * std::copysign(radius, from.curvature)) +
@@ -122,14 +124,14 @@ struct Offer {
 
 /// `from` points away from its piece and `to` into its own. `turns_back` if both ends are inner or outer.
 FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool turns_back, bool crosses,
-                         const OfferLinks& job) {
+                         float slowness, const OfferLinks& job) {
   // The errors' tails are not Gaussian. The second limit weighs the χ² against the chance of an accident.
   constexpr float most_chi2 = 40, most_cost = -8;
   if (squared(to.curvature - from.curvature) >
-      most_chi2 * (from.kk + to.kk + squared(0.06F * to.curvature) + 1e-10F))
+      most_chi2 * (from.kk + to.kk + squared(0.06F * slowness * to.curvature) + 1e-10F))
     return {};
   const Approach approach(from, to.x, to.y);
-  if (std::fabs(approach.offset) > most_offset) return {};
+  if (std::fabs(approach.offset) > most_offset * slowness) return {};
   // The directions must agree roughly, which is known before any arc tangent.
   const float alignment = approach.turn_cos * (from.cos * to.cos + from.sin * to.sin) +
                           approach.turn_sin * (from.cos * to.sin - from.sin * to.cos);
@@ -148,13 +150,14 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
   if (crosses && starts_leg && std::fabs(slope) * circle > 2 * vertex_spread) return {};
   if (starts_leg && !may_turn(from, outwards, path, job.chamber)) return {};
 
-  // Scattering on the way, which for a looper may lead through the inner wall. It goes with 1/pT, and the
+  // Scattering on the way, which for a looper may lead through the inner wall. It goes with 1/(β pT), and the
   // numbers are for the curvature in a field of 5 kG.
   constexpr float bending_at_5_kg = 1.5e-3F;
   const float softness =
       job.chamber.bending != 0 ? approach.curvature * bending_at_5_kg / job.chamber.bending : 0;
-  const float angle2 = 1e-5F + squared(softness) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
-  Agreement agreement = compare_circles(from, to, approach, path, angle2);
+  const float angle2 =
+      1e-5F + squared(softness * slowness) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
+  Agreement agreement = compare_circles(from, to, approach, path, angle2, slowness);
   const float secant2 = 1 + slope * slope;
   const float path_variance = starts_leg ? path * path * (from.kk / squared(approach.curvature) + 1e-4F) : 0;
   const float ww = from.ww + path * (2 * from.wt + path * from.tt) + to.ww + 0.01F +
@@ -172,21 +175,42 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
     agreement.add(to.w - from.w - from.slope * path, to.slope - from.slope, ww,
                   from.wt + path * from.tt + to.wt, tt);
   }
-  const float cost = agreement.chi2 + std::log(agreement.determinant + 1e-37F);
+  // A slow particle's wider errors would count against it, but so few are slow that accidents are no
+  // likelier.
+  constexpr float powers_of_slowness = 12;
+  const float cost = agreement.chi2 + std::log(agreement.determinant + 1e-37F) -
+                     (slowness > 1 ? powers_of_slowness * std::log(slowness) : 0);
   return {agreement.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + 0.05F * path};
+}
+
+/// A track that crosses a row steeply leaves several clusters in it, and the search takes those that suit its
+/// guess. Now and then the fit of such a piece is therefore far off, which the second round allows for.
+FEMTO_INLINE Helix end_in_round(const OfferLinks& job, std::uint32_t end) {
+  constexpr float doubt_per_tan2 = 4, most_doubt = 6;
+  Helix helix = job.index.ends[end];
+  if (job.far_end.empty()) return helix;
+  const float sin2 =
+      squared(0.5F * (job.fits.inner.parameter(Sin)[end / 2] + job.fits.outer.parameter(Sin)[end / 2]));
+  helix.widen_transverse(bounded(1 + doubt_per_tan2 * sin2 / (1.01F - sin2), 1, most_doubt));
+  return helix;
 }
 
 /// Tries the four pairs of ends, from the better measured piece to the other.
 FEMTO_INLINE void offer_links(const OfferLinks& job, std::uint32_t surer, std::uint32_t other) {
   const Span<Helix> ends = job.index.ends;
-  if (std::fabs(Approach(ends[2 * surer], ends[2 * other].x, ends[2 * other].y).offset) > 2 * most_offset)
+  const float slowness = std::fmin(job.index.signature[surer].slowness, job.index.signature[other].slowness);
+  if (std::fabs(Approach(ends[2 * surer], ends[2 * other].x, ends[2 * other].y).offset) >
+      2 * most_offset * slowness)
     return;
   const int sectors = job.chamber.sectors;
   const bool crosses = is_on_far_side(job.fits, surer, sectors) != is_on_far_side(job.fits, other, sectors);
   for (std::uint32_t pair = 0; pair < 4; ++pair) {
     const std::uint32_t from = 2 * surer + pair / 2, to = 2 * other + pair % 2;
-    const Offer offer =
-        judge(ends[from], ends[to].reversed(), from % 2 == 1, from % 2 == to % 2, crosses, job);
+    if (!job.far_end.empty() &&
+        (job.far_end[from] < 0 || job.far_end[to] < 0 || job.far_end[from] == static_cast<std::int32_t>(to)))
+      continue;
+    const Offer offer = judge(end_in_round(job, from), end_in_round(job, to).reversed(), from % 2 == 1,
+                              from % 2 == to % 2, crosses, slowness, job);
     if (!offer.is_made) continue;
     compute::atomic_min(job.offers[from], ranked(offer.cost, 2 * to + offer.starts_leg));
     compute::atomic_min(job.offers[to], ranked(offer.cost, 2 * from + offer.starts_leg));
@@ -198,6 +222,64 @@ FEMTO_INLINE std::size_t first_at_least(Span<std::uint32_t> keys, std::uint32_t 
   for (std::size_t count = keys.size(); count > 1; count -= count / 2)
     low += keys[low + count / 2] < key ? count / 2 : 0;
   return low + (keys[low] < key ? 1 : 0);
+}
+
+/// Calls `each(other)` for the pieces that may lie on one helix with that at `place`. Of each pair, the piece
+/// with the less certain bearing finds the other.
+template <class Each>
+FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& index,
+                                   Span<Signature> sorted_signature, std::size_t place, Each each) {
+  const Signature own = sorted_signature[place];
+  const float bearing_reach =
+      bounded(4.5F * own.bearing_sigma + 0.04F * own.slowness, 0, 0.48F * half_turn);
+  const float steepness_reach =
+      5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
+  // The middles of a looper's half turns are a little over half a circle apart.
+  const bool curls = own.bend * chamber.row_x[chamber.rows - 1] > 2 / widest_looper;
+  const float path_reach = bounded(4 * half_turn / own.bend, 100, curls ? longest_arc : 0.7F * longest_arc);
+  const float w_reach =
+      bounded(10 + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
+
+  const auto search = [&](int steepness, int bearing) {
+    const std::uint32_t last_key = index_key(index.shape, steepness, bearing, own.w + w_reach);
+    for (std::size_t j =
+             first_at_least(index.key, index_key(index.shape, steepness, bearing, own.w - w_reach));
+         j < index.key.size() && index.key[j] <= last_key; ++j) {
+      const Signature& other = sorted_signature[j];
+      const float bend_reach2 =
+          25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.slowness * own.bend);
+      const bool is_alike = squared(other.bend - own.bend) <= bend_reach2;
+      const bool is_as_steep = std::fabs(other.steepness - own.steepness) < steepness_reach;
+      if (!(is_alike & is_as_steep & (other.bearing_sigma <= own.bearing_sigma))) continue;
+      if (other.bearing_sigma < own.bearing_sigma || j < place) each(index.piece[j]);
+    }
+  };
+  const int last_steepness = steepness_bin(own.steepness + steepness_reach);
+  const int first_bearing = bearing_bin(own.bearing - bearing_reach),
+            last_bearing = bearing_bin(own.bearing + bearing_reach);
+  for (int steepness = steepness_bin(own.steepness - steepness_reach); steepness <= last_steepness;
+       ++steepness) {
+    for (int bearing = first_bearing; bearing <= last_bearing; ++bearing) search(steepness, bearing);
+  }
+}
+
+/// Whether both ends of `piece` lie within the traces that `longer` leaves across its rows.
+FEMTO_INLINE bool is_ghost_of(const MarkGhosts& job, std::uint32_t piece, std::uint32_t longer) {
+  constexpr float slack = 1;  // cm
+  const Chamber& chamber = job.chamber;
+  if (is_on_far_side(job.fits, piece, chamber.sectors) != is_on_far_side(job.fits, longer, chamber.sectors))
+    return false;
+  for (std::uint32_t side = 0; side < 2; ++side) {
+    const Helix &own = job.index.ends[2 * piece + side], &other = job.index.ends[2 * longer + side];
+    const Approach approach(other, own.x, own.y);
+    const float path = approach.path(),
+                sin = (side == 0 ? job.fits.inner : job.fits.outer).parameter(Sin)[piece];
+    const float trace = job.row_pitch / std::sqrt(1.01F - sin * sin);
+    if (path > 4 * trace || std::fabs(approach.offset) > slack + trace * std::fabs(sin) ||
+        std::fabs(own.w - other.w - other.slope * path) > slack + trace * std::fabs(other.slope))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -222,13 +304,17 @@ FEMTO_DEVICE void IndexPieces::operator()(compute::Item piece) const {
               by_phi = (y * inner.cos - x * inner.sin) / length2;
   const float variance = by_k * by_k * inner.kk + 2 * by_k * by_phi * inner.pk + by_phi * by_phi * inner.pp;
   const float bearing = std::atan2(y, x) + (y < 0 ? half_turn : 0);
+  // The ionisation of a slow particle goes with 1/β². An electron's is 1.6 times the minimum, at β = 1.
+  constexpr float fast_ionisation = 1.6F;
+  const float ionisation = mip_charge > 0 ? fits.dedx[i] / mip_charge : 1;
   const Signature signature{.bearing = bounded(bearing, 0, half_turn),
                             .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
                             .steepness = std::fabs(inner.slope),
                             .steepness_sigma = std::sqrt(inner.tt),
                             .bend = std::fabs(inner.curvature),
                             .bend_variance = inner.kk,
-                            .w = 0.5F * (inner.w + outer.w)};
+                            .w = 0.5F * (inner.w + outer.w),
+                            .slowness = std::sqrt(bounded(ionisation / fast_ionisation, 1, 9))};
   index.signature[i] = signature;
   index.key[i] =
       index_key(index.shape, steepness_bin(signature.steepness), bearing_bin(signature.bearing), signature.w);
@@ -240,41 +326,35 @@ FEMTO_DEVICE void SortSignatures::operator()(compute::Item place) const {
 }
 FEMTO_KERNEL(SortSignatures);
 
-// Of each pair, the piece with the less certain bearing looks for the other.
+FEMTO_DEVICE void MarkGhosts::operator()(compute::Item place) const {
+  const std::uint32_t piece = index.piece[place.index];
+  if (fits.accepted[piece] == 0) return;
+  for_alike_pieces(chamber, index, sorted_signature, place.index, [&](std::uint32_t other) {
+    const std::uint32_t shorter = fits.accepted[piece] <= fits.accepted[other] ? piece : other;
+    if (is_ghost_of(*this, shorter, piece + other - shorter)) compute::atomic_max(is_ghost[shorter], 1);
+  });
+}
+FEMTO_KERNEL(MarkGhosts);
+
+FEMTO_DEVICE void DropGhosts::operator()(compute::Item piece) const {
+  if (is_ghost[piece.index] != 0) fits.accepted[piece.index] = 0;
+}
+FEMTO_KERNEL(DropGhosts);
+
 FEMTO_DEVICE void OfferLinks::operator()(compute::Item place) const {
   const std::uint32_t piece = index.piece[place.index];
   if (fits.accepted[piece] == 0) return;
-  const Signature own = sorted_signature[place.index];
-  const float bearing_reach = bounded(4.5F * own.bearing_sigma + 0.04F, 0, 0.48F * half_turn);
-  const float steepness_reach =
-      5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
-  // The middles of a looper's half turns are a little over half a circle apart.
-  const bool curls = own.bend * chamber.row_x[chamber.rows - 1] > 2 / widest_looper;
-  const float path_reach = bounded(4 * half_turn / own.bend, 100, curls ? longest_arc : 0.7F * longest_arc);
-  const float w_reach =
-      bounded(10 + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
-
-  const auto search = [&](int steepness, int bearing) {
-    const std::uint32_t last_key = index_key(index.shape, steepness, bearing, own.w + w_reach);
-    for (std::size_t j =
-             first_at_least(index.key, index_key(index.shape, steepness, bearing, own.w - w_reach));
-         j < index.key.size() && index.key[j] <= last_key; ++j) {
-      const Signature& other = sorted_signature[j];
-      const float bend_reach2 = 25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.bend);
-      const bool is_alike = squared(other.bend - own.bend) <= bend_reach2;
-      const bool is_as_steep = std::fabs(other.steepness - own.steepness) < steepness_reach;
-      if (!(is_alike & is_as_steep & (other.bearing_sigma <= own.bearing_sigma))) continue;
-      if (other.bearing_sigma < own.bearing_sigma || j < place.index)
-        offer_links(*this, index.piece[j], piece);
-    }
-  };
-  const int last_steepness = steepness_bin(own.steepness + steepness_reach);
-  const int first_bearing = bearing_bin(own.bearing - bearing_reach),
-            last_bearing = bearing_bin(own.bearing + bearing_reach);
-  for (int steepness = steepness_bin(own.steepness - steepness_reach); steepness <= last_steepness;
-       ++steepness) {
-    for (int bearing = first_bearing; bearing <= last_bearing; ++bearing) search(steepness, bearing);
+  if (!far_end.empty()) {
+    const float radius = 1 / (sorted_signature[place.index].bend + 1e-9F),
+                width = 2 * radius / chamber.row_x[chamber.rows - 1];
+    if (width > widest_looper || width < narrowest_retried ||
+        radius * std::fabs(chamber.bending) < least_pt_past_beam ||
+        (far_end[2 * piece] < 0 && far_end[2 * piece + 1] < 0))
+      return;
   }
+  for_alike_pieces(chamber, index, sorted_signature, place.index, [&](std::uint32_t other) {
+    if (fits.accepted[other] != 0) offer_links(*this, other, piece);
+  });
 }
 FEMTO_KERNEL(OfferLinks);
 
@@ -289,12 +369,14 @@ FEMTO_DEVICE void AcceptLinks::operator()(compute::Item item) const {
   links[end] = {-1, 0, no_electrode};
   if (other < 0) return;
 
-  // A ring is opened at the link that has its lowest end.
+  const auto rank = [&](std::int32_t one, std::int32_t partner) {
+    return offers[one < partner ? one : partner];
+  };
   const std::int32_t low = end < other ? end : other, high = end + other - low;
-  for (std::int32_t at = high ^ 1; at >= low;) {
+  for (std::int32_t at = high ^ 1;;) {
     if (at == low) return;
     const std::int32_t next = partner_of(at);
-    if (next < low) break;
+    if (next < 0 || rank(at, next) > rank(low, high)) break;
     at = next ^ 1;
   }
   links[end] = {other, static_cast<std::int32_t>(offers[end] & 1), no_electrode};
@@ -304,5 +386,15 @@ FEMTO_DEVICE void AcceptLinks::operator()(compute::Item item) const {
   }
 }
 FEMTO_KERNEL(AcceptLinks);
+
+FEMTO_DEVICE void ReopenEnds::operator()(compute::Item end) const {
+  far_end[end.index] = -1;
+  if (links[end.index].end >= 0) return;
+  offers[end.index] = no_offer;
+  auto at = static_cast<std::int32_t>(end.index ^ 1);
+  while (links[at].end >= 0) at = links[at].end ^ 1;
+  far_end[end.index] = at;
+}
+FEMTO_KERNEL(ReopenEnds);
 
 }  // namespace femto::tpc

@@ -18,6 +18,7 @@ struct Signature {
   float steepness, steepness_sigma;  ///< |slope|
   float bend, bend_variance;         ///< |curvature|
   float w;                           ///< halfway between the piece's ends
+  float slowness;                    ///< about 1/β, from the ionisation
 };
 
 /// Pieces are sorted by steepness, bearing and w, so that a piece's partners lie in a few short runs.
@@ -33,6 +34,7 @@ struct PieceIndex {
 
 struct IndexPieces {
   Chamber chamber;
+  float mip_charge;
   Fits fits;
   PieceIndex index;
   Span<std::uint64_t> offers;
@@ -40,12 +42,16 @@ struct IndexPieces {
 };
 
 /// Leaves at each end the best offer: its cost, and then twice the other end, plus 1 if a new leg starts.
+///
+/// All the turns of a looper that hardly moves in z fit each other, and each fits itself. They then close
+/// into rings or compete for the same ends, so a second round is held among the loose ends of such loopers.
 struct OfferLinks {
   Chamber chamber;
   bool continuous;
   Fits fits;
   PieceIndex index;
   Span<Signature> sorted_signature;
+  Span<const std::int32_t> far_end;  ///< empty in the first round
   Span<std::uint64_t> offers;
   FEMTO_DEVICE void operator()(compute::Item place) const;
 };
@@ -56,13 +62,31 @@ struct SortSignatures {
   FEMTO_DEVICE void operator()(compute::Item place) const;
 };
 
+/// A track that crosses wide rows at an angle leaves several clusters in each, which are enough for a second
+/// piece beside the first. The shorter one is a ghost.
+struct MarkGhosts {
+  Chamber chamber;
+  float row_pitch;
+  Fits fits;
+  PieceIndex index;
+  Span<Signature> sorted_signature;
+  Span<std::uint32_t> is_ghost;  ///< zero before
+  FEMTO_DEVICE void operator()(compute::Item place) const;
+};
+
+struct DropGhosts {
+  Span<const std::uint32_t> is_ghost;
+  Fits fits;
+  FEMTO_DEVICE void operator()(compute::Item piece) const;
+};
+
 struct Link {
   std::int32_t end;  ///< -1 for none
   std::int32_t starts_leg;
   float electrode_w;
 };
 
-/// Keeps the offers that are each other's best, except for one in each closed ring.
+/// Keeps the offers that are each other's best, except for the dearest of each closed ring.
 struct AcceptLinks {
   Fits fits;
   Span<const Helix> ends;
@@ -70,6 +94,14 @@ struct AcceptLinks {
   std::int32_t sectors;
   Span<Link> links;
   FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// Withdraws the offers at loose ends, and notes the other end of their chains; -1 for an end that is linked.
+struct ReopenEnds {
+  Span<const Link> links;
+  Span<std::uint64_t> offers;
+  Span<std::int32_t> far_end;
+  FEMTO_DEVICE void operator()(compute::Item end) const;
 };
 
 }  // namespace femto::tpc

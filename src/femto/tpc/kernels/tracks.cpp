@@ -122,15 +122,21 @@ FEMTO_DEVICE void StringChains::operator()(compute::Item chain) const {
 }
 FEMTO_KERNEL(StringChains);
 
+FEMTO_DEVICE void TimeChains::operator()(compute::Item chain) const {
+  const std::size_t i = chain.index;
+  offset[i] = continuous
+                  ? time_offset(chamber, chains, i, helix_of(chamber, piece_states, chains.fitted_piece[i]))
+                  : 0;
+}
+FEMTO_KERNEL(TimeChains);
+
 FEMTO_DEVICE void UndistortChains::operator()(compute::Item chain) const {
   const std::size_t i = chain.index;
   const Chamber& chamber = conditions.chamber;
-  const float offset =
-      time_offset(chamber, chains, i, helix_of(chamber, piece_states, chains.fitted_piece[i]));
   for (const std::int32_t hit : hits.slice(chains.first_hit[i], chains.hits[i])) {
     const Hit before = measured[source[hit]];
     const Hit after =
-        undistorted(before, chamber.drift_length - (before.spot.w - offset), conditions.distortion);
+        undistorted(before, chamber.drift_length - (before.spot.w - offset[i]), conditions.distortion);
     grid.spots[hit] = after.spot;
     grid.details[hit] = after.detail;
   }

@@ -58,12 +58,22 @@ struct StringChains {
   FEMTO_DEVICE void operator()(compute::Item chain) const;
 };
 
+/// The w that each chain's hits would have if they had not drifted at all, by its first piece.
+struct TimeChains {
+  Chamber chamber;
+  bool continuous;
+  StateColumns piece_states;
+  Chains chains;
+  Span<float> offset;
+  FEMTO_DEVICE void operator()(compute::Item chain) const;
+};
+
 /// Corrects each chain's hits again, now at the z that its time gives them.
 struct UndistortChains {
   ConditionsView conditions;
   Span<const Hit> measured;
   Span<const std::uint32_t> source;
-  StateColumns piece_states;
+  Span<const float> offset;
   Chains chains;
   Span<const std::int32_t> hits;
   HitGrid grid;

@@ -7,12 +7,13 @@
 namespace femto::tpc {
 
 SectorReadout::SectorReadout(const Detector& detector, int sector, std::span<const float> correction,
-                             GasDice noise)
+                             const DistortionMap& distortion, GasDice noise)
     : detector_(detector),
       sector_(sector),
       cos_(std::cos(detector.alpha(sector))),
       sin_(std::sin(detector.alpha(sector))),
       correction_(correction),
+      distortion_(distortion),
       first_pad_(detector.first_pads()),
       pulse_bins_(static_cast<int>(std::clamp(
           std::round(10 * detector.simulation.peaking_time_us / detector.readout.time_bin_us), 2.0, 64.0))),
@@ -46,6 +47,12 @@ void SectorReadout::drift(Position position, int electrons, std::int32_t particl
   const int side = detector_.side_sign(sector_);
   const double length = detector_.drift_length - side * position.z;
   if (length < 0 || length > detector_.drift_length) return;
+  const std::array<double, 3> origin{position.x * cos_ + position.y * sin_,
+                                     position.y * cos_ - position.x * sin_, side * position.z};
+  // The map leads from where the electrons are seen to where they were, so it is inverted by iteration.
+  std::array<double, 3> shift{};
+  for (int pass = 0; pass < 3 && distortion_.sectors > 0; ++pass)
+    shift = distortion_.at(sector_, {origin[0] - shift[0], origin[1] - shift[1], origin[2] - shift[2]});
   const double survival =
       model.collection_efficiency * (1 - model.attachment_per_us * length / detector_.gas.drift_velocity);
   const double across = model.diffusion[0] * std::sqrt(length),
@@ -53,13 +60,15 @@ void SectorReadout::drift(Position position, int electrons, std::int32_t particl
   const double mean_counts = model.counts_per_electron * model.gain / model.collection_efficiency;
   for (int electron = 0; electron < electrons; ++electron) {
     if (dice.uniform() > survival) continue;
-    const double x = position.x * cos_ + position.y * sin_ + across * dice.normal();
-    const double y = position.y * cos_ - position.x * sin_ + across * dice.normal();
-    const double time = t0_bins_ + (length + along * dice.normal()) / detector_.cm_per_bin();
-    const int row = detector_.nearest_row(x);
+    const double x = origin[0] - shift[0] + across * dice.normal();
+    const double y = origin[1] - shift[1] + across * dice.normal();
+    const double time = t0_bins_ + (length + shift[2] + along * dice.normal()) / detector_.cm_per_bin();
+    const double depth = detector_.circular_rows ? std::sqrt(x * x + y * y) : x;
+    const int row = detector_.nearest_row(depth);
     const PadRow& pads = detector_.rows[row];
-    const double pad = side * y / pads.pad_width + pads.pads / 2.0;
-    if (std::abs(x - pads.x) > pads.pitch / 2 || pad < 0 || pad >= pads.pads || time < sampled_bins_ ||
+    const double pad =
+        side * (detector_.circular_rows ? pads.x * std::atan2(y, x) : y) / pads.pad_width + pads.pads / 2.0;
+    if (std::abs(depth - pads.x) > pads.pitch / 2 || pad < 0 || pad >= pads.pads || time < sampled_bins_ ||
         time >= detector_.readout.time_bins)
       continue;
     const double correction = correction_.empty() ? 1 : correction_[first_pad_[row] + static_cast<int>(pad)];

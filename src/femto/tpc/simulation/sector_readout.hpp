@@ -11,7 +11,8 @@ namespace femto::tpc {
 class SectorReadout {
  public:
   /// `correction` is for the sector's pads, or empty.
-  SectorReadout(const Detector& detector, int sector, std::span<const float> correction, GasDice noise);
+  SectorReadout(const Detector& detector, int sector, std::span<const float> correction,
+                const DistortionMap& distortion, GasDice noise);
 
   /// Collisions must come in the order of their times.
   void start_collision(double t0_bins);
@@ -38,6 +39,7 @@ class SectorReadout {
   int sector_;
   double cos_, sin_;
   std::span<const float> correction_;
+  const DistortionMap& distortion_;
   std::vector<int> first_pad_;
   int pulse_bins_;
   GasDice noise_;

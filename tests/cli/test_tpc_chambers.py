@@ -1,0 +1,204 @@
+"""Other fields, rows and pads, dE/dx and the calibration, all against the truth of simulations."""
+
+import numpy as np
+import pytest
+from test_tpc import read, slow, write
+
+ONLY_PRIMARIES = ("--secondaries", 0, "--gas-electrons", 0, "--deposits", 0)
+
+
+def simulate(femto, flaws, *flags):
+    femto(
+        "tpc", "simulate", *flaws, *ONLY_PRIMARIES, "-o", "digits.h5", "--particles", "particles.csv", *flags
+    )
+
+
+def reconstruct(femto, *flags, min_rows=70):
+    femto("tpc", "clusterize", "digits.h5", "-o", "clusters.csv", *flags)
+    femto("tpc", "track", "clusters.csv", "-o", "tracks.csv", "--labels", "labels.csv", *flags)
+    files = ("--particles", "particles.csv", "--tracks", "tracks.csv", "--labels", "labels.csv")
+    return femto.json("tpc", "evaluate", "clusters.csv", *files, "--min-rows", min_rows, *flags)
+
+
+def ionisation_of_pions(folder):
+    """dE/dx over the Bethe-Bloch curve and |tgl|, for long tracks of 0.3 to 1.5 GeV; most are pions."""
+    tracks = read(folder / "tracks.csv")
+    momentum = np.hypot(1, tracks["tgl"]) / abs(tracks["q_over_pt"])
+    chosen = (tracks["n_fitted"] >= 60) & (momentum > 0.3) & (momentum < 1.5)
+    beta_gamma = momentum[chosen] / 0.13957
+    power = (beta_gamma / np.hypot(1, beta_gamma)) ** 2.05873
+    curve = 0.0820172 * (9.94795 - power - np.log(8.97292e-5 + beta_gamma**-1.65272)) / power
+    charge = tracks["dedx"][chosen] / curve
+    near = abs(np.log(charge / np.median(charge))) < 0.3
+    return charge[near], abs(tracks["tgl"][chosen][near])
+
+
+def width(values):
+    return np.ptp(np.quantile(values, [0.1587, 0.8413])) / 2 / np.median(values)
+
+
+@pytest.fixture
+def small(root):
+    return ("--geometry", root / "examples/tpc/small-chamber.toml")
+
+
+@slow
+def test_loopers_of_a_strong_field_are_joined(femto, tmp_path):
+    simulate(femto, ("--collisions", 6, "--dndeta", 120, "--seed", 3), "--bz", 14)
+    result = reconstruct(femto, "--bz", 14)
+    assert result["findable_primaries"] > 700 and result["efficiency"] > 0.997
+    assert result["clone_rate"] < 0.012 and result["fake_rate"] < 0.002
+    charge, steepness = ionisation_of_pions(tmp_path)
+    for chosen in (steepness < 0.3, (steepness > 0.3) & (steepness < 0.9), steepness > 0.9):
+        assert np.median(charge[chosen]) == pytest.approx(54, rel=0.03)
+
+
+@slow
+@pytest.mark.parametrize(
+    "crowd", [("--collisions", 20, "--dndeta", 60, "--rate", 1), ("--collisions", 3, "--dndeta", 2000)]
+)
+def test_dedx_does_not_depend_on_the_occupancy(femto, tmp_path, crowd):
+    femto("tpc", "simulate", *crowd, "--sectors", 2, "-o", "digits.h5")
+    femto("tpc", "clusterize", "digits.h5", "-o", "clusters.h5")
+    femto("tpc", "track", "clusters.h5", "-o", "tracks.csv")
+    assert np.median(ionisation_of_pions(tmp_path)[0]) == pytest.approx(54, rel=0.03)
+
+
+@slow
+@pytest.mark.parametrize("sample", ["light", "dense"])
+def test_dedx_of_another_simulation(femto, tmp_path, reference, sample):
+    femto("tpc", "track", reference / f"tpc/sim_{sample}_clusters.csv.xz", "-o", "tracks.csv")
+    charge, steepness = ionisation_of_pions(tmp_path)
+    for chosen in (steepness < 0.4, steepness > 0.4):
+        assert np.median(charge[chosen]) == pytest.approx(54, rel=0.03)
+
+
+@slow
+def test_a_simulated_sample_is_tracked_without_dead_rows_or_half_of_its_clusters(femto, tmp_path):
+    femto("tpc", "simulate", "--dndeta", 100, "-o", "digits.h5", "--particles", "particles.csv")
+    femto("tpc", "clusterize", "digits.h5", "-o", "clusters.csv")
+    clusters = read(tmp_path / "clusters.csv")
+    for kept in (clusters["row"] % 5 != 0, np.random.default_rng(1).random(len(clusters)) < 0.5):
+        write(tmp_path / "thin.csv", **{name: clusters[name][kept] for name in clusters.dtype.names})
+        femto("tpc", "track", "thin.csv", "-o", "tracks.csv", "--labels", "labels.csv")
+        files = ("--particles", "particles.csv", "--tracks", "tracks.csv", "--labels", "labels.csv")
+        result = femto.json("tpc", "evaluate", "thin.csv", *files, "--min-rows", 35)
+        assert result["findable_primaries"] > 150 and result["efficiency"] > 0.98
+
+
+@slow
+def test_circular_rows(femto, tmp_path, root):
+    geometry = ("--geometry", root / "examples/tpc/sphenix-like.toml", "--readout", "triggered")
+    simulate(femto, ("--collisions", 4, "--dndeta", 80), *geometry)
+    result = reconstruct(femto, *geometry, min_rows=24)
+    assert result["findable_primaries"] > 400 and result["efficiency"] > 0.98
+    assert result["clone_rate"] < 0.02 and result["pt_resolution"] < 0.02
+    for pull in result["pulls"].values():
+        assert 0.7 < pull["width"] < 1.3 and abs(pull["median"]) < 0.4
+
+
+def test_points_on_circular_rows(femto, tmp_path, root):
+    radius = np.r_[31.4 + 0.57 * np.arange(16), 41.7 + 1.02 * np.arange(16), 58.9 + 1.1 * np.arange(16)]
+    curvature = -2.99792458e-4 * 14 * 2.5
+    half_turn = np.arcsin(curvature * radius / 2)
+    place = radius * np.exp(1j * (0.5 + half_turn))  # over a sector's edge
+    write(tmp_path / "points.csv", x=place.real, y=place.imag, z=3 + 0.4 * 2 * half_turn / curvature)
+    femto(
+        "tpc",
+        "track",
+        "points.csv",
+        "--geometry",
+        root / "examples/tpc/sphenix-like.toml",
+        "-o",
+        "tracks.csv",
+    )
+    (track,) = read(tmp_path / "tracks.csv")
+    assert track["n_clusters"] >= 47
+    assert (track["q_over_pt"], track["tgl"]) == pytest.approx((2.5, 0.4), rel=0.002)
+
+
+@slow
+def test_tracks_are_followed_over_dead_pads(femto, tmp_path, small):
+    sector, row, pad = np.mgrid[:24, 25:55, :48].reshape(3, -1)
+    write(tmp_path / "dead.csv", sector=sector, row=row, pad=pad, correction=0)
+    (tmp_path / "chamber.toml").write_text(small[1].read_text() + '[calibration]\npads = "dead.csv"\n')
+    geometry = ("--geometry", "chamber.toml", "--readout", "triggered")
+    simulate(femto, ("--collisions", 3, "--dndeta", 60), *geometry)
+    result = reconstruct(femto, *geometry, min_rows=45)
+    assert result["findable_primaries"] > 200 and result["efficiency"] > 0.99 and result["clone_rate"] < 0.02
+    # Without merging, only the map can carry a track over the hole.
+    unmerged = ("tpc", "track", "clusters.csv", *small, "--readout", "triggered", "--no-merging")
+    assert femto.json(*unmerged, "--pads", "dead.csv")["tracks"] < 0.8 * femto.json(*unmerged)["tracks"]
+
+
+def test_digits_may_be_in_adc_counts(femto, tmp_path, small):
+    femto("tpc", "simulate", *small, "--dndeta", 10, "--sectors", 2, "-o", "digits.csv")
+    digits = read(tmp_path / "digits.csv")
+    place = {name: digits[name] for name in ("sector", "row", "pad", "time", "particle")}
+    write(tmp_path / "counts.csv", **place, adc=digits["charge4"] / 4)
+    for name in ("digits", "counts"):
+        femto("tpc", "clusterize", f"{name}.csv", *small, "-o", f"{name}-clusters.csv")
+    assert len(read(tmp_path / "counts-clusters.csv")) > 100
+    assert (tmp_path / "counts-clusters.csv").read_text() == (tmp_path / "digits-clusters.csv").read_text()
+    write(tmp_path / "counts.csv", **place, adc=digits["charge4"] / 4 - 80)
+    assert "subtract the pedestal" in femto.error("tpc", "clusterize", "counts.csv", *small)
+
+
+@slow
+def test_calibration_restores_the_resolutions(femto, tmp_path, small):
+    chamber = (*small, "--bz", 10, "--readout", "triggered")
+    sample = ("--collisions", 60, "--dndeta", 300, "--sectors", 2)
+    simulate(femto, sample, *chamber)
+    sound, sound_dedx = reconstruct(femto, *chamber), width(ionisation_of_pions(tmp_path)[0])
+    flaws = (
+        "--gain-spread",
+        0.1,
+        "--distortion-size",
+        1,
+        "--drift-velocity",
+        2.58 * 1.01,
+        "--pads-out",
+        "true.csv",
+    )
+    simulate(femto, (*sample, *flaws), *chamber)
+    assert reconstruct(femto, *chamber)["pt_resolution"] > 5 * sound["pt_resolution"]
+
+    found = femto.json(
+        "tpc", "calibrate", "clusters.csv", *chamber, "--reference", "particles.csv", "-o", "new.toml"
+    )
+    assert found["drift_velocity"] == pytest.approx(2.58 * 1.01, rel=0.002)
+    assert found["gain_spread"] == pytest.approx(0.1, abs=0.02)
+    true, measured = (
+        np.loadtxt(tmp_path / name, delimiter=",", skiprows=1, max_rows=15000)[:, 3]
+        for name in ("true.csv", "new-pads.csv.gz")
+    )
+    assert np.polyfit(np.log(measured), np.log(true), 1)[0] == pytest.approx(1, abs=0.25)
+    mended = reconstruct(femto, "--geometry", "new.toml")
+    assert mended["pt_resolution"] < 1.1 * sound["pt_resolution"]
+    assert width(ionisation_of_pions(tmp_path)[0]) < 1.1 * sound_dedx
+    assert all(pull["width"] < 1.2 * sound["pulls"][name]["width"] for name, pull in mended["pulls"].items())
+
+    # femto's own tracks have the other form of a reference, and agree with the clusters that they came from.
+    again = femto.json(
+        "tpc",
+        "calibrate",
+        "clusters.csv",
+        "--geometry",
+        "new.toml",
+        "--reference",
+        "tracks.csv",
+        "-o",
+        "again.toml",
+    )
+    assert again["matched_tracks"] > 0.9 * found["matched_tracks"]
+    assert again["drift_velocity"] == pytest.approx(found["drift_velocity"], rel=0.001)
+
+
+def test_a_calibration_needs_tracks(femto, tmp_path, small):
+    simulate(femto, ("--dndeta", 10, "--sectors", 2), *small)
+    femto("tpc", "clusterize", "digits.h5", *small, "-o", "clusters.csv")
+    command = ("tpc", "calibrate", "clusters.csv", *small, "-o")
+    assert "a calibration needs 100" in femto.error(*command, "new.toml")
+    assert "must end in .toml" in femto.error(*command, "new.csv")
+    assert "no column 'alpha'" in femto.error(*command, "new.toml", "--reference", "clusters.csv")
+    assert "2 or more nodes" in femto.error(*command, "new.toml", "--nodes-y", 1)
