@@ -1,10 +1,24 @@
-"""Times `femto hgcal reconstruct` on simulated events, against the pile-up."""
+"""Times `femto hgcal reconstruct` on simulated events, against the pile-up, and `femto hgcal showers`."""
 
 import tempfile
 from pathlib import Path
 
 import report
 from report import femto
+
+# The standalone serial CLUE3D on an Ice Lake core, for an event of 11,000 to 12,000 clusters that take part.
+STANDALONE_MS = 25
+
+
+def time_showers(clusters: Path, name: str, standalone_ms: float | None, device: str, rounds: int) -> None:
+    command = ("hgcal", "showers", clusters, "--device", device, "--threads", 1, "--repeat", 5)
+    summary = min((femto(*command) for _ in range(rounds)), key=lambda run: run["compute_seconds"])
+    events = summary["events"]
+    ms = 1000 * summary["compute_seconds"] / events
+    peer = (standalone_ms, f"{standalone_ms / ms:.1f}") if standalone_ms else ("", "")
+    report.row(
+        name, f"{summary['clusters'] // events:,}", f"{summary['showers'] // events:,}", f"{ms:.2f}", *peer
+    )
 
 
 def main() -> None:
@@ -32,9 +46,16 @@ def main() -> None:
                 f"{summary['efficiency']:.3f}",
                 f"{summary['purity']:.3f}",
             )
-    print(
-        f"\nFilling the conditions takes another {summary['stages']['conditions']:.2f} s for each interval."
-    )
+        print(f"\nFilling the conditions takes another {summary['stages']['conditions']:.2f} s an interval.")
+
+        report.heading(
+            "showers of", "clusters", "showers", "ms for an event", report.peer("CLUE3D", False), "ratio"
+        )
+        if options.reference:
+            sample = options.reference / "showers/clue3d/clusters.csv.xz"
+            time_showers(sample, "CMSSW's simulation", STANDALONE_MS, options.device, options.rounds)
+        femto(*command, "-o", Path(folder) / "clusters.h5")
+        time_showers(Path(folder) / "clusters.h5", "pile-up 200", None, options.device, options.rounds)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 #include "bindings/tables.hpp"
+#include "femto/hgcal/cluster_file.hpp"
 #include "femto/hgcal/hit_file.hpp"
 
 namespace femto::python {
@@ -33,6 +34,29 @@ class Hgcal {
     return nb::make_tuple(clusters.release(), hits.release());
   }
 
+  /// `by_region` has three values for each such member of `ShowerConfig` in turn, or none for its default.
+  nb::tuple showers(nb::handle input, std::optional<std::int64_t> run_number, std::optional<int> first_layer,
+                    const std::vector<std::vector<double>>& by_region, bool own_layer_in_density,
+                    bool own_layer_in_links) const {
+    hgcal::ShowerConfig config{.own_layer_in_density = own_layer_in_density,
+                               .own_layer_in_links = own_layer_in_links};
+    for (std::size_t i = 0;
+         auto* values : {&config.density_radius, &config.seeding_distance, &config.outlier_distance,
+                         &config.neighbour_weight, &config.min_density, &config.min_own_share,
+                         &config.layer_reach, &config.min_hits, &config.min_clusters}) {
+      if (const std::vector<double>& given = by_region.at(i++); given.size() == values->size())
+        std::ranges::copy(given, values->begin());
+    }
+    OutputTable found, labels;
+    run([&](Progress& progress) {
+      io::TableWriter shower_writer = found.writer(), label_writer = labels.writer();
+      find_showers(hgcal::ShowerFinder(reconstructor_.device(), config), conditions_.intervals(),
+                   {table_input(input, progress), run_number, first_layer}, &shower_writer, &label_writer,
+                   progress);
+    });
+    return nb::make_tuple(found.release(), labels.release());
+  }
+
  private:
   hgcal::Reconstructor reconstructor_;
   hgcal::RunConditions conditions_;
@@ -46,7 +70,8 @@ void bind_hgcal(nb::module_& module) {
   nb::class_<Hgcal>(module, "Hgcal")
       .def(nb::init<const QueuePool&, const hgcal::Config&, const std::optional<Path>&>())
       .def("simulate", &Hgcal::simulate)
-      .def("reconstruct", &Hgcal::reconstruct);
+      .def("reconstruct", &Hgcal::reconstruct)
+      .def("showers", &Hgcal::showers);
 }
 
 }  // namespace femto::python

@@ -166,6 +166,16 @@ class Hgcal:
         self, events: int, seed: int, pileup: float, particles: int, noise: bool, run: int | None, /
     ) -> _Arrays: ...
     def reconstruct(self, hits: _Input, run: int | None, with_hits: bool, /) -> tuple[_Arrays, _Arrays]: ...
+    def showers(
+        self,
+        clusters: _Input,
+        run: int | None,
+        first_layer: int | None,
+        by_region: list[list[float]],
+        own_layer_in_density: bool,
+        own_layer_in_links: bool,
+        /,
+    ) -> tuple[_Arrays, _Arrays]: ...
 
 class Pflow:
     def __init__(
@@ -207,7 +217,14 @@ class Tpc:
     ) -> None: ...
     def geometry(self) -> tuple[Any, ...]: ...
     def calibrate(
-        self, clusters: Any, reference: Any, file: File, nodes_x: int, nodes_y: int, nodes_z: int, /
+        self,
+        clusters: _Input,
+        reference: _Input | None,
+        file: File,
+        nodes_x: int,
+        nodes_y: int,
+        nodes_z: int,
+        /,
     ) -> dict[str, float]: ...
     def compare_with(self, file: File, /) -> tuple[float, bool]: ...
     def simulate(

@@ -152,6 +152,9 @@ def check_cluster(cluster, h, noise):
     want = [peak["event"], peak["layer"], len(h), energy.sum(), x, y, peak["z"], *time]
     got = [cluster[k] for k in ("event", "layer", "hits", "energy", "x", "y", "z", "time", "time_error")]
     assert got == pytest.approx(want, rel=1e-6, abs=1e-5)
+    tile = field(h["detid"], 28, 4)[0] == 10
+    radius = h["x"].std() + h["y"].std() if len(h) > 1 else 2 * np.hypot(x, y) * np.radians(1.25)
+    assert (cluster["tile"], cluster["radius"]) == pytest.approx((int(tile), tile * radius), abs=1e-4)
 
 
 def test_every_column_of_simulated_events(femto, reconstruct, tmp_path, root, table):
@@ -339,7 +342,7 @@ def test_no_hits_give_no_clusters(femto, tmp_path):
     femto("hgcal", "reconstruct", "raw.csv", "-o", "out.csv")
     assert (
         tmp_path / "out.csv"
-    ).read_text() == "event,layer,cluster,seed,hits,energy,x,y,z,time,time_error\n"
+    ).read_text() == "event,layer,cluster,seed,hits,energy,x,y,z,time,time_error,tile,radius\n"
 
 
 @pytest.mark.parametrize("page", ["clue", "hgcal"])

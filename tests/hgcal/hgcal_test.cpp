@@ -117,6 +117,23 @@ TEST_P(Hgcal, ResultsDependOnNeitherBackEndNorThreadsNorOtherEvents) {
   EXPECT_THAT(got.clusters.x, testing::Pointwise(testing::FloatNear(1e-4), want.clusters.x));
 }
 
+TEST_P(Hgcal, CalibratedHitsGiveTheClustersOfRawOnes) {
+  const SimulatedHits raw = Simulator(constants, {.pileup = 10, .particles = 30, .noise = false})(0);
+  const Event want = reconstruct(raw.raw());
+  const Hits& hits = want.hits;
+  ASSERT_GT(std::ranges::count(want.clusters.tile, 1), 5);
+  RawHits given{.detid = raw.detid, .energy = hits.energy, .time = hits.time};
+  for (int with_positions = 0; with_positions < 2;
+       ++with_positions, given.x = hits.x, given.y = hits.y, given.z = hits.z) {
+    const Event got = reconstruct(given);
+    EXPECT_EQ(got.hits.sigma, hits.sigma);
+    EXPECT_EQ(got.clusters.seed, want.clusters.seed);
+    EXPECT_EQ(got.clusters.plane, want.clusters.plane);
+    EXPECT_EQ(got.clusters.time, want.clusters.time);
+    EXPECT_THAT(got.hits.density, testing::Pointwise(testing::FloatNear(1e-4), hits.density));
+  }
+}
+
 TEST_P(Hgcal, OnlyCountsCrossToTheHostBetweenStages) {
   OwnedHits hits;
   for (const std::uint32_t bits : Geometry::cell_bits(2))

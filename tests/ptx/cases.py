@@ -14,6 +14,8 @@ TESTS = [
     ("clue", "Clue.MatchesBruteForce"),
     ("hgcal", "Hgcal.UnknownChannelsAreNamed"),
     ("hgcal", "Hgcal.NoHitsGiveNoClusters"),
+    ("hgcal", "Hgcal.CalibratedHits*"),
+    ("hgcal", "Clue3d.*"),
     ("pflow", "ParticleFlow.*MatchThePlainVersion"),
     ("pflow", "ParticleFlow.FewSeeds*"),
     ("pflow", "ParticleFlow.BitsDoNotDepend*"),

@@ -21,6 +21,7 @@ RUNS = {
     "hgcal": [
         "hgcal simulate --events 5 --no-noise -o hits.csv.zst",
         "hgcal reconstruct hits.csv.zst -o clusters.csv --hits-out points.csv",
+        "hgcal showers clusters.csv -o showers.csv",
         "clue clusters.csv --coords x,y --by event --density-radius 5 --min-density 1 -o a.csv",
     ],
     "pflow": [

@@ -5,6 +5,7 @@ from femto.plot.cc import convergence, equation_of_state
 from femto.plot.chamber import dedx, tpc
 from femto.plot.events import distributions, histogram
 from femto.plot.scans import cross_sections
+from femto.plot.tracksters import showers
 
 __all__ = [
     "clusters",
@@ -16,5 +17,6 @@ __all__ = [
     "hgcal",
     "histogram",
     "pflow",
+    "showers",
     "tpc",
 ]

@@ -23,6 +23,8 @@ FILE is recognised by its contents:
   events (.lhe)                       distributions, with error bars
   generate's --scan-table             the cross section against the scanned parameters
   hgcal's clusters or --hits-out      the showers from the side, and one layer
+  hgcal's clusters, with --labels     those clusters in three dimensions, by shower
+  hgcal's showers                     their axes in three dimensions
   pflow's clusters or --merged        the clusters in eta and phi
   clue's input, with --labels         the points by cluster
   TPC digits, clusters or .ftf        an event display; its tracks are found anew
@@ -48,7 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, help="a .png, .pdf or .svg file (default: FILE's name with .png, here)")
     add("--event", type=int, help="which event of a table (default: the first)")
     add("--layer", type=int, help="which layer (default: that with the most energy)")
-    add("--labels", type=Path, help="the output of 'femto clue' for the points in FILE")
+    add("--labels", type=Path, help="the output of 'femto clue', or the labels of 'femto hgcal showers'")
     add("--coords", help="the two coordinates of those points to show, as x,y")
     add("--bins", type=int, help="of each histogram (default: up to 30)")
     add("--title", help="replaces the picture's own")
@@ -91,6 +93,10 @@ def _draw(flags: argparse.Namespace) -> Figure:
         return plot.equation_of_state(file)
     if {"iteration", "energy", "residual"} <= names:
         return plot.convergence(file)
+    if {"trackster", "axis_z"} <= names:
+        return plot.showers(file, event=flags.event)
+    if flags.labels and "trackster" in _core.column_names(rereadable(flags.labels)):
+        return plot.showers(file, read_table(flags.labels, ["trackster"]).trackster, event=flags.event)
     if flags.labels:
         labels = read_table(flags.labels, ["cluster"]).cluster
         return plot.clusters(file, labels, coords=flags.coords, event=flags.event, layer=flags.layer)
@@ -136,6 +142,7 @@ def _history_in(file: File, log: str) -> Table:
 def _advice(names: set[str]) -> str:
     for columns, advice in [
         ({"detid", "counts"}, "these are raw hits; draw the output of 'femto hgcal reconstruct'"),
+        ({"rho", "trackster"}, "these are labels; name the clusters as FILE, and this file with --labels"),
         ({"ieta", "energy"}, "these are hits; draw the output of 'femto pflow'"),
         ({"q_over_pt"}, "these are tracks; draw the clusters that they came from"),
         ({"rho", "cluster"}, "these are labels; name the points as FILE, and this file with --labels"),

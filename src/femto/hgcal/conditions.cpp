@@ -23,6 +23,9 @@ std::vector<LayerConstants> layer_table(const Constants& constants, const Geomet
       const double factor = constants.correction(layer, sensor) / constants.correction_em[sensor];
       entry.seed_noise_factor[sensor] = sensor == tile_sensor ? 1 : static_cast<float>(factor);
     }
+    entry.placement = constants.placement(layer);
+    entry.z_scintillator = static_cast<float>(
+        constants.z_scintillator[layer] > 0 ? constants.z_scintillator[layer] : constants.z_silicon[layer]);
     entry.ring_first = std::max(1, static_cast<int>(constants.ring_first[layer]));
     entry.ring_last = static_cast<int>(constants.ring_last[layer]);
     if (entry.ring_last > 0) entry.first_ring_radius = constants.tile_radius(layer, entry.ring_first);

@@ -22,7 +22,6 @@ namespace {
 
 using C = Constants;
 constexpr std::int64_t format_version = 1;
-constexpr int most_layers = 31;  // in either section, by the bits of an identifier
 
 struct Key {
   std::string_view name;
@@ -38,29 +37,31 @@ struct Key {
   }
 };
 
-constexpr Key keys[] = {{"adc_step", &C::adc_step},
-                        {"tdc_step", &C::tdc_step},
-                        {"tdc_onset", &C::tdc_onset},
-                        {"charge_per_mip", &C::charge_per_mip, 1e-3},
-                        {"noise", &C::noise, 1e-3},  // every cut is a multiple of it
-                        {"collection_efficiency", &C::collection_efficiency, 1e-3},
-                        {"correction_em", &C::correction_em, 1e-3},
-                        {"correction_hadronic", &C::correction_hadronic, 1e-3},
-                        {"toa_step_ns", &C::toa_step_ns},
-                        {"wafer_width", &C::wafer_width, 1},
-                        {"wafer_pitch", &C::wafer_pitch, 1},
-                        {"ring_radius", &C::ring_radius, 1},
-                        {"em_layers", &C::em_layers, 1, most_layers, true},
-                        {"dedx_mev", &C::dedx_mev},
-                        {"z_silicon", &C::z_silicon, 1},
-                        {"z_scintillator", &C::z_scintillator, 0},
-                        {"r_min", &C::r_min, 0},
-                        {"r_max", &C::r_max, 0},
-                        {"r_120", &C::r_120, 0},
-                        {"r_200", &C::r_200, 0},
-                        {"ring_first", &C::ring_first, 0, 255, true},
-                        {"ring_last", &C::ring_last, 0, 255, true},
-                        {"first_ring_radius", &C::first_ring_radius, 0}};
+constexpr Key condition_keys[] = {{"adc_step", &C::adc_step},
+                                  {"tdc_step", &C::tdc_step},
+                                  {"tdc_onset", &C::tdc_onset},
+                                  {"charge_per_mip", &C::charge_per_mip, 1e-3},
+                                  {"noise", &C::noise, 1e-3},  // every cut is a multiple of it
+                                  {"collection_efficiency", &C::collection_efficiency, 1e-3},
+                                  {"correction_em", &C::correction_em, 1e-3},
+                                  {"correction_hadronic", &C::correction_hadronic, 1e-3},
+                                  {"toa_step_ns", &C::toa_step_ns},
+                                  {"wafer_width", &C::wafer_width, 1},
+                                  {"wafer_pitch", &C::wafer_pitch, 1},
+                                  {"ring_radius", &C::ring_radius, 1},
+                                  {"em_layers", &C::em_layers, 1, most_section_layers, true},
+                                  {"dedx_mev", &C::dedx_mev},
+                                  {"z_silicon", &C::z_silicon, 1},
+                                  {"z_scintillator", &C::z_scintillator, 0},
+                                  {"r_min", &C::r_min, 0},
+                                  {"r_max", &C::r_max, 0},
+                                  {"r_120", &C::r_120, 0},
+                                  {"r_200", &C::r_200, 0},
+                                  {"ring_first", &C::ring_first, 0, 255, true},
+                                  {"ring_last", &C::ring_last, 0, 255, true},
+                                  {"first_ring_radius", &C::first_ring_radius, 0},
+                                  {"rotation_deg", &C::rotation_deg, -180, 180},
+                                  {"shift_y", &C::shift_y, -100, 100}};
 
 double number(const Key& key, const toml::node& node) {
   const auto value = node.is_number() ? node.value<double>() : std::nullopt;
@@ -171,17 +172,17 @@ class ConditionsFile {
     if (table.contains("ring_radius") || table.contains("ring_first")) constants.first_ring_radius.clear();
     for (const auto& [name, node] : table) {
       if (std::ranges::count(known, name.str()) > 0) continue;
-      const Key* const key = std::ranges::find(keys, name.str(), &Key::name);
+      const Key* const key = std::ranges::find(condition_keys, name.str(), &Key::name);
       const toml::node& value = node;
       try {
-        if (key != std::end(keys)) {
+        if (key != std::end(condition_keys)) {
           std::visit([&](auto member) { assign(*key, value, constants.*member); }, key->member);
         } else if (name == "channels") {
           if (!node.is_string()) throw InputError("channels needs the name of a table file");
           constants.channels =
               read_channels(std::filesystem::path(name_).parent_path() / node.as_string()->get());
         } else {
-          for (const Key& other : keys) known.emplace_back(other.name);
+          for (const Key& other : condition_keys) known.emplace_back(other.name);
           throw InputError("unknown key " + quote(name.str()) + suggest(name.str(), known));
         }
       } catch (const InputError& error) {
@@ -204,7 +205,7 @@ const Constants& Constants::built_in() {
 }
 
 void Constants::check() const {
-  for (const Key& key : keys) {
+  for (const Key& key : condition_keys) {
     std::visit(
         [&]<class T>(T C::* member) {
           if constexpr (std::is_arithmetic_v<T>) {
@@ -212,8 +213,9 @@ void Constants::check() const {
           } else {
             const T& values = this->*member;
             for (const double value : values) key.check(value);
-            const bool any_length =
-                key.name == "ring_radius" || (key.name == "first_ring_radius" && values.empty());
+            const bool is_optional =
+                key.name == "first_ring_radius" || key.name == "rotation_deg" || key.name == "shift_y";
+            const bool any_length = key.name == "ring_radius" || (is_optional && values.empty());
             if (std::is_same_v<T, ByLayer> && !any_length && values.size() != dedx_mev.size())
               throw InputError(
                   fmt::format("{} has {} layers, but dedx_mev has {}", key.name, values.size(), layers()));
@@ -221,7 +223,7 @@ void Constants::check() const {
         },
         key.member);
   }
-  if (layers() < em_layers || layers() > em_layers + most_layers)
+  if (layers() < em_layers || layers() > em_layers + most_section_layers)
     throw InputError(fmt::format("{} layers do not fit em_layers = {}", layers(), em_layers));
   if (wafer_width > wafer_pitch) throw InputError("wafer_width is above wafer_pitch");
   if (std::ranges::adjacent_find(ring_radius, std::greater_equal{}) != ring_radius.end())
@@ -248,8 +250,15 @@ void Constants::check() const {
 }
 
 double Constants::z(DetId id) const {
-  const double distance = (id.is_tile() ? z_scintillator : z_silicon).at(id.layer(em_layers, layers()));
+  const int layer = id.layer(em_layers, layers());
+  const double distance =
+      (id.is_tile() && z_scintillator.at(layer) > 0 ? z_scintillator : z_silicon).at(layer);
   return id.is_at_minus_z() ? -distance : distance;
+}
+
+LayerPlacement Constants::placement(int layer) const {
+  const double angle = rotation_deg.empty() ? 0 : rotation_deg[layer] * std::numbers::pi / 180;
+  return {shift_y.empty() ? 0 : shift_y[layer], std::cos(angle), std::sin(angle)};
 }
 
 double Constants::tile_radius(int layer, int ring) const {

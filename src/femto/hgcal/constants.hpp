@@ -12,6 +12,9 @@
 
 namespace femto::hgcal {
 
+/// A hit or cluster that is further from its layer in z is of another design.
+inline constexpr double same_layer_cm = 1;
+
 /// Corrections to single channels.
 struct ChannelFactors {
   std::vector<std::uint32_t> detid;
@@ -34,7 +37,7 @@ struct Constants {
   int em_layers;
   ByLayer dedx_mev, z_silicon, z_scintillator, r_min, r_max, r_120, r_200, ring_first, ring_last;
   ChannelFactors channels;
-  ByLayer first_ring_radius;  ///< may be empty
+  ByLayer first_ring_radius, rotation_deg, shift_y;  ///< may be empty
 
   /// The 50-layer design.
   static const Constants& built_in();
@@ -43,12 +46,8 @@ struct Constants {
   void check() const;
 
   int layers() const { return static_cast<int>(dedx_mev.size()); }
-  /// Layers at -z come first. -1 if the identifier has no layer here.
-  int plane(DetId id) const {
-    const int layer = id.layer(em_layers, layers());
-    return layer < 0 || id.is_at_minus_z() ? layer : layer + layers();
-  }
   double z(DetId id) const;
+  LayerPlacement placement(int layer) const;
   /// Rings count from 1.
   double tile_radius(int layer, int ring) const;
 

@@ -14,6 +14,8 @@ inline constexpr int tile_sensor = 3;
 inline constexpr int sensor_count = 4;
 inline constexpr int tiles_per_ring = 288;
 inline constexpr int max_wafer_index = 15;
+/// In either section, by the bits of an identifier.
+inline constexpr int most_section_layers = 31;
 
 struct DetId {
   enum Detector : std::uint32_t { em_silicon = 8, hadronic_silicon = 9, scintillator = 10 };
@@ -82,7 +84,19 @@ struct Point {
   double y;
 };
 
-/// Positions at +z; at -z, x changes sign.
+/// How a layer's wafers are shifted, and then turned about the beam.
+struct LayerPlacement {
+  double shift_y = 0, cos = 1, sin = 0;
+
+  FEMTO_INLINE Point place(Point point) const {
+    return {point.x * cos - (point.y + shift_y) * sin, (point.y + shift_y) * cos + point.x * sin};
+  }
+  FEMTO_INLINE Point undo(Point point) const {
+    return {point.x * cos + point.y * sin, point.y * cos - point.x * sin - shift_y};
+  }
+};
+
+/// Positions at +z, before the layer's placement; at -z, x changes sign after it.
 struct WaferLattice {
   static constexpr double sine_60 = std::numbers::sqrt3 / 2;
 

@@ -33,6 +33,7 @@ Geometry::Geometry(const Constants& constants)
   constants.check();
   wafer_slots_.resize(wafer_slot(constants.layers(), -max_wafer_index, -max_wafer_index));
   for (int layer = 0; layer < constants.layers(); ++layer) {
+    placements_.push_back(constants.placement(layer));
     for (int u = -max_wafer_index; u <= max_wafer_index; ++u) {
       for (int v = -max_wafer_index; v <= max_wafer_index; ++v) add_wafer(layer, u, v);
     }
@@ -44,7 +45,7 @@ Geometry::Geometry(const Constants& constants)
 }
 
 void Geometry::add_wafer(int layer, int u, int v) {
-  const double r = radius(lattice_.wafer_centre(u, v));
+  const double r = radius(placements_[layer].place(lattice_.wafer_centre(u, v)));
   if (r > constants_.r_max[layer] + lattice_.width || r < constants_.r_min[layer] - lattice_.width) return;
   const int sensor = r < constants_.r_120[layer] ? 0 : r < constants_.r_200[layer] ? 1 : 2;
   const DetId id = DetId::of_wafer(constants_.em_layers, layer, sensor, u, v);
@@ -73,7 +74,7 @@ std::span<const std::uint16_t> Geometry::cell_bits(int sensor) {
 bool Geometry::is_within_limits(DetId id) const {
   if (id.is_tile()) return true;
   const int layer = id.layer(constants_.em_layers, constants_.layers());
-  const double r = radius(lattice_.cell_centre(id));
+  const double r = radius(placements_[layer].place(lattice_.cell_centre(id)));
   return r >= constants_.r_min[layer] && r <= constants_.r_max[layer];
 }
 
@@ -97,7 +98,7 @@ std::optional<DetId> Geometry::cell_at(int layer, Point point) const {
 std::optional<DetId> Geometry::channel_at(int layer, Point point) const {
   const double r = radius(point);
   if (!(r < 1e6)) return std::nullopt;
-  if (const auto cell = cell_at(layer, point)) return cell;
+  if (const auto cell = cell_at(layer, placements_[layer].undo(point))) return cell;
   if (constants_.ring_first[layer] == 0) return std::nullopt;
   // Tiles are square, so a ring is as deep as a tile is wide.
   constexpr double tile_angle = 2 * std::numbers::pi / tiles_per_ring;

@@ -46,6 +46,7 @@ class Geometry {
 
   const Constants& constants_;
   WaferLattice lattice_;
+  std::vector<LayerPlacement> placements_;
   std::vector<Module> modules_;
   std::vector<Module> wafer_slots_;
   std::uint32_t channels_ = 0;

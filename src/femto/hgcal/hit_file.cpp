@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "femto/io/event_loop.hpp"
 
 namespace femto::hgcal {
@@ -21,7 +23,10 @@ class ReconstructionRun {
         has_run_(reader_.has("run")),
         clusters_(clusters, {.run = has_run_, .event = true}),
         hits_(hits, {.run = has_run_, .event = true}) {
-    reader_.bind(raw_.schema(file.use_truth));
+    const bool is_calibrated = !reader_.has("counts") && !reader_.has("tdc");
+    reader_.bind(raw_.schema(is_calibrated, file.use_truth));
+    if (is_calibrated && (reader_.has("x") || reader_.has("y") || reader_.has("z")))
+      reader_.header().require("x"), reader_.header().require("y");
     if (file.use_truth && reader_.has("particle")) report_.truth.emplace();
     if (has_run_ && file.run && file.insists_on_run)
       reader_.fail_at_header("the file has a column 'run', so --run cannot be given");
@@ -57,20 +62,37 @@ class ReconstructionRun {
     std::vector<RawHits> raw;
     for (const TableEvent& event : events)
       raw.push_back({rows_of(raw_.detid, event), rows_of(raw_.tdc, event), rows_of(raw_.counts, event),
-                     rows_of(raw_.toa, event)});
-    const Reconstruction result =
-        reconstructor_(*conditions_for(events[0]), raw,
-                       hits_.is_wanted() || report_.truth ? Output::clusters_and_hits : Output::clusters);
+                     rows_of(raw_.toa, event), rows_of(raw_.energy, event), rows_of(raw_.time, event),
+                     rows_of(raw_.x, event), rows_of(raw_.y, event), rows_of(raw_.z, event)});
+    const std::shared_ptr<const Conditions> conditions = conditions_for(events[0]);
+    const Reconstruction result = reconstructor_(
+        *conditions, raw, hits_.is_wanted() || report_.truth ? Output::clusters_and_hits : Output::clusters);
     report_.stages.add(result.stages);
     for (std::size_t i = 0; i < events.size(); ++i) {
       const Event& event = result.events[i];
       write(events[i], raw[i], event);
+      compare_layers(conditions->constants(), raw[i]);
       if (report_.truth) report_.truth->add(event, rows_of(raw_.particle, events[i]));
       ++report_.events;
       report_.hits += raw[i].detid.size();
       report_.selected_hits += event.selected_hits;
       report_.clusters += event.clusters.seed.size();
       for (const float energy : event.clusters.energy) report_.energy += energy;
+    }
+  }
+
+  /// The noise and the layers' numbers come from the conditions, also where the positions do not.
+  void compare_layers(const Constants& constants, const RawHits& raw) {
+    for (std::size_t row = 0; row < raw.z.size() && !has_warned_; ++row) {
+      const DetId id{raw.detid[row]};
+      has_warned_ = id.layer(constants.em_layers, constants.layers()) < 0 ||
+                    std::abs(constants.z(id) - raw.z[row]) > same_layer_cm;
+      if (!has_warned_) continue;
+      reader_.progress().warn(fmt::format(
+          "these hits are of another design than the {} layers of the conditions, whose noise and numbering "
+          "they get (DetId {} "
+          "has z = {:.1f} cm); for their own, give conditions such as examples/hgcal/47-layers.toml",
+          constants.layers(), id.bits, raw.z[row]));
     }
   }
 
@@ -86,7 +108,9 @@ class ReconstructionRun {
                            {"y", clusters.y},
                            {"z", clusters.z},
                            {"time", clusters.time},
-                           {"time_error", clusters.time_error}});
+                           {"time_error", clusters.time_error},
+                           {"tile", clusters.tile},
+                           {"radius", clusters.radius}});
     }
     if (hits_.is_wanted()) {
       const Hits& hits = event.hits;
@@ -111,7 +135,7 @@ class ReconstructionRun {
   RunConditions& conditions_;
   const HitFile& file_;
   io::TableReader reader_;
-  bool has_run_;
+  bool has_run_, has_warned_ = false;
   io::EventWriter clusters_, hits_;
   HitColumns raw_;
   FileReport report_;
@@ -119,13 +143,22 @@ class ReconstructionRun {
 
 }  // namespace
 
-io::Schema HitColumns::schema(bool with_truth) {
+io::Schema HitColumns::schema(bool is_calibrated, bool with_truth) {
   using enum io::Need;
   io::Schema fields = {
-      {"detid", &detid, needed, "the cell's DetId, once in an event", "", "detid rawid cellid"},
-      {"tdc", &tdc, needed, "1 for a time over threshold, 0 for the ADC"},
-      {"counts", &counts, needed, "of that converter, up to 65535"},
-      {"toa", &toa, optional, "the time of arrival, negative for none", "steps of toa_step_ns"}};
+      {"detid", &detid, needed, "the cell's DetId, once in an event", "", "detid rawid cellid"}};
+  if (is_calibrated) {
+    fields.insert(fields.end(), {{"energy", &energy, needed, "of the hit", "GeV", "e"},
+                                 {"time", &time, optional, "negative for none", "ns", "t"},
+                                 {"x", &x, optional, "with y, in place of the geometry's", "cm"},
+                                 {"y", &y, optional, "likewise", "cm"},
+                                 {"z", &z, optional, "likewise", "cm"}});
+  } else {
+    fields.insert(fields.end(), {{"tdc", &tdc, needed, "1 for a time over threshold, 0 for the ADC"},
+                                 {"counts", &counts, needed, "of that converter, up to 65535"},
+                                 {"toa", &toa, optional, "the time of arrival, negative for none",
+                                  "steps of toa_step_ns"}});
+  }
   if (with_truth) fields.push_back({"particle", &particle, optional, "a simulation's truth, -1 for noise"});
   return fields;
 }

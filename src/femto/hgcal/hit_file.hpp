@@ -17,8 +17,9 @@ struct HitColumns {
   std::vector<std::uint8_t> tdc;
   std::vector<std::uint16_t> counts;
   std::vector<std::int32_t> toa, particle;
+  std::vector<float> energy, time, x, y, z;
 
-  io::Schema schema(bool with_truth = true);
+  io::Schema schema(bool is_calibrated, bool with_truth = true);
 };
 
 struct HitFile {

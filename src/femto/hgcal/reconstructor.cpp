@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -56,6 +57,20 @@ std::optional<std::uint32_t> first_repeat(std::span<const std::uint32_t> detid,
   return std::nullopt;
 }
 
+/// What is wrong with a hit's values, or null.
+const char* fault_in(const RawHits& raw, std::size_t row) {
+  constexpr float farthest = 1000, most_energy = 1e9;  // cm, GeV
+  if (raw.energy.empty()) return raw.tdc[row] > 1 ? "tdc must be 0 or 1" : nullptr;
+  if (!(std::abs(raw.energy[row]) <= most_energy) || (!raw.time.empty() && !std::isfinite(raw.time[row])))
+    return "a hit's energy must be within 1e9 GeV, and its time finite";
+  for (const auto& axis : {raw.x, raw.y, raw.z}) {
+    if (!axis.empty() && !(std::abs(axis[row]) < farthest))
+      return "this hit is more than 10 m from the centre; positions are in cm";
+  }
+  const bool is_across = !raw.z.empty() && (raw.z[row] < 0) != DetId{raw.detid[row]}.is_at_minus_z();
+  return is_across ? "this hit's z is in the other endcap than its DetId" : nullptr;
+}
+
 class EventRun {
  public:
   EventRun(const Conditions& conditions, const Config& config, const RawHits& raw, Output output,
@@ -64,24 +79,28 @@ class EventRun {
         config_(config),
         raw_(raw),
         wants_hits_(output == Output::clusters_and_hits),
-        event_(event) {}
+        event_(event),
+        layers_(raw.z.empty() ? conditions.constants().layers()
+                              : conditions.constants().em_layers + most_section_layers) {}
 
   std::vector<Part> parts;
   std::optional<RowError> fault;
 
   /// Orders the rows by subdetector and plane, and cuts them into parts of about `part_hits`.
   void split(std::size_t part_hits) {
-    const Constants& constants = conditions_.constants();
-    const int planes = 2 * constants.layers();
+    const int planes = 2 * layers_;
     const std::size_t count = raw_.detid.size();
     std::vector<std::uint8_t> bucket(count);
     std::vector<std::uint32_t> start(2 * planes + 2);
     for (std::size_t row = 0; row < count; ++row) {
       const DetId id{raw_.detid[row]};
-      const int plane = constants.plane(id);
-      if (!fault && (plane < 0 || raw_.tdc[row] > 1))
-        fault.emplace(row, plane < 0 ? describe_unknown(id) : "tdc must be 0 or 1");
-      bucket[row] = plane < 0 ? 2 * planes : plane + (id.is_tile() ? planes : 0);
+      const int plane = ordered_plane(id);
+      if (!fault && plane < 0) fault.emplace(row, describe_unknown(id));
+      if (const char* cause = fault ? nullptr : fault_in(raw_, row)) fault.emplace(row, cause);
+      // Values that are at fault must not reach a kernel.
+      bucket[row] = plane < 0 || (fault && fault_in(raw_, row) != nullptr)
+                        ? 2 * planes
+                        : plane + (id.is_tile() ? planes : 0);
       ++start[bucket[row] + 1];
     }
     std::partial_sum(start.begin(), start.end(), start.begin());
@@ -121,7 +140,11 @@ class EventRun {
     const auto tdc = upload_rows(queue, raw_.tdc, part.rows);
     const auto counts = upload_rows(queue, raw_.counts, part.rows);
     const auto toa = upload_rows(queue, raw_.toa, part.rows);
-    const RawColumns raw{detid, tdc, counts, toa};
+    const auto energy = upload_rows(queue, raw_.energy, part.rows),
+               time = upload_rows(queue, raw_.time, part.rows);
+    const auto x = upload_rows(queue, raw_.x, part.rows), y = upload_rows(queue, raw_.y, part.rows),
+               z = upload_rows(queue, raw_.z, part.rows);
+    const RawColumns raw{detid, tdc, counts, toa, energy, time, x, y, z};
     lap("transfer");
     Table<CalibratedColumns> hits;
     try {
@@ -160,7 +183,7 @@ class EventRun {
     for (std::uint32_t p = 0; p < parts.size(); ++p) {
       const Clusters& clusters = parts[p].clusters;
       for (std::uint32_t c = 0; c < clusters.seed.size(); ++c)
-        entries.push_back({clusters.plane[c], clusters.seed[c], p, c});
+        entries.push_back({ordered_plane({raw_.detid[clusters.seed[c]]}), clusters.seed[c], p, c});
       if (parts[p].region.subdetector == Subdetector::silicon) silicon = entries.size();
       parts[p].number_in_event.resize(wants_hits_ ? clusters.seed.size() : 0);
       event_.selected_hits += parts[p].selected_hits;
@@ -172,7 +195,7 @@ class EventRun {
         (((event_.clusters.*columns)[c] = (parts[entries[c].part].clusters.*columns)[entries[c].place]), ...);
     };
     collect(&Clusters::plane, &Clusters::seed, &Clusters::hits, &Clusters::energy, &Clusters::x, &Clusters::y,
-            &Clusters::z, &Clusters::time, &Clusters::time_error);
+            &Clusters::z, &Clusters::time, &Clusters::time_error, &Clusters::tile, &Clusters::radius);
     if (!wants_hits_) return;
     for (std::int32_t number = 0; const Entry& entry : entries)
       parts[entry.part].number_in_event[entry.place] = number++;
@@ -195,7 +218,10 @@ class EventRun {
           queue.download(from.y),
           std::vector<float>(from.seed.size()),
           queue.download(from.time),
-          queue.download(from.time_error)};
+          queue.download(from.time_error),
+          std::vector<std::uint8_t>(from.seed.size(),
+                                    part.region.subdetector == Subdetector::scintillator ? 1 : 0),
+          queue.download(from.radius)};
     for (std::size_t c = 0; c < to.seed.size(); ++c) {
       to.seed[c] = part.rows[to.seed[c]];
       place(to.seed[c], to.plane[c], to.z[c]);
@@ -225,8 +251,16 @@ class EventRun {
   }
 
   void place(std::uint32_t row, std::int32_t& plane, float& z) const {
-    plane = conditions_.constants().plane({raw_.detid[row]});
-    z = static_cast<float>(conditions_.constants().z({raw_.detid[row]}));
+    const Constants& constants = conditions_.constants();
+    const DetId id{raw_.detid[row]};
+    plane = id.layer(constants.em_layers, layers_) + (id.is_at_minus_z() ? 0 : constants.layers());
+    z = raw_.z.empty() ? static_cast<float>(constants.z(id)) : raw_.z[row];
+  }
+
+  /// With room for all `layers_` at -z; -1 if there is none.
+  int ordered_plane(DetId id) const {
+    const int layer = id.layer(conditions_.constants().em_layers, layers_);
+    return layer < 0 || id.is_at_minus_z() ? layer : layer + layers_;
   }
 
   const Conditions& conditions_;
@@ -234,6 +268,7 @@ class EventRun {
   const RawHits& raw_;
   bool wants_hits_;
   Event& event_;
+  int layers_;  // that a hit may be in
   std::vector<std::uint32_t> order_;
 };
 
@@ -241,8 +276,15 @@ void check_shape(const RawHits& raw) {
   const std::size_t count = raw.detid.size();
   if (count > std::numeric_limits<std::int32_t>::max())
     throw InputError("more than 2^31 - 1 hits in one event");
-  if (raw.tdc.size() != count || raw.counts.size() != count || (!raw.toa.empty() && raw.toa.size() != count))
+  const auto fits = [count](const auto&... column) {
+    return ((column.empty() || column.size() == count) && ...);
+  };
+  if (!fits(raw.tdc, raw.counts, raw.toa, raw.energy, raw.time, raw.x, raw.y, raw.z) ||
+      raw.tdc.size() != raw.counts.size() || raw.x.size() != raw.y.size())
     throw InputError("the hits' arrays differ in length");
+  if (raw.counts.size() + raw.energy.size() != count) throw InputError("hits have either counts or energies");
+  if (raw.x.size() > raw.energy.size() || raw.z.size() > raw.x.size())
+    throw InputError("only calibrated hits may have x and y, and z only with those");
 }
 
 }  // namespace

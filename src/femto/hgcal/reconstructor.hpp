@@ -15,7 +15,7 @@ struct Reconstruction {
   StageTimes stages;
 };
 
-/// Turns raw hits into layer clusters, as docs/hgcal.md defines.
+/// Turns raw or calibrated hits into layer clusters, as docs/hgcal.md defines.
 class Reconstructor {
  public:
   /// Throws `InputError` for a setting outside its range.

@@ -77,8 +77,14 @@ Table<CalibratedColumns> calibrate(Queue& queue, const Config& config, const Con
   const auto fetched = queue.allocate<Channel>(count);
   queue.launch(count, LocateChannels{conditions.view(), raw.detid, index});
   queue.launch(count, FetchChannels{conditions.view().channels, index, fetched});
-  queue.launch(count, Calibrate{conditions.view(), raw, index, fetched, static_cast<float>(config.noise_cut),
-                                *hits, unknown_from_end});
+  const auto noise_cut = static_cast<float>(config.noise_cut);
+  if (raw.energy.empty()) {
+    queue.launch(count,
+                 Calibrate{conditions.view(), raw, index, fetched, noise_cut, *hits, unknown_from_end});
+  } else {
+    queue.launch(count,
+                 TakeCalibrated{conditions.view(), raw, index, fetched, noise_cut, *hits, unknown_from_end});
+  }
   if (const std::uint32_t from_end = download_one(queue, unknown_from_end, 0))
     throw RowError(count - from_end, describe_unknown({download_one(queue, raw.detid, count - from_end)}));
   return hits;
@@ -88,8 +94,8 @@ Selection select_hits(Queue& queue, const Conditions& conditions, Region region,
                       const CalibratedColumns& hits) {
   Selection selection{compute::compact(queue, hits.is_selected), {}};
   selection.hits = {queue, selection.rows.size()};
-  queue.launch(selection.rows.size(), SelectHits{conditions.view(), raw.detid, hits, selection.rows,
-                                                 region.first_plane, *selection.hits});
+  queue.launch(selection.rows.size(),
+               SelectHits{conditions.view(), raw, hits, selection.rows, region.first_plane, *selection.hits});
   return selection;
 }
 

@@ -13,7 +13,8 @@ using compute::Buffer;
 using compute::Queue;
 using compute::Table;
 
-/// Consecutive planes of one subdetector in one event. The hits must be in them, ordered by plane.
+/// Consecutive planes of one subdetector in one event. The hits must be in them, ordered by plane. Those at
+/// +z start at `RawColumns::layers`.
 struct Region {
   Subdetector subdetector;
   int first_plane;

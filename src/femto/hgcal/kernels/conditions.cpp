@@ -22,10 +22,11 @@ FEMTO_DEVICE void FillChannels::operator()(compute::Group group) const {
   const Channel shared = conditions.work_out(first);
   const Point centre = conditions.lattice.wafer_centre(first.wafer_u(), first.wafer_v());
   const WaferLattice lattice = conditions.lattice;
+  const LayerPlacement placement = conditions.layers[conditions.layer(first)].placement;
   const Span<Channel> own = channels.slice(start, cells.size());
   group.for_each(cells.size(), [&](std::size_t i) {
-    const Point point =
-        lattice.cell_centre(centre, first.sensor(), DetId{cells[i]}.cell_u(), DetId{cells[i]}.cell_v());
+    const Point point = placement.place(
+        lattice.cell_centre(centre, first.sensor(), DetId{cells[i]}.cell_u(), DetId{cells[i]}.cell_v()));
     own[i] = {static_cast<float>(minus_z ? 0 - point.x : point.x), static_cast<float>(point.y),
               shared.gev_per_charge, shared.noise_gev};
   });

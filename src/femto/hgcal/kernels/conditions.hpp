@@ -24,6 +24,8 @@ struct LayerConstants {
   std::int32_t ring_last;  ///< below the first if there are none
   std::uint32_t first_tile;
   double first_ring_radius;
+  LayerPlacement placement;
+  float z_scintillator;
 };
 
 struct Electronics {
@@ -86,7 +88,7 @@ struct ConditionsView {
           id.ring() == constants.ring_first ? constants.first_ring_radius : ring_radius[id.ring() - 1];
       point = {r * direction.x, r * direction.y};
     } else {
-      point = lattice.cell_centre(id);
+      point = constants.placement.place(lattice.cell_centre(id));
     }
     return {static_cast<float>(id.is_at_minus_z() ? 0 - point.x : point.x), static_cast<float>(point.y),
             constants.gev_per_charge[id.sensor()], constants.noise_gev[id.sensor()]};

@@ -15,42 +15,27 @@ FEMTO_INLINE float time_variance(float signal_to_noise) {
   return jitter * jitter + constant_term * constant_term;
 }
 
-// Shell's sort with Knuth's gaps, which for the usual few hits is an insertion sort.
-FEMTO_INLINE void sort_by_time(Span<TimedHit> hits) {
-  std::size_t gap = 1;
-  while (gap < hits.size() / 9) gap = 3 * gap + 1;
-  for (; gap > 0; gap /= 3) {
-    for (std::size_t i = gap; i < hits.size(); ++i) {
-      const TimedHit moved = hits[i];
-      std::size_t place = i;
-      for (; place >= gap && hits[place - gap].time > moved.time; place -= gap)
-        hits[place] = hits[place - gap];
-      hits[place] = moved;
-    }
-  }
+FEMTO_INLINE void store_signal(const CalibratedColumns& hits, std::size_t i, DetId id, float energy,
+                               float time, float noise, float seed_noise_factor, float noise_cut) {
+  hits.energy[i] = energy;
+  hits.sigma[i] = noise * seed_noise_factor;
+  hits.time[i] = time < 0 ? -1 : time;
+  hits.time_weight[i] = time < 0 || id.is_tile() ? 0 : 1 / time_variance(energy / noise);
+  hits.is_selected[i] = energy > 0 && energy >= noise_cut * noise;
 }
 
-struct TimeWindow {
-  float first = 0, last = 0;
-};
-
-// Only a window with more times than the best so far matters, so the search never steps back.
-FEMTO_INLINE TimeWindow fullest_window(Span<TimedHit> sorted) {
-  constexpr float width = 0.21F;  // ns
-  float tolerance = 0.05F;
-  TimeWindow best;
-  for (std::size_t first = 0, most = 0; first + most < sorted.size(); ++first) {
-    std::size_t count = most;
-    while (first + count < sorted.size() &&
-           sorted[first + count].time - sorted[first].time <= width + tolerance)
-      ++count;
-    if (count == most) continue;
-    most = count;
-    best = {sorted[first].time, sorted[first + count - 1].time};
-    const float slack = std::fabs(width - (best.last - best.first));
-    tolerance = slack < tolerance ? slack : tolerance;
+/// σx + σy of the tiles' positions. A lone tile has twice its width.
+FEMTO_INLINE double tile_cluster_radius(const CalibratedColumns& hits, Span<const std::uint32_t> own) {
+  const double first_x = hits.x[own[0]], first_y = hits.y[own[0]];
+  if (own.size() == 1)
+    return 2 * std::sqrt(first_x * first_x + first_y * first_y) * (tile_phi(1) - tile_phi(0));
+  double x = 0, y = 0, xx = 0, yy = 0;
+  for (const std::uint32_t i : own) {
+    const double dx = hits.x[i] - first_x, dy = hits.y[i] - first_y;
+    x += dx, y += dy, xx += dx * dx, yy += dy * dy;
   }
-  return best;
+  const auto count = static_cast<double>(own.size());
+  return (std::sqrt(std::fabs(count * xx - x * x)) + std::sqrt(std::fabs(count * yy - y * y))) / count;
 }
 
 }  // namespace
@@ -77,36 +62,68 @@ FEMTO_DEVICE void Calibrate::operator()(compute::Item hit) const {
   const auto energy = static_cast<float>(charge * channel.gev_per_charge);
   hits.x[i] = channel.x;
   hits.y[i] = channel.y;
-  hits.energy[i] = energy;
-  hits.sigma[i] = channel.noise_gev * conditions.layers[conditions.layer(id)].seed_noise_factor[sensor];
-  hits.time[i] = raw.toa.empty() || raw.toa[i] < 0 ? -1 : static_cast<float>(raw.toa[i] * chip.toa_step_ns);
-  hits.time_weight[i] = hits.time[i] < 0 || id.is_tile() ? 0 : 1 / time_variance(energy / channel.noise_gev);
-  hits.is_selected[i] = energy > 0 && energy >= noise_cut * channel.noise_gev;
+  const float time =
+      raw.toa.empty() || raw.toa[i] < 0 ? -1 : static_cast<float>(raw.toa[i] * chip.toa_step_ns);
+  store_signal(hits, i, id, energy, time, channel.noise_gev,
+               conditions.layers[conditions.layer(id)].seed_noise_factor[sensor], noise_cut);
 }
 FEMTO_KERNEL(Calibrate);
+
+FEMTO_DEVICE void TakeCalibrated::operator()(compute::Item hit) const {
+  const std::size_t i = hit.index;
+  const DetId id{given.detid[i]};
+  const int sensor = id.sensor(), layer = id.layer(conditions.em_layers, given.layers(conditions)),
+            last = static_cast<int>(conditions.layers.size()) - 1;
+  if ((index[i] == ConditionsView::unknown && given.x.empty()) || layer < 0 ||
+      (sensor == tile_sensor && !id.is_tile())) {
+    compute::atomic_max(unknown_from_end[0], static_cast<std::uint32_t>(given.detid.size() - i));
+    hits.is_selected[i] = 0;
+    return;
+  }
+  const LayerConstants& constants = conditions.layers[layer < last ? layer : last];
+  Channel channel{0, 0, 1, constants.noise_gev[sensor]};
+  if (index[i] != ConditionsView::unknown)
+    channel = index[i] == ConditionsView::other_sensor ? conditions.work_out(id) : fetched[i];
+  hits.x[i] = given.x.empty() ? channel.x : given.x[i];
+  hits.y[i] = given.x.empty() ? channel.y : given.y[i];
+  const bool is_switched_off = channel.gev_per_charge == 0;
+  store_signal(hits, i, id, is_switched_off ? 0 : given.energy[i], given.time.empty() ? -1 : given.time[i],
+               channel.noise_gev, constants.seed_noise_factor[sensor], noise_cut);
+}
+FEMTO_KERNEL(TakeCalibrated);
 
 FEMTO_DEVICE void SelectHits::operator()(compute::Item hit) const {
   const std::size_t i = hit.index;
   const std::uint32_t row = rows[i];
-  const DetId id{detid[row]};
-  const int layer = conditions.layer(id);
-  selected.position[0][i] =
-      id.is_tile() ? conditions.tile_eta[layer * conditions.ring_radius.size() + id.ring() - 1] : hits.x[row];
-  selected.position[1][i] = id.is_tile() ? static_cast<float>(tile_phi(id.iphi())) : hits.y[row];
+  const DetId id{raw.detid[row]};
+  const int layers = raw.layers(conditions), layer = id.layer(conditions.em_layers, layers);
+  float first = hits.x[row], second = hits.y[row];
+  if (id.is_tile() && raw.x.empty()) {
+    first = conditions.tile_eta[layer * conditions.ring_radius.size() + id.ring() - 1];
+    second = static_cast<float>(tile_phi(id.iphi()));
+  } else if (id.is_tile()) {
+    const double x = first, y = second,
+                 z = raw.z.empty() ? conditions.layers[layer].z_scintillator : raw.z[row];
+    const double r2 = x * x + y * y + 1e-6, phi = std::atan2(y, x);
+    first = static_cast<float>(std::log((std::fabs(z) + std::sqrt(r2 + z * z)) / std::sqrt(r2)));
+    second = static_cast<float>(phi < 0 ? phi + 2 * std::numbers::pi : phi);
+    if (second >= 2 * std::numbers::pi) second = 0;
+  }
+  selected.position[0][i] = first;
+  selected.position[1][i] = second;
   selected.energy[i] = hits.energy[row];
   selected.sigma[i] = hits.sigma[row];
   selected.detid[i] = id.bits;
-  selected.set[i] =
-      layer + (id.is_at_minus_z() ? 0 : static_cast<int>(conditions.layers.size())) - first_plane;
+  selected.set[i] = layer + (id.is_at_minus_z() ? 0 : layers) - first_plane;
 }
 FEMTO_KERNEL(SelectHits);
 
-// Tiles of one ring have exactly the same η and those of one sector the same φ, so the signs of the
-// differences give the quadrants, and a zero belongs to both sides.
+// Tiles of one ring have the same η and those of one sector the same φ, up to the rounding of given
+// positions. So the signs of the differences give the quadrants, and a zero belongs to both sides.
 FEMTO_DEVICE void SumQuadrantDensity::operator()(compute::Rows<float> rows) const {
   using Floats = compute::Lanes<float>;
   using Flags = compute::Mask<float>;
-  constexpr float pi = std::numbers::pi_v<float>;
+  constexpr float pi = std::numbers::pi_v<float>, same = 1e-3F;
   const Floats eta = rows.load(space.position[0]);
   const Floats phi = rows.load(space.position[1]);
   Floats sums[4] = {0, 0, 0, 0};
@@ -119,8 +136,8 @@ FEMTO_DEVICE void SumQuadrantDensity::operator()(compute::Rows<float> rows) cons
       const Flags near = in_run & (rows.index() != static_cast<std::int32_t>(j)).as<float>() &
                          (sqrt(square(d_eta) + square(d_phi)) <= radius);
       for (int quadrant = 0; quadrant < 4; ++quadrant) {
-        const Flags inside =
-            ((quadrant & 1) != 0 ? d_eta >= 0 : d_eta <= 0) & ((quadrant & 2) != 0 ? d_phi >= 0 : d_phi <= 0);
+        const Flags inside = ((quadrant & 1) != 0 ? d_eta >= -same : d_eta <= same) &
+                             ((quadrant & 2) != 0 ? d_phi >= -same : d_phi <= same);
         sums[quadrant] = select(near & inside, sums[quadrant] + energy[j], sums[quadrant]);
       }
     });
@@ -159,7 +176,7 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
     const double dx = static_cast<double>(hits.x[i]) - hits.x[peak];
     const double dy = static_cast<double>(hits.y[i]) - hits.y[peak];
     double weight = hits.energy[i];
-    if (log_weights) {
+    if (is_silicon) {
       if (dx * dx + dy * dy > position_radius * position_radius) continue;
       weight = log_weight_offset + std::log(static_cast<float>(weight / energy));
       if (weight < 0) continue;
@@ -173,34 +190,19 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
   clusters.energy[c] = static_cast<float>(energy);
   clusters.x[c] = static_cast<float>(hits.x[peak] + (total > 0 ? x / total : 0));
   clusters.y[c] = static_cast<float>(hits.y[peak] + (total > 0 ? y / total : 0));
+  clusters.radius[c] = is_silicon ? 0 : static_cast<float>(tile_cluster_radius(hits, own));
 }
 FEMTO_KERNEL(MeasureClusters);
 
 FEMTO_DEVICE void TimeClusters::operator()(compute::Item cluster) const {
-  constexpr std::uint32_t least_hits = 3;
-  constexpr float no_time = -99, no_error = -1;
   const std::size_t c = cluster.index;
-  clusters.time[c] = no_time;
-  clusters.time_error[c] = no_error;
-  if (start[c + 1] - start[c] < least_hits) return;
   std::uint32_t count = 0;
   for (const std::uint32_t i : members.slice(start[c], start[c + 1] - start[c])) {
     if (hits.time_weight[i] > 0) room[start[c] + count++] = {hits.time[i], hits.time_weight[i]};
   }
-  if (count < least_hits) return;
-  const Span<TimedHit> timed = room.slice(start[c], count);
-  sort_by_time(timed);
-  const TimeWindow window = fullest_window(timed);
-  const float margin = 0.5F * (window.last - window.first);
-  float weight = 0, sum = 0;
-  for (const TimedHit& hit : timed) {
-    if (hit.time <= window.first - margin || hit.time >= window.last + margin) continue;
-    weight += hit.weight;
-    sum += hit.weight * hit.time;
-  }
-  if (weight == 0) return;  // the window's times are all the same
-  clusters.time[c] = sum / weight;
-  clusters.time_error[c] = 1 / std::sqrt(weight);
+  const MeasuredTime mean = mean_time(room.slice(start[c], count));
+  clusters.time[c] = mean.time;
+  clusters.time_error[c] = mean.error;
 }
 FEMTO_KERNEL(TimeClusters);
 

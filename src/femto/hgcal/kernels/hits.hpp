@@ -2,14 +2,23 @@
 
 #include "femto/clue/kernels/views.hpp"
 #include "femto/hgcal/kernels/conditions.hpp"
+#include "femto/hgcal/kernels/timing.hpp"
 
 namespace femto::hgcal {
 
+/// As `RawHits`.
 struct RawColumns {
   Span<const std::uint32_t> detid;
   Span<const std::uint8_t> tdc;
   Span<const std::uint16_t> counts;
-  Span<const std::int32_t> toa;  ///< may be empty
+  Span<const std::int32_t> toa;
+  Span<const float> energy, time, x, y, z;
+
+  /// Hits with positions of their own may lie behind the geometry's last layer.
+  FEMTO_INLINE int layers(const ConditionsView& conditions) const {
+    return z.empty() ? static_cast<int>(conditions.layers.size())
+                     : conditions.em_layers + most_section_layers;
+  }
 };
 
 /// A row for each raw hit.
@@ -36,9 +45,10 @@ struct SelectedColumns {
 struct ClusterColumns {
   Span<std::uint32_t> seed;  ///< among the raw hits
   Span<std::uint32_t> hits;
-  Span<float> energy, x, y, time, time_error;
+  Span<float> energy, x, y, time, time_error, radius;
   void visit(auto column) {
-    column(seed), column(hits), column(energy), column(x), column(y), column(time), column(time_error);
+    column(seed), column(hits), column(energy), column(x), column(y), column(time), column(time_error),
+        column(radius);
   }
 };
 
@@ -62,9 +72,21 @@ struct Calibrate {
   FEMTO_DEVICE void operator()(compute::Item hit) const;
 };
 
+/// The same for hits that have energies.
+struct TakeCalibrated {
+  ConditionsView conditions;
+  RawColumns given;
+  Span<const std::uint32_t> index;
+  Span<const Channel> fetched;
+  float noise_cut;
+  CalibratedColumns hits;
+  Span<std::uint32_t> unknown_from_end;
+  FEMTO_DEVICE void operator()(compute::Item hit) const;
+};
+
 struct SelectHits {
   ConditionsView conditions;
-  Span<const std::uint32_t> detid;
+  RawColumns raw;
   CalibratedColumns hits;
   Span<const std::uint32_t> rows;
   std::int32_t first_plane;
@@ -104,18 +126,13 @@ struct MeasureClusters {
   Span<const std::uint32_t> seeds;
   Span<const std::uint32_t> start;
   Span<const std::uint32_t> members;
-  bool log_weights;
+  bool is_silicon;
   double log_weight_offset;
   double position_radius;
   ClusterColumns clusters;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };
 
-struct TimedHit {
-  float time, weight;
-};
-
-/// CMSSW's rule, which docs/hgcal.md gives: the weighted mean around the window that holds the most times.
 struct TimeClusters {
   CalibratedColumns hits;
   Span<const std::uint32_t> start;
