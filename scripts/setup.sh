@@ -70,7 +70,7 @@ install_judges() {
 # Without conda, what the Python package is built and tested with comes from PyPI.
 install_python_tools() {
   local prefix=$environments/python
-  local wanted=(h5py matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pylhe)
+  local wanted=(h5py matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pyarrow pylhe)
   [[ $(cat "$prefix/made-from" 2>/dev/null) == "${wanted[*]}" ]] && return
   apt_install python || return 1
   say "installing from PyPI into $prefix: ${wanted[*]}"
@@ -79,4 +79,29 @@ install_python_tools() {
     return 1
   fi
   echo "${wanted[*]}" >"$prefix/made-from"
+}
+
+# install_table_library MODULE: uproot or pyarrow, into a Python that the built library then finds among its plug-ins.
+install_table_library() {
+  local prefix=$environments/formats launcher=$root/build/lib/femto/python conda
+  local has="import importlib.util, sys; sys.exit(importlib.util.find_spec('$1') is None)"
+  [[ -z ${FEMTO_PYTHON:-} ]] || return 0
+  if [[ ! -x $prefix/bin/pip ]]; then
+    say "making a Python for ROOT, Parquet and Arrow files in $prefix"
+    if apt_install python; then
+      /usr/bin/python3 -m venv --clear "$prefix"
+    elif conda=$(conda_program); then
+      rm -rf "$prefix"
+      "$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge python pip
+    else
+      python3 -m venv --clear "$prefix"
+    fi >&2 || return
+  fi
+  if ! "$prefix/bin/python" -c "$has"; then
+    say "installing $1 from PyPI into $prefix"
+    "$prefix/bin/pip" install --quiet numpy "$1" >&2 || return
+  fi
+  mkdir -p "$(dirname "$launcher")"
+  printf '#!/usr/bin/env bash\nexec %q "$@"\n' "$prefix/bin/python" >"$launcher.new"
+  chmod +x "$launcher.new" && mv "$launcher.new" "$launcher"
 }

@@ -2,12 +2,14 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
+os.environ["FEMTO_PYTHON"] = sys.executable  # which has uproot and pyarrow
 
 
 class Femto:

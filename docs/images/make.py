@@ -24,7 +24,12 @@ save(
 
 calorimeter = femto.Hgcal()
 save(femto.plot.hgcal(calorimeter.reconstruct(calorimeter.simulate(pileup=20)).hits), "hgcal.png")
+clusters = calorimeter.reconstruct(calorimeter.simulate(pileup=10, particles=8)).clusters
+save(femto.plot.showers(clusters, calorimeter.showers(clusters).labels.trackster), "showers.png")
 
+chamber = femto.Tpc()
+digits = chamber.simulate(20, dndeta=200, rate=10, deposits=0).digits
+save(femto.plot.dedx(chamber.track(chamber.clusterize(digits)).tracks), "dedx.png")
 save(femto.plot.tpc(femto.Tpc().simulate(dndeta=35, seed=2).digits), "tpc.png")
 
 matter = femto.CoupledCluster(triples=True).equation_of_state(14, np.linspace(0.02, 0.2, 10), n2max=4)

@@ -48,7 +48,7 @@ void bind_pflow(nb::module_& module) {
       .def("__init__",
            [](pflow::Clusterer* self, const QueuePool& queues, const std::string& era_name,
               const std::optional<Path>& channels, const std::optional<Path>& thresholds,
-              const std::optional<Path>& bad, double sigma, int rounds, double tolerance) {
+              const std::optional<Path>& bad, std::optional<double> sigma, int rounds, double tolerance) {
              run([&](Progress&) {
                const pflow::Era era = pflow::parse_era(era_name);
                pflow::ChannelMap map =

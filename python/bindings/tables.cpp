@@ -4,6 +4,7 @@
 
 #include "femto/core/interrupt.hpp"
 #include "femto/io/file_ledger.hpp"
+#include "femto/io/foreign/foreign_table.hpp"
 #include "femto/io/table_format.hpp"
 #include "femto/io/table_writer.hpp"
 #include "femto/io/text_stream.hpp"
@@ -137,7 +138,10 @@ thread_local std::deque<io::FileLedger::Open> open_ledgers;
 
 void bind_files(nb::module_& module) {
   nb::class_<io::TextStream>(module, "TextStream").def(nb::init<Path>()).def("next", &io::TextStream::next);
-  module.def("is_hdf5", io::is_hdf5);
+  module.def("is_binary_table", [](const Path& name) {
+    const Path file = io::TableName(name).file;
+    return io::foreign_format_of(file) || io::is_hdf5(file);
+  });
   module.def("write_bytes", [](const Path& file, const nb::bytes& bytes) {
     io::OutputFile output(file);
     output.write({bytes.c_str(), bytes.size()});

@@ -8,6 +8,8 @@ Pictures: `femto.plot`.
 """
 
 import importlib
+import os
+import sys
 from typing import TYPE_CHECKING
 
 # First, so that a conda environment's C++ library is loaded, and not an older one of the system's.
@@ -32,6 +34,9 @@ from femto.tensor import contract, einsum
 from femto.tpc import Tpc
 
 _explain_methods(Amplitude, Clue, CoupledCluster, Device, Generator, Hgcal, Pflow, Tpc)
+
+# The library reads ROOT, Parquet and Arrow files in another process, which needs this Python's packages.
+os.environ.setdefault("FEMTO_PYTHON", sys.executable or "")
 
 __version__: str = _core.version
 __all__ = [

@@ -25,7 +25,8 @@ class Pflow:
     """Clusters the hits of CMS's hadron calorimeter by CMSSW's rules, or those of another calorimeter.
 
     `era` is "run3", "run3-2022" or "run1". The files `channels`, `thresholds` and `bad_channels` replace or
-    change its map. `shower_sigma` is in cm; `max_rounds` and `stopping_tolerance` end the sharing of energy.
+    change its map. `shower_sigma` is in cm: by default 10, or for much smaller or larger cells by their size.
+    `max_rounds` and `stopping_tolerance` end the sharing of energy.
     """
 
     def __init__(
@@ -35,7 +36,7 @@ class Pflow:
         channels: File | None = None,
         thresholds: File | None = None,
         bad_channels: File | None = None,
-        shower_sigma: float = 10,
+        shower_sigma: float | None = None,
         max_rounds: int = 50,
         stopping_tolerance: float = 1e-8,
         device: DeviceLike = "auto",

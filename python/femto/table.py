@@ -15,7 +15,7 @@ from femto._wrong_types import explained
 from femto.errors import InputError, _warn
 
 TableLike: TypeAlias = Any
-"""A `Table`, data frame, dictionary of arrays, structured array, or the name of a CSV or HDF5 file."""
+"""A `Table`, data frame, dictionary of arrays, structured array, or the name of a table file."""
 
 _WHOLE_TYPES = ("uint8", "uint16", "int32", "uint32", "int64", "uint64")
 
@@ -130,7 +130,7 @@ class Table(dict[str, Array]):
 
     @explained
     def write(self, file: File) -> None:
-        """Writes CSV or HDF5, by the name's ending. The file appears whole or not at all."""
+        """Writes any table format, by the name's ending. The file appears whole or not at all."""
         if not self.keys():
             raise InputError("a table needs a column to be written")
         _core.write_table(file, Columns(self), list(self), [_stored_type(self[name].dtype) for name in self])
@@ -138,7 +138,7 @@ class Table(dict[str, Array]):
 
 @explained
 def read_table(file: File, columns: Iterable[str] | None = None) -> Table:
-    """Reads a CSV or HDF5 file, with the names in lower case.
+    """Reads a table file of any format, with the names in lower case.
 
     A column of whole numbers becomes int64, or uint64 if it needs that, and any other float64. Unless
     `columns` names those wanted, a column of text is left out with a warning.

@@ -14,5 +14,6 @@ def main() -> None:
             # Python ignores these, and the program would inherit that.
             for number in (signal.SIGPIPE, signal.SIGXFSZ):
                 signal.signal(number, signal.SIG_DFL)
+            os.environ.setdefault("FEMTO_PYTHON", sys.executable)  # for ROOT, Parquet and Arrow files
             os.execv(program, ["femto", *sys.argv[1:]])
     sys.exit("femto: error: the package lacks its program; install it again")

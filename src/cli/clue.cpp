@@ -70,7 +70,7 @@ void add_clue(Command femto) {
   const auto flags = std::make_shared<ClueFlags>();
   clue::Config& config = flags->config;
   Command command = femto.subcommand("clue", "Cluster weighted points by their density");
-  command.table("file", flags->input, "A table of points (CSV or HDF5)", clue::describe_point_columns());
+  command.table("file", flags->input, "A table of points", clue::describe_point_columns());
   command.output("-o,--output", flags->output, "A row for each point: rho, nearest_higher, is_seed, cluster");
   command.output("--clusters", flags->clusters,
                  "A row for each cluster: its seed, size, weight and centroid");

@@ -17,7 +17,8 @@ struct CalorimeterFlags {
 
   void add_to(Command command) {
     command.option("--era", era, era_help);
-    command.option("--channels", channels, "Another calorimeter: a table of positions and neighbours");
+    command.option("--channels", channels,
+                   "Another calorimeter: a table of its cells, with or without their neighbours");
     command.option("--thresholds", thresholds, "A table of channels with their threshold and seed_threshold");
     command.option("--bad-channels", bad_channels, "A table of channels whose hits are dropped");
   }
@@ -74,6 +75,7 @@ void run_pflow(const PflowFlags& flags, Session& session) {
 
   summarise_pflow(report, session);
   session.summary()["clusters"] = report.clusters;
+  session.summary()["shower_sigma"] = clusterer.config().sigma();
   session.summary()["fractions"] = report.fractions;
   session.summary()["merged_clusters"] = report.merged_clusters;
   session.print_line(fmt::format("{} events, {} hits: {} clusters with {:.1f} GeV, {} after joining depths",
@@ -140,7 +142,8 @@ void add_pflow(Command femto) {
   command.output("--fractions", flags->fractions, "A row for each share of a hit in a cluster");
   command.output("--merged", flags->merged, "A row for each cluster after joining depths");
   flags->calorimeter.add_to(command);
-  command.option("--shower-sigma", flags->config.shower_sigma, "The width of a shower in cm (default 10)");
+  command.option("--shower-sigma", flags->config.shower_sigma,
+                 "The width of a shower in cm (default 10, or by the size of the cells)");
   command.option("--max-rounds", flags->config.max_rounds, "The most rounds of energy sharing (default 50)");
   command.option("--stopping-tolerance", flags->config.stopping_tolerance,
                  "The move in eta and phi that ends the rounds (default 1e-8)");

@@ -98,7 +98,7 @@ class PlainClustering {
     double total = 0;
     for (std::size_t k = 0; k < showers.size(); ++k) {
       const double dx = at.x - showers[k].x, dy = at.y - showers[k].y, dz = at.z - showers[k].z;
-      distance[k] = (dx * dx + dy * dy + dz * dz) / (config_.shower_sigma * config_.shower_sigma);
+      distance[k] = (dx * dx + dy * dy + dz * dz) / (config_.sigma() * config_.sigma());
       total += g[k] = showers[k].energy / at.threshold * std::exp(-distance[k] / 2);
     }
     for (std::size_t k = 0; k < showers.size() && total > 1e-20; ++k) {
@@ -147,7 +147,7 @@ class PlainClustering {
       eta += share * std::abs(std::asinh(at.z / std::hypot(at.x, at.y)) - cluster.eta);
       phi += share * std::abs(wrapped(std::atan2(at.y, at.x) - cluster.phi));
     }
-    const double least = std::min(0.1, 3 * config_.shower_sigma / std::hypot(cluster.x, cluster.y));
+    const double least = std::min(0.1, 3 * config_.sigma() / std::hypot(cluster.x, cluster.y));
     return {std::max(least, eta), std::max(least, phi)};
   }
 

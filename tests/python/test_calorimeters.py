@@ -98,3 +98,17 @@ def test_pflow_in_another_calorimeter(root):
     calorimeter = femto.Pflow(channels=root / "examples/pflow/strip.csv")
     clusters = calorimeter.cluster(root / "examples/pflow/strip-hits.csv").clusters
     assert len(clusters) == 2 and clusters.energy.sum() == pytest.approx(24)
+
+
+def test_showers_agree_with_the_command(command, assert_same):
+    calorimeter = femto.Hgcal()
+    clusters = calorimeter.reconstruct(calorimeter.simulate(2, particles=3, noise=False)).clusters
+    clusters.write("clusters.parquet")
+    flags = ("--min-density", "0.5,1,2", "--layer-reach", 2, "--own-layer-in-links")
+    command("hgcal", "showers", "clusters.parquet", *flags, "-o", "showers.csv", "--labels", "labels.csv")
+    found = calorimeter.showers(clusters, min_density=(0.5, 1, 2), layer_reach=2, own_layer_in_links=True)
+    assert len(found.showers) > 5
+    assert_same(found.showers, "showers.csv")
+    assert_same(found.labels, "labels.csv")
+    with pytest.raises(femto.InputError, match="one number, or three"):
+        calorimeter.showers(clusters, min_density=(1, 2))

@@ -90,3 +90,17 @@ def test_no_rows_and_bad_rows(frame):
         chamber.clusterize(femto.Table(digits[:1], pad=[-1]))
     with pytest.raises(femto.InputError, match="clusterize them first"):
         chamber.track(digits)
+
+
+def test_calibration_agrees_with_the_command(command, root, tmp_path):
+    geometry = root / "examples/tpc/small-chamber.toml"
+    chamber = femto.Tpc(geometry)
+    digits, particles = chamber.simulate(dndeta=60, secondaries=0, gas_electrons=0, deposits=0)
+    clusters = chamber.clusterize(digits)
+    figures = chamber.calibrate(clusters, "a.toml", particles, nodes=(2, 2, 2))
+    assert figures["matched_tracks"] > 100 and figures["drift_velocity"] == pytest.approx(2.58, rel=0.003)
+    clusters.write("clusters.h5")
+    flags = ("--geometry", geometry, "-o", "b.toml")
+    command("tpc", "calibrate", "clusters.h5", *flags)
+    assert (tmp_path / "a-pads.csv.gz").read_bytes() == (tmp_path / "b-pads.csv.gz").read_bytes()
+    assert femto.Tpc("a.toml").geometry.rows.x == pytest.approx(chamber.geometry.rows.x)

@@ -200,3 +200,26 @@ def test_mistakes(draw, command):
     assert "no folder" in draw("events.hepmc", "-o", "absent/a.png", status=2)
     program = Path(command.program).with_name("femto-plot")
     assert femto.__version__ in subprocess.check_output([program, "--version"], text=True)
+
+
+def test_showers_in_three_dimensions(draw):
+    hgcal = femto.Hgcal()
+    clusters = hgcal.reconstruct(hgcal.simulate(particles=1, noise=False)).clusters
+    showers, labels = hgcal.showers(clusters)
+    clusters.write("clusters.h5"), showers.write("showers.csv"), labels.write("labels.csv")
+    title = f"{len(showers)} showers with {showers.energy.sum():,.0f} GeV"
+    assert title in draw("showers.csv").get_suptitle()
+    figure = draw("clusters.h5", "--labels", "labels.csv")
+    assert title in figure.get_suptitle()
+    assert len(figure.axes[0].collections[1].get_offsets()) == showers.clusters.sum()
+    assert "name the clusters as FILE" in draw("labels.csv", status=2)
+
+
+def test_dedx_against_momentum(draw):
+    femto.Table(
+        q_over_pt=[2, -2, 0.5, 1], tgl=[0.75, 0.75, 0, 0], dedx=[54, 54, 70, 0], n_fitted=[99] * 4
+    ).write("t.csv")
+    (cells,) = draw("t.csv").axes[0].collections
+    row, column = np.unravel_index(cells.get_array().argmax(), cells.get_array().shape)
+    assert cells.get_array().sum() == 3
+    assert tuple(cells.get_coordinates()[row, column]) == pytest.approx((0.625, 54), rel=0.05)

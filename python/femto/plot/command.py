@@ -76,7 +76,7 @@ def _draw(flags: argparse.Namespace) -> Figure:
     if flags.file.suffix.lower() == ".ftf":
         chamber = Tpc.for_file(file, **_detector(flags))
         return plot.tpc(chamber.decompress(file, event=flags.event), chamber=chamber, event=flags.event)
-    start = "" if _core.is_hdf5(file) else _start_of(file)
+    start = "" if _core.is_binary_table(file) else _start_of(file)
     if re.search(r"(?i)\.lhe(\.(gz|xz|zst))?$", flags.file.name) or "<LesHouchesEvents" in start[:65536]:
         return plot.distributions(file, flags.bins)
     if "HepMC::" in start[:4096]:
@@ -153,7 +153,8 @@ def _advice(names: set[str]) -> str:
 
 
 def _run(flags: argparse.Namespace) -> None:
-    stem = re.sub(r"(\.\w{1,4})?(\.(gz|xz|zst))?$", "", flags.file.name, count=1)
+    name = Path(re.sub(r"(?i)(\.(root|parquet|arrow)):.*", r"\1", str(flags.file))).name
+    stem = re.sub(r"(\.(\w{1,4}|parquet|arrow|feather))?(\.(gz|xz|zst))?$", "", name, count=1)
     output = flags.output or Path(stem + ".png")
     kind = output.suffix[1:].lower()
     if kind not in FigureCanvasBase.get_supported_filetypes():

@@ -9,6 +9,7 @@
 #include "femto/clue/summary.hpp"
 #include "femto/core/text.hpp"
 #include "femto/io/event_loop.hpp"
+#include "femto/io/foreign/foreign_table.hpp"
 
 namespace femto::clue {
 namespace {
@@ -206,7 +207,7 @@ class PointRun {
 FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress) {
   std::error_code ignored;
-  const bool is_rereadable = std::filesystem::is_regular_file(file.input.path, ignored);
+  const bool is_rereadable = std::filesystem::is_regular_file(io::TableName(file.input.path).file, ignored);
   // Floats take half the memory, and are nearly always enough.
   bool reads_float =
       file.precision == Precision::single || (file.precision == Precision::enough && is_rereadable);

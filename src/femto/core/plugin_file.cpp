@@ -7,8 +7,6 @@
 #include "femto/core/error.hpp"
 
 namespace femto {
-namespace {
-
 std::filesystem::path installed_plugin_folder() {
   static const char inside_the_library = 0;
   Dl_info library{};
@@ -16,8 +14,6 @@ std::filesystem::path installed_plugin_folder() {
     throw Error("cannot tell where the femto library is installed");
   return std::filesystem::path(library.dli_fname).parent_path() / "femto";
 }
-
-}  // namespace
 
 const void* open_plugin(std::string_view name, const std::filesystem::path& folder) {
   const auto file = (folder.empty() ? installed_plugin_folder() : folder) / (std::string(name) + ".so");

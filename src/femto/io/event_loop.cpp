@@ -8,12 +8,24 @@
 #include "femto/core/interrupt.hpp"
 
 namespace femto::io {
+namespace {
+
+void note_unused_columns(const TableReader& reader) {
+  constexpr std::size_t most_named = 20;
+  std::vector<std::string> unused = reader.unused_names();
+  if (unused.empty()) return;
+  const std::string more =
+      unused.size() > most_named ? fmt::format(" and {} more", unused.size() - most_named) : "";
+  unused.resize(std::min(unused.size(), most_named));
+  reader.progress().note(fmt::format("these columns are not used: {}{}", fmt::join(unused, ", "), more));
+}
+
+}  // namespace
 
 void for_each_batch(TableReader& reader, std::size_t rows,
                     const std::function<void(std::span<const TableEvent>)>& work) {
   while (reader.read_events(rows) > 0) {
-    if (const auto unused = reader.unused_names(); reader.first_row() == 0 && !unused.empty())
-      reader.progress().note(fmt::format("these columns are not used: {}", fmt::join(unused, ", ")));
+    if (reader.first_row() == 0) note_unused_columns(reader);
     for (std::span<const TableEvent> rest = reader.events(); !rest.empty();) {
       const auto next_run =
           std::ranges::find_if(rest, [&](const TableEvent& event) { return event.run != rest[0].run; });

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/io/foreign/foreign_table.hpp"
 #include "femto/io/output_file.hpp"
 
 namespace femto::io {
@@ -51,7 +52,7 @@ FileLedger::Open::~Open() { open_ledger = outer_; }
 
 void FileLedger::declare_output(const fs::path& file, std::string label, Use use) {
   const std::lock_guard lock(mutex_);
-  Entry output{written_file(file), std::move(label), use};
+  Entry output{written_file(TableName(file).file), std::move(label), use};
   refuse_if_input(output);
   for (const Entry& other : outputs_) {
     if (are_one_file(output.file, other.file))
@@ -64,7 +65,7 @@ void FileLedger::declare_output(const fs::path& file, std::string label, Use use
 void FileLedger::before_reading(const fs::path& file) {
   if (open_ledger == nullptr) return;
   const std::lock_guard lock(open_ledger->mutex_);
-  Entry input{link_target(file), file.string()};
+  Entry input{link_target(TableName(file).file), file.string()};
   for (const Entry& output : open_ledger->outputs_) {
     if (!are_one_file(input.file, output.file)) continue;
     if (output.use == Use::resumed) return;

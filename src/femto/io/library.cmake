@@ -9,3 +9,4 @@ set_source_files_properties(femto/io/hdf5_library.cpp femto/io/hdf5_reader.cpp f
                             PROPERTIES COMPILE_OPTIONS "-isystem${HDF5_INCLUDE_DIR}")
 target_include_directories(femto SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 target_link_libraries(femto PRIVATE PkgConfig::icu)
+femto_embed(femto table_helper ${CMAKE_CURRENT_SOURCE_DIR}/femto/io/foreign/helper.py)

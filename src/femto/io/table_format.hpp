@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -36,8 +37,12 @@ class TableSource {
   virtual std::string place(std::size_t row) const = 0;
   virtual double fraction_read() const = 0;
 
-  std::vector<std::string> names;  ///< as `plain_name` gives them
+  std::vector<std::string> names;             ///< as `plain_name` gives them
+  std::vector<std::string> full_names;        ///< if the columns have longer names too, as `hit_x` for `x`
+  std::optional<std::size_t> made_up_column;  ///< is not in the file, so it is no loss if nothing reads it
   std::string header_place;
+  std::string advice;   ///< ends each message about the columns
+  std::string warning;  ///< for a reader that divides the rows into events
   bool keeps_column_order = true;
   std::vector<std::size_t> joins;  ///< the rows, so far, that follow a repeated header
 };

@@ -32,7 +32,9 @@ bool is_remark(const std::string& name) {
 
 TableHeader::TableHeader(const TableSource& source, const TableInput& input)
     : names_(source.names),
+      full_names_(source.full_names),
       place_(source.header_place),
+      advice_(source.advice),
       keeps_order_(source.keeps_column_order),
       shares_columns_(input.shares_columns),
       is_from_python_(input.is_from_python) {
@@ -47,7 +49,9 @@ void TableHeader::rename(const std::vector<std::string>& stored, std::string_vie
   if (equals == std::string_view::npos || name.empty() || source.empty())
     throw InputError("--column needs NAME=SOURCE, not " + quote(assignment));
   if (is_chosen_by_user(name)) return;
-  const auto column = static_cast<std::size_t>(std::ranges::find(stored, source) - stored.begin());
+  const std::vector<std::string>& among =
+      std::ranges::count(stored, source) > 0 || full_names_.empty() ? stored : full_names_;
+  const auto column = static_cast<std::size_t>(std::ranges::find(among, source) - among.begin());
   if (source == "none") {
     absent_.push_back(name);
   } else if (column == stored.size()) {
@@ -72,6 +76,8 @@ std::optional<std::size_t> TableHeader::find(std::string_view name, std::string_
   const std::string plain = plain_name(name);
   auto found = std::ranges::find(names_, plain);
   if (found == names_.end() && std::ranges::count(absent_, plain) == 0) {
+    if (const auto full = std::ranges::find(full_names_, plain); full != full_names_.end() && !plain.empty())
+      return full - full_names_.begin();
     const std::optional<Numbering> numbering = numbering_called(plain);
     found = std::ranges::find_if(names_, [&](const std::string& other) {
       if (is_chosen_by_user(other)) return false;
@@ -127,12 +133,19 @@ std::string TableHeader::renaming(std::string_view name, std::string_view source
 }
 
 void TableHeader::fail(std::string_view cause) const {
-  throw InputError(place_.empty() ? std::string(cause) : fmt::format("{}: {}", place_, cause));
+  throw InputError(place_.empty() ? std::string(cause) : fmt::format("{}: {}{}", place_, cause, advice_));
 }
 
 void TableHeader::fail_for_missing(std::string_view name, const std::vector<std::string>& among) const {
-  const std::string all = fmt::format("{}", fmt::join(among, ", "));
-  fail(fmt::format("no column {} among {}{}{}", quote(name), quote(all), suggest(plain_name(name), among),
+  constexpr std::size_t most_listed = 200;
+  std::string all;
+  for (std::size_t i = 0; i < std::min(among.size(), most_listed); ++i) {
+    const std::string quoted = quote(among[i]);
+    all += (i > 0 ? ", " : "") + quoted.substr(1, quoted.size() - 2);
+  }
+  const std::string more =
+      among.size() > most_listed ? fmt::format(" and {} more", among.size() - most_listed) : "";
+  fail(fmt::format("no column {} among '{}'{}{}{}", quote(name), all, more, suggest(plain_name(name), among),
                    encoding_hint(all)));
 }
 

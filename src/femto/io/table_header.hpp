@@ -62,8 +62,8 @@ class TableHeader {
   void rename(const std::vector<std::string>& stored, std::string_view assignment);
   [[noreturn]] void fail_for_missing(std::string_view name, const std::vector<std::string>& among) const;
 
-  std::vector<std::string> names_, chosen_, absent_;
-  std::string place_;
+  std::vector<std::string> names_, full_names_, chosen_, absent_;
+  std::string place_, advice_;
   bool keeps_order_, shares_columns_, is_from_python_;
 };
 

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/text.hpp"
+#include "femto/io/foreign/foreign_table.hpp"
 #include "femto/io/input_file.hpp"
 #include "femto/io/table_format.hpp"
 
@@ -20,7 +21,9 @@ using Vector = std::vector<T>;
 
 std::shared_ptr<TableSource> open_source(const TableInput& input) {
   if (input.in_memory) return input.in_memory;
-  return is_hdf5(input.path) ? read_hdf5(input.path) : read_csv(input.path);
+  const TableName name(input.path);
+  if (const auto format = foreign_format_of(name.file)) return read_foreign(*format, name, input.columns);
+  return is_hdf5(name.file) ? read_hdf5(name.file) : read_csv(name.file);
 }
 
 /// A column that may number events, though it is not taken to. It must not change within one.
@@ -127,7 +130,8 @@ struct TableReader::State {
   std::vector<std::string> unused_names() const {
     std::vector<std::string> unused;
     for (std::size_t column = 0; column < header.names().size(); ++column) {
-      if (!is_bound(column) && !header.names()[column].empty()) unused.push_back(header.names()[column]);
+      if (!is_bound(column) && !header.names()[column].empty() && column != source->made_up_column)
+        unused.push_back(header.names()[column]);
     }
     return unused;
   }
@@ -215,6 +219,8 @@ std::size_t TableReader::read_events(std::size_t at_least) {
     if (is_divided)
       bind({{"event", &state.event_column, Need::optional}, {"run", &state.run_column, Need::optional}});
     state.call_witnesses();
+    if (is_divided && !state.source->warning.empty() && !header().is_chosen_by_user("event"))
+      state.progress.warn(state.source->warning);
   }
   if (!is_divided) {
     if (read_all() > 0) state.events.push_back({0, 0, state.rows});

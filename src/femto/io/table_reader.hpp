@@ -17,7 +17,7 @@ class ScatteredEvent : public InputError {
   using InputError::InputError;
 };
 
-/// Reads named columns of numbers from CSV or HDF5; docs/files.md describes both.
+/// Reads named columns of numbers from a file in any format of docs/files.md.
 ///
 ///     TableReader reader("hits.csv.gz");
 ///     std::vector<float> energy;

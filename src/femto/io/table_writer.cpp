@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "femto/core/error.hpp"
-#include "femto/io/table_format.hpp"
+#include "femto/io/foreign/foreign_table.hpp"
 
 namespace femto::io {
 namespace {
@@ -17,7 +17,8 @@ bool names_hdf5(const fs::path& file) {
   if (hdf5 ? codec_for_name(file) != Codec::none
            : !ending.empty() && ending != ".csv" && ending != ".tsv" && ending != ".txt") {
     throw InputError("cannot write " + file.string() +
-                     ": a table's name ends in .h5, or in .csv or .tsv and perhaps .gz, .xz or .zst");
+                     ": a table's name ends in .h5, .root, .parquet or .arrow, or in .csv or .tsv and "
+                     "perhaps .gz, .xz or .zst");
   }
   return hdf5;
 }
@@ -25,6 +26,15 @@ bool names_hdf5(const fs::path& file) {
 }  // namespace
 
 TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads) {
+  const TableName name(file);
+  if (const auto format = foreign_format_by_name(name.file)) {
+    if (*format != "root" && !name.part.empty())
+      throw InputError("cannot write " + file.string() + ": only a ROOT file has trees");
+    if (file_.emplace(name.file).draft_path().empty())
+      throw InputError("cannot write " + file.string() + ": this format needs a regular file");
+    sink_ = write_foreign(*format, name, file_->draft_path());
+    return;
+  }
   const bool is_hdf5 = names_hdf5(file);
   file_.emplace(file);
   if (!is_hdf5) {

@@ -15,7 +15,7 @@ namespace femto::io {
 
 class TableSink;
 
-/// Writes named columns as CSV or HDF5, by the name's ending. The file appears at `commit`, or not at all.
+/// Writes named columns in the format of the name's ending. The file appears at `commit`, or not at all.
 ///
 ///     TableWriter writer("clusters.h5");
 ///     writer.write({{"event", event}, {"energy", energy}});

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <unicode/ucnv.h>
+#include <unicode/ucnv_cb.h>
 
 #include "femto/core/error.hpp"
 
@@ -24,6 +25,22 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   text = std::move(result.append(text, copied));
 }
 
+// ICU's converter to ASCII copies 16 bytes at a time, and that to UTF-8 one. So the target is ASCII, and this
+// says how to write every other character: as its plain form, or in UTF-8.
+void write_beyond_ascii(const void* /*context*/, UConverterFromUnicodeArgs* target, const UChar* /*units*/,
+                        std::int32_t /*length*/, UChar32 character, UConverterCallbackReason reason,
+                        UErrorCode* status) {
+  constexpr UChar32 byte_order_mark = 0xfeff, no_break_space = 0xa0, minus_sign = 0x2212;
+  if (reason > UCNV_IRREGULAR) return;  // the converter is being reset or closed
+  *status = U_ZERO_ERROR;
+  if (character == byte_order_mark) return;  // also where files were joined
+  const UChar32 written = character == no_break_space ? ' ' : character == minus_sign ? '-' : character;
+  std::array<char, U8_MAX_LENGTH> bytes{};
+  std::int32_t size = 0;
+  U8_APPEND_UNSAFE(bytes, size, written);
+  ucnv_cbFromUWriteBytes(target, bytes.data(), size, 0, status);
+}
+
 }  // namespace
 
 void TextDecoder::Close::operator()(UConverter* converter) const { ucnv_close(converter); }
@@ -36,7 +53,8 @@ std::string TextDecoder::to_utf8(std::string_view piece) {
     const char* const marked =
         ucnv_detectUnicodeSignature(piece.data(), static_cast<std::int32_t>(piece.size()), nullptr, &status);
     from_.reset(ucnv_open(marked != nullptr ? marked : "UTF-8", &status));
-    to_.reset(ucnv_open("UTF-8", &status));
+    to_.reset(ucnv_open("US-ASCII", &status));
+    ucnv_setFromUCallBack(to_.get(), write_beyond_ascii, nullptr, nullptr, nullptr, &status);
   }
   constexpr std::size_t most_bytes_for_one = 4;
   room_.resize(std::max(room_.size(), most_bytes_for_one * (piece.size() + 4)));
@@ -62,12 +80,9 @@ std::string TextDecoder::decode(std::string_view piece) {
   }
   for (; !is_last && text.ends_with('\r') && carriage_returns_.size() < 2; text.pop_back())
     carriage_returns_ += '\r';
-  replace_all(text, "\xef\xbb\xbf", "");  // also where files were joined
   replace_all(text, "\r\r\n", "\n");
   replace_all(text, "\r\n", "\n");
   replace_all(text, "\r", "\n");
-  replace_all(text, "\xc2\xa0", " ");
-  replace_all(text, "\xe2\x88\x92", "-");
   if (is_last && text.ends_with('\x1a')) text.pop_back();  // the DOS end-of-file mark
   return text;
 }

@@ -1,7 +1,10 @@
 #include "femto/pflow/channel_file.hpp"
 
+#include <algorithm>
+
 #include "femto/pflow/channel_names.hpp"
 #include "femto/pflow/hcal_detid.hpp"
+#include "femto/pflow/neighbours.hpp"
 
 namespace femto::pflow {
 namespace {
@@ -39,8 +42,14 @@ struct ChannelColumns : NameColumns {
     reader.bind("z", z);
     // Only the last neighbours may be left out: a gap is more likely a slip than a choice.
     std::size_t listed = neighbour_columns;
-    while (listed > 1 && !reader.has(neighbour_column(listed - 1))) --listed;
+    while (listed > 0 && !reader.has(neighbour_column(listed - 1))) --listed;
     for (std::size_t j = 0; j < listed; ++j) reader.bind(neighbour_column(j), neighbours.at(j));
+    const auto lists_neighbours = [](const std::string& name) {
+      return name.find("neighb") != std::string::npos;
+    };
+    if (listed == 0 && std::ranges::any_of(reader.names(), lists_neighbours))
+      reader.fail_at_header(
+          "neighbours are given as the columns n0 to n7; without any, they are found from the positions");
     if (reader.has(neighbour_column(neighbour_columns)))
       reader.fail_at_header("a channel has at most eight neighbours, n0 to n7");
 
@@ -108,6 +117,10 @@ ChannelMap read_channels(const std::filesystem::path& file, Era era) {
   if (channels.empty()) reader.fail_at_header("the file lists no channels");
   try {
     for (std::size_t row = 0; row < channels.size(); ++row) channels[row] = columns.channel(row, era);
+    if (columns.neighbours[0].empty()) {
+      const ChannelMap checked(channels, naming);
+      find_neighbours(channels);
+    }
     return ChannelMap(std::move(channels), naming);
   } catch (const RowError& error) {
     reader.fail(error.row(), error.cause());

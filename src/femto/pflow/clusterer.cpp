@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/pflow/neighbours.hpp"
 #include "femto/pflow/stages.hpp"
 
 namespace femto::pflow {
@@ -193,6 +194,7 @@ class BatchRun {
 Clusterer::Clusterer(Device device, ChannelMap map, const Config& config)
     : device_(std::move(device)), map_(std::move(map)), config_(config) {
   config_.check();
+  if (!config_.shower_sigma) config_.shower_sigma = usual_shower_sigma(map_);
   Queue queue = device_.queue();
   calorimeter_ = std::make_shared<const Calorimeter>(queue, map_);
 }

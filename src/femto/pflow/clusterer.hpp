@@ -28,6 +28,7 @@ class Clusterer {
 
   const Device& device() const { return device_; }
   const ChannelMap& map() const { return map_; }
+  const Config& config() const { return config_; }
 
   /// Works on all the events at once. Throws `RowError`, with the row counted through all the events, for a
   /// channel that does not exist or comes twice in an event, and for an energy beyond ±`most_energy` or NaN.

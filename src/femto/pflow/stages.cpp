@@ -13,6 +13,7 @@
 #include "femto/pflow/kernels/links.hpp"
 #include "femto/pflow/kernels/measures.hpp"
 #include "femto/pflow/kernels/topology.hpp"
+#include "femto/pflow/neighbours.hpp"
 
 namespace femto::pflow {
 namespace {
@@ -98,7 +99,8 @@ Calorimeter::Calorimeter(Queue& queue, const ChannelMap& map) {
             layers = std::min(depths, DepthLayers::most);
   view_ = {memory_.add(queue, sites),
            memory_.add(queue, rules),
-           {shallowest.depth, static_cast<double>(layers) / depths, layers}};
+           {shallowest.depth, static_cast<double>(layers) / depths, layers},
+           static_cast<std::size_t>(edges_of_cells(map))};
   queue.wait();
 }
 
@@ -116,7 +118,7 @@ Topology find_topology(Queue& queue, const CalorimeterView& calorimeter, const H
   const std::size_t slots = calorimeter.site.size() + 1;
   const auto hit_in_channel = queue.zeros<std::int32_t>(events * slots);
   queue.launch(count, PlaceHits{calorimeter, hits, hit_in_channel, *table});
-  queue.launch(count, FindNeighboursAndSeeds{slots, hits, hit_in_channel, *table});
+  queue.launch(count, FindNeighboursAndSeeds{slots, calorimeter.edges, hits, hit_in_channel, *table});
   label_components(queue, table->neighbour, table->topo);
 
   const auto key = queue.allocate<std::uint32_t>(count);
@@ -131,8 +133,8 @@ Topology find_topology(Queue& queue, const CalorimeterView& calorimeter, const H
 SharedEnergy share_energy(Queue& queue, const Config& config, const SeededHits& input) {
   const std::size_t count = input.seed.size();
   SharedEnergy shared{Table<ShowerColumns>(queue, count)};
-  const SharingRules rules{std::sqrt(std::numbers::log2e / 2) / config.shower_sigma,
-                           config.stopping_tolerance, static_cast<std::uint32_t>(config.max_rounds)};
+  const SharingRules rules{std::sqrt(std::numbers::log2e / 2) / config.sigma(), config.stopping_tolerance,
+                           static_cast<std::uint32_t>(config.max_rounds)};
   const Sharing sharing{input, rules, *shared.showers};
   const Tiers tiers(queue, input);
   tiers.launch<FitMixtures>(sharing);
@@ -157,7 +159,7 @@ Table<ClusterColumns> measure_clusters(Queue& queue, const Config& config, const
   Table<ClusterColumns> clusters(queue, input.seed.size());
   queue.launch(clusters.rows(), MeasureClusters{input, fractions, *clusters});
   queue.launch(clusters.rows(), MeasureAngles{*clusters});
-  queue.launch(clusters.rows(), MeasureWidths{input, fractions, config.shower_sigma, *clusters});
+  queue.launch(clusters.rows(), MeasureWidths{input, fractions, config.sigma(), *clusters});
   return clusters;
 }
 

@@ -27,7 +27,7 @@ FEMTO_DEVICE void FindNeighboursAndSeeds::operator()(compute::Item hit) const {
     const std::int32_t slot = in_event[topology.neighbour[j][hit.index] + 1];
     topology.neighbour[j][hit.index] = slot - 1;
     const std::int32_t is_lit = slot != 0;
-    if (j < edge_count) is_seed &= (is_lit ^ 1) | (hits.energy[slot - is_lit] <= energy);
+    if (j < edge_count || j < edges) is_seed &= (is_lit ^ 1) | (hits.energy[slot - is_lit] <= energy);
   }
   topology.is_seed[hit.index] = is_seed;
 }

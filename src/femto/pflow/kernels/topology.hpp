@@ -18,6 +18,7 @@ struct PlaceHits {
 /// Turns the neighbouring channels into hits, and keeps the seeds that no edge neighbour exceeds.
 struct FindNeighboursAndSeeds {
   std::size_t slots;  ///< for each event
+  std::size_t edges;
   HitColumns hits;
   Span<const std::int32_t> hit_in_channel;
   TopologyColumns topology;

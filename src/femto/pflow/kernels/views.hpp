@@ -40,6 +40,7 @@ struct CalorimeterView {
   Span<const Site> site;
   Span<const ChannelRules> rules;
   DepthLayers layers;
+  std::size_t edges;  ///< the neighbours that a seed is compared with
 };
 
 struct HitColumns {
