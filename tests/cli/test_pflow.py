@@ -271,7 +271,7 @@ def test_a_flag_before_the_subcommand_is_not_dropped(femto):
 def test_unusual_calorimeters(cluster, tmp_path):
     def run(channels, hits):
         (tmp_path / "map.csv").write_text("detid,depth,x,y,z,threshold,seed_threshold,n0\n" + channels)
-        return cluster("detid,energy\n" + hits, "--channels", "map.csv")
+        return cluster("detid,energy\n" + hits, "--channels", "map.csv", "--shower-sigma", 10)
 
     # Of two parents at one distance the stronger wins, on either side of the ring and at any depths.
     for x, (shallow, deep) in [

@@ -193,7 +193,7 @@ TEST_F(Tables, OtherProgramsHdf5Opens) {
 
 TEST_F(Tables, NothingAppearsWithoutCommit) {
   for (const std::string name : {"a.csv", "a.h5"}) TableWriter(folder.path() / name).write(small.columns());
-  EXPECT_THAT(input_error([&] { save("a.root", small.columns()); }), HasSubstr("ends in .h5"));
+  EXPECT_THAT(input_error([&] { save("a.xlsx", small.columns()); }), HasSubstr("ends in .h5"));
   EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
 }
 

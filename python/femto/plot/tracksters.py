@@ -12,7 +12,7 @@ from femto.errors import InputError
 from femto.plot._common import NOISE_COLOUR, label_colours, marker_areas, one_event, set_title
 from femto.table import TableLike, _open
 
-_MOST_NAMED = 5  # showers whose energy is written beside them
+_MOST_NAMED = 3  # showers whose energy is written beside them
 
 
 def showers(table: TableLike, labels: ArrayLike | None = None, *, event: int | None = None) -> Figure:
@@ -52,8 +52,9 @@ def showers(table: TableLike, labels: ArrayLike | None = None, *, event: int | N
         axes.quiver(*start, *step, colors=colours, arrow_length_ratio=0, linewidth=1.2)
     count = _name_largest(axes, place[:, ~free], energy[~free], shower[~free])
     axes.set(xlabel="$|z|$ [cm]", ylabel="$x$ [cm]", zlabel="$y$ [cm]")
-    axes.set_box_aspect((1.6, 1, 1))
-    axes.view_init(elev=18, azim=-68)
+    axes.set_box_aspect((1.6, 1, 1), zoom=1.12)
+    axes.locator_params(nbins=5)
+    axes.view_init(elev=24, azim=-58)
     endcap = "+" if side > 0 else "−"
     set_title(figure, f"HGCAL {title}{count:,} showers with {energy[~free].sum():,.0f} GeV at {endcap}z")
     return figure
