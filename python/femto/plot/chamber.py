@@ -76,10 +76,8 @@ def dedx(tracks: TableLike) -> Figure:
         raise InputError("no track has both a momentum and a dE/dx")
     momentum, charge = np.hypot(1, columns.get("tgl")[shown]) / np.abs(curvature[shown]), charge[shown]
     bins = int(np.clip(2 * np.sqrt(len(charge)), 40, 300))
-    edges = [
-        np.geomspace(*np.quantile(values, [0.001, 0.999]) * [0.8, 1.25], bins)
-        for values in (momentum, charge)
-    ]
+    ranges = (np.quantile(values, [0.001, 0.999]) for values in (momentum, charge))
+    edges = [np.geomspace(0.8 * low, 1.25 * high, bins) for low, high in ranges]
 
     figure, (axes,) = panels([6.8], 4.8)
     counts = np.ma.masked_equal(np.histogram2d(momentum, charge, edges)[0].T, 0)

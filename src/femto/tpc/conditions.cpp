@@ -72,12 +72,12 @@ ChargeModel charge_model(const Detector& detector) {
 
 }  // namespace
 
-Conditions::Conditions(const Device& device, Detector detector, const Calibration& given)
+Conditions::Conditions(const Device& device, Detector detector, const Calibration& calibration)
     : detector_(std::move(detector)), queue_(device.queue()) {
   detector_.check();
-  const Calibration calibration = given.completed(detector_);
-  calibration.pads.check(detector_);
-  calibration.distortion.check(detector_);
+  const Calibration whole = calibration.completed(detector_);
+  whole.pads.check(detector_);
+  whole.distortion.check(detector_);
 
   view_.chamber = upload_chamber(queue_, tables_, detector_);
   view_.gas = {static_cast<float>(detector_.gas.radiation_length),
@@ -87,13 +87,13 @@ Conditions::Conditions(const Device& device, Detector detector, const Calibratio
   for (std::size_t i = 0; i < detector_.gas.ionisation_curve.size(); ++i)
     view_.gas.ionisation_curve[i] = static_cast<float>(detector_.gas.ionisation_curve[i]);
   view_.charge = charge_model(detector_);
-  view_.has_dead_pads = std::ranges::count(calibration.pads.correction, 0.0F) > 0;
+  view_.has_dead_pads = std::ranges::count(whole.pads.correction, 0.0F) > 0;
   view_.error_y = error_model(detector_.errors, 0);
   view_.error_z = error_model(detector_.errors, 1);
-  view_.pad_correction = tables_.add(queue_, calibration.pads.correction);
-  view_.pad_noisy = tables_.add(queue_, calibration.pads.noisy);
+  view_.pad_correction = tables_.add(queue_, whole.pads.correction);
+  view_.pad_noisy = tables_.add(queue_, whole.pads.noisy);
 
-  if (const DistortionMap& map = calibration.distortion; map.sectors > 0) {
+  if (const DistortionMap& map = whole.distortion; map.sectors > 0) {
     view_.distortion = {.shift = tables_.add(queue_, map.shift), .by_sector = map.sectors > 1};
     for (int axis = 0; axis < 3; ++axis) {
       view_.distortion.first[axis] = map.axes[axis].first;

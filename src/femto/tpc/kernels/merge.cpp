@@ -230,8 +230,7 @@ template <class Each>
 FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& index,
                                    Span<Signature> sorted_signature, std::size_t place, Each each) {
   const Signature own = sorted_signature[place];
-  const float bearing_reach =
-      bounded(4.5F * own.bearing_sigma + 0.04F * own.slowness, 0, 0.48F * half_turn);
+  const float bearing_reach = bounded(4.5F * own.bearing_sigma + 0.04F * own.slowness, 0, 0.48F * half_turn);
   const float steepness_reach =
       5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
   // The middles of a looper's half turns are a little over half a circle apart.
