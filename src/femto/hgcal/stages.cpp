@@ -137,6 +137,8 @@ Table<ClusterColumns> measure_clusters(Queue& queue, const Config& config, Subde
   queue.launch(cluster_count, MeasureClusters{hits, selection.rows, labels.seeds, start, members,
                                               subdetector == Subdetector::silicon, config.log_weight_offset,
                                               config.position_radius, *clusters});
+  queue.launch(cluster_count, MeasureRadii{hits, start, members, subdetector == Subdetector::scintillator,
+                                           clusters->radius});
   const auto room = queue.allocate<TimedHit>(count);
   queue.launch(cluster_count, TimeClusters{hits, start, members, room, *clusters});
   return clusters;

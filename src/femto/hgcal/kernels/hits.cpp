@@ -176,7 +176,7 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
     const double dx = static_cast<double>(hits.x[i]) - hits.x[peak];
     const double dy = static_cast<double>(hits.y[i]) - hits.y[peak];
     double weight = hits.energy[i];
-    if (is_silicon) {
+    if (log_weights) {
       if (dx * dx + dy * dy > position_radius * position_radius) continue;
       weight = log_weight_offset + std::log(static_cast<float>(weight / energy));
       if (weight < 0) continue;
@@ -190,9 +190,17 @@ FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
   clusters.energy[c] = static_cast<float>(energy);
   clusters.x[c] = static_cast<float>(hits.x[peak] + (total > 0 ? x / total : 0));
   clusters.y[c] = static_cast<float>(hits.y[peak] + (total > 0 ? y / total : 0));
-  clusters.radius[c] = is_silicon ? 0 : static_cast<float>(tile_cluster_radius(hits, own));
 }
 FEMTO_KERNEL(MeasureClusters);
+
+FEMTO_DEVICE void MeasureRadii::operator()(compute::Item cluster) const {
+  const std::size_t c = cluster.index;
+  radius[c] =
+      are_tiles
+          ? static_cast<float>(tile_cluster_radius(hits, members.slice(start[c], start[c + 1] - start[c])))
+          : 0;
+}
+FEMTO_KERNEL(MeasureRadii);
 
 FEMTO_DEVICE void TimeClusters::operator()(compute::Item cluster) const {
   const std::size_t c = cluster.index;

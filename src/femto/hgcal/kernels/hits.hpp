@@ -126,10 +126,18 @@ struct MeasureClusters {
   Span<const std::uint32_t> seeds;
   Span<const std::uint32_t> start;
   Span<const std::uint32_t> members;
-  bool is_silicon;
+  bool log_weights;
   double log_weight_offset;
   double position_radius;
   ClusterColumns clusters;
+  FEMTO_DEVICE void operator()(compute::Item cluster) const;
+};
+
+struct MeasureRadii {
+  CalibratedColumns hits;
+  Span<const std::uint32_t> start, members;
+  bool are_tiles;
+  Span<float> radius;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };
 
