@@ -71,6 +71,7 @@ def test_a_real_ntuple_leads_to_showers(femto, reference):
     assert femto.json("hgcal", "showers", "c.csv", "--min-density", 0.1, "--min-hits", 1)["showers"] >= 4
 
 
+@slow
 def test_others_read_what_femto_writes(femto, tmp_path):
     femto("hgcal", "simulate", "--pileup", 30, "--events", 2, "-o", "hits.h5")
     femto("hgcal", "reconstruct", "hits.h5", "-o", "c.csv", "--hits-out", "h.root:ana/hits")

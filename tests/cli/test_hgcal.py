@@ -5,6 +5,7 @@ import tomllib
 
 import numpy as np
 import pytest
+from test_tpc import slow
 
 CELL = 2148534336  # 120 µm silicon in layer 1 at +z
 
@@ -231,6 +232,7 @@ def test_conditions_that_would_give_nonsense(femto, tmp_path, conditions, channe
     assert message in femto.error("hgcal", "reconstruct", "raw.csv", "--conditions", "c.toml")
 
 
+@slow
 def test_simulation_is_reproducible_and_keeps_the_energy(femto, tmp_path, table):
     simulate = ("hgcal", "simulate", "--pileup", 5, "--seed", 7, "--no-noise")
     true = femto.json(*simulate, "--events", 3, "--threads", 3, "-o", "a.csv")
@@ -345,6 +347,7 @@ def test_no_hits_give_no_clusters(femto, tmp_path):
     ).read_text() == "event,layer,cluster,seed,hits,energy,x,y,z,time,time_error,tile,radius\n"
 
 
+@slow
 @pytest.mark.parametrize("page", ["clue", "hgcal"])
 def test_the_manual_s_first_example_prints_what_it_says(femto, tmp_path, root, page):
     (tmp_path / "examples").symlink_to(root / "examples")
