@@ -11,6 +11,7 @@ import report
 
 PARTS = (
     "generate",
+    "jets",
     "models",
     "clue",
     "hgcal",
@@ -28,6 +29,7 @@ def main() -> None:
     parser = report.parser(__doc__)
     parser.prog = "scripts/bench"
     parser.add_argument("--cudacpp", help="its standalone folders; see bench/generate.py")
+    parser.add_argument("--amplicol", help="its folder; see bench/jets.py")
     parser.add_argument("--madgraph", help="its standalone folders; see bench/models.py")
     parser.add_argument("--cluestering", help="a program around it; see bench/clue.py")
     parser.add_argument("--tblis", help="libtblis.so of version 1.3, built for this CPU's best kernels")
@@ -51,6 +53,7 @@ def main() -> None:
     dense = options.reference and options.reference / "tpc/sim_dense_clusters.csv.xz"
     commands = {
         "generate": [script("generate", *given("--cudacpp", options.cudacpp))],
+        "jets": [script("jets", *given("--amplicol", options.amplicol))],
         "models": [script("models", *given("--madgraph", options.madgraph))],
         "clue": [script("clue", *given("--peer", options.cluestering))],
         "compression": [

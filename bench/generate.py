@@ -107,7 +107,7 @@ class Bench:
         for gluons, points, peer_points in AMPLITUDES:
             process = "g g > t t~" + " g" * gluons
             scale = 30 if report.is_gpu(self.device) else 1
-            arguments = ("amplitude", process, "--rambo", scale * points, "--set", "wt=0")
+            arguments = ("amplitude", process, "--rambo", scale * points)
             rounds = []
             for _ in range(self.rounds):
                 double, mixed = self.femto(*arguments), self.femto(*arguments, "--precision", "mixed")
@@ -198,7 +198,7 @@ class Bench:
 def quality(run: dict[str, Any]) -> tuple[str, ...]:
     return (
         f"{run['error_pb'] / run['cross_section_pb']:.2%}",
-        f"{run['efficiency']:.1%}",
+        f"{100 * run['efficiency']:.2g}%",
         f"{run['overweight_fraction']:.2%}",
         f"{run['megabytes']:.0f}",
     )

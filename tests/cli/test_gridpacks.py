@@ -72,6 +72,21 @@ def test_version_3_keeps_its_model_and_weights(femto, packs, tmp_path):
     assert "QNUMBERS 32" in (tmp_path / "a.lhe").read_text().upper()
 
 
+def test_version_4_keeps_its_rings(femto, packs, tmp_path):
+    done = femto("generate", "--from", packs / "gridpack-v4", "--events", 50, "-o", "a.lhe", "--json")
+    assert "warmed up again" not in done.stderr
+    summary = json.loads(done.stdout)
+    assert "ordered amplitudes" in summary["stages"] and summary["efficiency"] > 0.005
+    assert (first_lines(tmp_path / "a.lhe")[:, 0] == 6).all()
+
+    pack = json.loads(subprocess.check_output(["zstd", "-dc", packs / "gridpack-v4"]))
+    pack["tunings"][0]["tuning"]["rings"][0]["sets"][0]["classes"][0] = 999
+    (tmp_path / "changed").write_text(json.dumps(pack))
+    done = femto("generate", "--from", "changed", "--json")
+    assert "warmed up again" in done.stderr
+    assert json.loads(done.stdout)["cross_section_pb"] == pytest.approx(summary["cross_section_pb"])
+
+
 def test_a_pack_pins_every_setting_and_notices_other_weights(femto, tmp_path):
     first = femto.json("generate", "p p > t t~", *QUICK, "--gridpack", "pack")
     pack = json.loads(subprocess.check_output(["zstd", "-dc", tmp_path / "pack"]))

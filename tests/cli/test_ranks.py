@@ -39,6 +39,29 @@ def test_any_number_of_ranks_gives_the_same_files(femto, mpirun, tmp_path):
             ).read_bytes()
 
 
+def test_threads_and_ranks_agree_on_orderings_beside_channels_with_decays(femto, mpirun, tmp_path):
+    (tmp_path / "madspin").write_text("decay z > mu+ mu-\n")
+    run = (
+        "generate",
+        "u u~ > z g",
+        "u u~ > z g g g",
+        "--madspin-card",
+        "madspin",
+        "--seed",
+        2,
+        "--events",
+        1200,
+    )
+    run += ("--accuracy", 0.05, "--overweight", 0.05, "--json", "-o")
+    alone = femto(*run, "alone.lhe", "--threads", 1)
+    femto(*run, "threads.lhe", "--threads", 3)
+    done = mpirun(2, *run, "ranks.lhe")
+    assert done.returncode == 0, done.stderr
+    assert "ordered amplitudes" in alone.stdout and "densities" in alone.stdout
+    for name in ("threads.lhe", "ranks.lhe"):
+        assert (tmp_path / name).read_bytes() == (tmp_path / "alone.lhe").read_bytes()
+
+
 @pytest.mark.parametrize(
     "isolate",
     [

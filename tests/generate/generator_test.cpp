@@ -305,6 +305,20 @@ TEST(Generator, EquivalentCutsGiveOneCrossSection) {
   }
 }
 
+TEST(Generator, AWindowThatIsCutOutLeavesTheMassesOnBothSides) {
+  for (const auto& [process, settings, mass] : {std::tuple{"u u~ > e+ e-", "", "mmll"},
+                                                {"u u~ > g g", "", "mmjj"},
+                                                {"u u~ > e+ e- g", "sampler=ordered", "mmll"}}) {
+    const auto found = [&](const std::string& least, const std::string& most) {
+      const std::string window = " " + (mass + ("=" + least)) + " " + mass + "max=" + most;
+      return Generator(Device("cpu"), configure(process, settings + window, 0.02)).info().cross_section;
+    };
+    const CrossSection both = found("110", "70"), below = found("0", "70"), above = found("110", "-1");
+    EXPECT_NEAR(both.value, below.value + above.value, 4 * std::hypot(both.error, below.error, above.error))
+        << process;
+  }
+}
+
 TEST(Generator, DecaysKeepTheirSpinCorrelation) {
   // Of W bosons from tops, the share m_t^2/(m_t^2 + 2 m_W^2) is longitudinal and the rest left-handed, so the
   // lepton's <cos> about the W's flight is -1/2 of the rest.

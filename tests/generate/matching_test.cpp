@@ -117,7 +117,7 @@ TEST(Matching, ThePhaseSpaceFollowsXqcutAlone) {
 
 // Weighted events are never screened, so they are an independent estimate of what the screening must keep.
 TEST(DefaultScale, ScreeningLightPointsBiasesNothingSlow) {
-  const Generator generator(Device("cpu"), configure("g u > e+ e- u g g", "", 0.004));
+  const Generator generator(Device("cpu"), configure("g u > e+ e- u g g", "sampler=channels", 0.004));
   std::array<double, 2> hard_share{};
   for (const bool weighted : {false, true}) {
     const std::uint64_t count = weighted ? 300000 : 15000;

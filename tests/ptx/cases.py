@@ -39,6 +39,8 @@ TESTS = [
     ("generate", "AnyModel.AgreesWithMadGraph"),
     ("generate", "Amplitudes.AreTheSameByPointsAndBySteps"),
     ("generate", "WholeEvents.AGridpackGives*"),
+    ("generate", "OrderedEvents.*"),
+    ("generate", "OrderedAmplitudes.OfGluons*"),
     ("generate", "Generators.APointIsRetraced*"),
     ("generate", "CutKernel.*"),
     ("generate", "Pdf*"),
@@ -63,7 +65,8 @@ COMMANDS = {
         "generate --from {out}/pack --events 5 --seed 2 -o {out}/a.lhe",
     ],
     "screening": [
-        "generate 'u u~ > e+ e- g g g' --accuracy 0.3 --overweight 0.5 --seed 1 --gridpack {out}/pack",
+        "generate 'u u~ > e+ e- g g g' --set sampler=channels --accuracy 0.3 --overweight 0.5 --seed 1"
+        " --gridpack {out}/pack",
         "generate --from {out}/pack --events 1 --seed 2 -o {out}/a.lhe",
     ],
     "radiating beams and a frame": [

@@ -17,6 +17,9 @@ RUNS = {
         "generate --proc-card {root}/examples/generate/z_jets.mg5 --accuracy 0.1 --events 200 -o a.lhe"
     ],
     "decays": ["generate --cards {root}/examples/generate/tops --accuracy 0.1 --events 300 -o a.lhe"],
+    "orderings": [
+        "generate 'g u > a u g' --set sampler=ordered --accuracy 0.05 --overweight 0.1 -n 3000 -o a.lhe"
+    ],
     "amplitude": ["amplitude 'g g > t t~ g' --rambo 5000"],
     "hgcal": [
         "hgcal simulate --events 5 --no-noise -o hits.csv.zst",

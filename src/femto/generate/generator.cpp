@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/core/broadcast.hpp"
 #include "femto/generate/decays/decay_table.hpp"
 #include "femto/generate/decays/decayer.hpp"
 #include "femto/generate/decays/lifetimes.hpp"
@@ -200,22 +201,25 @@ EventSummary Generator::generate(const EventRequest& request,
     return std::move(event);
   };
   const auto missing = [&] { return request.events - summary.events; };
-  state_->production().draw_events(stream, missing, [&](BatchResult& batch) {
-    std::vector<Event> events(std::min<std::uint64_t>(batch.events.size(), missing()));
+  const Ranks& ranks = state_->production().device().ranks();
+  state_->production().draw_events(stream, missing, [&](EventBatch& batch) {
+    const std::uint64_t count = std::min(batch.counts.events, missing());
+    std::vector<Event> events(ranks.rank() == 0 ? count : 0);
     for (std::size_t i = 0; i < events.size(); ++i) events[i] = finish(batch.events[i]);
-    summary.events += events.size();
-    summary.invalid_points += batch.invalid_points;
+    ranks.rank() == 0 ? decayer.dismiss_helpers() : decayer.help_until_done();
+    summary.events += count;
+    summary.invalid_points += batch.counts.invalid_points;
     summary.times.add(batch.times);
     summary.bytes_to_host += batch.bytes_to_host;
     summary.bytes_to_device += batch.bytes_to_device;
-    if (!events.empty()) take(events);
+    if (count > 0) take(events);
     progress.update("generating", static_cast<double>(summary.events) / static_cast<double>(request.events));
   });
 
   summary.times.add(decayer.times());
   summary.reweighted = reweighted.results(tuning.total.error / tuning.mean_magnitude);
   summary.overweight_fraction = excess > 0 ? excess / (excess + static_cast<double>(summary.events)) : 0;
-  return summary;
+  return from_first_rank(ranks, std::move(summary));
 }
 
 }  // namespace femto::generate

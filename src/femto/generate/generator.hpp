@@ -41,7 +41,7 @@ struct EventRequest {
 
   std::uint64_t events = 10000;
   std::uint64_t seed = 1;
-  bool weighted = false;  ///< every point inside the cuts, with no rejection
+  bool weighted = false;  ///< with no rejection against the maximum weight
   bool two_steps = true;  ///< reject first with a cheap bound on the weight; the events are the same without
 };
 
@@ -56,6 +56,11 @@ struct EventSummary {
   StageTimes times;                      ///< summed over the threads
   std::size_t bytes_to_host = 0;
   std::size_t bytes_to_device = 0;
+
+  friend void transfer(auto& message, EventSummary& s) {
+    message(s.events, s.points_tried, s.invalid_points, s.overweight_fraction, s.reweighted, s.times,
+            s.bytes_to_host, s.bytes_to_device);
+  }
 };
 
 /// Leading-order events. Constructing one integrates the processes and freezes all that it has learnt; the
@@ -83,7 +88,7 @@ class Generator {
   const StageTimes& warm_up_times() const;
 
   /// Hands `take` exactly the events asked for, in order and in pieces, on the calling thread. It may move
-  /// from them.
+  /// from them. Under MPI every rank is called as often, but only the first is given the events.
   EventSummary generate(const EventRequest& request, const std::function<void(std::span<Event>)>& take,
                         Progress& progress = Progress::silent()) const;
 

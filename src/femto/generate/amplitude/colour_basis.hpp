@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <span>
 #include <unordered_map>
@@ -29,6 +30,7 @@ class ColourBasis {
   void include(const ColourTensor& tensor);
 
   std::vector<ColourTensor> vectors_;
+  std::vector<std::complex<double>> projections_;
   std::unordered_map<Flow, std::uint32_t, Flow::Hash> pivots_;
 };
 

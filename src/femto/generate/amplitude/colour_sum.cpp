@@ -20,12 +20,12 @@ struct Image {
 /// A map of the basis onto itself, up to signs, that leaves the colour matrix as it is.
 using Symmetry = std::vector<Image>;
 
+template <class Transform>
 std::optional<Symmetry> as_symmetry(std::span<const ColourTensor> basis,
-                                    std::span<const ColourTensor> images) {
-  std::map<Flow, std::size_t> by_pivot;
-  for (std::size_t k = 0; k < basis.size(); ++k) by_pivot[basis[k].front().first] = k;
+                                    const std::map<Flow, std::size_t>& by_pivot, Transform transform) {
   Symmetry symmetry;
-  for (const ColourTensor& image : images) {
+  for (const ColourTensor& vector : basis) {
+    const ColourTensor image = transform(vector);
     const auto found = by_pivot.find(image.front().first);
     const double sign = image.front().second > 0 ? 1 : -1;
     const auto same = [sign](const auto& a, const auto& b) {
@@ -63,8 +63,17 @@ bool commute(const Symmetry& a, const Symmetry& b) {
   return true;
 }
 
-std::vector<Symmetry> commuting_symmetries(std::span<const ColourTensor> basis,
-                                           std::span<const Colour> legs) {
+std::vector<Symmetry> commuting_among(const std::vector<Symmetry>& symmetries) {
+  std::vector<Symmetry> kept;
+  for (const Symmetry& candidate : symmetries) {
+    if (std::ranges::all_of(kept, [&](const Symmetry& known) { return commute(known, candidate); }))
+      kept.push_back(candidate);
+  }
+  return kept;
+}
+
+// Among the swaps of two legs, and charge conjugation.
+std::vector<Symmetry> symmetries_of(std::span<const ColourTensor> basis, std::span<const Colour> legs) {
   std::vector<Symmetry> symmetries;
   // With sextets or epsilons the bases are small, and conjugation is no symmetry.
   const auto has_junctions = [](const ColourTensor& tensor) {
@@ -72,14 +81,10 @@ std::vector<Symmetry> commuting_symmetries(std::span<const ColourTensor> basis,
   };
   if (basis.empty() || std::ranges::any_of(legs, is_sextet) || std::ranges::any_of(basis, has_junctions))
     return symmetries;
+  std::map<Flow, std::size_t> by_pivot;
+  for (std::size_t k = 0; k < basis.size(); ++k) by_pivot[basis[k].front().first] = k;
   const auto consider = [&](const auto& transform) {
-    std::vector<ColourTensor> images(basis.size());
-    std::ranges::transform(basis, images.begin(), transform);
-    const std::optional<Symmetry> candidate = as_symmetry(basis, images);
-    if (candidate &&
-        std::ranges::all_of(symmetries, [&](const Symmetry& known) { return commute(known, *candidate); })) {
-      symmetries.push_back(*candidate);
-    }
+    if (auto symmetry = as_symmetry(basis, by_pivot, transform)) symmetries.push_back(std::move(*symmetry));
   };
   for (int first = 0; first < std::ssize(legs); ++first) {
     for (int second = first + 1; second < std::ssize(legs); ++second) {
@@ -171,27 +176,38 @@ class Overlap {
   std::uint64_t starts_ = 0;
 };
 
+// Gives each of the sorted flows its overlap with the tensor, in place of a coefficient.
+void find_overlaps(const ColourTensor& tensor, std::span<const Colour> legs, ColourAccuracy accuracy,
+                   ColourTensor& flows) {
+  for (auto& term : flows) term.second = 0;
+  if (accuracy == ColourAccuracy::leading) {
+    for (const auto& [flow, coefficient] : tensor)
+      std::ranges::lower_bound(flows, flow, {}, &ColourTensor::value_type::first)->second = coefficient;
+    return;
+  }
+  const bool has_junctions =
+      std::ranges::any_of(flows, [](const auto& term) { return term.first.has_junctions(); });
+  for (const auto& [flow, coefficient] : without_traces(tensor, legs)) {
+    const Overlap overlap(flow);
+    for (auto& [other, sum] : flows)
+      sum += coefficient * overlap.with(other, has_junctions && other.has_junctions());
+  }
+}
+
 Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<const Colour> legs,
-                              const std::vector<Symmetry>& symmetries) {
+                              ColourAccuracy accuracy, const std::vector<Symmetry>& symmetries) {
   ColourTensor flows;
   for (const ColourTensor& vector : basis) {
     for (const auto& [flow, coefficient] : vector) flows.emplace_back(flow, 1);
   }
   flows = simplified(std::move(flows));
 
-  const bool has_junctions =
-      std::ranges::any_of(flows, [](const auto& term) { return term.first.has_junctions(); });
   const auto size = std::ssize(basis);
   Eigen::MatrixXd matrix(size, size);
   std::vector<bool> known(basis.size());
   for (std::size_t k = 0; k < basis.size(); ++k) {
     if (known[k]) continue;
-    for (auto& term : flows) term.second = 0;
-    for (const auto& [flow, coefficient] : without_traces(basis[k], legs)) {
-      const Overlap overlap(flow);
-      for (auto& [other, sum] : flows)
-        sum += coefficient * overlap.with(other, has_junctions && other.has_junctions());
-    }
+    find_overlaps(basis[k], legs, accuracy, flows);
     for (std::size_t row = 0; row < basis.size(); ++row) {
       matrix(row, k) = 0;
       for (const auto& [flow, coefficient] : basis[row]) {
@@ -199,15 +215,15 @@ Eigen::MatrixXd colour_matrix(std::span<const ColourTensor> basis, std::span<con
             coefficient * std::ranges::lower_bound(flows, flow, {}, &ColourTensor::value_type::first)->second;
       }
     }
-    // The columns of its images follow by symmetry.
+    // The columns of its images follow by symmetry. For gluons alone, those are all the others.
     std::vector<std::size_t> orbit = {k};
     known[k] = true;
-    for (const Symmetry& symmetry : symmetries) {
-      for (const std::size_t from : std::vector(orbit)) {
-        const auto [to, sign] = symmetry[from];
+    for (std::size_t i = 0; i < orbit.size(); ++i) {
+      for (const Symmetry& symmetry : symmetries) {
+        const auto [to, sign] = symmetry[orbit[i]];
         if (known[to]) continue;
         for (std::size_t row = 0; row < basis.size(); ++row)
-          matrix(symmetry[row].index, to) = sign * symmetry[row].sign * matrix(row, from);
+          matrix(symmetry[row].index, to) = sign * symmetry[row].sign * matrix(row, orbit[i]);
         known[to] = true;
         orbit.push_back(to);
       }
@@ -281,10 +297,12 @@ void add_panels(Eigen::MatrixXd block, std::size_t first_column, ColourSum& sum)
 
 }  // namespace
 
-ColourSum::ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs)
+ColourSum::ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs,
+                     ColourAccuracy accuracy)
     : place(basis.size()) {
-  std::vector<Symmetry> symmetries = commuting_symmetries(basis, legs);
-  Eigen::MatrixXd matrix = colour_matrix(basis, legs, symmetries);
+  std::vector<Symmetry> symmetries = symmetries_of(basis, legs);
+  Eigen::MatrixXd matrix = colour_matrix(basis, legs, accuracy, symmetries);
+  symmetries = commuting_among(symmetries);
   // Blocks smaller than a panel would save nothing.
   while (!symmetries.empty() && (basis.size() >> symmetries.size()) < Panel::rows) symmetries.pop_back();
   const std::vector<unsigned> parities = split_by_parity(matrix, symmetries, butterflies);

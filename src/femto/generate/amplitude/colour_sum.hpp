@@ -13,7 +13,8 @@ namespace femto::generate {
 /// that is its own inverse halves it into an even and an odd block, for the price of a sum and a difference
 /// of pairs of amplitudes. Each block is then factorised as U^T U, without its null space.
 struct ColourSum {
-  ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs);
+  /// With leading accuracy, different flows do not overlap and each has the norm 1.
+  ColourSum(std::span<const ColourTensor> basis, std::span<const Colour> legs, ColourAccuracy accuracy);
 
   std::vector<std::uint32_t> place;  ///< where each a_k goes, so that every block is contiguous
   std::vector<Butterfly> butterflies;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -154,26 +155,58 @@ ColourTable table_of(const std::vector<ColourTensor>& products, const ColourBasi
   return table;
 }
 
+// Drops the terms of a tensor on some legs that have a line which the flow does not.
+void keep_parts_of(const Flow& wanted, LegSet legs, ColourTensor& tensor) {
+  std::erase_if(tensor, [&](const auto& term) {
+    for (LegSet left = legs; left != 0; left &= left - 1) {
+      const int after = wanted.next(lowest_leg(left));
+      if (term.first.next(lowest_leg(left)) !=
+          (after == Flow::none || has_leg(legs, after) ? after : Flow::open))
+        return true;
+    }
+    return false;
+  });
+}
+
+// For each term of the vertex, its products with every combination of the inputs' components.
+std::vector<std::vector<ColourTensor>> colours_of(const Fusion& fusion, LegSet legs,
+                                                  const std::vector<Current>& currents, const Model& model,
+                                                  const ColourChoice& choice) {
+  std::vector<std::vector<ColourTensor>> by_term;
+  if (std::ranges::any_of(fusion.inputs,
+                          [&](int input) { return input >= 0 && currents[input].components == 0; }))
+    return by_term;
+  for (const VertexTerm& term : model.terms(fusion.vertex)) {
+    std::vector<ColourTensor> products = {term.colour};
+    for (int slot = 0; slot < max_vertex_legs; ++slot) {
+      if (fusion.inputs[slot] >= 0)
+        products = contract_each(currents[fusion.inputs[slot]], products, Flow::slot(slot), choice.accuracy);
+    }
+    for (ColourTensor& product : products) {
+      product = with_labels_swapped(product, Flow::slot(fusion.open_slot), Flow::open);
+      if (choice.only_flow) keep_parts_of(*choice.only_flow, legs, product);
+    }
+    by_term.push_back(std::move(products));
+  }
+  return by_term;
+}
+
+bool all_vanish(const std::vector<ColourTensor>& tensors) {
+  return std::ranges::all_of(tensors, &ColourTensor::empty);
+}
+
 void add_colour(Current& current, const std::vector<Current>& currents, const Model& model,
-                ColourAccuracy accuracy) {
+                const ColourChoice& choice) {
   std::vector<ColourTensor> all;
   if (current.ending == Ending::external)
     all = {colour_identity(lowest_leg(current.legs), Flow::open, model[current.particle].colour)};
   std::vector<std::vector<std::vector<ColourTensor>>> by_fusion;
-  for (const Fusion& fusion : current.fusions) {
-    auto& by_term = by_fusion.emplace_back();
-    for (const VertexTerm& term : model.terms(fusion.vertex)) {
-      std::vector<ColourTensor> products = {term.colour};
-      for (int slot = 0; slot < max_vertex_legs; ++slot) {
-        if (fusion.inputs[slot] >= 0)
-          products = contract_each(currents[fusion.inputs[slot]], products, Flow::slot(slot), accuracy);
-      }
-      for (ColourTensor& product : products) {
-        product = with_labels_swapped(product, Flow::slot(fusion.open_slot), Flow::open);
-        all.push_back(product);
-      }
-      by_term.push_back(std::move(products));
-    }
+  for (const Fusion& fusion : std::exchange(current.fusions, {})) {
+    auto by_term = colours_of(fusion, current.legs, currents, model, choice);
+    if (by_term.empty() || (choice.only_flow && std::ranges::all_of(by_term, all_vanish))) continue;
+    for (const auto& products : by_term) all.insert(all.end(), products.begin(), products.end());
+    current.fusions.push_back(fusion);
+    by_fusion.push_back(std::move(by_term));
   }
   current.colours = ColourBasis(std::move(all));
   current.components = current.colours.size();
@@ -225,25 +258,29 @@ Currents::Currents(const DiagramTrees& trees, const Model& model) : components(t
   }
 }
 
-Currents::Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy) {
+Currents::Currents(const Diagrams& diagrams, const Model& model, const ColourChoice& choice) {
   require_few_colours(diagrams.legs, model);
   Recentring recentring(diagrams, model, *this);
   for (const int root : diagrams.roots) recentring.add_root(root);
-  for (Current& current : currents) add_colour(current, currents, model, accuracy);
+  for (Current& current : currents) add_colour(current, currents, model, choice);
 
   std::vector<std::vector<ColourTensor>> by_closure;
   std::vector<ColourTensor> all;
-  for (const Closure& closure : closures) {
+  for (const Closure& closure : std::exchange(closures, {})) {
     const std::span<const ColourTensor> first = currents[closure.propagated].colours.vectors();
-    by_closure.push_back(
-        contract_each(currents[closure.amputated], {first.begin(), first.end()}, Flow::open, accuracy));
-    for (const ColourTensor& product : by_closure.back()) {
-      if (accuracy == ColourAccuracy::exact) {
-        all.push_back(product);
-      } else {
+    std::vector<ColourTensor> products =
+        contract_each(currents[closure.amputated], {first.begin(), first.end()}, Flow::open, choice.accuracy);
+    for (ColourTensor& product : products) {
+      if (choice.only_flow) keep_parts_of(*choice.only_flow, diagrams.all_legs(), product);
+      if (choice.flows_apart) {
         for (const auto& [flow, coefficient] : product) all.push_back({{flow, 1}});
+      } else {
+        all.push_back(product);
       }
     }
+    if (choice.only_flow && all_vanish(products)) continue;
+    closures.push_back(closure);
+    by_closure.push_back(std::move(products));
   }
   colours = ColourBasis(std::move(all));
   components = colours.size();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <compare>
+#include <optional>
 #include <vector>
 
 #include "femto/generate/amplitude/colour_basis.hpp"
@@ -45,11 +46,17 @@ struct Closure {
   ColourTable colour_table;
 };
 
+/// What of an amplitude's colour is kept, and in which basis.
+struct ColourChoice {
+  ColourAccuracy accuracy = ColourAccuracy::exact;
+  bool flows_apart = false;       ///< the final basis is the flows themselves, and not the smallest one
+  std::optional<Flow> only_flow;  ///< without junctions; what cannot add to this one is dropped
+};
+
 /// The amplitude as a sum of closures. Every diagram is cut next to its most central vertex, on the largest
 /// branch, so that no propagated current holds more than half of the legs.
 struct Currents {
-  /// With leading accuracy the final basis is the colour flows themselves.
-  Currents(const Diagrams& diagrams, const Model& model, ColourAccuracy accuracy);
+  Currents(const Diagrams& diagrams, const Model& model, const ColourChoice& choice);
   /// Without colour: a current has a component for each of its subdiagrams, and the amplitude for each
   /// diagram.
   Currents(const DiagramTrees& trees, const Model& model);

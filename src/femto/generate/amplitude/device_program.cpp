@@ -45,12 +45,21 @@ void DeviceProgram::run(compute::Queue& queue, Columns<const double> momenta, Sp
     const std::size_t points_at_once = std::min(result.size(), queue.device().memory_bytes / 4 / point_bytes);
     if (points_at_once < 100'000 && operations_ > 1e5) schedule = Schedule::by_steps;
   }
-  if (schedule == Schedule::by_steps) return run_by_steps(queue, whole);
+  schedule == Schedule::by_steps ? run_by_steps(queue, whole) : run_by_points(queue, whole);
+}
 
+void DeviceProgram::draw_and_sum(compute::Queue& queue, Columns<const double> momenta, Span<double> outcome,
+                                 Span<double> squared) const {
+  run_by_points(queue, {view_, momenta, {}, 1, outcome, squared});
+}
+
+void DeviceProgram::run_by_points(compute::Queue& queue, const RunProgram& whole) const {
   constexpr double operations_per_task = 1e6;
-  const compute::Launch shape{.count = result.size(),
-                              .scratch_bytes = point_bytes,
-                              .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))};
+  const compute::Launch shape{
+      .count = whole.result.size(),
+      .scratch_bytes =
+          (view_.layout.size + (queue.device().is_cpu ? view_.layout.block_size : 0)) * sizeof(double),
+      .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))};
   view_.layout.is_general ? queue.launch(shape, RunGeneralProgram{whole}) : queue.launch(shape, whole);
 }
 

@@ -20,6 +20,10 @@ class DeviceProgram {
   void run(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
            Span<double> result, double fixed_alpha_s = 0, Schedule schedule = Schedule::automatic) const;
 
+  /// For a program that draws helicities, at alpha_s = 1: both the outcome and |M|^2.
+  void draw_and_sum(compute::Queue& queue, Columns<const double> momenta, Span<double> outcome,
+                    Span<double> squared) const;
+
   /// See `SpinAmplitudes`, which has `colours()` amplitudes for each open setting.
   void spin_amplitudes(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
                        Span<const SpinSetting> settings, Span<double> closed,
@@ -30,6 +34,7 @@ class DeviceProgram {
   std::size_t table_bytes() const { return tables_.bytes(); }
 
  private:
+  void run_by_points(compute::Queue& queue, const RunProgram& whole) const;
   void run_by_steps(compute::Queue& queue, const RunProgram& whole) const;
 
   compute::Constants tables_;

@@ -20,6 +20,9 @@ namespace {
 // For one point, so eight times this for each thread with AVX-512.
 constexpr std::size_t max_scratch_bytes = std::size_t{64} << 20;
 
+// The amplitudes of more would crowd the currents out of the nearest cache.
+constexpr std::uint32_t most_colours_in_blocks = 128;
+
 // How far from its pole a particle's `pole_factor` applies. A Breit-Wigner peak has 3e-5 of its area beyond.
 constexpr double pole_widths = 1e4;
 
@@ -65,7 +68,8 @@ class Compiler {
         mirror_(mirror_leg(diagrams, model, options)),
         currents_(currents),
         chiral_(currents_, model,
-                {options.outcome != Outcome::helicity, options.spacelike_widths, mirror_, diagrams.incoming}),
+                {options.outcome != Outcome::helicity && !options.given_states, options.spacelike_widths,
+                 mirror_, diagrams.incoming}),
         stored_(chiral_.all.size()) {}
 
   Program compile() {
@@ -79,6 +83,8 @@ class Compiler {
     layout.weights = reserve(layout.outcomes);
     layout.work_size = std::max(layout.work_size, chiral_.routines.most_registers);
     layout.work = reserve(layout.work_size);
+    if (layout.states % Layout::block_states == 0 && layout.colours <= most_colours_in_blocks)
+      layout.block_size = 2 * Layout::block_states * layout.colours;
     layout.is_general |= layout.work_size > 0;
     program_.routines = std::move(chiral_.routines.tables);
     program_.outcomes.mirrored = mirror_ != 0;
@@ -110,7 +116,7 @@ class Compiler {
   const Particle& leg_particle(int leg) const { return model_[diagrams_.legs[leg]]; }
   std::uint32_t leg_states(int leg) const {
     const Particle& particle = leg_particle(leg);
-    return particle.is_chiral() || has_leg(mirror_, leg)
+    return particle.is_chiral() || has_leg(mirror_, leg) || options_.given_states
                ? 1
                : count_helicities(particle, diagrams_.helicities[leg]);
   }
@@ -166,8 +172,11 @@ class Compiler {
           particle.is_chiral() ? 0
                                : kept_states(particle, diagrams_.helicities[leg], leg < diagrams_.incoming);
       program_.layout.is_general |= kept != 0 || form == Form::tensor;
-      program_.externals.push_back({offset, form, leg < diagrams_.incoming, leg == options_.ward_leg,
-                                    leg == 0 && diagrams_.incoming == 1, particle.mass, kept});
+      program_.externals.push_back(
+          {offset, form, leg < diagrams_.incoming, leg == options_.ward_leg,
+           leg == 0 && diagrams_.incoming == 1, particle.mass, kept,
+           static_cast<std::uint8_t>(options_.given_states && !particle.is_chiral() ? particle.helicities()
+                                                                                    : 0)});
       for (const int index : chiral_.of_current[leg]) {
         const Form hand = chiral_.all[index].form;
         const std::uint32_t start = offset + (hand == Form::right ? form_size(form) : 0);
@@ -313,7 +322,7 @@ class Compiler {
     std::vector<Colour> colours;
     for (const Current& external : std::span(currents_.currents).first(legs_))
       colours.push_back(model_[external.particle].colour);
-    ColourSum sum(basis, colours);
+    ColourSum sum(basis, colours, options_.colour);
     colour_place_ = std::move(sum.place);
     program_.butterflies = std::move(sum.butterflies);
     program_.panels = std::move(sum.panels);
@@ -441,9 +450,10 @@ class Compiler {
 
 }  // namespace
 
-Program compile(const Diagrams& diagrams, const Model& model, const ProgramOptions& options) {
-  const Currents currents(diagrams, model,
-                          options.outcome == Outcome::flow ? ColourAccuracy::leading : ColourAccuracy::exact);
+Program compile(const Diagrams& diagrams, const Model& model, ProgramOptions options) {
+  const bool draws_flow = options.outcome == Outcome::flow;
+  if (draws_flow) options.colour = ColourAccuracy::leading;
+  const Currents currents(diagrams, model, {options.colour, draws_flow, options.only_flow});
   return Compiler(diagrams, currents, model, options).compile();
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "femto/generate/amplitude/arithmetic.hpp"
@@ -17,7 +18,13 @@ struct ProgramOptions {
   bool spacelike_widths = true;
   double veto_widths = 15;  ///< half the window that `$` takes out
   bool use_parity = true;  ///< where it holds, one of two opposite settings of the helicities stands for both
-  int ward_leg = -1;       ///< a massless vector whose polarisation is replaced by its momentum
+  /// With leading accuracy, the result is the plain sum of the squares of the flows' amplitudes.
+  ColourAccuracy colour = ColourAccuracy::exact;
+  std::optional<Flow> only_flow{};  ///< a colour-ordered amplitude; it needs leading accuracy
+  /// Each point brings the state of every leg, in a column after the momenta. Only the two hands of massless
+  /// fermions are still summed over. It needs `use_parity` off.
+  bool given_states = false;
+  int ward_leg = -1;  ///< a massless vector whose polarisation is replaced by its momentum
 };
 
 using Helicities = std::array<std::int8_t, max_legs>;
@@ -61,7 +68,7 @@ struct Program {
 };
 
 /// Throws `InputError` if the amplitude is too large.
-Program compile(const Diagrams& diagrams, const Model& model, const ProgramOptions& options);
+Program compile(const Diagrams& diagrams, const Model& model, ProgramOptions options);
 
 /// A program that draws a diagram by its own squared amplitude, summed over helicities and without colour.
 Program compile(const DiagramTrees& trees, const Model& model, ProgramOptions options);

@@ -68,6 +68,7 @@ struct RunCard {
   int max_jet_flavour, max_parton_flavour;
 
   bool use_syst, gridpack;
+  std::string sampler;
   std::string systematics_arguments, event_norm;
   double time_of_flight;
 

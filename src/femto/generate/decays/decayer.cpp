@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "femto/core/broadcast.hpp"
 #include "femto/generate/decays/attach.hpp"
 
 namespace femto::generate {
@@ -98,16 +99,34 @@ std::vector<HardEvent> Decayer::draw_decays(const SpinState& spins, std::span<Li
   return decays;
 }
 
+void Decayer::refill(Line& line, std::size_t wanted) {
+  std::size_t drawn = 0;
+  line.source.integration->draw_events(
+      line.stream, [&] { return drawn < wanted / 2 ? wanted - drawn : 0; },
+      [&](EventBatch& batch) {
+        drawn += batch.counts.events;
+        std::ranges::move(batch.events, std::back_inserter(line.waiting));
+        times_.add("decays", batch.times.total());
+      });
+}
+
+Decayer::Order Decayer::pass_on(Order order) const {
+  return lines_.empty() ? order : from_first_rank(lines_.front().source.integration->device().ranks(), order);
+}
+
+void Decayer::dismiss_helpers() const { pass_on({}); }
+
+void Decayer::help_until_done() {
+  for (Order order = pass_on({}); order.wanted > 0; order = pass_on({}))
+    refill(lines_[order.line], order.wanted);
+}
+
 HardEvent Decayer::next_decay(Line& line) {
   if (line.waiting.empty()) {
     // A short run should waste few, and a long one should fill the device.
-    const std::size_t wanted = std::clamp<std::size_t>(line.taken / 2, 256, 8192);
-    line.source.integration->draw_events(
-        line.stream, [&] { return line.waiting.size() < wanted / 2 ? wanted - line.waiting.size() : 0; },
-        [&](BatchResult& batch) {
-          std::ranges::move(batch.events, std::back_inserter(line.waiting));
-          times_.add("decays", batch.times.total());
-        });
+    const Order order = pass_on({static_cast<std::size_t>(&line - lines_.data()),
+                                 std::clamp<std::size_t>(line.taken / 2, 256, 8192)});
+    refill(line, order.wanted);
   }
   HardEvent decay = std::move(line.waiting.front());
   line.waiting.pop_front();

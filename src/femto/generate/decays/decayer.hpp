@@ -28,6 +28,11 @@ class Decayer {
   /// Returns what reweighting needs of each decay.
   std::vector<SpinDensities> decay(HardEvent& hard, Dice& dice);
 
+  /// Only the first rank has events to decay, but all draw the decays. So the others call the first of these
+  /// while it decays some events, and it calls the second after those.
+  void help_until_done();
+  void dismiss_helpers() const;
+
   const StageTimes& times() const { return times_; }
 
  private:
@@ -38,6 +43,12 @@ class Decayer {
     std::size_t taken = 0;
   };
 
+  struct Order {
+    std::size_t line = 0, wanted = 0;
+  };
+
+  Order pass_on(Order order) const;
+  void refill(Line& line, std::size_t wanted);
   std::vector<Line*> choose_lines(const HardEvent& hard, Dice& dice);
   std::vector<HardEvent> draw_decays(const SpinState& spins, std::span<Line* const> lines, Dice& dice);
   HardEvent next_decay(Line& line);

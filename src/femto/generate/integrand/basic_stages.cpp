@@ -104,26 +104,26 @@ Stage pdfs_stage(const GroupOnDevice& on) {
 
 Stage bare_amplitude_stage(const GroupOnDevice& on) {
   return {"amplitudes", {on.frame()}, {Column::bare_squared}, [&on](Points& points) {
-            on.amplitude.run(points.queue(), points[on.frame()], {}, points.add(Column::bare_squared, 1)[0],
+            on.amplitude.get(points.queue())
+                .program.run(points.queue(), points[on.frame()], {}, points.add(Column::bare_squared, 1)[0],
                              1);
           }};
 }
 
-// With one power of alpha_s, the estimate and the value share the work of the amplitude.
 Stage amplitude_stage(const GroupOnDevice& on) {
-  const auto [least, most] = on.group.diagrams.strong_powers();
-  if (least == most && least >= 0 && on.has_cheap_estimate()) {
+  if (on.scales_bare_amplitude()) {
     return {"amplitudes",
             {Column::bare_squared, Column::alpha_s},
             {Column::squared},
-            [power = most](Points& points) {
+            [power = on.group.diagrams.strong_powers().first](Points& points) {
               points.queue().launch(points.rows(), ApplyStrongCoupling{points[Column::bare_squared][0],
                                                                        points[Column::alpha_s][0], power,
                                                                        points.add(Column::squared, 1)[0]});
             }};
   }
   return {"amplitudes", {on.frame(), Column::alpha_s}, {Column::squared}, [&on](Points& points) {
-            on.amplitude.run(points.queue(), points[on.frame()], points[Column::alpha_s][0],
+            on.amplitude.get(points.queue())
+                .program.run(points.queue(), points[on.frame()], points[Column::alpha_s][0],
                              points.add(Column::squared, 1)[0]);
           }};
 }
@@ -206,16 +206,16 @@ Stage outcome_stage(const LazyProgram& lazy, Column frame, Column result, std::u
 
 void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOnDevice& on) {
   const Span<const FlavourTerm> terms = on.tables.add(queue, on.group.terms);
-  stages.insert(
-      stages.end(),
-      {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on), frame_stage(on),
-       reweighting_stage(on),
-       scales_stage(on, scale_choice(on.card), on.clustering ? Column::card_scales : Column::scales),
-       selection_stage(on), estimate_stage(on, terms), pdfs_stage(on), bare_amplitude_stage(on),
-       amplitude_stage(on), member_stage(terms), value_stage(terms, on.card.ickkw == 1),
-       pole_stage(on.tables.add(queue, on.group.poles)),
-       outcome_stage(on.helicities, on.frame(), Column::helicities, Draw::helicities),
-       outcome_stage(on.colour_flows, on.frame(), Column::colour_flow, Draw::colour_flow)});
+  stages.insert(stages.end(),
+                {cuts_stage(on.tables.add(queue, on.group.cuts.list())), kinematics_stage(on),
+                 frame_stage(on), reweighting_stage(on),
+                 scales_stage(on, scale_choice(on.card),
+                              on.card.needs_clustering() ? Column::card_scales : Column::scales),
+                 selection_stage(on), estimate_stage(on, terms), pdfs_stage(on), bare_amplitude_stage(on),
+                 amplitude_stage(on), member_stage(terms), value_stage(terms, on.card.ickkw == 1),
+                 pole_stage(on.tables.add(queue, on.group.poles)),
+                 outcome_stage(on.helicities, on.frame(), Column::helicities, Draw::helicities),
+                 outcome_stage(on.colour_flows, on.frame(), Column::colour_flow, Draw::colour_flow)});
 }
 
 }  // namespace femto::generate

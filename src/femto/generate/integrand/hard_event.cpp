@@ -14,38 +14,26 @@ namespace {
 /// The columns of accepted points on the host, and what each row's event is made of.
 class EventRows {
  public:
-  EventRows(const GroupOnDevice& on, const Points& points)
-      : on_(on),
-        model_(on.problem.setup.model),
-        helicity_outcomes_(on.helicities.get(points.queue()).outcomes),
-        flow_outcomes_(on.colour_flows.get(points.queue()).outcomes) {
+  EventRows(const GroupOnDevice& on, const Points& points) : on_(on), model_(on.problem.setup.model) {
     const auto download = [&](std::initializer_list<Column> names) {
       for (const Column name : names) columns_[static_cast<std::size_t>(name)] = points.on_host(name);
     };
     using enum Column;
-    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, helicities, alpha_s,
-              resonances, matching_factor});
-    const auto download_first = [&](Column name, std::size_t count) {
-      columns_[static_cast<std::size_t>(name)] = {points.queue(), points[name].slice_columns(0, count)};
-    };
-    download_first(colour_flow, 1);
-    download_first(scales, on.card.use_syst ? ScaleColumn::count : ScaleColumn::pdf);
+    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, alpha_s, resonances,
+              matching_factor});
+    columns_[static_cast<std::size_t>(scales)] = {
+        points.queue(),
+        points[scales].slice_columns(0, on.card.use_syst ? ScaleColumn::count : ScaleColumn::pdf)};
     if (on.card.ickkw == 1 || on.card.use_syst) download({history, vertex_measures});
     if (on.card.use_syst)
       download({variations, emission_scales, first_steps, second_steps, first_pdfs, second_pdfs});
   }
 
-  PartonLevel partons(std::size_t row) const {
+  PartonLevel partons(std::size_t row, const PartonStates& states) const {
     const Flavours& member = on_.group.members[index(Column::member, row)];
-    PartonLevel partons{member, on_.group.diagrams.incoming,
-                        helicity_outcomes_.helicities[index(Column::helicities, row)],
-                        flow_outcomes_.flows[index(Column::colour_flow, row)]};
+    PartonLevel partons{member, on_.group.diagrams.incoming, states.helicities, states.flow};
     const HostColumns& p = at(on_.problem.is_decay() ? Column::centred : Column::momenta);
-    for (std::size_t leg = 0; leg < member.legs.size(); ++leg) {
-      partons.momenta[leg] = {p(4 * leg, row), p(4 * leg + 1, row), p(4 * leg + 2, row), p(4 * leg + 3, row)};
-      if (helicity_outcomes_.mirrored && at(Column::helicities)(1, row) < 0.5)
-        partons.helicities[leg] = static_cast<std::int8_t>(-partons.helicities[leg]);
-    }
+    for (std::size_t leg = 0; leg < member.legs.size(); ++leg) partons.momenta[leg] = p.momentum(leg, row);
     if (on_.card.ickkw == 1) partons.matching_scales = matching_scales(partons, row);
     return partons;
   }
@@ -144,9 +132,23 @@ class EventRows {
 
   const GroupOnDevice& on_;
   const Model& model_;
-  const Outcomes &helicity_outcomes_, &flow_outcomes_;
   std::array<HostColumns, static_cast<std::size_t>(Column::count)> columns_;
 };
+
+std::vector<PartonStates> drawn_states(const GroupOnDevice& on, const Points& points) {
+  const Outcomes &of_helicities = on.helicities.get(points.queue()).outcomes,
+                 &of_flows = on.colour_flows.get(points.queue()).outcomes;
+  const HostColumns helicities = points.on_host(Column::helicities),
+                    flows(points.queue(), points[Column::colour_flow].slice_columns(0, 1));
+  std::vector<PartonStates> states(points.rows());
+  for (std::size_t row = 0; row < states.size(); ++row) {
+    states[row] = {of_helicities.helicities[static_cast<std::size_t>(helicities(0, row))],
+                   of_flows.flows[static_cast<std::size_t>(flows(0, row))]};
+    if (!of_helicities.mirrored || helicities(1, row) >= 0.5) continue;
+    for (std::int8_t& helicity : states[row].helicities) helicity = static_cast<std::int8_t>(-helicity);
+  }
+  return states;
+}
 
 // The power of alpha_s in each point's |M|^2. Where orders mix, it is the one that |M|^2 follows most
 // closely.
@@ -160,7 +162,7 @@ std::vector<int> strong_powers(const GroupOnDevice& on, const Points& points) {
   const compute::Matrix<double> raised(queue, points.rows(), 2);
   const Span<double> alpha_s = points[Column::alpha_s][0];
   queue.launch(points.rows(), MultiplyScale{alpha_s, step, alpha_s, raised[0]});
-  on.amplitude.run(queue, points[on.frame()], raised[0], raised[1]);
+  on.amplitude.get(queue).program.run(queue, points[on.frame()], raised[0], raised[1]);
   const std::vector<double> before = queue.download(points[Column::squared][0]),
                             after = queue.download(raised[1]);
   for (std::size_t row = 0; row < powers.size(); ++row) {
@@ -172,8 +174,12 @@ std::vector<int> strong_powers(const GroupOnDevice& on, const Points& points) {
 
 }  // namespace
 
-std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points) {
+std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points,
+                                   std::span<const PartonStates> given) {
   const EventRows rows(on, points);
+  const std::vector<PartonStates> drawn =
+      given.empty() ? drawn_states(on, points) : std::vector<PartonStates>();
+  const std::span<const PartonStates> states = given.empty() ? drawn : given;
   const std::vector<std::uint32_t> indices = points.queue().download(points.keys().points);
   const std::vector<int> powers = on.card.use_syst ? strong_powers(on, points) : std::vector<int>();
   const HostColumns chosen = points.on_host(Column::chosen_squared);
@@ -182,8 +188,8 @@ std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points) {
   partons.reserve(points.rows());
   events.reserve(points.rows());
   for (std::size_t row = 0; row < points.rows(); ++row) {
-    events.push_back(
-        {points.keys().first + indices[row], rows.event(partons.emplace_back(rows.partons(row)), row)});
+    events.push_back({points.keys().first + indices[row],
+                      rows.event(partons.emplace_back(rows.partons(row, states[row])), row)});
     if (on.card.use_syst) events.back().event.scales = rows.scale_record(row, powers[row]);
     events.back().group = static_cast<std::size_t>(&on.group - on.problem.groups.data());
     for (std::size_t i = 0; i < chosen.count(); ++i) events.back().densities.emplace_back(chosen(i, row));

@@ -2,8 +2,10 @@
 
 #include <complex>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "femto/generate/amplitude/program.hpp"
 #include "femto/generate/event.hpp"
 
 namespace femto::generate {
@@ -41,7 +43,14 @@ struct HardEvent {
   }
 };
 
-/// The events of points that have been through every stage.
-std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points);
+/// The helicities and the colour flow of an event.
+struct PartonStates {
+  Helicities helicities;
+  Flow flow;
+};
+
+/// The events of points that have been through every stage. `given` has the states of each, or else is empty.
+std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points,
+                                   std::span<const PartonStates> given);
 
 }  // namespace femto::generate

@@ -16,13 +16,11 @@ class Integrand {
   Integrand(const Integrand&) = delete;
   Integrand& operator=(const Integrand&) = delete;
 
-  /// Runs the stage that gives the column, after those that it needs. None runs whose columns are there
-  /// already, and none once no point is left. Returns whether any is.
-  bool provide(Points& points, Column wanted) const;
+  bool provide(Points& points, Column wanted) const { return generate::provide(stages_, points, wanted); }
 
   /// Finishes accepted points, which have `Column::weight`, and brings them to the host as events whose
-  /// weight is their signed magnitude.
-  std::vector<HardEvent> make_events(Points& points) const;
+  /// weight is their signed magnitude. Their helicities and colour flows are drawn, unless they are `given`.
+  std::vector<HardEvent> make_events(Points& points, std::span<const PartonStates> given = {}) const;
 
   const GroupOnDevice& on_device() const { return on_; }
   /// Of one point's amplitudes.
@@ -31,6 +29,7 @@ class Integrand {
 
  private:
   GroupOnDevice on_;
+  const DeviceProgram* amplitude_ = nullptr;  // an ordered group's points bring their own |M|^2
   std::vector<Stage> stages_;
 };
 

@@ -119,8 +119,11 @@ compute::Buffer<double> varied_amplitude(const GroupOnDevice& on, const Points& 
   coupling(queue, scale, alpha_s);
   if (&coupling == on.qcd[0].coupling.get() && variation.renormalisation_factor == 1) {
     queue.copy(points[Column::squared][0], squared.view());
+  } else if (on.scales_bare_amplitude()) {
+    queue.launch(points.rows(), ApplyStrongCoupling{points[Column::bare_squared][0], alpha_s,
+                                                    on.group.diagrams.strong_powers().first, squared});
   } else {
-    on.amplitude.run(queue, points[on.frame()], alpha_s, squared);
+    on.amplitude.get(queue).program.run(queue, points[on.frame()], alpha_s, squared);
   }
   weigh_emissions(points, coupling, variation.emission_factor, scale, alpha_s, squared);
   return squared;

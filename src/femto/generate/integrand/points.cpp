@@ -12,15 +12,19 @@ HostColumns::HostColumns(compute::Queue& queue, Columns<const double> columns)
     values_ = queue.download(Span<const double>(columns.address(), (count_ - 1) * stride_ + columns.rows()));
 }
 
+Columns<double> Points::own(std::optional<Stored>& column, compute::Matrix<double> memory) {
+  const Columns<double> view = memory.view();
+  column = Stored{std::move(memory), view};
+  return view;
+}
+
 Columns<double> Points::add(Column name, std::size_t numbers) {
-  std::optional<compute::Matrix<double>>& column = columns_[static_cast<std::size_t>(name)];
-  return numbers > 0 ? column.emplace(queue(), rows(), numbers).view() : column.emplace().view();
+  return own(columns_[static_cast<std::size_t>(name)],
+             numbers > 0 ? compute::Matrix<double>(queue(), rows(), numbers) : compute::Matrix<double>());
 }
 
 Columns<double> Points::add_uniforms(Column name, std::uint32_t draw) {
-  return columns_[static_cast<std::size_t>(name)]
-      .emplace(draw_uniforms(queue(), keys_, rows(), draw, 2))
-      .view();
+  return own(columns_[static_cast<std::size_t>(name)], draw_uniforms(queue(), keys_, rows(), draw, 2));
 }
 
 void Points::keep(Span<const std::uint32_t> flags) {
@@ -29,11 +33,11 @@ void Points::keep(Span<const std::uint32_t> flags) {
   auto points = queue().allocate<std::uint32_t>(kept.size());
   queue().launch(kept.size(), GatherIndices{keys_.points, kept, points});
   keys_.points = kept_points_ = std::move(points);
-  for (std::optional<compute::Matrix<double>>& column : columns_) {
-    if (!column || column->view().count() == 0) continue;
-    compute::Matrix<double> fewer(queue(), kept.size(), column->view().count());
-    compute::gather_rows(queue(), *column, kept, fewer);
-    column = std::move(fewer);
+  for (std::optional<Stored>& column : columns_) {
+    if (!column || column->view.count() == 0) continue;
+    compute::Matrix<double> fewer(queue(), kept.size(), column->view.count());
+    compute::gather_rows(queue(), column->view, kept, fewer);
+    own(column, std::move(fewer));
   }
 }
 

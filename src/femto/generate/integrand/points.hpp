@@ -8,6 +8,7 @@
 
 #include "femto/compute/table.hpp"
 #include "femto/core/timing.hpp"
+#include "femto/generate/event.hpp"
 #include "femto/generate/phase_space/kernels/uniform.hpp"
 
 namespace femto::generate {
@@ -19,6 +20,9 @@ using compute::Span;
 enum class Column {
   momenta,      ///< in the laboratory, as E, px, py, pz of each particle in turn
   own_density,  ///< the term of the density that belongs to the channel that made the point
+  ring,         ///< of an ordered point: the map that made it, and its chance of passing the screening
+  flow_class,   ///< likewise
+  lessons,      ///< likewise, for training: see `SampleRings`
   inside_cuts,  ///< has no numbers: points that fail are dropped
   selected,     ///< likewise, after every stage that drops points
 
@@ -85,6 +89,10 @@ class HostColumns {
 
   std::size_t count() const { return count_; }
   double operator()(std::size_t column, std::size_t row) const { return values_[column * stride_ + row]; }
+  Momentum momentum(std::size_t leg, std::size_t row) const {
+    return {(*this)(4 * leg, row), (*this)(4 * leg + 1, row), (*this)(4 * leg + 2, row),
+            (*this)(4 * leg + 3, row)};
+  }
 
  private:
   std::size_t count_ = 0, stride_ = 0;
@@ -103,13 +111,17 @@ class Points {
   const PointKeys& keys() const { return keys_; }
 
   bool has(Column name) const { return columns_[static_cast<std::size_t>(name)].has_value(); }
-  Columns<double> operator[](Column name) const { return columns_[static_cast<std::size_t>(name)]->view(); }
+  Columns<double> operator[](Column name) const { return columns_[static_cast<std::size_t>(name)]->view; }
   HostColumns on_host(Column name) const {
     return has(name) ? HostColumns(queue(), (*this)[name]) : HostColumns();
   }
 
   /// Uninitialised, and in place of any of that name.
   Columns<double> add(Column name, std::size_t numbers);
+  /// Takes columns that outlive the points.
+  void borrow(Column name, Columns<double> columns) {
+    columns_[static_cast<std::size_t>(name)] = Stored{{}, columns};
+  }
   /// Two numbers that depend only on the point and the draw.
   Columns<double> add_uniforms(Column name, std::uint32_t draw);
 
@@ -122,10 +134,16 @@ class Points {
   void keep(Span<const std::uint32_t> flags);
 
  private:
+  struct Stored {
+    compute::Matrix<double> memory;  // none if they are borrowed
+    Columns<double> view;
+  };
+  static Columns<double> own(std::optional<Stored>& column, compute::Matrix<double> memory);
+
   StageClock& clock_;
   PointKeys keys_;
   compute::Buffer<std::uint32_t> kept_points_;
-  std::array<std::optional<compute::Matrix<double>>, static_cast<std::size_t>(Column::count)> columns_;
+  std::array<std::optional<Stored>, static_cast<std::size_t>(Column::count)> columns_;
 };
 
 /// The draws of a point's random numbers. The phase space takes those from `phase_space` on.
@@ -138,7 +156,11 @@ struct Draw {
     helicities,
     colour_flow,
     spin,
-    screening
+    screening,
+    flow_class,
+    exact_colour,
+    handedness,
+    relabelling,  ///< and those that follow
   };
 };
 

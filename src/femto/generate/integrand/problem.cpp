@@ -10,6 +10,7 @@
 
 #include "femto/core/text.hpp"
 #include "femto/generate/integrand/grouping.hpp"
+#include "femto/generate/ordered/reach.hpp"
 #include "femto/generate/process/overlap.hpp"
 #include "femto/generate/process/trees.hpp"
 
@@ -236,6 +237,7 @@ Problem::Problem(RunSetup given, const LaterDecays& decays, const Device& device
   }
   obstacles.raise();
   list.finish();
+  choose_samplers(*this, device);
 }
 
 Problem::Problem(const RunSetup& production, std::span<const WeightedDecay> decays, bool on_shell,

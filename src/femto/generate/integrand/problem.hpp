@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +30,15 @@ struct Flavours {
   bool flipped = false;  ///< its first incoming particle comes from the second beam
 };
 
+/// The colourless outgoing particles of a subprocess that is sampled by colour orderings: none, one, or two
+/// from one propagator.
+struct Singlet {
+  LegSet legs = 0;
+  double mass = 0, width = 0;   ///< of the resonance that a pair can come from, or 0
+  bool has_light_line = false;  ///< a pair can also come from a line, such as a photon, that cannot resonate
+  auto operator<=>(const Singlet&) const = default;
+};
+
 /// Subprocesses that share an amplitude and cuts, and so are integrated as one.
 struct SubprocessGroup {
   std::string name;
@@ -41,8 +53,9 @@ struct SubprocessGroup {
   std::vector<Pole> poles;
   Subprocess subprocess;  ///< the first member
   std::vector<double>
-      point_factors;       ///< on |M|^2 at the run's own point and at each that it is reweighted to
-  ReweightingBasis basis;  ///< for those points
+      point_factors;               ///< on |M|^2 at the run's own point and at each that it is reweighted to
+  ReweightingBasis basis;          ///< for those points
+  std::optional<Singlet> singlet;  ///< if the group is sampled by colour orderings, and not by channels
 };
 
 /// The decays that finished events will get, as the branching ratio of each line of a MadSpin card, by
@@ -78,6 +91,11 @@ struct Problem {
     return point == 0 ? setup.model : setup.points[point - 1].model;
   }
   bool is_decay() const { return groups.front().diagrams.incoming == 1; }
+  /// Those that are not sampled by colour orderings. They come first.
+  std::span<const SubprocessGroup> channel_groups() const {
+    return {groups.begin(),
+            std::ranges::find_if(groups, [](const auto& group) { return group.singlet.has_value(); })};
+  }
 
   RunSetup setup;  ///< whose model has the widths as the amplitudes use them
   std::vector<int> tags;

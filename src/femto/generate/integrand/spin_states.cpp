@@ -159,9 +159,7 @@ void add_spin_states(const GroupOnDevice& on, const Points& points, std::span<co
     for (LegSet left = on.group.open_legs; left != 0; left &= left - 1) {
       const int leg = lowest_leg(left);
       const Particle& particle = on.problem.setup.model[own.flavours.legs[leg]];
-      HelicityFrame frame({centred(4 * leg, row), centred(4 * leg + 1, row), centred(4 * leg + 2, row),
-                           centred(4 * leg + 3, row)},
-                          particle.mass);
+      HelicityFrame frame(centred.momentum(leg, row), particle.mass);
       for (Momentum& axis : frame.axes)
         axis = own.in_laboratory(boost_from_rest(axis, total, std::sqrt(total.mass2())));
       spins.legs.push_back({leg + static_cast<int>(resonances), particle.helicities(), frame.axes});

@@ -22,6 +22,10 @@ struct Stage {
   std::function<void(Points&)> run;
 };
 
+/// Runs the first of the stages that gives the column, after those that it needs. None runs whose columns are
+/// there already, and none once no point is left. Returns whether any is.
+bool provide(std::span<const Stage> stages, Points& points, Column wanted);
+
 /// A program that is compiled when it is first needed, since many groups never give an event.
 class LazyProgram {
  public:
@@ -31,31 +35,39 @@ class LazyProgram {
     std::size_t outcome_count;
   };
 
-  explicit LazyProgram(std::function<Program()> compile) : compile_(std::move(compile)) {}
+  explicit LazyProgram(std::function<Program()> compile, Precision precision = Precision::full)
+      : compile_(std::move(compile)), precision_(precision) {}
 
   const Compiled& get(compute::Queue& queue) const {
     std::call_once(once_, [&] {
       Program program = compile_();
-      compiled_.emplace(
-          Compiled{DeviceProgram(queue, program), std::move(program.outcomes), program.layout.outcomes});
+      compiled_.emplace(Compiled{DeviceProgram(queue, program, precision_), std::move(program.outcomes),
+                                 program.layout.outcomes});
     });
     return *compiled_;
   }
 
  private:
   std::function<Program()> compile_;
+  Precision precision_;
   mutable std::once_flag once_;
   mutable std::optional<Compiled> compiled_;
 };
 
+/// Compiles with the options that the run card sets. Throws `InputError` with the group's name if the program
+/// is too large.
+Program compile_for_run(const SubprocessGroup& group, const RunCard& card, ProgramOptions options,
+                        const std::function<Program(const ProgramOptions&)>& compile_with);
+
 /// A subprocess group on a device, as its stages share it.
 struct GroupOnDevice {
-  GroupOnDevice(compute::Queue& queue, const Problem& whole, const SubprocessGroup& own,
-                std::span<const QcdInputs> inputs);
+  GroupOnDevice(const Problem& whole, const SubprocessGroup& own, std::span<const QcdInputs> inputs);
 
-  /// Throws `InputError` with the group's name if the program is too large.
+  /// If the run card asks for a clustering.
+  void plan_clustering(compute::Queue& queue);
+
   /// `point` is as for `Problem::model_at`.
-  Program compile_program(ProgramOptions options, std::size_t point = 0) const;
+  Program compile_program(const ProgramOptions& options, std::size_t point = 0) const;
   /// The momenta that the amplitudes take.
   Column frame() const;
   /// Whether production and decays meet in spin density matrices, rather than in plain numbers.
@@ -64,13 +76,15 @@ struct GroupOnDevice {
   /// Whether `Column::estimate` costs so much less than `Column::value` that screening pays.
   bool has_cheap_estimate() const;
 
+  /// Whether `Column::squared` is made from `Column::bare_squared`.
+  bool scales_bare_amplitude() const;
+
   const Problem& problem;
   const SubprocessGroup& group;
   const RunCard& card;
   std::span<const QcdInputs> qcd;
   compute::Constants tables;
-  DeviceProgram amplitude;
-  LazyProgram helicities, colour_flows, spins;
+  LazyProgram amplitude, helicities, colour_flows, spins;
   std::deque<LazyProgram> chosen_points;  ///< for reweighting: of |M|^2, or of the spins if they are kept
   std::optional<ClusteringPlan> clustering;
   std::optional<DeviceProgram> single_diagrams;  ///< if the clustering depends on which is drawn

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "femto/compute/share_out.hpp"
+#include "femto/core/broadcast.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/plugin_file.hpp"
 #include "femto/core/text.hpp"
@@ -26,6 +26,22 @@ std::unique_ptr<EventFormat> format_for(const std::filesystem::path& file) {
       quote(file.string()));
 }
 
+// Sends each rank its value, and returns the one that each has sent. A rank's own does not travel.
+template <class T>
+std::vector<T> exchanged(const Ranks& ranks, std::vector<T> values) {
+  std::vector<MessageWriter> messages(values.size());
+  std::vector<std::string_view> outgoing;
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (rank != ranks.rank()) messages[rank](values[rank]);
+    outgoing.emplace_back(messages[rank].bytes());
+  }
+  const std::vector<std::string> incoming = ranks.exchange(outgoing);
+  for (int rank = 0; rank < ranks.size(); ++rank) {
+    if (MessageReader message(incoming[rank]); rank != ranks.rank()) message(values[rank]);
+  }
+  return values;
+}
+
 }  // namespace
 
 EventWriter::EventWriter(const std::filesystem::path& file, Device device)
@@ -41,7 +57,7 @@ void EventWriter::write_header(const RunInfo& info, const EventRequest& request)
 void EventWriter::write(std::span<Event> events) {
   std::ranges::move(events, std::back_inserter(waiting_));
   const std::size_t frames = waiting_.size() / events_per_frame, workers = device_.workers();
-  if (frames >= 4 * workers) flush(frames / workers * workers * events_per_frame);
+  flush(frames >= 4 * workers ? frames / workers * workers * events_per_frame : 0);
 }
 
 void EventWriter::commit() {
@@ -51,16 +67,32 @@ void EventWriter::commit() {
   file_->commit();
 }
 
+std::vector<std::string> EventWriter::encode(const std::vector<Frame>& frames) const {
+  std::vector<std::string> encoded(frames.size());
+  device_.for_each(frames.size(), [&](compute::Queue& /*queue*/, std::size_t i) {
+    encoded[i] = io::compress(codec_, format_->events(frames[i].events, frames[i].first));
+  });
+  return encoded;
+}
+
+// Formatting and compressing can take as long as generating, so the first rank lends each frame to one other.
 void EventWriter::flush(std::size_t count) {
-  const std::vector<std::string> frames =
-      compute::share_out(device_, (count + events_per_frame - 1) / events_per_frame,
-                         compute::Deliver::to_first_rank, [&](compute::Queue& /*queue*/, std::size_t frame) {
-                           const std::size_t first = frame * events_per_frame;
-                           const std::span events =
-                               std::span(waiting_).subspan(first, std::min(events_per_frame, count - first));
-                           return io::compress(codec_, format_->events(events, written_ + first));
-                         });
-  for (const std::string& frame : frames) file_->write_frame(frame);
+  const Ranks& ranks = device_.ranks();
+  if (from_first_rank(ranks, count) == 0) return;
+  const auto size = static_cast<std::size_t>(ranks.size());
+  const std::size_t frames = compute::divide_up(count, events_per_frame);
+  std::vector<std::vector<Frame>> dealt(size);
+  for (std::size_t frame = 0; frame < frames; ++frame) {
+    const std::size_t first = frame * events_per_frame;
+    Frame& own = dealt[frame % size].emplace_back(Frame{written_ + first});
+    std::ranges::move(std::span(waiting_).subspan(first, std::min(events_per_frame, count - first)),
+                      std::back_inserter(own.events));
+  }
+  std::vector<std::vector<std::string>> encoded(size);
+  encoded[0] = encode(exchanged(ranks, std::move(dealt))[0]);
+  encoded = exchanged(ranks, std::move(encoded));
+  for (std::size_t frame = 0; frame < frames; ++frame)
+    file_->write_frame(encoded[frame % size][frame / size]);
   waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<std::ptrdiff_t>(count));
   written_ += count;
 }

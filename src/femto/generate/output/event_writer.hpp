@@ -11,9 +11,9 @@
 
 namespace femto::generate {
 
-/// Writes an event file, formatting and compressing on all threads and ranks. Every rank hands it the same
-/// events, and the first has the file, which appears when `commit` is called. The bytes depend only on the
-/// events.
+/// Writes an event file, formatting and compressing on all threads and ranks. Every rank makes the same
+/// calls, but only the first brings events and has the file, which appears when `commit` is called. The bytes
+/// depend only on the events.
 class EventWriter {
  public:
   /// The name ends in `.lhe`, `.hepmc` or `.hepmc3`, which a compression's ending may follow. Standard
@@ -26,7 +26,15 @@ class EventWriter {
   void commit();
 
  private:
+  /// Consecutive events that are formatted and compressed as one.
+  struct Frame {
+    std::uint64_t first = 0;
+    std::vector<Event> events;
+    friend void transfer(auto& message, Frame& frame) { message(frame.first, frame.events); }
+  };
+
   void flush(std::size_t count);
+  std::vector<std::string> encode(const std::vector<Frame>& frames) const;
 
   Device device_;
   std::unique_ptr<EventFormat> format_;

@@ -20,7 +20,7 @@ constexpr std::size_t max_chains = 400;  // likewise
 
 // Stands in for a missing cut. It is so small that a divergence gets sampled, and so is noticed.
 constexpr double no_cut = 1e-7;
-constexpr double light_mass = 20, contact_mass = 1e9;  // GeV
+constexpr double contact_mass = 1e9;  // GeV
 // Two jets pass xqcut only at Delta R > xqcut/pT, and few have over twice that pT.
 constexpr double merged_distance = 0.5;
 

@@ -270,7 +270,7 @@ double Cuts::least_mass(LegSet legs) const {
          std::hypot(masses_[leg], least_pt) + std::hypot(least_mass(legs ^ single_leg(leg)), least_pt)});
   }
   for (const Cut& cut : cuts_) {
-    if (cut.alternative || (cut.legs & legs) != cut.legs) continue;
+    if (cut.alternative || cut.is_veto() || (cut.legs & legs) != cut.legs) continue;
     if (cut.quantity == Cut::Quantity::mass) limit = std::max(limit, cut.least + rest_mass(legs ^ cut.legs));
     if (legs != outgoing()) continue;
     if (cut.quantity == hardest_pt_sum) limit = std::max(limit, cut.least);

@@ -190,7 +190,7 @@ void require_few_colours(std::span<const ParticleId> legs, const Model& model) {
   };
   const auto quark_lines = (line_ends(Colour::triplet) + line_ends(Colour::antitriplet)) / 2 +
                            line_ends(Colour::sextet) + line_ends(Colour::antisextet);
-  const int most = quark_lines > 1 ? 7 : 8;
+  const int most = quark_lines > 1 ? 7 : quark_lines == 1 ? 8 : 9;
   if (line_ends(Colour::octet) + quark_lines > most)
     throw InputError("it is too large for memory: it has over " + std::to_string(most) +
                      " gluons and quark lines");

@@ -40,7 +40,68 @@ Scaled scaled_sum(std::span<const Scaled> terms) {
   return sum;
 }
 
+/// A sum over diagrams of products of arbitrary numbers, one for each line and vertex. Like the amplitude, it
+/// does not depend on the leg that the diagrams are read from.
+struct DiagramSum {
+  std::uint64_t shapes = 1;  // modulo 2^64, and blind to the couplings
+  std::complex<double> first = 1, second = 1;
+
+  static DiagramSum of(std::uint64_t hash, std::complex<double> coupling = 1) {
+    const auto from_one_to_two = [](std::uint64_t bits) {
+      return 1 + static_cast<std::uint32_t>(bits) * 0x1p-32;
+    };
+    return {hash | 1, coupling * from_one_to_two(hash), coupling * from_one_to_two(hash >> 32)};
+  }
+  DiagramSum operator*(const DiagramSum& other) const {
+    return {shapes * other.shapes, first * other.first, second * other.second};
+  }
+  void operator+=(const DiagramSum& other) {
+    shapes += other.shapes, first += other.first, second += other.second;
+  }
+};
+
 }  // namespace
+
+CrossedFingerprint::CrossedFingerprint(const Diagrams& diagrams, const Model& model,
+                                       std::span<const int> place, bool spacelike_widths) {
+  std::vector<LegSet> placed;  // the legs of each edge
+  std::vector<DiagramSum> sums;
+  std::map<int, Scaled> vertices;
+  const auto at_vertex = [&](const Branching& branching, LegSet legs) {
+    const auto [vertex, is_new] = vertices.try_emplace(branching.seating.vertex);
+    if (is_new) vertex->second = scaled_vertex(branching.seating.vertex, model);
+    // Identical particles may take each other's slots.
+    const std::vector<ParticleId>& particles = model.vertices()[branching.seating.vertex].particles;
+    const auto seated = [&](int slot, LegSet behind) {
+      return mix(vertex->second.hash, std::ranges::find(particles, particles[slot]) - particles.begin(),
+                 behind);
+    };
+    std::uint64_t seats = seated(branching.seating.open_slot, diagrams.all_legs() ^ legs);
+    for (int i = 0; i < branching.count; ++i)
+      seats += seated(branching.seating.slots[i], placed[branching.children[i]]);
+    DiagramSum product = DiagramSum::of(mix(seats, 0), vertex->second.factor);
+    for (const int child : branching.edges()) product = product * sums[child];
+    return product;
+  };
+  for (const Edge& edge : diagrams.edges) {
+    LegSet& legs = placed.emplace_back();
+    for (LegSet left = edge.legs; left != 0; left &= left - 1) legs |= single_leg(place[lowest_leg(left)]);
+    DiagramSum sum = edge.branchings.empty() ? DiagramSum() : DiagramSum{0, 0, 0};
+    for (const Branching& branching : edge.branchings) sum += at_vertex(branching, legs);
+
+    const Particle& particle = model[edge.particle];
+    const bool is_timelike = diagrams.is_propagator(edge) && diagrams.is_s_channel(edge);
+    const bool has_width = is_timelike || (diagrams.is_propagator(edge) && spacelike_widths);
+    sums.push_back(sum * DiagramSum::of(mix(0, std::min(legs, diagrams.all_legs() ^ legs), particle.spin,
+                                            particle.colours(), particle.mass, has_width ? particle.width : 0,
+                                            is_timelike ? particle.pole_factor : 1, edge.vetoed_on_shell,
+                                            particle.propagator ? std::abs(particle.pdg) : 0)));
+  }
+  DiagramSum total{0, 0, 0};
+  for (const int root : diagrams.roots) total += sums[root];
+  hash = mix_ratio(total.shapes, total.second, total.first);
+  strength = std::norm(total.first);
+}
 
 Fingerprint::Fingerprint(const Diagrams& diagrams, const Model& model, std::span<const int> kinds) {
   const auto mix_line = [&](std::uint64_t start, ParticleId id) {

@@ -18,4 +18,17 @@ struct Fingerprint {
   double strength = 1;  ///< the constant in |M|^2, which is 0 if every diagram vanishes
 };
 
+/// The same with all particles taken as incoming, and the legs in a given order. Subprocesses with one hash
+/// are crossings of each other: their amplitudes are one function of the legs in those orders, but for a
+/// constant.
+struct CrossedFingerprint {
+  /// `place` has each leg's position in that order. Without `spacelike_widths`, a line with a width is not
+  /// the same in the s-channel as in the t-channel.
+  CrossedFingerprint(const Diagrams& diagrams, const Model& model, std::span<const int> place,
+                     bool spacelike_widths);
+
+  std::uint64_t hash = 0;
+  double strength = 1;
+};
+
 }  // namespace femto::generate

@@ -41,4 +41,21 @@ void BatchCutter::advance(double batches) {
   }
 }
 
+double points_to_fill_gpu(const Device& device, double most) {
+  constexpr std::size_t bytes_per_point = 2048;
+  const std::size_t queues = device.workers() / device.ranks().size();
+  const std::size_t fit = device.least_gpu_memory() / (2 * queues * bytes_per_point);
+  return std::min(static_cast<double>(fit), most);
+}
+
+std::size_t batches_per_round(const Device& device, double operations_per_batch, double bytes_per_batch) {
+  if (device.workers() == 1) return 1;
+  constexpr double operations_per_worker = 5e10;
+  // One rank holds the results of all workers.
+  const double bytes_per_worker = std::max(32e6 / static_cast<double>(device.workers()), 4e6);
+  const double batches =
+      std::min(operations_per_worker / operations_per_batch, bytes_per_worker / bytes_per_batch);
+  return device.workers() * static_cast<std::size_t>(std::clamp(batches, 1.0, 64.0));
+}
+
 }  // namespace femto::generate

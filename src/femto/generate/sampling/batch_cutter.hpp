@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "femto/compute/device.hpp"
+
 namespace femto::generate {
 
 /// Cuts a run of points into batches of equal cost, but for the last few, which shrink so that workers who
@@ -35,5 +37,13 @@ class BatchCutter {
   double batches_left_ = 0;
   double position_;
 };
+
+/// A GPU wants large batches, so long as those of all its queues fit in half of its memory. It is 0 for a
+/// CPU.
+double points_to_fill_gpu(const Device& device, double most);
+
+/// Workers wait for each other at the end of a round, so it is as long as allows a sign of life every few
+/// seconds and a modest store of results.
+std::size_t batches_per_round(const Device& device, double operations_per_batch, double bytes_per_batch);
 
 }  // namespace femto::generate

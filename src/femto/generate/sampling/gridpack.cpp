@@ -50,8 +50,11 @@ void from_json(const nlohmann::json& json, Channel& channel) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Mixture, probability, channels, channel_probabilities, grids,
                                                 screening_level)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tuning, mixtures, maximum_weight, total, by_process, mean_magnitude,
-                                   nonzero_fraction, points)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingTuning::Map, probability, grids, coefficients)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingTuning::Set, classes, class_probabilities, maps)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RingTuning, sets, screening_level, first_maximum, maximum_weight)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Tuning, mixtures, rings, maximum_weight, total, by_process,
+                                                mean_magnitude, nonzero_fraction, points)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredTuning, groups, tuning, probe)
 
 namespace {
@@ -93,11 +96,13 @@ bool fits(const Mixture& mixture, const Collision& collision) {
 bool fits(const Tuning& tuning, const Problem& problem) {
   return tuning.by_process.size() == problem.tags.size() && tuning.maximum_weight > 0 &&
          tuning.mean_magnitude > 0 && tuning.nonzero_fraction > 0 &&
-         std::ranges::equal(tuning.mixtures, problem.groups,
+         std::ranges::equal(tuning.mixtures, problem.channel_groups(),
                             [](const Mixture& mixture, const SubprocessGroup& group) {
                               return fits(mixture, group.collision);
                             });
 }
+
+bool has_veto(const SubprocessGroup& group) { return std::ranges::any_of(group.cuts.list(), &Cut::is_veto); }
 
 // Back ends differ by rounding, which the narrowest peaks and the colour sum in float magnify.
 bool probes_agree(const std::vector<double>& stored, const std::vector<double>& found) {
@@ -125,6 +130,7 @@ void read_document(const nlohmann::json& json, Gridpack& pack) {
   json.at("overweight").get_to(config.overweight);
   json.at("pdf_checksum").get_to(pack.pdf_checksum);
   auto run_card = json.at("run_card").get<std::map<std::string, std::string>>();
+  if (pack.version < 4) run_card["sampler"] = "channels";
   if (pack.version == 1) {
     add_version_1_defaults(run_card);
     pack.tunings = {{json.at("groups").get<std::vector<std::string>>(), json.at("tuning").get<Tuning>()}};
@@ -188,20 +194,24 @@ void Gridpack::restore(std::size_t number, Integration& integration, Progress& p
   }
   const std::string damage =
       fmt::format("the gridpack {} is damaged: its grids do not fit its processes", name);
-  if (number >= tunings.size() || tunings[number].groups.size() != tunings[number].tuning.mixtures.size())
+  if (number >= tunings.size() || tunings[number].groups.size() < tunings[number].tuning.mixtures.size() ||
+      (version == 1 && tunings[number].groups.size() > tunings[number].tuning.mixtures.size()))
     throw InputError(damage);
 
   const StoredTuning& stored = tunings[number];
   std::optional<Tuning> tuning;
   if (version == 1) {
     tuning = regrouped(stored, problem);
-  } else if (std::ranges::equal(stored.groups, problem.groups, {}, {}, &SubprocessGroup::name)) {
+  } else if (std::ranges::equal(stored.groups, problem.groups, {}, {}, &SubprocessGroup::name) &&
+             integration.has_rings_of(stored.tuning)) {
     tuning = stored.tuning;
   }
   if (tuning && !fits(*tuning, problem)) throw InputError(damage);
   if (tuning) integration.adopt(std::move(*tuning));
 
   std::optional<std::string> change = version == 1 ? version_1_fault(problem) : std::nullopt;
+  if (version < 4 && std::ranges::any_of(problem.groups, has_veto))
+    change = "it lacks the masses below a window that is cut out";
   if (!tuning) change = "its subprocesses are now grouped in another way";
   if (!change && version > 1 && !probes_agree(stored.probe, integration.probe()))
     change = "its weights are no longer those that it was tuned for";

@@ -11,7 +11,7 @@ namespace femto::generate {
 
 /// A run's settings and tunings, as a JSON document in one zstd frame, whose checksum guards it.
 struct Gridpack {
-  static constexpr int latest_version = 3;
+  static constexpr int latest_version = 4;
 
   /// Throws `InputError` if the file is damaged, or newer than this program.
   static Gridpack read(const std::filesystem::path& file);

@@ -64,6 +64,7 @@ std::optional<Tuning> regrouped(const StoredTuning& stored, const Problem& probl
     }
   }
   Tuning tuning = stored.tuning;
+  tuning.rings.clear();
   tuning.mixtures.assign(problem.groups.size(), Mixture{.probability = 0});
   for (std::size_t old = 0; old < stored.groups.size(); ++old) {
     // Two processes may have a subprocess each of one name, and then they come in the same order.

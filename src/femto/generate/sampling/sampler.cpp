@@ -9,6 +9,7 @@
 #include "femto/compute/share_out.hpp"
 #include "femto/core/error.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
+#include "femto/generate/sampling/unweighting.hpp"
 
 namespace femto::generate {
 
@@ -41,8 +42,6 @@ void BatchResult::add(const BatchResult& other) {
   for (std::size_t i = 0; i < knot_sums.size(); ++i) add_each(knot_sums[i], other.knot_sums[i]);
   add_each(large_weights, other.large_weights);
   times.add(other.times);
-  bytes_to_host += other.bytes_to_host;
-  bytes_to_device += other.bytes_to_device;
 }
 
 /// The points are sorted by stratum (group and channel), so that every kernel has one control flow.
@@ -58,7 +57,6 @@ class Sampler::Batch {
         all_points_(all_points) {}
 
   BatchResult run() {
-    const compute::Traffic before = queue_.traffic();
     const std::size_t groups = sampler_.strata_.size();
     result_.points = count_;
     result_.knot_sums.resize(pass_.trains() ? groups : 0);
@@ -71,10 +69,7 @@ class Sampler::Batch {
     result_.moments = queue_.download(moments_);
     add_each(result_.large_weights, queue_.download(large_weights_));
     result_.invalid_points = queue_.download(invalid_)[0];
-    std::ranges::sort(result_.events, {}, &HardEvent::point);
     clock_.lap("unweighting");
-    result_.bytes_to_host = queue_.traffic().bytes_to_host - before.bytes_to_host;
-    result_.bytes_to_device = queue_.traffic().bytes_to_device - before.bytes_to_device;
     return std::move(result_);
   }
 
@@ -136,14 +131,14 @@ class Sampler::Batch {
   void screen(std::size_t group, Points& points) {
     if (!sampler_.integrands_[group]->provide(points, Column::estimate)) return;
     // An event's weight may grow so long as it stays well below the maximum.
-    constexpr double share_of_maximum = 0.05;
+    constexpr double share_of_maximum = 0.05, least_chance = 0.1;
     const Strata& strata = sampler_.strata_[group];
     const double level =
         std::max(strata.screening_level,
                  makes_events() ? share_of_maximum * pass_.weight_unit * strata.probability : 0);
     const auto survives = queue_.allocate<std::uint32_t>(points.rows());
     queue_.launch(points.rows(),
-                  Screen{points[Column::estimate][1], points[Column::own_density][0], level,
+                  Screen{points[Column::estimate][1], points[Column::own_density][0], level, least_chance,
                          points.add_uniforms(Column::stands_for, Draw::screening)[0], survives});
     points.remove(Column::estimate);
     points.keep(survives);
@@ -212,14 +207,9 @@ class Sampler::Batch {
   }
 
   // A point always draws the same number, so a second rejection only tightens the first.
-  void reject(std::size_t group, Points& points, Span<const double> density, double maximum) {
-    const auto flags = queue_.allocate<std::uint32_t>(points.rows());
-    queue_.launch(points.rows(), Reject{weigh(group, points, 0, density)[1],
-                                        draw_uniforms(queue_, points.keys(), points.rows(),
-                                                      Draw::stratum_and_rejection, 2)[1],
-                                        maximum, flags});
-    points.keep(flags);
-    clock_.lap("unweighting");
+  void weigh_and_reject(std::size_t group, Points& points, Span<const double> density, double maximum) {
+    weigh(group, points, 0, density);
+    reject(points, maximum);
   }
 
   // The density is a sum over channels, and can cost more than the amplitude. The term of a point's own
@@ -227,11 +217,11 @@ class Sampler::Batch {
   void unweight(std::size_t group, Points& points) {
     constexpr double allow_for_rounding = 0.999;
     if (pass_.two_steps)
-      reject(group, points, points[Column::own_density][0], allow_for_rounding * pass_.weight_unit);
+      weigh_and_reject(group, points, points[Column::own_density][0], allow_for_rounding * pass_.weight_unit);
     if (points.rows() == 0) return;
     const auto density = queue_.allocate<double>(points.rows());
     find_density(group, points[Column::momenta], density);
-    reject(group, points, density, pass_.weight_unit);
+    weigh_and_reject(group, points, density, pass_.weight_unit);
     if (points.rows() > 0)
       std::ranges::move(sampler_.integrands_[group]->make_events(points), std::back_inserter(result_.events));
   }
@@ -251,11 +241,9 @@ class Sampler::Batch {
   StageClock clock_{queue_, result_.times};
 };
 
-Sampler::Sampler(const Device& device, const Problem& problem, Progress& progress)
-    : device_(device), problem_(problem), integrands_(problem.groups.size()) {
-  Queue queue = device.queue();
-  qcd_ = load_qcd_inputs(queue, problem.setup);
-
+Sampler::Sampler(const Device& device, const Problem& problem, std::span<const QcdInputs> inputs,
+                 Progress& progress)
+    : device_(device), problem_(problem), integrands_(problem.channel_groups().size()) {
   const std::size_t step = device.threads().size();
   std::size_t bytes = 0;
   for (std::size_t first = 0; first < integrands_.size(); first += step) {
@@ -264,13 +252,13 @@ Sampler::Sampler(const Device& device, const Problem& problem, Progress& progres
     const std::span planned =
         std::span(integrands_).subspan(first, std::min(step, integrands_.size() - first));
     device.for_each(planned.size(), [&](Queue& own, std::size_t i) {
-      planned[i] = std::make_unique<const Integrand>(own, problem, problem.groups[first + i], qcd_);
+      planned[i] = std::make_unique<const Integrand>(own, problem, problem.groups[first + i], inputs);
     });
     for (const auto& integrand : planned) bytes += integrand->table_bytes();
     if (bytes > device.info().memory_bytes)
       throw InputError(fmt::format("the process is too large for the memory of {}", device.name()));
   }
-  for (const SubprocessGroup& group : problem.groups)
+  for (const SubprocessGroup& group : problem.channel_groups())
     dimensions_ = std::max(dimensions_, group.collision.dimensions());
 }
 
@@ -295,11 +283,7 @@ void Sampler::use(const std::vector<Mixture>& mixtures) {
 
 double Sampler::points_per_batch() const {
   const double on_cpu = cpu_batch(mean_operations_, strata_.size());
-  // A GPU wants far more, so long as the batches of all its queues fit in half of its memory.
-  constexpr std::size_t bytes_per_point = 2048;
-  const std::size_t queues = device_.workers() / device_.ranks().size();
-  const std::size_t fit = device_.least_gpu_memory() / (2 * queues * bytes_per_point);
-  return std::clamp(static_cast<double>(fit), on_cpu, 32 * on_cpu);
+  return std::max(on_cpu, points_to_fill_gpu(device_, 32 * on_cpu));
 }
 
 std::vector<BatchCutter::Stretch> Sampler::stretches(const Pass& pass, std::uint64_t points) const {
@@ -312,47 +296,26 @@ std::vector<BatchCutter::Stretch> Sampler::stretches(const Pass& pass, std::uint
   return by_group;
 }
 
-// Workers wait for each other at the end of a round, so it is as long as allows a sign of life every few
-// seconds and a modest store of results.
-std::size_t Sampler::batches_per_round(const Pass& pass) const {
-  if (device_.workers() == 1) return 1;
-  constexpr double operations_per_worker = 5e10;
-  // Every rank holds the results of all workers.
-  const double bytes_per_worker = std::max(32e6 / static_cast<double>(device_.workers()), 4e6);
-  const double points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
-  const std::size_t event_bytes = sizeof(HardEvent) + max_legs * sizeof(EventParticle) +
-                                  problem_.setup.variations.size() * sizeof(double);
-  double bytes = 1 + points * pass.efficiency * static_cast<double>(event_bytes);
-  if (pass.trains()) {
-    for (const Strata& strata : strata_)
-      bytes += strata.probability * static_cast<double>(strata.grid_count() * sizeof(KnotSums));
-  }
-  const double batches =
-      std::min(operations_per_worker / (points * (mean_operations_ + 2e4)), bytes_per_worker / bytes);
-  return device_.workers() * static_cast<std::size_t>(std::clamp(batches, 1.0, 64.0));
+BatchResult Sampler::run_batch(Queue& queue, const Pass& pass, BatchCutter::Interval cut,
+                               std::uint64_t all_points) const {
+  return Batch(*this, queue, pass, cut, all_points).run();
 }
 
-void Sampler::run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
-                  const std::function<bool(BatchResult&)>& take) const {
-  const bool makes_events = pass.goal == Pass::Goal::events;
-  const std::size_t round = batches_per_round(pass);
-  // Events do not depend on where a batch ends, so each round of them is cut for the workers at hand. Sums
-  // do, so theirs are always cut as for two.
-  const std::size_t cut_for = makes_events ? device_.workers() : 2;
-  const auto round_points = static_cast<std::uint64_t>(static_cast<double>(round) * points_per_batch());
-  for (std::uint64_t first = pass.first_point; first < wanted();) {
-    const std::uint64_t end = makes_events ? std::min(wanted(), first + round_points) : wanted();
-    BatchCutter cutter({first, end}, stretches(pass, end - first), cut_for);
-    while (first < end) {
-      const std::vector<BatchCutter::Interval> cuts = cutter.next(makes_events ? SIZE_MAX : round);
-      std::vector<BatchResult> results = compute::share_out(
-          device_, cuts.size(), compute::Deliver::to_all_ranks,
-          [&](Queue& queue, std::size_t i) { return Batch(*this, queue, pass, cuts[i], end).run(); });
-      for (BatchResult& result : results) {
-        if (!take(result)) return;
-      }
-      first = cuts.back().end;
-    }
+void Sampler::run(const Pass& pass, std::uint64_t points,
+                  const std::function<void(const BatchResult&)>& take) const {
+  double bytes = 1;
+  for (const Strata& strata : pass.trains() ? std::span(strata_) : std::span<const Strata>())
+    bytes += strata.probability * static_cast<double>(strata.grid_count() * sizeof(KnotSums));
+  const double batch_points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
+  const std::size_t round = batches_per_round(device_, batch_points * operations_per_point(), bytes);
+  // Sums depend on where a batch ends, so they are always cut as for two workers.
+  BatchCutter cutter({0, points}, stretches(pass, points), 2);
+  for (auto cuts = cutter.next(round); !cuts.empty(); cuts = cutter.next(round)) {
+    std::ranges::for_each(compute::share_out(device_, cuts.size(), compute::Deliver::to_all_ranks,
+                                             [&](Queue& queue, std::size_t i) {
+                                               return run_batch(queue, pass, cuts[i], points);
+                                             }),
+                          take);
   }
 }
 

@@ -23,9 +23,7 @@ struct Pass {
   std::uint32_t stream = 0;
   double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
   bool two_steps = true;
-  double efficiency = 0;          ///< about how many events a point gives
-  std::uint64_t first_point = 0;  ///< for events
-  bool screens = true;            ///< or else every point inside the cuts gets its weight
+  bool screens = true;  ///< or else every point inside the cuts gets its weight
 
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
@@ -36,33 +34,36 @@ struct BatchResult {
   std::vector<Moments> moments;                  ///< by group
   std::vector<std::vector<KnotSums>> knot_sums;  ///< by group, when training
   std::vector<std::uint64_t> large_weights;
-  std::vector<HardEvent> events;  ///< in the order of their points
+  std::vector<HardEvent> events;
   StageTimes times;
-  std::size_t bytes_to_host = 0;
-  std::size_t bytes_to_device = 0;
 
   /// Adds all but the events.
   void add(const BatchResult& other);
 
   friend void transfer(auto& message, BatchResult& r) {
-    message(r.points, r.invalid_points, r.moments, r.knot_sums, r.large_weights, r.events, r.times,
-            r.bytes_to_host, r.bytes_to_device);
+    message(r.points, r.invalid_points, r.moments, r.knot_sums, r.large_weights, r.events, r.times);
   }
 };
 
-/// Draws batches of points, has the integrands weigh them, and gathers sums or events. It knows none of their
-/// stages.
+/// Draws batches of points for the groups that have channels, has the integrands weigh them, and gathers sums
+/// or events. It knows none of their stages.
 class Sampler {
  public:
-  Sampler(const Device& device, const Problem& problem, Progress& progress);
+  /// Roughly, what a point costs besides its amplitudes.
+  static constexpr double other_operations = 2e4;
+
+  Sampler(const Device& device, const Problem& problem, std::span<const QcdInputs> inputs,
+          Progress& progress);
 
   void use(const std::vector<Mixture>& mixtures);
 
-  /// Runs the points of a stream and hands `take` each batch's result, in order, on every rank's calling
-  /// thread. `wanted` says how many points in all now seem needed; the run ends when it is met, or when
-  /// `take` returns false. Only a run for events may change its mind.
-  void run(const Pass& pass, const std::function<std::uint64_t()>& wanted,
-           const std::function<bool(BatchResult&)>& take) const;
+  /// Trains or surveys, and hands `take` each batch's result, in order, on every rank's calling thread.
+  void run(const Pass& pass, std::uint64_t points, const std::function<void(const BatchResult&)>& take) const;
+  /// Some of the `all_points` of a pass.
+  BatchResult run_batch(compute::Queue& queue, const Pass& pass, BatchCutter::Interval cut,
+                        std::uint64_t all_points) const;
+  double points_per_batch() const;
+  double operations_per_point() const { return mean_operations_ + other_operations; }
 
   const Device& device() const { return device_; }
   /// Of one point's amplitudes.
@@ -86,12 +87,9 @@ class Sampler {
   class Batch;
 
   std::vector<BatchCutter::Stretch> stretches(const Pass& pass, std::uint64_t points) const;
-  double points_per_batch() const;
-  std::size_t batches_per_round(const Pass& pass) const;
 
   Device device_;
   const Problem& problem_;
-  std::vector<QcdInputs> qcd_;
   std::vector<std::unique_ptr<const Integrand>> integrands_;
   compute::Constants tables_;
   std::vector<Strata> strata_;

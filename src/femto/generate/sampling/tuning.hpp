@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "femto/generate/event.hpp"
+#include "femto/generate/ordered/ring_tuning.hpp"
 #include "femto/generate/sampling/kernels/statistics.hpp"
 
 namespace femto::generate {
@@ -40,7 +41,11 @@ struct Mixture {
 
 /// All that the warm-up finds. It is frozen before any event is kept.
 struct Tuning {
-  std::vector<Mixture> mixtures;
+  /// That of the groups with channels, and then that of each plan of rings. They add up to `maximum_weight`.
+  std::vector<double> maxima_of_parts() const;
+
+  std::vector<Mixture> mixtures;  ///< of the groups that have channels
+  std::vector<RingTuning> rings;
   double maximum_weight = 0;
   CrossSection total;
   std::vector<CrossSection> by_process;

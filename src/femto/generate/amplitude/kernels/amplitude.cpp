@@ -17,61 +17,75 @@ FEMTO_INLINE void prepare_externals(const ProgramView& program, Scratch memory, 
     put_vector(memory + 4 * leg, entering);
     put_wave_functions<general>(memory + external.offset, external, entering);
     if (general && external.kept_states != 0) keep_states(memory + external.offset, external);
+    if (external.given_among != 0)
+      keep_given_state(memory + external.offset, external,
+                       rows.load(momenta[4 * program.externals.size() + leg]));
   }
   for (const MomentumSum& sum : program.momenta)
     put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
 }
 
-template <class A, class B>
+// For `count` consecutive states. Their colour amplitudes lie as [colour][state].
+template <class A, class B, int count>
 FEMTO_INLINE void close_currents(const ProgramView& program, Scratch memory, Scratch amplitudes,
-                                 const Closing& closing, std::uint32_t state) {
-  constexpr std::uint32_t a_size = entry_size<A>, b_size = entry_size<B>;
-  const Scratch first =
-      memory + (closing.a.offset + program.state_maps[closing.a.state_map + state] * closing.a.stride);
-  const Scratch second =
-      memory + (closing.b.offset + program.state_maps[closing.b.state_map + state] * closing.b.stride);
+                                 Real order_factor, const Closing& closing, std::uint32_t state) {
+  constexpr std::size_t a_size = entry_size<A>, b_size = entry_size<B>;
+  const Span<const std::uint32_t> a_states = program.state_maps.slice(closing.a.state_map + state, count),
+                                  b_states = program.state_maps.slice(closing.b.state_map + state, count);
+  Scratch first[count], second[count];
+  for (int s = 0; s < count; ++s) {
+    first[s] = memory + (closing.a.offset + a_states[s] * closing.a.stride);
+    second[s] = memory + (closing.b.offset + b_states[s] * closing.b.stride);
+  }
 
-  const Real order_factor = amplitudes[2 * program.layout.colours + closing.order];
-  const Span<const Target> targets = program.targets;
-  const std::uint32_t a_components = closing.a_components, b_components = closing.b_components;
-  const Span<const Range> ranges =
-      program.target_ranges.slice(closing.target_ranges, a_components * b_components);
-  for (std::uint32_t i = 0; i < a_components; ++i) {
-    const A a = A::load(first + i * a_size);
-    for (std::uint32_t j = 0; j < b_components; ++j) {
-      const auto product = order_factor * contract(a, B::load(second + j * b_size));
-      const Components<std::remove_const_t<decltype(product)>, 1> value = {{product}};
-      const Range range = ranges[i * b_components + j];
-      for (std::uint32_t t = range.begin; t < range.end; ++t)
-        value.add_to(amplitudes + targets[t].offset, targets[t].factor);
+  const Target* const targets = program.targets.address();
+  const Range* range = &program.target_ranges[closing.target_ranges];
+  const std::size_t a_end = closing.a_components * a_size, b_end = closing.b_components * b_size;
+  for (std::size_t i = 0; i < a_end; i += a_size) {
+    for (std::size_t j = 0; j < b_end; j += b_size, ++range) {
+      Components<decltype(contract(A::load(first[0]), B::load(second[0]))), 1> products[count];
+      for (int s = 0; s < count; ++s)
+        products[s] = {{contract(A::load(first[s] + i), B::load(second[s] + j))}};
+      for (const Target *target = targets + range->begin, *const end = targets + range->end; target != end;
+           ++target) {
+        const Real factor = order_factor * target->factor;
+        const Scratch colour = amplitudes + std::size_t{count} * target->offset;
+        for (int s = 0; s < count; ++s) products[s].add_to(colour + 2 * s, factor);
+      }
     }
   }
 }
 
-// The colour amplitudes of one setting of all helicities. They are few, and stay in the nearest cache.
-template <bool general>
+// The colour amplitudes of `count` settings of all helicities. They are few, and stay in the nearest cache.
+template <bool general, int count = 1>
 FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, Scratch amplitudes,
-                                    Range sector, std::uint32_t state) {
-  for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
+                                    Scratch order_factors, Range sector, std::uint32_t state) {
+  for (std::uint32_t k = 0, colours = count * program.layout.colours; k < colours; ++k)
     amplitudes[2 * k] = amplitudes[2 * k + 1] = 0;
   for (const Closing& closing : program.closings.slice(sector.begin, sector.end - sector.begin)) {
     const Form a = closing.a.form;
+    const Real factor = order_factors[closing.order];
     if (a == Form::dirac) {
-      close_currents<DiracSpinor, DiracSpinor>(program, memory, amplitudes, closing, state);
+      close_currents<DiracSpinor, DiracSpinor, count>(program, memory, amplitudes, factor, closing, state);
     } else if (closing.b.form == Form::real_vector) {
-      close_currents<RealVector, RealVector>(program, memory, amplitudes, closing, state);
+      close_currents<RealVector, RealVector, count>(program, memory, amplitudes, factor, closing, state);
     } else if (a == Form::real_vector) {
-      close_currents<RealVector, ComplexVector>(program, memory, amplitudes, closing, state);
+      close_currents<RealVector, ComplexVector, count>(program, memory, amplitudes, factor, closing, state);
     } else if (a == Form::vector) {
-      close_currents<ComplexVector, ComplexVector>(program, memory, amplitudes, closing, state);
+      close_currents<ComplexVector, ComplexVector, count>(program, memory, amplitudes, factor, closing,
+                                                          state);
     } else if (general && a == Form::tensor) {
-      close_currents<TensorAt, TensorAt>(program, memory, amplitudes, closing, state);
+      close_currents<TensorAt, TensorAt, count>(program, memory, amplitudes, factor, closing, state);
     } else if (a == Form::scalar) {
-      close_currents<Scalar, Scalar>(program, memory, amplitudes, closing, state);
+      close_currents<Scalar, Scalar, count>(program, memory, amplitudes, factor, closing, state);
     } else {
-      close_currents<Spinor, Spinor>(program, memory, amplitudes, closing, state);
+      close_currents<Spinor, Spinor, count>(program, memory, amplitudes, factor, closing, state);
     }
   }
+}
+
+FEMTO_INLINE Scratch order_factors_after(const ProgramView& program, Scratch amplitudes) {
+  return amplitudes + 2 * program.layout.colours;
 }
 
 FEMTO_INLINE Real add_norm(Complex value, Real sum) {
@@ -98,55 +112,76 @@ FEMTO_INLINE Real apply_panels(Span<const Panel> panels, Span<const Factor> fact
   return total;
 }
 
+// Here and below, one state's amplitudes lie `step` values apart.
+template <std::size_t step = 2>
 FEMTO_INLINE void apply_butterflies(const ProgramView& program, Scratch amplitudes) {
   for (const Butterfly butterfly : program.butterflies) {
-    const Scratch first = amplitudes + 2 * butterfly.first, second = amplitudes + 2 * butterfly.second;
-    const Complex a = Scalar::load(first)[0], b = Scalar::load(second)[0];
-    Scalar{{a + b}}.store(first);
-    Scalar{{a - b}}.store(second);
+    const Scratch first = amplitudes + step * butterfly.first, second = amplitudes + step * butterfly.second;
+    for (std::size_t i = 0; i < step; ++i) {
+      const Real a = first[i], b = second[i];
+      first[i] = a + b, second[i] = a - b;
+    }
   }
 }
 
+// After the butterflies.
+template <std::size_t step = 2>
 FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
-  apply_butterflies(program, amplitudes);
   if (program.float_colour_factors.empty()) {
     return apply_panels(
         program.panels, program.colour_factors,
-        [&](std::uint32_t k) { return Scalar::load(amplitudes + 2 * k)[0]; },
+        [&](std::size_t k) { return Scalar::load(amplitudes + step * k)[0]; },
         [](Complex row) { return row; });
   }
   using compute::FloatPair;
-  for (std::uint32_t k = 0, colours = program.layout.colours; k < colours; ++k)
-    amplitudes[k] = FloatPair::of(amplitudes[2 * k], amplitudes[2 * k + 1]).packed();
+  for (std::size_t k = 0, colours = program.layout.colours; k < colours; ++k)
+    amplitudes[step * k] = FloatPair::of(amplitudes[step * k], amplitudes[step * k + 1]).packed();
   return apply_panels(
       program.panels, program.float_colour_factors,
-      [&](std::uint32_t k) { return FloatPair::unpack(amplitudes[k]); },
+      [&](std::size_t k) { return FloatPair::unpack(amplitudes[step * k]); },
       [](FloatPair row) { return Complex{row.first(), row.second()}; });
 }
 
-// The sum over helicities and colours for one pass; also fills the outcomes' weights.
-template <bool general>
-FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
+// The sum over helicities and colours for one pass, `count` states at a time; also fills the outcomes'
+// weights.
+template <bool general, int count>
+FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory, Scratch amplitudes) {
+  constexpr std::size_t step = 2 * count;
   const Layout& layout = program.layout;
-  const Scratch amplitudes = memory + layout.amplitudes;
+  const Scratch order_factors = order_factors_after(program, memory + layout.amplitudes);
   const Scratch weights = memory + layout.weights;
   for (std::uint32_t k = 0; k < layout.outcomes; ++k) weights[k] = 0;
   Real total = 0;
   std::uint32_t helicity = 0;
   for (const Range sector : program.sectors) {
-    for (std::uint32_t state = 0; state < layout.states; ++state) {
-      colour_amplitudes<general>(program, memory, amplitudes, sector, state);
+    for (std::uint32_t state = 0; state < layout.states; state += count) {
+      colour_amplitudes<general, count>(program, memory, amplitudes, order_factors, sector, state);
       if (layout.outcome == Outcome::flow || layout.outcome == Outcome::diagram) {
-        for (std::uint32_t k = 0; k < layout.colours; ++k)
-          weights[k] = add_norm(Scalar::load(amplitudes + 2 * k)[0], weights[k]);
+        for (std::size_t k = 0; k < layout.colours; ++k) {
+          for (int s = 0; s < count; ++s)
+            weights[k] = add_norm(Scalar::load(amplitudes + step * k + 2 * s)[0], weights[k]);
+        }
         continue;
       }
-      const Real squared = sum_over_colours(program, amplitudes);
-      if (layout.outcome == Outcome::helicity) weights[helicity++] = squared;
-      total += squared;
+      apply_butterflies<step>(program, amplitudes);
+      for (int s = 0; s < count; ++s) {
+        const Real squared = sum_over_colours<step>(program, amplitudes + 2 * s);
+        if (layout.outcome == Outcome::helicity) weights[helicity++] = squared;
+        total += squared;
+      }
     }
   }
   return total;
+}
+
+template <bool general>
+FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
+  const Layout& layout = program.layout;
+  if constexpr (Rows::width > 1) {  // a GPU has no registers to spare for blocks
+    if (layout.block_size != 0)
+      return sum_over_states<general, Layout::block_states>(program, memory, memory + layout.size);
+  }
+  return sum_over_states<general, 1>(program, memory, memory + layout.amplitudes);
 }
 
 FEMTO_INLINE Real draw_outcome(Scratch weights, std::uint32_t count, Real uniform) {
@@ -174,7 +209,7 @@ FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes
       Real factor = program.passes[pass + 1 + order];
       for (int power = 0; power < program.strong_powers[order]; ++power) factor *= coupling;
       for (int power = 0; power > program.strong_powers[order]; --power) factor /= coupling;
-      amplitudes[2 * program.layout.colours + order] = factor;
+      order_factors_after(program, amplitudes)[order] = factor;
     }
     const Real part = program.passes[pass] * squared();
     total += part;
@@ -199,6 +234,7 @@ FEMTO_INLINE void run_program(const RunProgram& run, Rows rows) {
   find_currents<general>(run, rows);
   const Real total = sum_over_passes(run.program, memory + layout.amplitudes, strong_coupling(run, rows),
                                      [&] { return sum_over_states<general>(run.program, memory); });
+  if (!run.squared.empty()) rows.store(run.squared, total);
   const bool draws = layout.outcome != Outcome::none;
   rows.store(run.result,
              draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(run.result)) : total);
@@ -220,8 +256,8 @@ FEMTO_DEVICE void SpinAmplitudes::operator()(Rows rows) const {
     for (std::uint32_t i = 0; i < settings.size(); ++i) {
       const Flag wanted = rows.load(whole.result) == settings[i].closed;
       if (!any(wanted)) continue;
-      colour_amplitudes<true>(program, memory, colours, program.sectors[i / program.layout.states],
-                              i % program.layout.states);
+      colour_amplitudes<true>(program, memory, colours, order_factors_after(program, colours),
+                              program.sectors[i / program.layout.states], i % program.layout.states);
       apply_butterflies(program, colours);
       std::size_t column = 2 * Panel::rows * program.panels.size() * settings[i].open;
       const auto keep = [&](Real part) {
@@ -256,8 +292,9 @@ FEMTO_DEVICE void RunProgramStep::operator()(Rows rows) const {
   } else if (part == Part::helicities) {
     const Scratch amplitudes = rows.scratch();
     terms[task] = sum_over_passes(program, amplitudes, coupling[0], [&] {
-      colour_amplitudes<true>(program, memory, amplitudes, program.sectors[task / layout.states],
-                              task % layout.states);
+      colour_amplitudes<true>(program, memory, amplitudes, order_factors_after(program, amplitudes),
+                              program.sectors[task / layout.states], task % layout.states);
+      apply_butterflies(program, amplitudes);
       return sum_over_colours(program, amplitudes);
     });
   } else {

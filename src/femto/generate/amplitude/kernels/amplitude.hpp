@@ -42,6 +42,7 @@ struct RunProgram {
   Span<const double> alpha_s;     ///< if empty, `fixed_alpha_s`
   double fixed_alpha_s;
   Span<double> result;
+  Span<double> squared{};  ///< if not empty, it gets |M|^2 beside the outcome
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 

@@ -37,6 +37,7 @@ struct External {
   bool off_shell;             ///< a decaying particle, which has the mass of its momentum
   double mass;
   std::uint8_t kept_states;  ///< if not 0, only these are stored, one after another
+  std::uint8_t given_among;  ///< if not 0, it has that many states, of which each point names one
 };
 
 struct MomentumSum {
@@ -129,6 +130,10 @@ enum class Outcome : std::uint8_t { none, helicity, flow, diagram };
 
 /// Where things are in scratch memory, which begins with the external momenta, all taken as incoming.
 struct Layout {
+  /// A closing's tables take as long to read as its arithmetic, so a CPU applies it to several states at
+  /// once.
+  static constexpr std::uint32_t block_states = 4;
+
   std::uint32_t states = 1;  ///< of the amplitude, in each sector
   std::uint32_t colours = 0;
   std::uint32_t amplitudes = 0;  ///< one for each colour, followed by a factor for each coupling order
@@ -136,6 +141,8 @@ struct Layout {
   std::uint32_t outcomes = 0;
   std::uint32_t work = 0, work_size = 0;  ///< for routines and polarised propagators
   std::uint32_t size = 0;
+  std::uint32_t block_size =
+      0;                    ///< if not 0, a CPU has that much more, for the amplitudes of a block of states
   bool is_general = false;  ///< it needs more than the Standard Model does without polarisation
   Outcome outcome = Outcome::none;
   double normalisation = 1;

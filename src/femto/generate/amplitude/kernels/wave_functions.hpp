@@ -102,6 +102,14 @@ FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vect
   put_spinors(to, leg, k, mass);
 }
 
+FEMTO_INLINE void keep_given_state(Scratch states, const External& leg, Real given) {
+  const std::uint32_t size = form_size(leg.form);
+  for (std::uint32_t state = 1; state < leg.given_among; ++state) {
+    for (std::uint32_t i = 0; i < size; ++i)
+      states[i] = select(given == state, Real(states[state * size + i]), Real(states[i]));
+  }
+}
+
 FEMTO_INLINE void keep_states(Scratch states, const External& leg) {
   const std::uint32_t size = form_size(leg.form);
   for (std::uint32_t state = 0, kept = 0; state < most_states; ++state) {

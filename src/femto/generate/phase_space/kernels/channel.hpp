@@ -70,6 +70,9 @@ struct Channel {
 /// matters, and far above rounding.
 inline constexpr double least_energy_loss = 1e-7;
 
+/// In GeV. A lighter particle is radiated much as a massless one is.
+inline constexpr double light_mass = 20;
+
 struct Collision {
   double beam_energy[2];
   bool has_pdf[2];

@@ -17,9 +17,9 @@ struct ChooseStratum {
 /// Russian roulette: a point whose estimated weight is below `level` survives with the ratio of the two, and
 /// then stands for those that did not. So however poor the estimate is, nothing is biased.
 struct Screen {
-  static constexpr double least_chance = 0.1;  ///< bounds the weight of a point that was underestimated
   Span<const double> estimate, density;
   double level;
+  double least_chance;      ///< bounds the weight of a point that was underestimated
   Span<double> stands_for;  ///< brings a uniform number
   Span<std::uint32_t> survives;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;

@@ -1,7 +1,5 @@
 #include "femto/generate/sampling/kernels/statistics.hpp"
 
-#include <cstring>
-
 #include "femto/generate/kernels/lanes.hpp"
 
 namespace femto::generate {
@@ -30,13 +28,7 @@ FEMTO_KERNEL(SumMoments);
 
 FEMTO_DEVICE void CountLargeWeights::operator()(compute::Item row) const {
   const double ratio = magnitude[row.index] / unit;
-  if (!(ratio >= 1)) return;
-  // The exponent and the first five bits of the mantissa.
-  static_assert(per_octave == 32);
-  std::uint64_t bits = 0;
-  memcpy(&bits, &ratio, sizeof bits);
-  const std::uint64_t bin = (bits >> 47) - 1023 * per_octave;
-  compute::atomic_add(counts[bin < bins ? bin : bins - 1], 1U);
+  if (ratio >= 1) compute::atomic_add(counts[bin_of(ratio)], 1U);
 }
 FEMTO_KERNEL(CountLargeWeights);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "femto/generate/sampling/kernels/rejection.hpp"
 
 namespace femto::generate {
@@ -43,6 +45,16 @@ struct SumMoments {
 struct CountLargeWeights {
   static constexpr std::size_t per_octave = 32;
   static constexpr std::size_t bins = 20 * per_octave;
+
+  /// For a ratio of at least 1 to the unit: its exponent and the first five bits of its mantissa.
+  FEMTO_INLINE static std::size_t bin_of(double ratio) {
+    static_assert(per_octave == 32);
+    std::uint64_t bits = 0;
+    memcpy(&bits, &ratio, sizeof bits);
+    const std::uint64_t bin = (bits >> 47) - 1023 * per_octave;
+    return bin < bins ? bin : bins - 1;
+  }
+
   Span<const double> magnitude;
   double unit;
   Span<std::uint32_t> counts;

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "femto/compute/device.hpp"
+#include "femto/generate/amplitude/program.hpp"
+#include "femto/generate/ordered/crossings.hpp"
+#include "femto/generate/ordered/kernels/ring.hpp"
+
+namespace femto::generate {
+
+/// The classes of colour flows of some groups that have one process, and the same masses and cuts. Their
+/// points are made on the legs of the first group, called the ring's legs.
+struct RingPlan {
+  struct Group {
+    const SubprocessGroup* group;
+    Crossings::Member crossing;
+    LegMap identical;  ///< see `identical_legs`
+  };
+
+  /// One flow's squared amplitude, summed over helicities, on the legs of a family.
+  struct OrderedAmplitude {
+    std::uint32_t family;
+    Flow flow;
+    Program program{};
+  };
+
+  struct FlowClass {
+    std::uint32_t group, amplitude;
+    double multiplicity;
+    Flow flow;
+    LegMap sources;     ///< for each leg of the group, the ring's leg that has its momentum
+    LegMap group_legs;  ///< for each leg of the amplitude
+    /// Ever finer kinds of classes, which can share grids: the same maps; also the same kinds of beam; also
+    /// quarks and colour lines in the same places.
+    std::uint32_t shape, beam_kind, parton_kind;
+  };
+
+  RingPlan(const RunSetup& setup, const std::vector<const SubprocessGroup*>& members, const Device& device);
+
+  /// One for each set of ordered groups that can share one.
+  static std::vector<RingPlan> for_problem(const Problem& problem, const Device& device, Progress& progress);
+
+  const SubprocessGroup& first_group() const { return *groups.front().group; }
+  /// Compiles a family's amplitude, with the options that all programs of a run have in common.
+  Program compile_family(std::uint32_t family, const ProgramOptions& options) const;
+
+  const RunSetup& setup;
+  std::vector<Group> groups;
+  std::vector<Crossings::Family> families;
+  std::vector<OrderedAmplitude> amplitudes;
+  std::vector<FlowClass> classes;         ///< whose amplitudes do not vanish
+  std::vector<std::vector<Ring>> shapes;  ///< the maps of each
+};
+
+}  // namespace femto::generate
