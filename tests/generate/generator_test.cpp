@@ -4,6 +4,8 @@
 #include <numbers>
 #include <numeric>
 
+#include <fmt/format.h>
+
 #include "femto/compute/algorithms.hpp"
 #include "femto/generate/integrand/problem.hpp"
 #include "femto/generate/phase_space/channels.hpp"
@@ -310,7 +312,7 @@ TEST(Generator, AWindowThatIsCutOutLeavesTheMassesOnBothSides) {
                                                 {"u u~ > g g", "", "mmjj"},
                                                 {"u u~ > e+ e- g", "sampler=ordered", "mmll"}}) {
     const auto found = [&](const std::string& least, const std::string& most) {
-      const std::string window = " " + (mass + ("=" + least)) + " " + mass + "max=" + most;
+      const std::string window = fmt::format(" {0}={1} {0}max={2}", mass, least, most);
       return Generator(Device("cpu"), configure(process, settings + window, 0.02)).info().cross_section;
     };
     const CrossSection both = found("110", "70"), below = found("0", "70"), above = found("110", "-1");

@@ -47,15 +47,16 @@ class RingWarmUp : public PartWarmUp {
     plan_survey(goal);
     // A few survivors measure the ratio of the exact weights to the first, which the survey's plan needs.
     constexpr double first_survivors = 600, later_survivors = 150;
-    do {
+    for (; step_ < splitting_step ||
+           (step_ < most_steps && static_cast<double>(points_) < training_share * survey_points_);
+         ++step_) {
       if (step_ == splitting_step) learning_.split_sets();
       const double survivors =
           (step_ == exploring_steps ? first_survivors : later_survivors) * std::sqrt(thoroughness(config_));
       train(scheduled_, std::max(mean_ * scheduled_ / survivors, tuning_.screening_level));
       plan_survey(goal);
       scheduled_ = std::min(scheduled_ * growth, most_points);
-    } while (++step_ < splitting_step ||
-             (step_ < most_steps && static_cast<double>(points_) < training_share * survey_points_));
+    }
     return survey(goal);
   }
 
@@ -175,6 +176,9 @@ class RingWarmUp : public PartWarmUp {
     // exceeds the maximum W R if r is above R, or w r above W R. A large R costs little, and so gets the
     // lesser excess.
     constexpr double share_of_ratio = 0.2;
+    // The tail is so long that one event can carry a sample's excess, so the aim is well below the limit.
+    // With a third of it, one run of e+ e- + 4 jets in twenty had twice the limit.
+    constexpr double aimed_excess = 1.0 / 8;
     const double excess = aimed_excess * goal.overweight;
     const double most_ratio =
         ratios.tail.safe_weight_with_excess(share_of_ratio * excess * ratios.ratio / exact_level_);

@@ -220,6 +220,7 @@ class ChannelWarmUp : public PartWarmUp {
       by_process[problem_.groups[g].process].add(found.moments[g]);
     for (const Moments& moments : by_process) result.by_process.push_back(estimate(moments, points));
     const WeightTail tail(weight_unit(), {found.large_weights.begin(), found.large_weights.end()});
+    constexpr double aimed_excess = 1.0 / 3;  // of the limit, since a finite sample understates the tail
     const double excess = aimed_excess * goal.overweight * total.magnitude;
     result.maximum_weight =
         thoroughness(config_) < 1 ? tail.safe_weight_with_excess(excess) : tail.weight_with_excess(excess);

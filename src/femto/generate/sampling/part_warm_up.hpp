@@ -39,8 +39,6 @@ class PartWarmUp {
 
  protected:
   static constexpr double most_points_without_a_hit = 5e6;
-  /// A finite sample understates the tail, so the maximum weight aims at this part of the allowed excess.
-  static constexpr double aimed_excess = 1.0 / 3;
 
   /// The share of the usual training and survey that a run gets. It is below 1 for a quick look.
   static double thoroughness(const GeneratorConfig& config);

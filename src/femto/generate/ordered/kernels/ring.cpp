@@ -239,12 +239,12 @@ class RingWalk {
     total_plus_ = total_minus_ = 0;
     for (int first = 0, end = 0; first < ring_.count; first = end) {
       Real run_plus = 0, run_minus = 0;
-      do {
+      for (; end == first || (end < ring_.count && ring_.objects[end].follows); ++end) {
         mt_[end] =
             ring_.objects[end].mass > 0 || end == singlet_ ? sqrt(square(pt_[end]) + mass2_[end]) : pt_[end];
         if (ring_.neighbour_of(end) >= 0) growth_[end] *= growth_[ring_.neighbour_of(end)];
         run_plus += mt_[end] * growth_[end], run_minus += mt_[end] / growth_[end];
-      } while (++end < ring_.count && ring_.objects[end].follows);
+      }
       if (first > 0 && ring_.neighbour_of(first) < 0) {
         const Real shift = draw_step() * sqrt(total_plus_ * run_minus / (total_minus_ * run_plus));
         for (int i = first; i < end; ++i) growth_[i] *= shift;
