@@ -108,11 +108,27 @@ TEST(OrderedSampler, IsPickedWhereItPaysAndIsSafe) {
        {"g g > g g g", "g u > w+ b b~ d g QED=1 QCD=4", "g b > w+ w- b g g", "u d > u d z g QCD=1 QED=3",
         "u d > u d g g QED=2", "u u~ > z z g g g", "e+ e- > u u~ g g", "u u~ > z{0} g g g"})
     EXPECT_EQ(ordered_share(process), 0) << process;
-  EXPECT_EQ(ordered_share("g g > g g g g", "drjj=0"), 0);
+  // The channels judge whether these diverge.
+  for (const auto& [process, settings] : {std::pair{"g g > g g g g", "drjj=0"},
+                                          {"g g > g g g g", "drjj=0 mmjj=0.001"},
+                                          {"g g > t t~ a g g g", "pta=0"},
+                                          {"u u~ > e+ e- g g g", "me=0.000511 drll=0"}})
+    EXPECT_EQ(ordered_share(process, settings), 0) << settings;
+  EXPECT_EQ(ordered_share("u u~ > e+ e- g g g", "wz=1e-4"), 0);
   EXPECT_EQ(ordered_share("g g > g g g g", "sampler=channels"), 0);
   EXPECT_EQ(ordered_share("g g > g g g; g g > g g g g"), 0.5);
   EXPECT_THAT(test::input_error([&] { ordered_share("e+ e- > u u~ g", "sampler=ordered"); }),
               testing::HasSubstr("suits none"));
+}
+
+TEST(OrderedSampler, FollowsANarrowPeak) {
+  const auto found = [](const std::string& settings) {
+    return Generator(Device("cpu"), configure("u d~ > e+ ve g", "ww=1e-6 " + settings, 0.02)).info();
+  };
+  const RunInfo ordered = found("sampler=ordered"), channels = found("");
+  EXPECT_LT(ordered.warm_up_points, 300000);
+  EXPECT_NEAR(ordered.cross_section.value, channels.cross_section.value,
+              4 * std::hypot(ordered.cross_section.error, channels.cross_section.error));
 }
 
 // One process takes channels and the other rings.
@@ -188,6 +204,9 @@ TEST(WeightTail, ExtendsAPowerLawBeyondTheSample) {
     EXPECT_NEAR(tail.weight_with_excess(0.02 * points), 5, 0.4);
     logarithm += std::log(tail.safe_weight_with_excess(excess * points)) / samples;
   }
+  WeightTail few;
+  for (int i = 1; i <= 100; ++i) few.add(i);
+  EXPECT_THAT(few.safe_weight_with_excess(0), testing::AllOf(testing::Ge(100), testing::Le(1100)));
   EXPECT_NEAR(logarithm, std::log(1 / std::sqrt(2 * excess)), 0.3);
 }
 

@@ -4,6 +4,7 @@
 #include "femto/generate/ordered/reach.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "femto/core/error.hpp"
@@ -42,19 +43,26 @@ bool has_plain_colours(const Diagrams& diagrams, const Model& model) {
   });
 }
 
-// A ring takes its scales from the cuts, and would not notice a divergence.
-bool is_kept_from_poles(const SubprocessGroup& group) {
+// A ring takes its scales from the cuts, and would not notice a divergence. So it needs cuts that keep every
+// point further from the poles than the channels' test for a divergence looks.
+bool is_kept_from_poles(const SubprocessGroup& group, const Model& model) {
   const Cuts& cuts = group.cuts;
   const auto is_isolated = [&](LegSet pair) {
     return std::ranges::any_of(cuts.list(), [&](const Cut& cut) {
       return cut.quantity == Cut::Quantity::isolation && has_leg(pair, cut.rank) && (cut.legs & pair) != 0;
     });
   };
+  const auto is_far = [](double distance) { return distance * distance > Pole::least_distance; };
+  for (int leg = 2; leg < group.collision.legs; ++leg) {
+    const Particle& particle = model[group.diagrams.legs[leg]];
+    const bool is_radiated = particle.colour != Colour::singlet || particle.spin != Spin::fermion;
+    if (is_radiated && !is_far(particle.mass) && !is_far(cuts.least(Cut::Quantity::pt, single_leg(leg))))
+      return false;
+  }
   return std::ranges::all_of(group.poles, [&](const Pole& pole) {
-    const LegSet outgoing = pole.legs & cuts.outgoing();
-    if (leg_count(pole.legs) != 2 || outgoing == 0 || cuts.rest_mass(outgoing) > 0) return true;
-    return outgoing == pole.legs ? cuts.least_mass(outgoing) > 0 || is_isolated(outgoing)
-                                 : cuts.least(Cut::Quantity::pt, outgoing) > 0;
+    if (leg_count(pole.legs) != 2 || (pole.legs & first_legs(2)) != 0 || is_far(std::sqrt(pole.mass2)))
+      return true;
+    return is_far(cuts.least_mass(pole.legs)) || is_isolated(pole.legs);
   });
 }
 
@@ -80,6 +88,9 @@ std::optional<Singlet> singlet_of(const SubprocessGroup& group, const Model& mod
       return std::nullopt;
     }
   }
+  // One shape cannot follow both a narrow peak and the continuum beneath it.
+  constexpr double least_relative_width = 0.005;
+  if (singlet.has_light_line && singlet.width < least_relative_width * singlet.mass) return std::nullopt;
   const auto joins_pair = [&](const Edge& edge) { return edge.legs == singlet.legs; };
   if (leg_count(singlet.legs) == 2 && !diagrams.without(joins_pair).empty()) return std::nullopt;
   return singlet;
@@ -106,8 +117,8 @@ std::optional<Singlet> singlet_if_ordered(const SubprocessGroup& group, const Mo
   constexpr int paying_jets = 3, paying_objects = 4;
   if (objects < 2 || (only_if_it_pays && (jets < paying_jets || objects < paying_objects)))
     return std::nullopt;
-  return has_plain_colours(diagrams, model) && is_kept_from_poles(group) ? singlet_of(group, model)
-                                                                         : std::nullopt;
+  return has_plain_colours(diagrams, model) && is_kept_from_poles(group, model) ? singlet_of(group, model)
+                                                                                : std::nullopt;
 }
 
 }  // namespace

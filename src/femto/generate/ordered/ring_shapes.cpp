@@ -33,7 +33,8 @@ RingObject object_of(const SubprocessGroup& group, LegSet legs, LegSet with_neig
 
 // For squared masses from `least` to `most`.
 RingPair pair_of(const SubprocessGroup& group, double least, double most) {
-  constexpr double peak_reach = 10;           // in widths, on either side
+  constexpr double peak_widths = 10,
+                   least_peak_reach = 0.25;   // on either side; the second is a share of the mass
   constexpr double electroweak_scale2 = 1e4;  // GeV^2
   const Singlet& singlet = *group.singlet;
   const int first = lowest_leg(singlet.legs), second = lowest_leg(singlet.legs ^ single_leg(first));
@@ -42,11 +43,12 @@ RingPair pair_of(const SubprocessGroup& group, double least, double most) {
                 .pole = singlet.mass * singlet.mass,
                 .scale = singlet.mass > 0 ? singlet.mass * singlet.width : electroweak_scale2,
                 .limits = {least, least, least, most}};
-  const auto off_peak = [&](double widths) {
-    return std::clamp(std::pow(std::max(singlet.mass + widths * singlet.width, 0.0), 2), least, most);
+  const double reach = std::max(peak_widths * singlet.width, least_peak_reach * singlet.mass);
+  const auto off_peak = [&](double offset) {
+    return std::clamp(std::pow(std::max(singlet.mass + offset, 0.0), 2), least, most);
   };
-  if (singlet.mass > 0 && singlet.has_light_line && least > 0) pair.limits[1] = off_peak(-peak_reach);
-  pair.limits[2] = singlet.mass > 0 ? off_peak(peak_reach)
+  if (singlet.mass > 0 && singlet.has_light_line && least > 0) pair.limits[1] = off_peak(-reach);
+  pair.limits[2] = singlet.mass > 0 ? off_peak(reach)
                    : least > 0      ? least
                                     : std::min(electroweak_scale2, most);
 

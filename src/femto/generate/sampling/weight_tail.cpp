@@ -58,7 +58,9 @@ double WeightTail::safe_weight_with_excess(double excess) const {
   // One weight far beyond the others is as likely luck as a sign of more, so those seen get twice the room.
   const double seen = weight_with_excess(2 * excess);
   const double power = std::max(1 / (logarithms / count - std::log(start)), least_power);
-  return std::max(seen, start * std::pow(count * start / ((power - 1) * excess), 1 / (power - 1)));
+  constexpr double furthest = 10;  // times the largest weight seen, for an excess that is next to nothing
+  const double fitted = start * std::pow(count * start / ((power - 1) * excess), 1 / (power - 1));
+  return std::max(seen, std::min(fitted, furthest * weight_with_excess(0)));
 }
 
 }  // namespace femto::generate
