@@ -121,6 +121,26 @@ def test_a_stray_list_does_not_change_a_flat_table(femto, tmp_path):
 
 
 @slow
+@pytest.mark.parametrize("prefix", ["hit_", ""])
+def test_an_events_weight_is_not_its_hits(femto, tmp_path, prefix):
+    hits = {f"{prefix}x": [[0, 0.5]], f"{prefix}energy": [[1.0, 2]]}
+    write_tree(tmp_path / "a.root", lists(weight=[10.0], sigma=[831.0], **hits))
+    for choice, energy in (((), 3), (("--weight", "weight_of_all"), 20)):
+        femto("clue", "a.root", *CLUE, "--coords", "x", *choice, "--clusters", "out.csv")
+        assert read(tmp_path / "out.csv")[["hits", "energy"]].tolist() == [(2, energy)]
+
+
+@slow
+def test_row_numbers_and_lists_of_parts_do_not_replace_a_rows_energy(femto, tmp_path):
+    pd.DataFrame({"x": [0, 0.5, 1], "edep": [1, 2, 4]}, index=[3, 8, 9]).to_parquet(tmp_path / "a.parquet")
+    parts = pd.DataFrame({"x": [0, 0.5, 1], "energy": [1, 2, 4], "hit_energy": [[1], [1, 1], [1, 3]]})
+    parts.to_parquet(tmp_path / "b.parquet")
+    for name in ("a.parquet", "b.parquet"):
+        femto("clue", name, *CLUE, "--clusters", "out.csv")
+        assert read(tmp_path / "out.csv")[["hits", "energy"]].tolist() == [(3, 7)]
+
+
+@slow
 def test_bad_files_are_named(femto, tmp_path):
     write_tree(tmp_path / "a.root", lists(x=[[1.0], [2, np.nan]], weight=[[1], [1, 1]]), "ana/hits")
     assert "a.root: entry 1, element 1: column 'x' needs a finite" in femto.error("clue", "a.root", *CLUE)

@@ -22,14 +22,16 @@ import signal
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
 
 CHUNK_BYTES = 1 << 22
 ROWS_IN_GROUP = 1 << 17
 ENTRY = "entry"  # the name of the made-up column that numbers the entries
 CELL_NAMES = {"detid", "cellid", "rawid"}
+PLACE_NAMES = CELL_NAMES | {"x", "eta", "ieta"}  # what has one of these is a hit or a cluster
+MEASUREMENT_NAMES = {"weight", "energy", "e", "sigma", "time", "t"}
 EDM4HEP_LENGTHS = re.compile(r"\.(\w*[pP]osition|vertex|endpoint|referencePoint)\.[xyz]$|\.pathLength$")
 
 
@@ -192,6 +194,9 @@ class ArrowFile:
             self.reader = (self.arrow.ipc.open_file if has_index else self.arrow.ipc.open_stream)(file)
         schema = self.reader.schema_arrow if is_parquet else self.reader.schema
         self.leaves = [leaf for field in schema for leaf in self._leaves_of(field.type, (field.name,), 0)]
+        # pandas saves the row numbers of a filtered frame last, where they would pass for a weight.
+        if "__index_level_1__" not in schema.names:
+            self.leaves = [leaf for leaf in self.leaves if leaf.name != "__index_level_0__"]
 
     def _is_list(self, kind: Any) -> bool:
         types = self.arrow.types
@@ -251,7 +256,12 @@ def collection_of(leaf: Leaf) -> str:
 
 
 def short_name(leaf: Leaf) -> str:
-    return leaf.name[len(collection_of(leaf)) + 1 :].removeprefix("position.")
+    collection = collection_of(leaf)
+    return leaf.name[len(collection) + 1 :].removeprefix("position.") if collection else leaf.name
+
+
+def have_places(leaves: Iterable[Leaf]) -> bool:
+    return any(short_name(leaf).lower() in PLACE_NAMES for leaf in leaves)
 
 
 class Layout:
@@ -268,7 +278,9 @@ class Layout:
         if unknown := [name for name in asked if name not in known]:
             has = "; ".join(filter(None, (file.parts, listing))) or "it has no collections"
             raise BadInput(f"no tree or collection {unknown[0]!r}; {has}")
-        chosen = [known[name] for name in dict.fromkeys(asked)] or self._obvious_collection(lists, sources)
+        chosen = [known[name] for name in dict.fromkeys(asked)] or self._obvious_collection(
+            file.leaves, sources
+        )
         self.is_explicit = bool(asked)
         self.advice = (
             f"; {listing}; name one after the file, as FILE:NAME" if len(known) > 1 and not asked else ""
@@ -293,6 +305,12 @@ class Layout:
         ]
         if asked:  # what belongs to other collections, but is no list of numbers
             singles = [leaf for leaf in singles if leaf.holds_numbers]
+        # An event's weight or a beam's energy must not pass for that of each hit.
+        if have_places(leaf for leaf in lists if collection_of(leaf) in (chosen or [""])):
+            singles = [
+                replace(leaf, name=f"{leaf.name}_of_all") if leaf.name.lower() in MEASUREMENT_NAMES else leaf
+                for leaf in singles
+            ]
         self.names = [leaf.name for leaf in singles] + shared + [leaf.name for leaf in others]
         self.columns = (
             [[leaf] for leaf in singles]
@@ -307,16 +325,14 @@ class Layout:
             self.columns.append([])
 
     @staticmethod
-    def _obvious_collection(lists: list[Leaf], sources: list[str]) -> list[str]:
+    def _obvious_collection(leaves: list[Leaf], sources: list[str]) -> list[str]:
         """The only one, or the one that the user has named columns of, or the only one with cells."""
+        lists = [leaf for leaf in leaves if leaf.is_list]
+        entries_are_rows = have_places(leaves) and not have_places(lists)
         for telling in (
-            lists,
+            [] if entries_are_rows else lists,
             [leaf for leaf in lists if leaf.name.lower() in sources],
-            [
-                leaf
-                for leaf in lists
-                if (short_name(leaf) if collection_of(leaf) else leaf.name).lower() in CELL_NAMES
-            ],
+            [leaf for leaf in lists if short_name(leaf).lower() in CELL_NAMES],
         ):
             if len(found := set(map(collection_of, telling))) == 1:
                 return [name for name in found if name]
