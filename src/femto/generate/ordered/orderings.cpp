@@ -14,13 +14,13 @@ std::vector<std::vector<int>> strings_of(const std::vector<int>& starts, const s
                                          const std::vector<int>& ends, const LegMap& identical) {
   std::vector<std::vector<int>> strings = {{starts[0]}};
   LegSet used = 0;
-  for (const int gluon : gluons) {
-    if (gluon == next_string) {
+  for (const int kind : gluons) {
+    if (kind == next_string) {
       strings.push_back({starts[strings.size()]});
       continue;
     }
-    int leg = gluon;
-    while (has_leg(used, leg) || identical[leg] != gluon) ++leg;
+    int leg = kind;
+    while (has_leg(used, leg) || identical[leg] != kind) ++leg;
     used |= single_leg(leg);
     strings.back().push_back(leg);
   }

@@ -119,16 +119,18 @@ std::vector<KnotSums> RingLearning::knot_sums(const MapLessons& lessons, bool sq
 }
 
 void RingLearning::learn_grids(std::vector<std::vector<KnotSums>> sums, Manner manner) {
-  std::vector<std::pair<std::span<double>, int>> grids;  // with their roles
+  using Pool = std::pair<int, std::uint32_t>;  // a role and a kind of beams
+  std::vector<std::pair<std::span<double>, Pool>> grids;
   for (RingTuning::Set& set : tuning_.sets) {
+    const std::uint32_t beams = is_split_ ? plan_.classes[set.classes[0]].beam_kind : 0;
     for (std::size_t i = 0; i < set.maps.size(); ++i) {
       for (std::size_t d = 0;
            const int role : variable_roles(plan_.shapes[plan_.classes[set.classes[0]].shape][i]))
         grids.emplace_back(std::span(set.maps[i].grids).subspan(d++ * GridShape::size, GridShape::size),
-                           role);
+                           Pool(role, beams));
     }
   }
-  std::map<int, KnotSums> by_role;
+  std::map<Pool, KnotSums> by_role;
   for (std::size_t i = 0; i < grids.size() && manner.pooled; ++i)
     by_role[grids[i].second] += sums[i / dimensions_][i % dimensions_];
   sampler_.device().for_each(sums.size(), [&](compute::Queue& /*queue*/, std::size_t map) {
@@ -256,11 +258,12 @@ void RingLearning::split_sets() {
       std::map<std::uint32_t, std::vector<std::uint32_t>> by_kind;
       for (const std::uint32_t i : std::exchange(rest, {})) by_kind[plan_.classes[i].*kind].push_back(i);
       for (const auto& [number, part] : by_kind) {
-        std::vector<std::uint32_t>& into = weight_of(part) >= least_weight ? parts.emplace_back() : rest;
+        std::vector<std::uint32_t>& into =
+            weight_of(part) >= least_weight || kind == &RingPlan::FlowClass::beam_kind ? parts.emplace_back()
+                                                                                       : rest;
         into.insert(into.end(), part.begin(), part.end());
       }
     }
-    if (!rest.empty()) parts.push_back(rest);
 
     for (const std::vector<std::uint32_t>& part : parts) {
       const double share = weight_of(part) / weight_of(whole.classes);
@@ -273,6 +276,7 @@ void RingLearning::split_sets() {
     }
     first_map += whole.maps.size();
   }
+  is_split_ = true;
   tuning_.sets = std::move(sets), maps_ = std::move(maps);
   share_among_maps();
   share_among_classes();

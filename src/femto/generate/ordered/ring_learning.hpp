@@ -19,12 +19,14 @@ class RingLearning {
     /// Grids and probabilities follow the squares of the weights. That lowers the variance, but is too noisy
     /// to learn from at first.
     bool squared;
-    /// All variables with one role learn together, which takes far fewer points. Such passes must come first.
+    /// All variables with one role learn together, which takes far fewer points; after the split, those with
+    /// one kind of beams. Such passes must come first.
     bool pooled;
   };
   void learn(const RingResult& found, Manner manner);
 
-  /// Gives the kinds of classes that matter most maps of their own, starting from those that they had.
+  /// Gives each kind of beams maps of its own, and so the kinds of partons that matter most. They start from
+  /// those that they had.
   void split_sets();
 
  private:
@@ -55,6 +57,7 @@ class RingLearning {
   const RingPlan& plan_;
   RingTuning& tuning_;
   std::size_t dimensions_, features_;
+  bool is_split_ = false;
   std::vector<MapMemory> maps_;  // of all sets in turn
   std::vector<ClassMemory> classes_;
   std::vector<double> class_weights_, class_probabilities_;

@@ -29,11 +29,11 @@ struct RingPlan {
     std::uint32_t group, amplitude;
     double multiplicity;
     Flow flow;
-    LegMap sources;     ///< for each leg of the group, the ring's leg that has its momentum
-    LegMap group_legs;  ///< for each leg of the amplitude
-    /// Ever finer kinds of classes, which can share grids: the same maps; also the same kinds of beam; also
-    /// quarks and colour lines in the same places.
-    std::uint32_t shape, beam_kind, parton_kind;
+    LegMap sources;             ///< for each leg of the group, the ring's leg that has its momentum
+    LegMap group_legs;          ///< for each leg of the amplitude
+    std::uint32_t shape;        ///< equal for classes with the same maps
+    std::uint32_t beam_kind;    ///< equal if their incoming partons reach the same x
+    std::uint32_t parton_kind;  ///< equal if they also have quarks and colour lines in the same places
   };
 
   RingPlan(const RunSetup& setup, const std::vector<const SubprocessGroup*>& members, const Device& device);

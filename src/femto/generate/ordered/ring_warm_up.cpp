@@ -47,7 +47,7 @@ class RingWarmUp : public PartWarmUp {
     plan_survey(goal);
     // A few survivors measure the ratio of the exact weights to the first, which the survey's plan needs.
     constexpr double first_survivors = 600, later_survivors = 150;
-    for (; step_ < splitting_step ||
+    for (; step_ <= splitting_step ||
            (step_ < most_steps && static_cast<double>(points_) < training_share * survey_points_);
          ++step_) {
       if (step_ == splitting_step) learning_.split_sets();
@@ -64,7 +64,7 @@ class RingWarmUp : public PartWarmUp {
 
  private:
   // With other values of these within a factor two, the variance for e+ e- + 4 jets changed by under 10%.
-  static constexpr int exploring_steps = 5, splitting_step = 7, most_steps = 25;
+  static constexpr int exploring_steps = 5, splitting_step = 6, pooled_steps = 9, most_steps = 25;
   static constexpr double first_points_per_dimension = 200;  // times the square root of the number of maps
   static constexpr double training_share = 0.3;              // of the survey's points
   static constexpr double growth = 1.4;
@@ -100,7 +100,7 @@ class RingWarmUp : public PartWarmUp {
     const Stopwatch watch;
     ratios_.add(found.ratios);
     measure(found);
-    learning_.learn(found, {.squared = step_ + 1 >= exploring_steps, .pooled = step_ < exploring_steps});
+    learning_.learn(found, {.squared = step_ + 1 >= exploring_steps, .pooled = step_ < pooled_steps});
     times_.add("statistics", watch.seconds());
     return static_cast<double>(found.lessons.size());
   }
