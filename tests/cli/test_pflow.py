@@ -304,3 +304,18 @@ def test_hcal_lies_where_its_least_width_is_cmssw_s(femto, tmp_path, table, era)
     femto("pflow", "channels", "--era", era, "-o", "map.csv")
     channels = table(tmp_path / "map.csv")
     assert np.hypot(channels["x"], channels["y"]).max() < 3 * 10 / 0.1
+
+
+def test_depths_near_the_origin_are_refused(femto, tmp_path):
+    def write(front):
+        cells = [(x, y, depth) for depth in (1, 2) for x in range(-4, 5) for y in range(-4, 5)]
+        rows = [f"{i + 1},{2 * x},{2 * y},{front + 2 * d},{d},0.1,0.2" for i, (x, y, d) in enumerate(cells)]
+        (tmp_path / "map.csv").write_text("\n".join(["detid,x,y,z,depth,threshold,seed_threshold", *rows]))
+
+    (tmp_path / "hits.csv").write_text("detid,energy\n41,5\n122,3\n")
+    run = ("pflow", "hits.csv", "--channels", "map.csv", "-o", "a.csv", "--merged", "merged.csv")
+    write(front=5)
+    assert "move it upstream" in femto.error(*run)
+    write(front=200)
+    femto(*run)
+    assert list(table(tmp_path / "merged.csv")["energy"]) == [8]

@@ -1,6 +1,7 @@
 #include "femto/pflow/channel_file.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "femto/pflow/channel_names.hpp"
 #include "femto/pflow/hcal_detid.hpp"
@@ -107,6 +108,16 @@ void for_listed_channels(io::TableReader& reader, const ChannelMap& map, Use use
   }
 }
 
+// So near, a straight shower changes its direction from the origin by more than its width from depth to
+// depth.
+bool has_depths_near_origin(const ChannelMap& map) {
+  constexpr double least_distance = 16;  // in the showers' widths, which is about ten cells
+  const double nearest = least_distance * usual_shower_sigma(map);
+  const auto all = map.channels();
+  return std::ranges::any_of(all, [&](const Channel& c) { return c.depth != all[0].depth; }) &&
+         std::ranges::any_of(all, [&](const Channel& c) { return std::hypot(c.x, c.y, c.z) < nearest; });
+}
+
 }  // namespace
 
 ChannelMap read_channels(const std::filesystem::path& file, Era era) {
@@ -121,7 +132,12 @@ ChannelMap read_channels(const std::filesystem::path& file, Era era) {
       const ChannelMap checked(channels, naming);
       find_neighbours(channels);
     }
-    return ChannelMap(std::move(channels), naming);
+    ChannelMap map(std::move(channels), naming);
+    if (has_depths_near_origin(map))
+      reader.fail_at_header(
+          "depths are joined in eta and phi, so the origin must be where the particles come from; move it "
+          "upstream");
+    return map;
   } catch (const RowError& error) {
     reader.fail(error.row(), error.cause());
   }

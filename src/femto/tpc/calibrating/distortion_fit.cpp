@@ -153,14 +153,19 @@ DistortionFit::Result DistortionFit::solve(const ThreadPool& threads) const {
     halves[s] = {assemble(grid_, cells_[s][0]), assemble(grid_, cells_[s][1])};
   });
 
-  // For each side: from the first half of the tracks, and from all.
+  // For each side: from the first half of the tracks, and from all, as smooth as best predicts the second
+  // half.
   std::vector<Eigen::VectorXd> trial, common;
   for (std::size_t first = 0; first < halves.size(); first += sectors_in_side_) {
     std::array<NormalEquations, 2> side = halves[first];
     for (int s = 1; s < sectors_in_side_; ++s)
       side = {side[0] + halves[first + s][0], side[1] + halves[first + s][1]};
-    trial.push_back(side[0].solve(prior));
-    common.push_back((side[0] + side[1]).solve(prior));
+    std::array<double, stiffnesses.size()> chi2{};
+    std::ranges::transform(stiffnesses, chi2.begin(),
+                           [&](double each) { return side[1].chi2(side[0].solve(each * prior)); });
+    const double best = stiffnesses[std::ranges::min_element(chi2) - chi2.begin()];
+    trial.push_back(side[0].solve(best * prior));
+    common.push_back((side[0] + side[1]).solve(best * prior));
   }
   std::vector<std::array<double, stiffnesses.size()>> misfit(halves.size());
   threads.for_each(halves.size(), [&](std::size_t s) {
