@@ -306,7 +306,7 @@ def test_hcal_lies_where_its_least_width_is_cmssw_s(femto, tmp_path, table, era)
     assert np.hypot(channels["x"], channels["y"]).max() < 3 * 10 / 0.1
 
 
-def test_depths_near_the_origin_are_refused(femto, tmp_path):
+def test_depths_near_the_origin_are_refused(femto, table, tmp_path):
     def write(front):
         cells = [(x, y, depth) for depth in (1, 2) for x in range(-4, 5) for y in range(-4, 5)]
         rows = [f"{i + 1},{2 * x},{2 * y},{front + 2 * d},{d},0.1,0.2" for i, (x, y, d) in enumerate(cells)]
