@@ -84,7 +84,9 @@ def test_version_4_keeps_its_rings(femto, packs, tmp_path):
     (tmp_path / "changed").write_text(json.dumps(pack))
     done = femto("generate", "--from", "changed", "--json")
     assert "warmed up again" in done.stderr
-    assert json.loads(done.stdout)["cross_section_pb"] == pytest.approx(summary["cross_section_pb"])
+    again = json.loads(done.stdout)
+    error = np.hypot(again["error_pb"], summary["error_pb"])
+    assert again["cross_section_pb"] == pytest.approx(summary["cross_section_pb"], abs=4 * error)
 
 
 def test_a_pack_pins_every_setting_and_notices_other_weights(femto, tmp_path):

@@ -242,6 +242,8 @@ void RingLearning::share_among_classes() {
 
 void RingLearning::split_sets() {
   // A kind with less would have too few points to teach its grids more than noise.
+  // On the logarithm of an inherited estimate, which a rare kind may never have the points to replace.
+  constexpr double margin = 2;
   constexpr double least_share = 0.005;
   const double least_weight = least_share * sum_of(class_weights_);
   std::vector<RingTuning::Set> sets;
@@ -271,7 +273,7 @@ void RingLearning::split_sets() {
       for (std::size_t i = 0; i < set.maps.size(); ++i) {
         // Its classes become likelier by 1/share, and the products were those of the whole set.
         maps.push_back({share * maps_[first_map + i].importance, 0 * maps_[first_map + i].products});
-        if (!set.maps[i].coefficients.empty()) set.maps[i].coefficients[0] += std::log(share);
+        if (!set.maps[i].coefficients.empty()) set.maps[i].coefficients[0] += std::log(share) + margin;
       }
     }
     first_map += whole.maps.size();

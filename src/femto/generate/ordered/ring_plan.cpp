@@ -112,7 +112,9 @@ class RingPlanner {
     }
     flow_class.shape = number_of(shapes_, kinds);
     if (flow_class.shape == plan_.shapes.size()) plan_.shapes.push_back(rings_for(plan_.first_group(), runs));
-    flow_class.beam_kind = number_of(beam_kinds_, {hardness(group, 0), hardness(group, 1)});
+    // Three quark lines have peaks between quarks that no one ring makes neighbours, and so are kept apart.
+    flow_class.beam_kind =
+        number_of(beam_kinds_, {hardness(group, 0), hardness(group, 1), ordering.strings.size() > 2});
     flow_class.parton_kind = number_of(parton_kinds_, {flow_class.beam_kind, partons});
   }
 
@@ -136,7 +138,7 @@ class RingPlanner {
   LegMap alike_;
   std::map<std::pair<std::uint32_t, Flow>, std::uint32_t> amplitudes_;
   std::map<Runs, std::uint32_t> shapes_;
-  std::map<std::pair<int, int>, std::uint32_t> beam_kinds_;
+  std::map<std::tuple<int, int, bool>, std::uint32_t> beam_kinds_;
   std::map<std::pair<std::uint32_t, Runs>, std::uint32_t> parton_kinds_;
 };
 

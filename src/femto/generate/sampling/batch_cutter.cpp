@@ -16,13 +16,15 @@ BatchCutter::BatchCutter(Interval whole, std::vector<Stretch> stretches, std::si
 
 std::vector<BatchCutter::Interval> BatchCutter::next(std::size_t count) {
   constexpr double smallest = 0.2;  // of a whole batch; less would leave many lanes empty
+  constexpr double rounding =
+      1e-6;  // which differs between back ends, and must not move a whole-numbered end
   std::vector<Interval> cuts;
   while (cuts.size() < count && left_.first < left_.end) {
     const double fair_share = batches_left_ / (1.5 * static_cast<double>(workers_));
     advance(workers_ == 1 ? 1 : std::clamp(fair_share, smallest, 1.0));
     const bool is_last = stretches_.empty() || batches_left_ < smallest / 2;
     const std::uint64_t end =
-        is_last ? left_.end : std::min(static_cast<std::uint64_t>(position_), left_.end);
+        is_last ? left_.end : std::min(static_cast<std::uint64_t>(position_ + rounding), left_.end);
     if (end > left_.first) cuts.push_back({left_.first, end});
     left_.first = end;
   }
