@@ -75,6 +75,17 @@ TEST_P(Batches, SlowMixOfSmallAndLarge) {
   for (const Type type : {Type::float64, Type::complex64}) check_expression("ik,jk->ji", type, 8, 110);
 }
 
+TEST_P(Batches, WithATurnedFactorAndLongSums) {
+  const Case tried(chance, "ik,jk->ij", {9, 131, 27}, Type::float64, 2, -1, true);
+  const auto &a = tried.samples[0], &b = tried.samples[1], &c = tried.samples[2];
+  const std::array<MatrixProduct, 1> product{
+      {{a.origin, b.origin, c.origin, 9, 27, 131, 131, 1, 1, 131, 27, 1}}};
+  const Tensor left = to_device(queue, tried.type, a.values), right = to_device(queue, tried.type, b.values);
+  const Tensor result = to_device(queue, tried.type, c.values);
+  Batch(device, queue, tried.type, product).run(queue, left.data(), right.data(), result.data(), 2, -1);
+  EXPECT_TRUE(to_host(queue, result) == tried.expected);
+}
+
 TEST_P(Batches, RefuseBadMembers) {
   using test::input_error;
   std::vector products = {MatrixProduct::row_major(2, 2, 2, 0, 0, 0),

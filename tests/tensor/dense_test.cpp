@@ -120,6 +120,44 @@ TEST_P(Contraction, ProductsThatReuseNothing) {
   check_every_type("ijk->ji", {11, 9, 5}, true);
 }
 
+// The large factor along its sums and along its rows, in one block and in several, with the thin factor and
+// the output either way round.
+TEST_P(Contraction, ThinProducts) {
+  const auto check_reals = [&](const char* text, const Extents& extents) {
+    const bool adds = chance.one_in(2);
+    check(text, extents, Type::float64, adds ? -2 : 0, true);
+    check(text, extents, Type::float32, adds ? 0 : 3, true);
+  };
+  check_reals("ik,kj->ij", {701, 16, 3});
+  check_reals("ik,kj->ij", {7, 811, 6});
+  check_reals("ik,kj->ji", {35, 33, 29});
+  check_reals("ik,jk->ij", {19, 790, 3});
+  check_reals("ki,kj->ij", {70, 131, 5});
+  check_reals("ki,jk->ji", {17, 75, 27});
+  check_reals("ki,jk->ij", {301, 13, 9});
+  check_reals("ki,k->i", {2801, 12});
+  check_reals("jk,ki->ji", {11, 53, 59});
+  check_reals("bik,bkj->bij", {2, 131, 37, 7});
+}
+
+TEST_P(Contraction, SlowThinProductsOfAnyLayout) {
+  for (int round = 0; round < 80 && !HasFailure(); ++round) {
+    const int thin = chance.between(2, round % 2 == 0 ? 12 : 80), other = chance.between(2, 90);
+    const int longest = 1 + chance.between(33'000, 100'000) / (thin * other);
+    check("ik,kj->ij", chance.one_in(2) ? Extents{longest, other, thin} : Extents{thin, longest, other},
+          chance.one_in(2) ? Type::float64 : Type::float32, chance.between(0, 2));
+  }
+}
+
+// With ragged tiles and vectors, several blocks of each index, and further batch and free indices.
+TEST_P(Contraction, TheBatchIndexMayBeTheFastest) {
+  check_every_type("ikb,kjb->ijb", {5, 3, 19, 7}, true);
+  check_every_type("kib,jkb->jib", {38, 2, 9, 3}, true);
+  check_every_type("ikb,kjb->ijb", {37, 2, 8, 38}, true);
+  check_every_type("xilkb,kxjb->lxjib", {2, 3, 2, 2, 11, 3}, true);
+  check_every_type("ikb,kjb->ijb", {2, 3, 1201, 2}, true);
+}
+
 TEST_P(Contraction, SlowLongSumsAreSplit) {
   check_every_type("ik,kj->ij", {2, 16411, 3});
   check_every_type("ik,ik->", {11, 6007});
@@ -147,6 +185,20 @@ TEST_P(Contraction, BytesDependOnNeitherThreadsNorLabels) {
   };
   for (const Algorithm algorithm : {Algorithm::direct, Algorithm::ttgt})
     EXPECT_EQ(result(1, "abc,cdb->da", algorithm), result(3, "c(A,z9)=x(z9,y,B)*x(B,A,y)", algorithm));
+}
+
+TEST_P(Contraction, BytesOfThinProductsDoNotDependOnTheThreads) {
+  for (const char* text : {"ik,kj->ij", "ki,kj->ij"}) {
+    const auto result = [&](int threads) {
+      const Device own(GetParam(), {.threads = threads});
+      Queue work = own.queue();
+      const Tensor a = Tensor::random(work, Type::float64, {801, 801}, 1),
+                   b = Tensor::random(work, Type::float64, {801, 2}, 2), c(work, Type::float64, {801, 2});
+      contract(own, work, text, {a, b}, c, 0.3);
+      return c.download<double>(work);
+    };
+    EXPECT_EQ(result(1), result(3));
+  }
 }
 
 TEST_P(Contraction, APlanTakesNewExtentsAndReports) {
@@ -247,6 +299,13 @@ TEST_P(Contraction, NothingPastAnArrayIsTouched) {
       contract(device, queue, text, {View::of(a, square), View::of(a, square)}, View::of(c, square), 1, 1);
     EXPECT_EQ(std::count(c, c + n * n, 2 * n + 1), n * n);
   }
+  const Layout members = Layout::row_major({5, 5, 11});
+  double* const a = reinterpret_cast<double*>(memory + part) - members.size();
+  double* const c = reinterpret_cast<double*>(memory + 3 * part) - members.size();
+  std::fill_n(c, members.size(), 1);
+  contract(device, queue, "ikb,kjb->ijb", {View::of(a, members), View::of(a, members)}, View::of(c, members),
+           1, 1);
+  EXPECT_EQ(std::count(c, c + members.size(), 6), members.size());
   munmap(memory, 4 * part);
 }
 

@@ -71,13 +71,16 @@ struct Batch::State {
   }
 
   // Packing pays only if the larger factor is used often. A thin product reads it once, where it lies, and a
-  // nearly small one from the cache.
+  // nearly small one from the cache. In the one launch, the threads share such members out whole.
   bool is_thin(const MatrixProduct& p) const {
-    const bool fits_strips =
-        device.info().is_cpu && is_small(1, 1, 1) && !is_complex(type) && p.b_n == 1 && p.c_n == 1;
+    constexpr int nearly_small = 72, cached = 128, stout = 32;  // sides
+    constexpr double most_terms = 1e7;
     const double m = p.m, n = p.n, k = p.k;
-    return fits_strips && m * n * k <= 1e7 &&
-           (std::max({m, n, k}) <= 72 || (n <= 16 && p.a_k == 1) || (m <= 16 && k <= 32));
+    if (!device.info().is_cpu || !is_small(1, 1, 1) || is_complex(type) || m * n * k > most_terms)
+      return false;
+    const auto [shortest, longest] = std::minmax({p.m, p.n, p.k});
+    if (longest <= (shortest < stout ? nearly_small : cached)) return p.c_n == 1 || p.c_m == 1;
+    return p.b_n == 1 && p.c_n == 1 && ((n <= 16 && p.a_k == 1) || (m <= 16 && k <= 32));
   }
 
   void note_reaches(Lists& lists, std::size_t number, const std::array<Reach, 3>& own) {
@@ -97,11 +100,11 @@ struct Batch::State {
     const Nest nest =
         make_nest(problem.batch, sorted(problem.m, &Axis::c), sorted(problem.n, &Axis::c), problem.k);
     const auto [members, m, n, k] = nest.size;
-    if (!is_small(m, n, k) || members > 256) {
+    const auto matrices = problem.as_matrices();
+    if (!(is_small(m, n, k) || (matrices && is_thin(*matrices))) || members > 256) {
       large.emplace_back(at, prepare(problem, device, config));
       return;
     }
-    const auto matrices = problem.as_matrices();
     SmallProduct product{matrices.value_or(MatrixProduct::row_major(m, n, k, 0, 0, 0))};
     if (!matrices) {
       if (lists.tables.size() > std::numeric_limits<std::int32_t>::max())

@@ -60,12 +60,6 @@ Neighbours neighbours_in(const Axes& free, const Axes& sums, Stride stride) {
   return {least_stride(sums, stride) < least_stride(free, stride), 1};
 }
 
-// The size of equal pieces, in whole units, of about `most` or less.
-std::int64_t even_piece(std::int64_t total, std::int64_t most, std::int64_t unit) {
-  const std::int64_t units = pieces_of(total, unit);
-  return pieces_of(units, pieces_of(units, std::max<std::int64_t>(most / unit, 1))) * unit;
-}
-
 bool writes_whole_lines(const Problem& real) {
   const std::int64_t line = cache_line_bytes / real_bytes(real.type);
   if (real.n.empty() || real.n[0].c != 1 || real.n[0].extent % line != 0) return false;
@@ -76,7 +70,7 @@ bool writes_whole_lines(const Problem& real) {
 void choose_tasks(Blocking& blocking, const Problem& real, std::int64_t threads, std::int64_t row_unit,
                   std::int64_t column_unit) {
   const std::int64_t m = size_of(real.m), n = size_of(real.n), members = size_of(real.batch);
-  const auto worthwhile = static_cast<std::int64_t>(real.terms() / 5e5) + 1;
+  const auto worthwhile = static_cast<std::int64_t>(real.terms() / terms_for_a_thread) + 1;
   const std::int64_t used = std::min(threads, worthwhile);
   const std::int64_t for_threads = members >= 4 * used ? 1 : used / std::gcd(used, members);
   // Work is interrupted only between tasks, so none should take much over a second.
@@ -127,8 +121,8 @@ Blocking choose_blocking(const Problem& real, RegisterTile tile, std::int64_t th
 }
 
 Operation prepare_packed(const Problem& real, const Device& device) {
-  const int bytes = real_bytes(real.type), lane_bytes = static_cast<int>(device.info().lane_bytes);
-  const RegisterTile tile(lane_bytes == sizeof(double) ? 1 : lane_bytes / bytes, bytes);
+  const int bytes = real_bytes(real.type);
+  const RegisterTile tile = register_tile(device.info(), bytes);
   const Blocking blocking = choose_blocking(real, tile, device.threads().size());
   const std::int64_t tasks = size_of(real.batch) * pieces_of(size_of(real.m), blocking.task_rows) *
                              pieces_of(size_of(real.n), blocking.task_columns);

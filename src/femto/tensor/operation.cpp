@@ -31,6 +31,26 @@ std::optional<Operation> prepare_small(const Problem& problem) {
   };
 }
 
+// Of a matrix times a vector. A sweep pays for the end of every run, though it has a way for the shortest
+// sums. It adds floats in double precision, so those stay with it.
+bool has_short_runs(const Problem& problem) {
+  if (size_of(problem.m) == 1) return size_of(problem.n) > 1 && has_short_runs(problem.swapped());
+  if (problem.type != Type::float64) return false;
+  const std::int64_t k = size_of(problem.k);
+  return least_stride(problem.k, &Axis::a) == 1 ? k >= 16 && k < 128 : size_of(problem.m) < 32;
+}
+
+// The products that a CPU does faster without packing both factors.
+std::optional<Operation> prepare_unpacked(const Problem& problem, const Device& device) {
+  const bool has_vector = std::min(size_of(problem.m), size_of(problem.n)) == 1;
+  if (auto interleaved = prepare_interleaved(problem))
+    return has_vector ? prepare_sweep(problem) : interleaved;
+  if (auto small = prepare_small(problem)) return small;
+  if (!has_vector) return prepare_thin(problem, device);
+  auto thin = has_short_runs(problem) ? prepare_thin(problem, device) : std::nullopt;
+  return thin ? thin : prepare_sweep(problem);
+}
+
 // How many partial sums make work for a whole device out of a long sum with few outputs. It depends on the
 // shape alone, so that results do not depend on the threads.
 std::int64_t partial_sums_for(const Problem& problem, const compute::DeviceInfo& device) {
@@ -99,10 +119,8 @@ Operation prepare(const Problem& problem, const Device& device, const Config& co
   if (const std::int64_t parts = partial_sums_for(problem, device.info()); parts > 1)
     return prepare_in_parts(problem, parts, device, config);
   if (reuses_nothing(problem)) return prepare_permute(problem, device);
-  if (auto small = device.info().is_cpu ? prepare_small(problem) : std::nullopt) return *std::move(small);
-  if (device.info().is_cpu && std::min(m, n) == 1) {  // packing would read the matrix twice
-    if (auto sweep = prepare_sweep(problem)) return *std::move(sweep);
-  }
+  if (auto special = device.info().is_cpu ? prepare_unpacked(problem, device) : std::nullopt)
+    return *std::move(special);
   // Tiles of the product kernels would be mostly padding.
   const bool is_sliver = device.info().is_cpu ? m * n * k <= 128 : m * n <= 128;
   return is_sliver ? prepare_permute(problem) : prepare_direct(problem, device);
@@ -153,6 +171,15 @@ Operation prepare_permute(const Problem& problem) {
 Operation prepare_permute(const Problem& problem, const Device& device) {
   auto sweep = device.info().is_cpu ? prepare_sweep(problem) : std::nullopt;
   return sweep ? *std::move(sweep) : prepare_permute(problem);
+}
+
+RegisterTile register_tile(const compute::DeviceInfo& cpu, int real_bytes) {
+  return {cpu.lane_bytes == sizeof(double) ? 1 : static_cast<int>(cpu.lane_bytes) / real_bytes, real_bytes};
+}
+
+std::int64_t even_piece(std::int64_t total, std::int64_t most, std::int64_t unit) {
+  const std::int64_t units = pieces_of(total, unit);
+  return pieces_of(units, pieces_of(units, std::max<std::int64_t>(most / unit, 1))) * unit;
 }
 
 Operands moved(Operands operands, Offsets offsets, Type type) {

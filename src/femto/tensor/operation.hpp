@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "femto/tensor/config.hpp"
+#include "femto/tensor/kernels/products.hpp"
 #include "femto/tensor/problem.hpp"
 
 namespace femto::tensor {
@@ -23,6 +24,15 @@ std::optional<Operation> prepare_sweep(const Problem& problem);
 /// These need two factors and no extent of 0.
 Operation prepare_direct(const Problem& problem, const Device& device);
 Operation prepare_ttgt(const Problem& problem, const Device& device, const Config& config);
+/// A CPU's ways for the products that packing does not suit, if the problem is one of them.
+std::optional<Operation> prepare_thin(const Problem& problem, const Device& device);
+std::optional<Operation> prepare_interleaved(const Problem& problem);
+
+/// Less work than this does not pay for waking a thread.
+inline constexpr double terms_for_a_thread = 5e5;
+RegisterTile register_tile(const compute::DeviceInfo& cpu, int real_bytes);
+/// The size of equal pieces, in whole units, of about `most` or less.
+std::int64_t even_piece(std::int64_t total, std::int64_t most, std::int64_t unit);
 
 /// Throws `InputError` for a complex factor of a real type.
 inline Operands make_operands(Type type, const void* a, const void* b, void* c, Scalar alpha, Scalar beta) {

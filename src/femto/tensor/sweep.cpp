@@ -13,6 +13,7 @@ using Reads = SweepTile::Reads;
 
 constexpr std::int64_t least_run = 8, least_run_of_sums = 32;
 constexpr std::int64_t terms_in_a_tile = 8192;
+constexpr std::int64_t least_for_streams = 256;  // fewer dot products are all needed as tasks for the threads
 
 bool is_run(const Axis& axis, std::int64_t least) {
   return axis.extent >= least && axis.a == 1 && (axis.b == 0 || axis.b == 1);
@@ -48,9 +49,10 @@ std::optional<Operation> sweep_along_a(const Problem& problem) {
   };
   const std::int64_t side = 512 / element_bytes(problem.type);
   SweepTile tile{*reads};
-  tile.columns = fair_piece(outputs[0].extent, *reads == Reads::along_rows   ? side
-                                               : *reads == Reads::along_sums ? wanted
-                                                                             : 2048);
+  tile.columns = *reads == Reads::along_sums
+                     ? even_piece(outputs[0].extent, wanted,
+                                  size_of(outputs) >= least_for_streams ? SweepTile::streams : 1)
+                     : fair_piece(outputs[0].extent, *reads == Reads::along_rows ? side : 2048);
   tile.rows =
       fair_piece(outputs[1].extent, *reads == Reads::along_rows ? side : pieces_of(wanted, tile.columns));
 

@@ -1,65 +1,11 @@
 #include "femto/tensor/kernels/small_products.hpp"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
-#include "femto/compute/vectors.hpp"
-#include "femto/tensor/kernels/products.hpp"
-#include "femto/tensor/kernels/unrolled.hpp"
+#include "femto/tensor/kernels/strips.hpp"
 
 namespace femto::tensor {
 namespace {
-
-// Multiplies matrices where they lie, in strips of two vectors. B and C have contiguous rows.
-template <class T>
-struct Strips {
-  using Vectors = compute::Vectors<T>;
-  using Lanes = compute::Lanes<T>;
-  static constexpr int width = Vectors::width, height = RegisterTile(width, sizeof(T)).rows;
-
-  std::int64_t a_m, a_k, b_k, c_m;
-  int depth;
-  T alpha, beta;
-
-  // The last vector has `tail` lanes.
-  template <int rows, int vectors>
-  __attribute__((flatten)) static void tile(const Strips& strips, const T* a, const T* b, T* c, int tail) {
-    const Strips s = strips;
-    Lanes sums[rows][vectors];
-    unrolled<rows, vectors>([&](int i, int v) { sums[i][v] = T(0); });
-    const auto load = [tail](const T* from, int v) {
-      return v + 1 < vectors ? Vectors::load(from) : Vectors::load_first(from + v * width, tail);
-    };
-    for (int l = 0; l < s.depth; ++l) {
-      Lanes factors[vectors];
-      unrolled<1, vectors>([&](int, int v) { factors[v] = load(b + l * s.b_k, v); });
-      unrolled<rows, vectors>(
-          [&](int i, int v) { sums[i][v] = fma(Lanes(a[i * s.a_m + l * s.a_k]), factors[v], sums[i][v]); });
-    }
-    unrolled<rows, vectors>([&](int i, int v) { sums[i][v] *= Lanes(s.alpha); });
-    if (s.beta != 0)
-      unrolled<rows, vectors>([&](int i, int v) { sums[i][v] += Lanes(s.beta) * load(c + i * s.c_m, v); });
-    if constexpr (vectors == 2)
-      unrolled<rows, 1>([&](int i, int) { Vectors::store(sums[i][0], c + i * s.c_m); });
-    T* const last = c + (vectors - 1) * width;
-    unrolled<rows, 1>(
-        [&](int i, int) { Vectors::store_first(sums[i][vectors - 1], last + i * s.c_m, tail); });
-  }
-
-  void multiply(const T* a, const T* b, T* c, int m, int n) const {
-    static constexpr auto tiles = []<int... i>(std::integer_sequence<int, i...>) {
-      return std::array{&tile<i / 2 + 1, i % 2 + 1>...};
-    }(std::make_integer_sequence<int, 2 * height>{});
-    for (int left = 0; left < n; left += 2 * width) {
-      const int columns = std::min(n - left, 2 * width), is_wide = columns > width;
-      for (int top = 0; top < m; top += height) {
-        tiles[2 * (std::min(m - top, +height) - 1) + is_wide](
-            *this, a + top * a_m, b + left, c + top * c_m + left, columns - is_wide * width);
-      }
-    }
-  }
-};
 
 // Any strides, tables and complex numbers, through copies on the stack. Complex products are expanded as
 // products.hpp describes.
@@ -109,33 +55,67 @@ __attribute__((noinline)) void multiply_staged(const Operands& operands, const S
   }
 }
 
+// Only B is copied, since its rows are not contiguous.
+template <class T>
+__attribute__((noinline)) void multiply_turned(Strips<T> strips, const T* a, const T* b, std::int64_t b_n,
+                                               T* c, int m, int n) {
+  constexpr int most_depth = 64, pitch = Strips<T>::columns;
+  alignas(64) T rows_of_b[most_depth * pitch];
+  const std::int64_t b_k = std::exchange(strips.b_k, pitch);
+  for (int start = 0, k = strips.depth; start == 0 || start < k; start += most_depth, strips.beta = 1) {
+    strips.depth = std::min(k - start, +most_depth);
+    for (int left = 0; left < n;) {
+      const int columns = Strips<T>::strip_width(n - left);
+      copy_rows(b + start * b_k + left * b_n, b_k, b_n, strips.depth, columns, rows_of_b, pitch);
+      strips.multiply(a + start * strips.a_k, rows_of_b, c + left, m, columns);
+      left += columns;
+    }
+  }
+}
+
 template <class T>
 void multiply_small(const Operands& operands, const SmallProduct& p, const Offsets* tables) {
-  if (operands.is_complex || p.table >= 0) return multiply_staged<T>(operands, p, tables);
-  const T *const a = static_cast<const T*>(operands.a) + p.a, *const b =
-                                                                  static_cast<const T*>(operands.b) + p.b;
+  if (operands.is_complex || p.table >= 0 || (p.c_n != 1 && p.c_m != 1))
+    return multiply_staged<T>(operands, p, tables);
+  const T* const a = static_cast<const T*>(operands.a) + p.a;
+  const T* const b = static_cast<const T*>(operands.b) + p.b;
   T* const c = static_cast<T*>(operands.c) + p.c;
   const auto alpha = static_cast<T>(operands.alpha.re), beta = static_cast<T>(operands.beta.re);
-  if (p.b_n == 1 && p.c_n == 1) {
-    Strips<T>{p.a_m, p.a_k, p.b_k, p.c_m, p.k, alpha, beta}.multiply(a, b, c, p.m, p.n);
-  } else if (p.a_m == 1 && p.c_m == 1) {
-    Strips<T>{p.b_n, p.b_k, p.a_k, p.c_n, p.k, alpha, beta}.multiply(b, a, c, p.n, p.m);
+  if (p.c_n == 1 && (p.b_n == 1 || p.c_m != 1)) {
+    Strips<T> strips{p.a_m, p.a_k, p.b_k, p.c_m, p.k, alpha, beta};
+    p.b_n == 1 ? strips.multiply(a, b, c, p.m, p.n) : multiply_turned(strips, a, b, p.b_n, c, p.m, p.n);
   } else {
-    multiply_staged<T>(operands, p, tables);
+    Strips<T> strips{p.b_n, p.b_k, p.a_k, p.c_n, p.k, alpha, beta};
+    p.a_m == 1 ? strips.multiply(b, a, c, p.n, p.m) : multiply_turned(strips, b, a, p.a_m, c, p.n, p.m);
   }
+}
+
+// Tiles cross a matrix in several rows at once, which the hardware's prefetcher follows badly.
+template <class T>
+void ask_for_matrix(const T* first, std::int64_t rows, std::int64_t row_stride, std::int64_t columns,
+                    std::int64_t column_stride) {
+  constexpr std::int64_t least = 512, most = 128 * 128, line = 64 / sizeof(T);  // by measurement
+  if (rows * columns < least || rows * columns > most) return;
+  if (row_stride == 1 ? column_stride != rows : column_stride != 1 || row_stride != columns) return;
+  for (std::int64_t i = 0; i < rows * columns; i += line) compute::Vectors<T>::prefetch_for_later(first + i);
 }
 
 }  // namespace
 
 template <class T>
 void SmallBatch<T>::operator()(compute::Item item) const {
-  // A fixed number of lines, about a 10 x 10 matrix's, spares the branches that would be mispredicted. The
-  // inputs are left to the hardware, which is quicker at them.
+  // A fixed number of lines, about a 10 x 10 matrix's, spares the branches that would be mispredicted. Such
+  // small inputs are left to the hardware, which is quicker at them.
   constexpr int products_ahead = 4, lines = 12, line = 64 / sizeof(T);
   const SmallProduct& later = products[std::min(item.index + products_ahead, products.size() - 1)];
   const T* const output = static_cast<const T*>(operands.c) + (operands.is_complex ? 2 : 1) * later.c;
   for (int i = 0; i < lines * line; i += line) compute::Vectors<T>::prefetch(output + i);
-  multiply_small<T>(operands, products[item.index], tables);
+  const SmallProduct& now = products[item.index];
+  if (!operands.is_complex && now.table < 0) {
+    ask_for_matrix(static_cast<const T*>(operands.a) + now.a, now.m, now.a_m, now.k, now.a_k);
+    ask_for_matrix(static_cast<const T*>(operands.b) + now.b, now.k, now.b_k, now.n, now.b_n);
+  }
+  multiply_small<T>(operands, now, tables);
 }
 FEMTO_CPU_KERNEL(SmallBatch<float>);
 FEMTO_CPU_KERNEL(SmallBatch<double>);

@@ -3,8 +3,10 @@
 #include "femto/tensor/kernels/sweep.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "femto/compute/vectors.hpp"
+#include "femto/tensor/kernels/unrolled.hpp"
 
 namespace femto::tensor {
 namespace {
@@ -46,6 +48,11 @@ class TileSweep {
 
  private:
   static constexpr std::int64_t reals = is_complex ? 2 : 1;
+  static constexpr int streams = is_complex ? 1 : SweepTile::streams;
+
+  // Runs that share a page are one stream to the hardware's prefetcher, which taking turns would only
+  // confuse.
+  static bool makes_streams(const Axis& apart) { return std::abs(apart.a) * sizeof(T) >= 4096; }
 
   static Value load(const T* run, std::int64_t i) {
     if constexpr (is_complex) {
@@ -69,12 +76,19 @@ class TileSweep {
     }
   }
 
-  /// Hands `use` the terms of one run, as a function of their place.
-  template <class Use>
-  void with_terms(const T* a, std::int64_t in_b, std::int64_t b_stride, Use use) const {
-    if (b_ == nullptr) return use([a](std::int64_t i) { return load(a, i); });
-    if (b_stride == 0) return use([a, b = load(b_ + in_b, 0)](std::int64_t i) { return load(a, i) * b; });
-    use([a, b = b_ + in_b](std::int64_t i) { return load(a, i) * load(b, i); });
+  /// Hands `use` the terms of `count` runs that are `apart`, as a function of the run and the place in it.
+  template <int count, class Use>
+  void with_terms(const T* a, std::int64_t in_b, std::int64_t b_stride, const Axis& apart, Use use) const {
+    const auto of_a = [a, step = apart.a](int run, std::int64_t i) { return load(a + run * step, i); };
+    if (b_ == nullptr) return use(of_a);
+    if (b_stride == 0) {
+      std::array<Value, count> factors;
+      for (int run = 0; run < count; ++run) factors[run] = load(b_ + in_b + run * apart.b, 0);
+      return use([of_a, factors](int run, std::int64_t i) { return of_a(run, i) * factors[run]; });
+    }
+    use([of_a, b = b_ + in_b, step = apart.b](int run, std::int64_t i) {
+      return of_a(run, i) * load(b + run * step, i);
+    });
   }
 
   template <class Source>
@@ -94,8 +108,10 @@ class TileSweep {
   }
 
   void write_terms(const T* a, std::int64_t row_stride) const {
-    for (std::int64_t row = 0; row < rows_; ++row)
-      with_terms(a + row * row_stride, row * down_.b, across_.b, [&](auto term) { write(row, term); });
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      with_terms<1>(a + row * row_stride, row * down_.b, across_.b, {},
+                    [&](auto term) { write(row, [term](std::int64_t i) { return term(0, i); }); });
+    }
   }
 
   template <class Work>
@@ -105,16 +121,29 @@ class TileSweep {
       work(job_.nest.locate(Nest::sums, start), run);
   }
 
+  template <int count, class Term>
+  static void add_runs(Value* __restrict sums, std::int64_t columns, Term term) {
+    for (std::int64_t i = 0; i < columns; ++i) {
+      Value sum = sums[i];
+      unrolled<count, 1>([&](int run, int) { sum = sum + term(run, i); });
+      sums[i] = sum;
+    }
+  }
+
   void write_sums() const {
     auto* const sums = reinterpret_cast<Value*>(scratch_);
-    const auto add = [sums, columns = columns_](auto term) {
-      for (std::int64_t i = 0; i < columns; ++i) sums[i] = sums[i] + term(i);
-    };
     for (std::int64_t row = 0; row < rows_; ++row) {
       std::fill_n(sums, columns_, Value{});
       for_each_run_of_sums([&](Offsets at, const Axis& run) {
-        for (std::int64_t k = 0; k < run.extent; ++k)
-          with_terms(a_ + row * down_.a + at.a + k * run.a, row * down_.b + at.b + k * run.b, across_.b, add);
+        std::int64_t k = 0;
+        const auto add = [&]<int count>() {
+          for (; k + count <= run.extent; k += count) {
+            with_terms<count>(a_ + row * down_.a + at.a + k * run.a, row * down_.b + at.b + k * run.b,
+                              across_.b, run, [&](auto term) { add_runs<count>(sums, columns_, term); });
+          }
+        };
+        if (makes_streams(run)) add.template operator()<streams>();
+        add.template operator()<1>();
       });
       write(row, [sums](std::int64_t i) { return sums[i]; });
     }
@@ -144,34 +173,40 @@ class TileSweep {
     }
   }
 
-  // The number of partial sums is fixed, so that every instruction set gives the same bits.
-  Value dot_product(std::int64_t in_a, std::int64_t in_b) const {
+  // Of `count` neighbouring outputs. The number of partial sums is fixed, so that every instruction set gives
+  // the same bits.
+  template <int count>
+  void write_dot_products(std::int64_t row, std::int64_t column) const {
     constexpr std::int64_t parts = 16;
-    Value sums[parts] = {}, rest{};
+    Value sums[count][parts] = {}, rests[count] = {};
+    const T* const a = a_ + row * down_.a + column * across_.a;
     for_each_run_of_sums([&](Offsets at, const Axis& run) {
-      with_terms(a_ + in_a + at.a, in_b + at.b, run.b, [&](auto term) {
+      with_terms<count>(a + at.a, row * down_.b + column * across_.b + at.b, run.b, across_, [&](auto term) {
         std::int64_t k = 0;
         for (; k + parts <= run.extent; k += parts) {
           FEMTO_UNROLL(1)  // so that this loop is the one to be vectorised
-          for (std::int64_t i = 0; i < parts; ++i) sums[i] = sums[i] + term(k + i);
+          for (std::int64_t i = 0; i < parts; ++i)
+            unrolled<count, 1>([&](int j, int) { sums[j][i] = sums[j][i] + term(j, k + i); });
         }
-        for (; k < run.extent; ++k) rest = rest + term(k);
+        for (; k < run.extent; ++k) unrolled<count, 1>([&](int j, int) { rests[j] = rests[j] + term(j, k); });
       });
     });
-    for (std::int64_t half = parts / 2; half > 0; half /= 2) {
-      for (std::int64_t i = 0; i < half; ++i) sums[i] = sums[i] + sums[i + half];
+    Operands tile = job_.operands;
+    tile.c = c_;
+    for (int j = 0; j < count; ++j) {
+      for (std::int64_t half = parts / 2; half > 0; half /= 2) {
+        for (std::int64_t i = 0; i < half; ++i) sums[j][i] = sums[j][i] + sums[j][i + half];
+      }
+      tile.update<T>(row * down_.c + (column + j) * across_.c, {sums[j][0] + rests[j]});
     }
-    return sums[0] + rest;
   }
 
   void dot_products() const {
-    Operands tile = job_.operands;
-    tile.c = c_;
     for (std::int64_t row = 0; row < rows_; ++row) {
-      for (std::int64_t i = 0; i < columns_; ++i) {
-        const Value sum = dot_product(row * down_.a + i * across_.a, row * down_.b + i * across_.b);
-        tile.update<T>(row * down_.c + i * across_.c, {sum});
-      }
+      std::int64_t column = 0;
+      for (; makes_streams(across_) && column + streams <= columns_; column += streams)
+        write_dot_products<streams>(row, column);
+      for (; column < columns_; ++column) write_dot_products<1>(row, column);
     }
   }
 

@@ -10,6 +10,9 @@ struct SweepTile {
   /// axis. Short sums, as over the components of four-vectors, may have any strides.
   enum class Reads { along_columns, along_rows, along_sums, short_sums };
 
+  /// Sums read this many runs at once, since one alone does not get all of the memory's bandwidth.
+  static constexpr int streams = 8;
+
   Reads reads;
   std::int64_t rows, columns;
 
