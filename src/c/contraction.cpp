@@ -1,6 +1,4 @@
-#include <fmt/format.h>
-
-#include "c/interface.hpp"
+#include "c/tensors.hpp"
 #include "femto/tensor/host_plan.hpp"
 
 struct femto_plan {
@@ -13,36 +11,18 @@ namespace {
 
 using namespace femto::tensor;
 
-Layout layout_of(const femto_layout& layout) {
-  if (layout.rank < 0 || layout.rank > static_cast<int>(Expression::max_rank))
-    throw InputError(fmt::format("a rank must be 0 to {}, not {}", Expression::max_rank, layout.rank));
-  if (layout.rank > 0) require(layout.extents, "extents");
-  Extents extents(layout.extents, layout.extents + layout.rank);
-  if (layout.strides != nullptr) return {std::move(extents), {layout.strides, layout.strides + layout.rank}};
-  return layout.order == FEMTO_COLUMN_MAJOR ? Layout::column_major(std::move(extents))
-                                            : Layout::row_major(std::move(extents));
-}
-
 HostPlan make_plan(const Device& device, const char* text, int type, int input_count,
                    const femto_layout* layouts) {
   require(text, "expression");
-  require(layouts, "layouts");
-  if (type < FEMTO_FLOAT32 || type > FEMTO_COMPLEX128)
-    throw InputError(fmt::format("{} is not a femto_type", type));
   const Expression expression(text);
-  if (input_count != std::ssize(expression.inputs))
-    throw InputError(
-        fmt::format("the expression has {} inputs, not {}", expression.inputs.size(), input_count));
-  std::vector<Layout> all;
-  for (const femto_layout& layout : std::span(layouts, input_count + 1)) all.push_back(layout_of(layout));
-  return {device, expression, static_cast<Type>(type), std::move(all)};
+  require_inputs(expression, input_count);
+  return {device, expression, type_from(type), layouts_of(layouts, input_count + 1)};
 }
 
 void run_plan(HostPlan& plan, Queue& queue, const void* const* inputs, void* output,
               const femto_scalar* alpha, const femto_scalar* beta) {
   require(inputs, "inputs");
-  plan.run(queue, {inputs, plan.input_count()}, output, alpha != nullptr ? Scalar(alpha->re, alpha->im) : 1,
-           beta != nullptr ? std::optional(Scalar(beta->re, beta->im)) : std::nullopt);
+  plan.run(queue, {inputs, plan.input_count()}, output, alpha_from(alpha), beta_from(beta));
 }
 
 }  // namespace

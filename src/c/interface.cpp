@@ -37,10 +37,10 @@ femto_status guarded(const std::function<void()>& work) noexcept {
   }
 }
 
-compute::QueuePool& queues_of(femto_device* device) {
+const std::shared_ptr<compute::QueuePool>& shared_queues_of(femto_device* device) {
   if (device != nullptr) return device->queues;
   // Never freed: at exit a GPU's driver may have gone before it.
-  static auto* const automatic = new compute::QueuePool(Device("auto"));
+  static auto* const automatic = new auto(std::make_shared<compute::QueuePool>(Device("auto")));
   return *automatic;
 }
 
@@ -58,7 +58,8 @@ femto_status femto_device_open(const char* name, int threads, femto_device** dev
     femto::c::require(device, "device");
     *device = nullptr;
     femto::c::require(name, "name");
-    *device = new femto_device{femto::compute::QueuePool(femto::Device(name, {.threads = threads}))};
+    *device = new femto_device{
+        std::make_shared<femto::compute::QueuePool>(femto::Device(name, {.threads = threads}))};
   });
 }
 

@@ -3,6 +3,7 @@
 // What the parts of the C interface share.
 
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "femto/compute/queue_pool.hpp"
@@ -10,7 +11,7 @@
 #include "femto/femto.h"
 
 struct femto_device {
-  femto::compute::QueuePool queues;
+  std::shared_ptr<femto::compute::QueuePool> queues;
 };
 
 namespace femto::c {
@@ -19,7 +20,8 @@ namespace femto::c {
 femto_status guarded(const std::function<void()>& work) noexcept;
 
 /// The default one for null.
-compute::QueuePool& queues_of(femto_device* device);
+const std::shared_ptr<compute::QueuePool>& shared_queues_of(femto_device* device);
+inline compute::QueuePool& queues_of(femto_device* device) { return *shared_queues_of(device); }
 
 void require(const auto* argument, const char* name) {
   if (argument == nullptr) throw InputError(std::string("the argument '") + name + "' is a null pointer");

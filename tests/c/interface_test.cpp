@@ -59,6 +59,62 @@ TEST_P(CInterface, RunsAPlanAfterItsDeviceIsFreed) {
   femto_plan_free(plan);
 }
 
+// tests/install/tensors.f90 has more, through Fortran.
+TEST_P(CInterface, AContractorTellsLayoutsApartAndKeepsTensors) {
+  const double a[] = {1, 2, 3, 4};
+  const std::int64_t two[] = {2, 2}, backwards[] = {-2, -1};
+  const femto_layout rows{2, two}, columns{2, two, nullptr, FEMTO_COLUMN_MAJOR}, reversed{2, two, backwards};
+  femto_contractor* contractor = nullptr;
+  ASSERT_EQ(femto_contractor_create(device, "ik,kj->ij", nullptr, &contractor), FEMTO_OK);
+  std::array<double, 4> c{};
+  const auto product = [&](const femto_layout& first, const double* start) {
+    const femto_layout layouts[] = {first, rows, rows};
+    const void* const inputs[] = {start, a};
+    EXPECT_EQ(femto_contractor_run(contractor, FEMTO_FLOAT64, 2, layouts, inputs, c.data(), nullptr, nullptr),
+              FEMTO_OK);
+    return c;
+  };
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_THAT(product(rows, a), ElementsAre(7, 10, 15, 22));
+    EXPECT_THAT(product(columns, a), ElementsAre(10, 14, 14, 20));
+    EXPECT_THAT(product(reversed, a + 3), ElementsAre(13, 20, 5, 8));
+  }
+
+  std::array<femto_tensor*, 3> tensors{};
+  for (femto_tensor*& tensor : tensors)
+    ASSERT_EQ(femto_tensor_create(device, FEMTO_FLOAT64, &rows, &tensor), FEMTO_OK);
+  femto_device_free(std::exchange(device, nullptr));
+  EXPECT_THAT(refusal(femto_tensor_upload(tensors[0], FEMTO_FLOAT64, &columns, a)),
+              HasSubstr("tensor's order"));
+  EXPECT_EQ(femto_tensor_upload(tensors[0], FEMTO_FLOAT64, &rows, a), FEMTO_OK);
+  const femto_tensor* const inputs[] = {tensors[0], tensors[0]};
+  const femto_scalar one{1, 0};
+  EXPECT_THAT(refusal(femto_contractor_run_tensors(contractor, 2, inputs, tensors[0], nullptr, nullptr)),
+              HasSubstr("overlaps"));
+  EXPECT_EQ(femto_contractor_run_tensors(contractor, 2, inputs, tensors[2], nullptr, nullptr), FEMTO_OK);
+  EXPECT_EQ(femto_contractor_run_each(contractor, 2, inputs, inputs, &tensors[1], nullptr, &one), FEMTO_OK);
+  EXPECT_EQ(femto_tensor_download(tensors[2], FEMTO_FLOAT64, &rows, c.data()), FEMTO_OK);
+  EXPECT_THAT(c, ElementsAre(14, 20, 30, 44));
+  for (femto_tensor* tensor : tensors) femto_tensor_free(tensor);
+  femto_contractor_free(contractor);
+}
+
+TEST_P(CInterface, ABatchStaysWithinItsArrays) {
+  const std::int64_t two[] = {2}, three[] = {3}, sizes[] = {5, 5, 2}, too_few[] = {5, 4, 2};
+  const femto_layout first[] = {{1, two}, {1, two}, {0}}, second[] = {{1, three}, {1, three}, {0}};
+  femto_batch* batch = nullptr;
+  ASSERT_EQ(femto_batch_create(device, "i,i->", &batch), FEMTO_OK);
+  for (const femto_layout* member : {first, second})
+    EXPECT_EQ(femto_batch_add(batch, member, nullptr), FEMTO_OK);
+  const float a[] = {1, 2, 3, 4, 5};
+  std::array<float, 2> c{};
+  EXPECT_EQ(femto_batch_run(batch, FEMTO_FLOAT32, sizes, a, a, c.data(), nullptr, nullptr), FEMTO_OK);
+  EXPECT_THAT(c, ElementsAre(5, 50));
+  EXPECT_THAT(refusal(femto_batch_run(batch, FEMTO_FLOAT32, too_few, a, a, c.data(), nullptr, nullptr)),
+              HasSubstr("needs 5 elements of b"));
+  femto_batch_free(batch);
+}
+
 TEST_P(CInterface, GivesGluonScatteringWithACouplingForEachPoint) {
   femto_amplitude* amplitude = nullptr;
   ASSERT_EQ(femto_amplitude_create(device, "g g > g g", "", " mt = 170; as=0.1,", &amplitude), FEMTO_OK);

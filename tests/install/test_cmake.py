@@ -61,6 +61,7 @@ def test_c_example(example):
 def test_fortran_example(example):
     output = example("fortran")
     assert "r(1,2,3,4) = 10.0" in output
+    assert "after ten steps 91.0" in output and "the last block holds 4.0" in output
     assert_top_pairs(output)
 
 
@@ -69,8 +70,11 @@ def test_fortran_module_through_pkg_config(prefix, root, run, tmp_path):
     folder = next(prefix.rglob("pkgconfig"))
     flags = run("pkg-config", "--libs", "femto", PKG_CONFIG_PATH=folder).split()
     headers = run("pkg-config", "--variable=includedir", "femto", PKG_CONFIG_PATH=folder).strip()
-    sources = [f"{headers}/femto/femto.f90", root / "tests/install/checks.f90"]
-    run("gfortran", "-O2", "-fcheck=all", *sources, *flags, "-o", "checks", cwd=tmp_path)
+    run("gfortran", "-O2", "-fcheck=all", "-c", f"{headers}/femto/femto.f90", cwd=tmp_path)
+    for name in ("checks", "tensors"):
+        source = root / f"tests/install/{name}.f90"
+        run("gfortran", "-O2", "-fcheck=all", source, "femto.o", *flags, "-o", name, cwd=tmp_path)
+    assert run(tmp_path / "tensors", "cpu").split()[-1] == "checked"
     done = subprocess.run(tmp_path / "checks", capture_output=True, text=True)
     assert done.stdout.split() == ["checked"], done.stderr
     assert done.returncode == 1

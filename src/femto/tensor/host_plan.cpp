@@ -17,7 +17,18 @@ void HostPlan::run(Queue& queue, std::span<const void* const> inputs, void* outp
   } else {
     run_on_copies(queue, inputs, output, alpha, beta);
   }
-  // The caller knows nothing of the queue, which must therefore not sit on large intermediates.
+  release_intermediates(queue);
+}
+
+void HostPlan::run_on_device(Queue& queue, std::span<const void* const> inputs, void* output, Scalar alpha,
+                             std::optional<Scalar> beta) {
+  plan_.run(queue, inputs, output, alpha, beta);
+  queue.wait();
+  release_intermediates(queue);
+}
+
+// The caller knows nothing of the queue, which must therefore not sit on large intermediates.
+void HostPlan::release_intermediates(Queue& queue) const {
   constexpr double most_bytes_kept = 256 << 20;
   if (plan_.report().bytes > most_bytes_kept * static_cast<double>(plan_.report().runs))
     queue.allocator().trim();

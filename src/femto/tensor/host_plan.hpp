@@ -16,11 +16,16 @@ class HostPlan {
   void run(Queue& queue, std::span<const void* const> inputs, void* output, Scalar alpha = 1,
            std::optional<Scalar> beta = {});
 
+  /// The same for arrays that are on the device already.
+  void run_on_device(Queue& queue, std::span<const void* const> inputs, void* output, Scalar alpha = 1,
+                     std::optional<Scalar> beta = {});
+
   std::size_t input_count() const { return layouts_.size() - 1; }
 
  private:
   void run_on_copies(Queue& queue, std::span<const void* const> inputs, void* output, Scalar alpha,
                      std::optional<Scalar> beta);
+  void release_intermediates(Queue& queue) const;
 
   Type type_;
   std::vector<Layout> layouts_;
