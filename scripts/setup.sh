@@ -70,7 +70,8 @@ install_judges() {
 # Without conda, what the Python package is built and tested with comes from PyPI.
 install_python_tools() {
   local prefix=$environments/python
-  local wanted=(h5py matplotlib mypy "nanobind<4" pandas pytest ruff scikit-build-core scikit-learn uproot pyarrow pylhe)
+  local wanted=(h5py matplotlib mypy "nanobind<4" opt-einsum pandas pytest ruff scikit-build-core scikit-learn uproot
+    pyarrow pylhe)
   [[ $(cat "$prefix/made-from" 2>/dev/null) == "${wanted[*]}" ]] && return
   apt_install python || return 1
   say "installing from PyPI into $prefix: ${wanted[*]}"

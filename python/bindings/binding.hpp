@@ -60,6 +60,7 @@ void bind_hgcal(nb::module_& module);
 void bind_pflow(nb::module_& module);
 void bind_tpc(nb::module_& module);
 void bind_tensor(nb::module_& module);
+void bind_block_tensor(nb::module_& module);
 void bind_cc(nb::module_& module);
 
 }  // namespace femto::python

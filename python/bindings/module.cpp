@@ -189,5 +189,6 @@ NB_MODULE(_core, module) {
   bind_pflow(module);
   bind_tpc(module);
   bind_tensor(module);
+  bind_block_tensor(module);
   bind_cc(module);
 }

@@ -1,6 +1,9 @@
+#include <mutex>
+
 #include <nanobind/stl/complex.h>
 
 #include "bindings/binding.hpp"
+#include "femto/tensor/host_batch.hpp"
 #include "femto/tensor/host_plan.hpp"
 
 namespace femto::python {
@@ -57,11 +60,60 @@ nb::tuple parse_expression(const std::string& text, const std::vector<std::size_
   return nb::make_tuple(expression.inputs, expression.output, expression.accumulates, expression.index_names);
 }
 
+class SharedBatch {
+ public:
+  using Flat = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+
+  // Each table has a row for each member. Those of the extents are for row-major arrays.
+  SharedBatch(QueuePool& queues, const std::string& expression, const std::string& type,
+              const std::vector<Input<std::int64_t>>& extents, const Input<std::int64_t>& offsets)
+      : queues_(queues) {
+    run([&](Progress&) {
+      std::vector<tensor::Member> members(offsets.shape(0));
+      for (std::size_t i = 0; i < members.size(); ++i) {
+        for (std::size_t j = 0; j < 3; ++j) {
+          const std::size_t rank = extents.at(j).shape(1);
+          const std::int64_t* const own = extents[j].data() + i * rank;
+          members[i].layouts[j] = tensor::Layout::row_major({own, own + rank});
+          members[i].offsets[j] = offsets.data()[3 * i + j];
+        }
+      }
+      queues_.lend([&](compute::Queue& queue) {
+        batch_.emplace(queues_.device(), queue, expression, tensor::parse_type(type), members);
+      });
+    });
+  }
+
+  void multiply(const Flat& a, const Flat& b, const nb::ndarray<nb::c_contig, nb::device::cpu>& c,
+                tensor::Scalar alpha, tensor::Scalar beta) {
+    for (const tensor::Type type : {element_type(a), element_type(b), element_type(c)}) {
+      if (type != batch_->type()) throw InputError("an array differs in type from the batch");
+    }
+    const auto size = [](const auto& array) { return static_cast<std::int64_t>(array.size()); };
+    run([&](Progress&) {
+      const std::lock_guard lock(mutex_);
+      queues_.lend([&](compute::Queue& queue) {
+        batch_->run(queue, {size(a), size(b), size(c)}, a.data(), b.data(), c.data(), alpha, beta);
+      });
+    });
+  }
+
+ private:
+  QueuePool& queues_;
+  std::mutex mutex_;
+  std::optional<tensor::HostBatch> batch_;
+};
+
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
   module.def("contract", contract);
   module.def("parse_expression", parse_expression);
+  nb::class_<SharedBatch>(module, "Batch")
+      .def(nb::init<QueuePool&, const std::string&, const std::string&,
+                    const std::vector<Input<std::int64_t>>&, const Input<std::int64_t>&>(),
+           nb::keep_alive<1, 2>())
+      .def("run", &SharedBatch::multiply);
 }
 
 }  // namespace femto::python

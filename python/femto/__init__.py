@@ -3,7 +3,8 @@
 Events: `generate`, `Generator`, `dry_run`, `scan`, `read_lhe`.
 Matrix elements, widths and parton densities: `Amplitude`, `widths`, `Pdf`.
 Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
-Tensors: `einsum`, `contract`. Nuclei, matter and molecules: `CoupledCluster`.
+Tensors: `einsum`, `tensordot`, `contract`, `Batch`, `BlockTensor`.
+Nuclei, matter and molecules: `CoupledCluster`.
 Pictures: `femto.plot`.
 """
 
@@ -18,6 +19,8 @@ import numpy  # noqa: F401
 from femto import _core
 from femto._wrong_types import explain_methods as _explain_methods
 from femto.amplitude import Amplitude
+from femto.batch import Batch
+from femto.blocks import BlockTensor, Leg
 from femto.cc import CoupledCluster, NotConverged
 from femto.clue import Clue
 from femto.decays import Width, widths
@@ -30,10 +33,10 @@ from femto.lhe import read_lhe
 from femto.pdf import Pdf
 from femto.pflow import Pflow
 from femto.table import Table, read_table
-from femto.tensor import contract, einsum
+from femto.tensor import contract, einsum, tensordot
 from femto.tpc import Tpc
 
-_explain_methods(Amplitude, Clue, CoupledCluster, Device, Generator, Hgcal, Pflow, Tpc)
+_explain_methods(Amplitude, Batch, Clue, CoupledCluster, Device, Generator, Hgcal, Pflow, Tpc)
 
 # The library reads ROOT, Parquet and Arrow files in another process, which needs this Python's packages.
 os.environ.setdefault("FEMTO_PYTHON", sys.executable or "")
@@ -41,6 +44,8 @@ os.environ.setdefault("FEMTO_PYTHON", sys.executable or "")
 __version__: str = _core.version
 __all__ = [
     "Amplitude",
+    "Batch",
+    "BlockTensor",
     "Clue",
     "CoupledCluster",
     "Device",
@@ -51,6 +56,7 @@ __all__ = [
     "Generator",
     "Hgcal",
     "InputError",
+    "Leg",
     "NotConverged",
     "OutOfMemory",
     "Particles",
@@ -69,6 +75,7 @@ __all__ = [
     "read_lhe",
     "read_table",
     "scan",
+    "tensordot",
     "widths",
 ]
 

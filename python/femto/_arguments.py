@@ -15,6 +15,7 @@ File: TypeAlias = str | os.PathLike[str]
 OnProgress: TypeAlias = Callable[[str, float], object] | None
 
 MAX_SEED = 2**63 - 1
+TENSOR_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
 
 
 def whole(name: str, value: float, least: int = 0, most: int = 2**31 - 1) -> int:
@@ -44,6 +45,20 @@ def plain_array(name: str, values: ArrayLike) -> Array:
         return np.asarray(values)
     except ValueError as error:
         raise InputError(f"{name} is not a rectangular array") from error
+
+
+def tensor_type(dtype: DTypeLike) -> np.dtype[Any]:
+    if np.dtype(dtype) not in TENSOR_TYPES:
+        raise InputError(f"tensors are float32, float64, complex64 or complex128, not {np.dtype(dtype)}")
+    return np.dtype(dtype)
+
+
+def tensor_values(name: str, values: ArrayLike, dtype: np.dtype[Any]) -> Array:
+    """Of this type and side by side in memory. They may be rounded, but lose no imaginary part."""
+    given = plain_array(name, values)
+    if not np.can_cast(given.dtype, dtype, "same_kind"):
+        raise InputError(f"{name} has the type {given.dtype}, which does not fit into {dtype}")
+    return np.require(given, dtype, ["C", "A"])
 
 
 def real_array(name: str, values: ArrayLike, dtype: DTypeLike) -> Array:

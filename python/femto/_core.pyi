@@ -266,6 +266,40 @@ def contract(
     /,
 ) -> None: ...
 
+class Batch:
+    def __init__(
+        self, device: Device, expression: str, type: str, extents: Sequence[Array], offsets: Array, /
+    ) -> None: ...
+    def run(self, a: Array, b: Array, c: Array, alpha: complex, beta: complex, /) -> None: ...
+
+class BlockTensor:
+    def __init__(
+        self,
+        device: Device,
+        type: str,
+        charges: Sequence[Array],
+        signs: Sequence[int],
+        moduli: Sequence[int],
+        total: Sequence[int],
+        rows: int,
+        antisymmetric: Sequence[int],
+        /,
+    ) -> None: ...
+    def zeros_like(self) -> BlockTensor: ...
+    def piece_sizes(self) -> list[int]: ...
+    def list_states(self, piece: int, states: Array, /) -> None: ...
+    def upload(self, values: Array, /) -> None: ...
+    def download(self, values: Array, /) -> None: ...
+    def dot(self, other: BlockTensor, /) -> complex: ...
+
+class BlockPlan:
+    def __init__(
+        self, expression: str, inputs: Sequence[BlockTensor], output: BlockTensor, algorithm: str, /
+    ) -> None: ...
+    def run(
+        self, inputs: Sequence[BlockTensor], output: BlockTensor, alpha: complex, beta: complex, /
+    ) -> None: ...
+
 # ---- Coupled cluster
 
 _Fields: TypeAlias = dict[str, Any]

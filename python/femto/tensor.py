@@ -1,16 +1,18 @@
 """Tensor contractions on NumPy's arrays."""
 
 import functools
+import operator
 import string
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
-from femto._arguments import Array, choice, plain_array
+from femto._arguments import TENSOR_TYPES, Array, choice, plain_array, tensor_type
 from femto._wrong_types import explained
+from femto.blocks import BlockTensor, _contract_blocks
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
 
@@ -19,11 +21,20 @@ Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 Order = Literal["C", "F", "A", "K"]
 
 _ORDERS: tuple[Order, ...] = ("C", "F", "A", "K")
-_NATIVE_TYPES = frozenset(map(np.dtype, (np.float32, np.float64, np.complex64, np.complex128)))
+_CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
 
-@explained
+@overload
+def contract(
+    expression: str,
+    *operands: BlockTensor,
+    out: BlockTensor | None = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    algorithm: str = "auto",
+) -> BlockTensor: ...
+@overload
 def contract(
     expression: str,
     *operands: ArrayLike,
@@ -32,13 +43,26 @@ def contract(
     beta: complex | None = None,
     algorithm: str = "auto",
     device: DeviceLike = "auto",
-) -> Array:
+) -> Array: ...
+@explained
+def contract(
+    expression: str,
+    *operands: Any,
+    out: Any = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    algorithm: str = "auto",
+    device: DeviceLike = "auto",
+) -> Any:
     """Computes `out = alpha * product + beta * out`, and returns `out`.
 
     `expression` is "ik,kj->ij" or "c(i,j) = a(i,k) * b(k,j)"; `beta` is by default 0, or 1 after "+=".
     On a CPU, arrays of the result's type are used where they lie, with any strides. Integers count as
-    float64. `algorithm` is "auto", "direct", "ttgt" or "loops".
+    float64. `algorithm` is "auto", "direct", "ttgt" or "loops". The operands may instead be one or two
+    `BlockTensor`s, which are contracted on their own device.
     """
+    if any(isinstance(tensor, BlockTensor) for tensor in (*operands, out)):
+        return _contract_blocks(expression, operands, out, alpha, beta, algorithm, device)
     arrays = [plain_array("an operand", operand) for operand in operands]
     plan = _shapes(expression, *(array.shape for array in arrays))
     if beta is None:
@@ -51,8 +75,7 @@ def contract(
     dtype = np.result_type(*(dtype if dtype.kind in "fc" else np.float64 for dtype in types), np.float32)
     if alpha.imag or beta.imag:
         dtype = np.result_type(dtype, np.complex64)
-    if dtype not in _NATIVE_TYPES:
-        raise InputError(f"tensors are float32, float64, complex64 or complex128, not {dtype}")
+    dtype = tensor_type(dtype)
     if out is None:
         out = np.empty(plan.output, dtype)
     _check_output(out, plan.output, dtype, "same_kind")
@@ -71,9 +94,9 @@ def einsum(
 ) -> Any:
     """`numpy.einsum`, in either of its forms, with femto's kernels.
 
-    The result is always a new array, never a view. Types other than float32, float64, complex64 and
-    complex128 are left to NumPy, which keeps integers exact. Only then does `optimize` matter, since femto
-    always chooses the order of several products.
+    The result is always a new array, never a view, and in C's or Fortran's order. Types other than float32,
+    float64, complex64 and complex128 are left to NumPy, which keeps integers exact. Only then does `optimize`
+    matter, since femto always chooses the order of several products.
     """
     expression, operands = _split(arguments)
     if order != "K":
@@ -82,11 +105,17 @@ def einsum(
     plan = _shapes(expression, *(array.shape for array in arrays))
     if plan.accumulates:
         raise InputError("'+=' is for femto.contract")
+    if casting not in _CASTINGS:
+        raise InputError(f"casting must be one of {', '.join(map(repr, _CASTINGS))}, not {casting!r}")
+    if out is not None:
+        _require_array(out)
+    if isinstance(optimize, list | tuple):  # a path that does not fit is a mistake, though none is followed
+        np.einsum_path(expression, *arrays, optimize=optimize)
     if dtype is not None:
         kind = np.dtype(dtype)
     else:
         kind = np.result_type(*[array.dtype for array in arrays], *([] if out is None else [out.dtype]))
-    if kind not in _NATIVE_TYPES:
+    if kind not in TENSOR_TYPES or (out is not None and out.dtype.kind not in "fc"):
         options: dict[str, Any] = {"out": out, "dtype": dtype, "order": order, "casting": casting}
         exact = np.einsum(expression, *arrays, optimize=False if optimize is None else optimize, **options)
         return exact.copy("K") if out is None and isinstance(exact, np.ndarray) else exact
@@ -101,6 +130,39 @@ def einsum(
         _check_output(result := out, plan.output, kind, casting)
     _run(expression, plan, arrays, result, kind, 1, 0, "auto", device)
     return result if out is not None or result.ndim else result[()]
+
+
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2, *, device: DeviceLike = "auto") -> Array:
+    """`numpy.tensordot`, with femto's kernels, which need no transposed copies.
+
+    `axes` is a number of a's last axes and b's first ones, or a pair of axes or of lists of axes. With this,
+    `opt_einsum.contract(..., backend="femto")` runs every step in femto.
+    """
+    left, right = plain_array("a", a), plain_array("b", b)
+    if np.result_type(left, right) not in TENSOR_TYPES:
+        return np.tensordot(left, right, axes)
+    if not np.iterable(axes):
+        if operator.index(axes) < 0:
+            raise InputError(f"axes is a number of axes, so it cannot be {axes}")
+        axes = range(-axes, 0), range(axes)
+    if len(axes := tuple(axes)) != 2:
+        raise InputError(f"axes must be a number or a pair, not {axes}")
+    in_a, in_b = _summed_axes("a", axes[0], left.ndim), _summed_axes("b", axes[1], right.ndim)
+    extents = [left.shape[axis] for axis in in_a], [right.shape[axis] for axis in in_b]
+    if extents[0] != extents[1]:
+        raise InputError(f"the summed axes have the extents {extents[0]} in a, but {extents[1]} in b")
+    of_a = [f"a{axis}" for axis in range(left.ndim)]
+    of_b = [of_a[in_a[in_b.index(axis)]] if axis in in_b else f"b{axis}" for axis in range(right.ndim)]
+    free = [index for index in of_a + of_b if (index in of_a) != (index in of_b)]
+    expression = f"c({','.join(free)}) = a({','.join(of_a)}) * b({','.join(of_b)})"
+    return np.asarray(einsum(expression, left, right, device=device))
+
+
+def _summed_axes(name: str, given: Any, rank: int) -> list[int]:
+    axes = [operator.index(axis) for axis in (given if np.iterable(given) else [given])]
+    if not all(-rank <= axis < rank for axis in axes) or len({axis % rank for axis in axes}) < len(axes):
+        raise InputError(f"{axes} are not different axes of {name}, which has {rank}")
+    return [axis % rank for axis in axes]
 
 
 class _Shapes(NamedTuple):
@@ -144,9 +206,13 @@ def _split(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
     return ",".join(map(letters, arguments[1::2])) + output or "->", arguments[:-1:2]
 
 
-def _check_output(out: Array, shape: Shape, dtype: np.dtype[Any], casting: Casting) -> None:
+def _require_array(out: object) -> None:
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__!r}")
+
+
+def _check_output(out: Array, shape: Shape, dtype: np.dtype[Any], casting: Casting) -> None:
+    _require_array(out)
     if not np.can_cast(dtype, out.dtype, casting):
         raise TypeError(f"cannot cast the result from {dtype} to {out.dtype} by the rule {casting!r}")
     if out.shape != shape:

@@ -17,4 +17,4 @@ dependencies:
   - ruff
   - scikit-learn
   - uproot
-  - pip: [nanobind<4, pyarrow, pylhe, scikit-build-core] # from where pip takes them for a user
+  - pip: [nanobind<4, opt-einsum, pyarrow, pylhe, scikit-build-core] # from where pip takes them for a user

@@ -144,3 +144,28 @@ def test_the_rarer_arguments_of_numpy(monkeypatch):
         femto.einsum("ij", a, order="Z")
     monkeypatch.setattr(np, "einsum", lambda *_, optimize, **__: optimize)
     assert femto.einsum("i,i,i", [1], [2], [3], optimize="greedy") == "greedy"
+
+
+def test_tensordot_matches_numpy():
+    rng = np.random.default_rng(4)
+    a, b = random_array(rng, (2, 3, 4), np.complex128), random_array(rng, (3, 4, 2), np.float32)
+    for axes in [2, 0, (1, 0), ([-1, 0], [1, -1]), ((0, 1, 2), (2, 0, 1)), ((), ()), np.array([[2], [1]])]:
+        ours, theirs = femto.tensordot(a, b, axes), np.tensordot(a, b, axes)
+        assert type(ours) is np.ndarray
+        np.testing.assert_allclose(ours, theirs, atol=1e-13, strict=True)
+    assert femto.tensordot([2**31 + 1], [2**31 + 1], 1) == (2**31 + 1) ** 2
+    for axes in [1, 4, -1, (0, 3), ([0, -3], [2, 2]), ([1], []), (0, 1, 2)]:
+        with pytest.raises(femto.InputError, match="axes"):
+            femto.tensordot(a, b, axes)
+    with pytest.raises(femto.InputError, match="extents"):
+        femto.tensordot(np.ones(1), np.ones(3), 1)
+
+
+def test_as_a_back_end_of_opt_einsum(monkeypatch):
+    opt_einsum = pytest.importorskip("opt_einsum")
+    rng, text = np.random.default_rng(5), "abx,bcx,cd,de,ef->fax"
+    arrays = [random_array(rng, [4] * len(term)) for term in text.partition("-")[0].split(",")]
+    expected, steps, contract = np.einsum(text, *arrays), [], femto._core.contract
+    monkeypatch.setattr(femto._core, "contract", lambda *given: steps.append(contract(*given)))
+    np.testing.assert_allclose(opt_einsum.contract(text, *arrays, backend="femto"), expected, atol=1e-12)
+    assert len(steps) == 4
