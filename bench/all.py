@@ -32,7 +32,6 @@ def main() -> None:
     parser.add_argument("--amplicol", help="its folder; see bench/jets.py")
     parser.add_argument("--madgraph", help="its standalone folders; see bench/models.py")
     parser.add_argument("--cluestering", help="a program around it; see bench/clue.py")
-    parser.add_argument("--tblis", help="libtblis.so of version 1.3, built for this CPU's best kernels")
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
@@ -60,7 +59,6 @@ def main() -> None:
             program("compression", *on_device, *given("--clusters", dense)),
             program("entropy", *on_device),
         ],
-        "tensor": [script("tensor", *given("--tblis", options.tblis))],
         "tables": [program("table")],
         "compute": [program("compute")],
     }

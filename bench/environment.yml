@@ -4,4 +4,4 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python 3.11.*
   - pip
-  - pip: [numpy, pyscf]
+  - pip: [numpy, pyscf, pytblis]
