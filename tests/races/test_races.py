@@ -40,6 +40,8 @@ RUNS = {
     "tpc simulation": ["tpc simulate --collisions 2 --dndeta 3 -o digits.csv"],
     "contract": [
         "contract ik,kj->ij --random i=200,j=200,k=100",
+        "contract ki,kj->ij --random i=500,j=4,k=400",
+        "contract ikb,kjb->ijb --random i=24,j=24,k=24,b=100",
         "contract abc->cba --random a=70,b=70,c=70",
         "contract abef,efij->abij --random a=12,b=12,e=12,f=12,i=8,j=8 --sectors 3",
     ],
