@@ -1,6 +1,7 @@
 """Tensor contractions on NumPy's arrays."""
 
 import functools
+import math
 import operator
 import string
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ Order = Literal["C", "F", "A", "K"]
 
 _ORDERS: tuple[Order, ...] = ("C", "F", "A", "K")
 _CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
+_CACHE_LINE, _LEAST_ALIGNED = 64, 1 << 18  # bytes
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
 
@@ -77,7 +79,7 @@ def contract(
         dtype = np.result_type(dtype, np.complex64)
     dtype = tensor_type(dtype)
     if out is None:
-        out = np.empty(plan.output, dtype)
+        out = _new_result(plan.output, dtype, "C")
     _check_output(out, plan.output, dtype, "same_kind")
     _run(expression, plan, arrays, out, dtype, alpha, beta, algorithm, device)
     return out
@@ -125,7 +127,7 @@ def einsum(
 
     if out is None:
         by_columns = order == "F" or (order != "C" and all(np.isfortran(array) for array in arrays))
-        result = np.empty(plan.output, kind, "F" if by_columns else "C")
+        result = _new_result(plan.output, kind, "F" if by_columns else "C")
     else:
         _check_output(result := out, plan.output, kind, casting)
     _run(expression, plan, arrays, result, kind, 1, 0, "auto", device)
@@ -204,6 +206,15 @@ def _split(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:
 
     output = "->" + letters(arguments[-1]) if len(arguments) % 2 else ""
     return ",".join(map(letters, arguments[1::2])) + output or "->", arguments[:-1:2]
+
+
+def _new_result(shape: Shape, dtype: np.dtype[Any], order: Literal["C", "F"]) -> Array:
+    """A large one starts on a cache line, as NumPy's do not, so that the kernels write whole lines."""
+    size = math.prod(shape) * dtype.itemsize
+    if size < _LEAST_ALIGNED:
+        return np.empty(shape, dtype, order)
+    memory = np.empty(size + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _CACHE_LINE, order=order)
 
 
 def _require_array(out: object) -> None:

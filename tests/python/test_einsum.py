@@ -112,6 +112,14 @@ def test_operands_are_not_copied():
     assert peak < a.nbytes / 20 and (out == 600).all()
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_large_results_start_on_a_cache_line(order):
+    a, b = np.arange(300.0), np.arange(201.0)
+    result = femto.einsum("i,j", a, b, order=order)
+    assert result.ctypes.data % 64 == 0 and result.flags[order] and result.flags.writeable
+    np.testing.assert_array_equal(result, np.outer(a, b), strict=True)
+
+
 def test_mistakes():
     a = np.ones((2, 3))
     for message, arguments, options in [
