@@ -35,6 +35,11 @@ if(FEMTO_WERROR)
 endif()
 if(FEMTO_SANITIZE)
   add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # These check every use of a pointer, which is a third of the compiler's time, and the address sanitizer or the
+  # processor stops at nearly all that they would find. The fuzzers, which feed bytes to parsers, keep them.
+  if(NOT FEMTO_FUZZ)
+    add_compile_options(-fno-sanitize=null,alignment,vptr,pointer-overflow,object-size)
+  endif()
   add_link_options(-fsanitize=address,undefined)
 endif()
 if(FEMTO_SANITIZE_THREADS)

@@ -42,7 +42,7 @@ def gpu_jobs() -> list[tuple[Path, list[str]]]:
 
 
 def passes(file: Path, flags: list[str]) -> bool:
-    compiler = "clang++-19" if "-DFEMTO_GPU_BUILD" in flags else "c++"
+    compiler = "clang++-22" if "-DFEMTO_GPU_BUILD" in flags else "c++"
     expanded = subprocess.run(
         [compiler, "-E", "-P", "-C", *flags, file], capture_output=True, check=True
     ).stdout
@@ -51,7 +51,7 @@ def passes(file: Path, flags: list[str]) -> bool:
     if stamp.exists():
         return True
     done = subprocess.run(
-        ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", file, "--", *flags],
+        ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", file, "--", *flags],
         capture_output=True,
         text=True,
     )

@@ -23,6 +23,34 @@ nb::tuple arguments_of(const cc::NotConverged& error) {
   return nb::make_tuple(error.what(), history_table(error.history));
 }
 
+nb::dict levels_table(const std::vector<cc::Level>& levels) {
+  OutputTable table;
+  for (const cc::Level& level : levels) {
+    table.column<double>("omega").push_back(level.omega);
+    table.column<double>("e_total").push_back(level.e_total);
+    table.column<std::int64_t>("two_j").push_back(level.two_j);
+    table.column<std::int64_t>("parity").push_back(level.parity);
+    table.column<double>("weight").push_back(level.weight);
+    if (!level.cm_quanta) continue;
+    table.column<double>("cm_quanta").push_back(*level.cm_quanta);
+    table.column<std::int64_t>("spurious").push_back(level.is_spurious());
+  }
+  return table.release();
+}
+
+nb::dict occupations_table(const std::vector<cc::Occupations>& blocks) {
+  OutputTable table;
+  for (const auto& [of_protons, l, two_j, values] : blocks) {
+    for (const double value : values) {
+      table.column<std::int64_t>("charge").push_back(of_protons);
+      table.column<std::int64_t>("l").push_back(l);
+      table.column<std::int64_t>("two_j").push_back(two_j);
+      table.column<double>("occupation").push_back(value);
+    }
+  }
+  return table.release();
+}
+
 nb::dict fields_of(const cc::Result& result) {
   nb::dict fields;
   fields["e_ref"] = result.e_ref, fields["de_mbpt2"] = result.de_mbpt2, fields["de_cc"] = result.de_cc;
@@ -30,6 +58,13 @@ nb::dict fields_of(const cc::Result& result) {
   fields["rp_hf"] = result.rp_hf, fields["rp_ccsd"] = result.rp_ccsd;
   fields["filled_protons"] = result.filled_protons, fields["filled_neutrons"] = result.filled_neutrons;
   fields["states"] = result.states, fields["amplitudes"] = result.amplitudes;
+  fields["de_lambda_t"] = result.de_lambda_t, fields["e_3n"] = result.e_3n;
+  fields["rn_hf"] = result.rn_hf, fields["skin_hf"] = result.skin_hf,
+  fields["r_charge_hf"] = result.r_charge_hf;
+  fields["rn_ccsd"] = result.rn_ccsd, fields["skin"] = result.skin, fields["r_charge"] = result.r_charge;
+  fields["s_p"] = result.s_p, fields["s_n"] = result.s_n;
+  fields["levels"] = levels_table(result.levels),
+  fields["occupations"] = occupations_table(result.occupations);
   fields["history"] = history_table(result.history);
   return fields;
 }
@@ -71,11 +106,14 @@ class CcSolver {
     return nb::make_tuple(points, found.failure ? nb::object(arguments_of(*found.failure)) : nb::none());
   }
 
-  nb::dict nucleus(const Path& file, int z, int n, const std::string& protons, const std::string& neutrons,
-                   bool radius, const OnProgress& on_progress) const {
-    const cc::Nucleus wanted{z, n, protons, neutrons, radius};
-    return solve([&](Progress& progress) { return solver_.solve(cc::read_snt(file), wanted, progress); },
-                 on_progress);
+  nb::dict nucleus(const cc::ForceFiles& files, const cc::Nucleus& wanted,
+                   const OnProgress& on_progress) const {
+    wanted.validate();
+    return solve(
+        [&](Progress& progress) {
+          return solver_.solve(cc::read_interaction(files, progress), wanted, progress);
+        },
+        on_progress);
   }
 
   nb::dict fcidump(const Path& file, const OnProgress& on_progress) const {
@@ -112,11 +150,14 @@ void bind_cc(nb::module_& module) {
   nb::register_exception_translator(translate_cc);
   nb::class_<cc::Config>(module, "CcConfig")
       .def("__init__",
-           [](cc::Config* self, const std::string& method, const std::string& algorithm) {
+           [](cc::Config* self, const std::string& method, const std::string& algorithm,
+              const std::string& scheme) {
              new (self) cc::Config{.method = cc::parse_method(method),
-                                   .contractions = {.algorithm = tensor::parse_algorithm(algorithm)}};
+                                   .contractions = {.algorithm = tensor::parse_algorithm(algorithm)},
+                                   .scheme = cc::parse_scheme(scheme)};
            })
       .def_rw("triples", &cc::Config::triples)
+      .def_rw("lambda_triples", &cc::Config::lambda_triples)
       .def_rw("tolerance", &cc::Config::tolerance)
       .def_rw("max_iterations", &cc::Config::max_iterations)
       .def_rw("diis", &cc::Config::diis)
@@ -125,6 +166,23 @@ void bind_cc(nb::module_& module) {
       .def_rw("checkpoint", &cc::Config::checkpoint)
       .def_rw("checkpoint_seconds", &cc::Config::checkpoint_seconds)
       .def_rw("memory_bytes", &cc::Config::memory_bytes);
+  nb::class_<cc::ForceFiles>(module, "CcForces")
+      .def(nb::init<Path, Path, std::optional<int>, std::optional<int>, std::optional<double>>());
+  nb::class_<cc::Nucleus>(module, "CcNucleus")
+      .def("__init__",
+           [](cc::Nucleus* self, int z, int n, const std::string& protons, const std::string& neutrons,
+              bool radius, std::optional<int> mass, double proton_radius_squared,
+              double neutron_radius_squared, double darwin_foldy) {
+             new (self)
+                 cc::Nucleus{z,        n,      protons,
+                             neutrons, radius, {proton_radius_squared, neutron_radius_squared, darwin_foldy},
+                             {},       mass};
+           })
+      .def("add_spectrum", [](cc::Nucleus& self, const std::string& kind, const std::string& nucleon,
+                              int levels, const std::string& spins) {
+        self.spectrum = cc::parse_spectrum(kind, nucleon);
+        self.spectrum->levels = levels, self.spectrum->spins = spins;
+      });
   nb::class_<CcSolver>(module, "CcSolver")
       .def(nb::init<const QueuePool&, const cc::Config&>())
       .def("pairing", &CcSolver::pairing)

@@ -36,6 +36,25 @@ class Result:
     rp_ccsd: float | None
     filled_protons: str = field(repr=False)
     filled_neutrons: str = field(repr=False)
+    de_lambda_t: float | None
+    """Lambda-CCSD(T), which counts in `e_total` in place of `de_t`."""
+    e_3n: float | None = field(repr=False)
+    """The three-body force's part of `e_ref`."""
+    rn_hf: float | None = field(repr=False)
+    """The point-neutron radius in fm, as is `rn_ccsd`."""
+    rn_ccsd: float | None = field(repr=False)
+    skin_hf: float | None = field(repr=False)
+    r_charge_hf: float | None = field(repr=False)
+    skin: float | None = field(repr=False)
+    """By CCSD or, if that is the method, by Hartree-Fock, as are `r_charge`, `s_p` and `s_n`."""
+    r_charge: float | None = field(repr=False)
+    s_p: float | None = field(repr=False)
+    """The sum of sigma.l over the protons, as `s_n` is over the neutrons."""
+    s_n: float | None = field(repr=False)
+    occupations: Table = field(repr=False)
+    """`charge,l,two_j,occupation`, with a row for each natural orbit."""
+    levels: Table = field(repr=False)
+    """`omega,e_total,two_j,parity,weight` and, with no core, `cm_quanta,spurious`."""
 
     @property
     def iterations(self) -> int:
@@ -57,6 +76,8 @@ class NotConverged(Error):
 class CoupledCluster:
     """One solver for every Hamiltonian. `method` is "hf", "mbpt2", "ccd" or "ccsd", and `triples` adds (T).
 
+    For nuclei and molecules, `lambda_triples` adds Lambda-CCSD(T), and `scheme` may be "j" or "m".
+
     Iterations end when the norm of a step is below `tolerance`: by default 1e-9, but 1e-8 for symmetric and
     1e-7 for neutron matter. Each step is made from `diis` earlier ones, less the share `damping`, and with
     the occupied levels lowered by `level_shift`, by default only where that is needed. The state is saved in
@@ -70,6 +91,8 @@ class CoupledCluster:
         method: str = "ccsd",
         *,
         triples: bool = False,
+        lambda_triples: bool = False,
+        scheme: str = "auto",
         tolerance: float | None = None,
         max_iterations: int = 300,
         diis: int = 8,
@@ -82,11 +105,11 @@ class CoupledCluster:
         device: DeviceLike = "auto",
         progress: OnProgress = None,
     ) -> None:
-        config = _core.CcConfig(method, algorithm)
+        config = _core.CcConfig(method, algorithm, scheme)
         config.triples, config.tolerance, config.damping = bool(triples), tolerance, damping
         config.max_iterations, config.diis = whole("max_iterations", max_iterations), whole("diis", diis)
         config.checkpoint, config.checkpoint_seconds = checkpoint or "", checkpoint_seconds
-        config.level_shift = level_shift
+        config.level_shift, config.lambda_triples = level_shift, bool(lambda_triples)
         config.memory_bytes = None if memory is None else memory * 1e9
         self._core, self._progress = _core.CcSolver(_handle(device), config), progress
 
@@ -144,15 +167,50 @@ class CoupledCluster:
         return table
 
     def nucleus(
-        self, file: File, z: int, n: int, *, protons: str = "", neutrons: str = "", radius: bool = False
+        self,
+        file: File,
+        z: int,
+        n: int,
+        *,
+        protons: str = "",
+        neutrons: str = "",
+        three_body: File | None = None,
+        emax: int | None = None,
+        e3max: int | None = None,
+        hw: float | None = None,
+        radius: bool = False,
+        proton_radius_squared: float = 0.707,
+        neutron_radius_squared: float = -0.1161,
+        darwin_foldy: float = 0.033172,
+        eom: str | None = None,
+        nucleon: str = "",
+        levels: int = 6,
+        spins: str = "",
+        mass: int | None = None,
     ) -> Result:
-        """A closed-shell nucleus in MeV, with an interaction in KSHELL's .snt format.
+        """A closed-shell nucleus in MeV. The two-body force is a .snt, .snt.bin or me2j file, or "minnesota".
 
         `z` and `n` include the core. `protons` and `neutrons` name the filled orbits, as "0s1 0p3", if they
-        are not the lowest. `radius` adds the point-proton radius.
+        are not the lowest. `three_body` is a me3j or NO2B file. `emax`, `e3max` and `hw` are by default the
+        files' own.
+
+        `radius` adds the radii and the natural occupations; the next three constants are for the charge
+        radius, in fm^2. `eom` adds the lowest `levels`, of all spins or of some such as "0+ 2+": "ee" those
+        of this nucleus, and "ea" or "ip" those with the `nucleon` "p" or "n" attached or removed. The
+        Hamiltonian is for their mass number, or for `mass`.
         """
+        if eom is None and (nucleon or spins):
+            raise InputError("nucleon and spins need eom")
+        limits = (_whole_or_none("emax", emax), _whole_or_none("e3max", e3max))
+        forces = _core.CcForces(file, three_body or "", *limits, hw)
         counts = (whole("z", z), whole("n", n))
-        return _result(self._core.nucleus(file, *counts, protons, neutrons, bool(radius), self._progress))
+        constants = (proton_radius_squared, neutron_radius_squared, darwin_foldy)
+        wanted = _core.CcNucleus(
+            *counts, protons, neutrons, bool(radius), _whole_or_none("mass", mass), *constants
+        )
+        if eom is not None:
+            wanted.add_spectrum(eom, nucleon, whole("levels", levels), spins)
+        return _result(self._core.nucleus(forces, wanted, self._progress))
 
     def fcidump(self, file: File) -> Result:
         """A closed-shell molecule in hartree, from the integrals of restricted Hartree-Fock orbitals."""
@@ -193,10 +251,7 @@ class CoupledCluster:
     def _scan(
         self, particles: int, densities: Array, kind: str, n2max: int | None, cube: int | None
     ) -> tuple[list[tuple[float, Result]], NotConverged | None]:
-        basis = (
-            None if n2max is None else whole("n2max", n2max),
-            None if cube is None else whole("cube", cube),
-        )
+        basis = (_whole_or_none("n2max", n2max), _whole_or_none("cube", cube))
         count = whole("particles", particles)
         found, failure = self._core.matter(kind, count, densities, *basis, self._progress)
         points = [(density, _result(fields)) for density, fields in found]
@@ -204,7 +259,13 @@ class CoupledCluster:
 
 
 def _result(fields: dict[str, Any]) -> Result:
-    return Result(history=Table(fields.pop("history")), **fields)
+    for name in ("history", "levels", "occupations"):
+        fields[name] = Table(fields[name])
+    return Result(**fields)
+
+
+def _whole_or_none(name: str, value: int | None) -> int | None:
+    return None if value is None else whole(name, value)
 
 
 def _check_symmetries(h: Array, v: Array, charges: Array) -> None:

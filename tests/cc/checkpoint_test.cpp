@@ -1,5 +1,5 @@
 #include "cc/models.hpp"
-#include "femto/cc/checkpoint_file.hpp"
+#include "femto/cc/equations/checkpoint_file.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::cc {
@@ -50,6 +50,23 @@ TEST_P(Resuming, ATighterToleranceRedoesTheTriples) {
   EXPECT_NEAR(Solver(device, config).solve(hamiltonian).de_t.value(), exact, 1e-10);
 }
 
+TEST_P(Resuming, ANucleusChangesNoBitInAnyStep) {
+  const Interaction force = random_interaction(1, 2);
+  const Nucleus nucleus{.z = 2, .n = 6};
+  config.lambda_triples = true;
+  const Result whole =
+      Solver(device, {.triples = true, .diis = 4, .lambda_triples = true}).solve(force, nucleus);
+  const Solver solver(device, config);
+  for (Stopper stopper : {Stopper("iterations", 0.5), {"triples", 0.4}, {"Lambda iterations", 0.5}})
+    EXPECT_THROW(solver.solve(force, nucleus, stopper), Interrupted);
+  const Result resumed = solver.solve(force, nucleus);
+  EXPECT_EQ(resumed.history.size(), whole.history.size());
+  EXPECT_EQ(std::tie(resumed.de_cc, resumed.de_t, resumed.de_lambda_t),
+            std::tie(whole.de_cc, whole.de_t, whole.de_lambda_t));
+  EXPECT_THAT(test::input_error([&] { solver.solve(random_interaction(1, 3), nucleus); }),
+              testing::HasSubstr("another Hamiltonian"));
+}
+
 FEMTO_ON_EVERY_DEVICE(Resuming);
 
 TEST(Checkpoint, AnyDamageIsNoticedAndTheFileIsLeftAlone) {
@@ -64,7 +81,7 @@ TEST(Checkpoint, AnyDamageIsNoticedAndTheFileIsLeftAlone) {
     return message;
   };
   EXPECT_THAT(error(whole, 0.5001), testing::HasSubstr("another Hamiltonian"));
-  EXPECT_THAT(error(std::string(whole).replace(20, 1, "\2")), testing::HasSubstr("version 2"));
+  EXPECT_THAT(error(std::string(whole).replace(20, 1, "\3")), testing::HasSubstr("version 3"));
   for (std::size_t at = 1; at < whole.size(); at += 3) {
     std::string flipped = whole;
     flipped[at] ^= 4;

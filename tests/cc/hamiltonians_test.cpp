@@ -3,8 +3,12 @@
 #include <fmt/format.h>
 
 #include "cc/models.hpp"
-#include "femto/cc/filling.hpp"
-#include "femto/cc/m_scheme.hpp"
+#include "femto/cc/hamiltonians/angular_momentum.hpp"
+#include "femto/cc/hamiltonians/oscillator.hpp"
+#include "femto/cc/hartree_fock/filling.hpp"
+#include "femto/cc/hartree_fock/nuclear_reference.hpp"
+#include "femto/cc/scan.hpp"
+#include "femto/cc/symmetric_eigen.hpp"
 
 namespace femto::cc {
 namespace {
@@ -25,19 +29,125 @@ TEST(ClebschGordan, HasTheUsualPhasesAndIsOrthonormal) {
   }
 }
 
+TEST(Recoupling, IsTheOverlapOfTwoOrdersOfCoupling) {
+  for (const auto& [a, b, c, total] : {std::array{1, 3, 5, 3}, {2, 7, 4, 5}, {29, 27, 31, 25}}) {
+    for (int x = std::abs(a - b); x <= a + b; x += 2 + 8 * (a / 20)) {
+      for (int y = std::abs(a - c); y <= a + c; y += 2 + 8 * (a / 20)) {
+        double sum = 0;
+        for (int ma = -a; ma <= a; ma += 2) {
+          for (int mb = -b; mb <= b; mb += 2) {
+            const int mc = total - ma - mb;
+            if (std::abs(mc) > c || std::abs(ma + mb) > x || std::abs(ma + mc) > y) continue;
+            sum += clebsch_gordan(a, ma, b, mb, x) * clebsch_gordan(x, ma + mb, c, mc, total) *
+                   clebsch_gordan(a, ma, c, mc, y) * clebsch_gordan(y, ma + mc, b, mb, total);
+          }
+        }
+        EXPECT_NEAR(recoupling(a, b, c, x, y, total), sum, 1e-13);
+      }
+    }
+  }
+}
+
+// The counts of real files.
+TEST(FileLimits, GiveTheCountOfNumbersAndBack) {
+  using Row = std::tuple<ForceLayout, FileLimits, std::uint64_t>;
+  for (const auto& [layout, limits, count] : {Row{ForceLayout::me2j, {2, 4, 0}, 904},
+                                              {ForceLayout::me2j, {14, 28, 0}, 168066656},
+                                              {ForceLayout::me3j, {1, 2, 2}, 385},
+                                              {ForceLayout::me3j, {2, 4, 6}, 46365},
+                                              {ForceLayout::me3j, {4, 8, 4}, 24890},
+                                              {ForceLayout::no2b, {4, 8, 4}, 8130},
+                                              {ForceLayout::no2b, {14, 28, 16}, 258231375},
+                                              {ForceLayout::no2b, {16, 32, 28}, 47027440170}}) {
+    EXPECT_EQ(count_numbers(layout, limits), count);
+    if (count > 1000000) continue;
+    EXPECT_THAT(limits_for_count(layout, count), testing::ElementsAre(limits));
+    EXPECT_THAT(limits_for_count(layout, count - 1), testing::IsEmpty());
+  }
+}
+
+TEST(ForceName, SaysTheLayoutLimitsAndOscillator) {
+  using Row = std::tuple<const char*, ForceLayout, NumberEncoding, double, FileLimits>;
+  for (const auto& [file, layout, encoding, hw, limits] :
+       {Row{"hw8/TwBME-HO_NN-only_N3LO_EM500_srg1.8_hw12.5_emax14_e2max28.me2j.gz",
+            ForceLayout::me2j,
+            NumberEncoding::text,
+            12.5,
+            {14, 28, 0}},
+        {"chi2b_srg0625_eMax12_EMax16_hwHO020.me2j.bin",
+         ForceLayout::me2j,
+         NumberEncoding::float32,
+         20,
+         {12, 16, 0}},
+        {"ThBME_srg2.0_ramp40-5-36_c1_-0.81_LNL2_650_500_IS_hw20from30_ms6_12_12.me3j.gz",
+         ForceLayout::me3j,
+         NumberEncoding::text,
+         20,
+         {6, 12, 12}},
+        {"NO2B_half_ThBME_EM1.8_2.0_3NFJmax15_IS_hw16_ms16_32_28.stream.bin",
+         ForceLayout::no2b,
+         NumberEncoding::float16,
+         16,
+         {16, 32, 28}},
+        {"NO2B_ThBME_IS_hw16_ms14_28_16.me3j.gz",
+         ForceLayout::no2b,
+         NumberEncoding::text,
+         16,
+         {14, 28, 16}}}) {
+    const ForceName name(file);
+    EXPECT_TRUE(name.layout == layout && name.encoding == encoding && name.hw == hw && name.limits == limits)
+        << file;
+  }
+  EXPECT_FALSE(ForceName("no2b_16O_emax2.snt").layout);
+  EXPECT_THROW(ForceName("Monopole_ThBME_hw16_ms4_8_4.stream.bin"), InputError);
+  EXPECT_THROW(ForceName("GT_hw16_emax4_e2max8.op.me2j.gz"), InputError);
+}
+
+// Two nucleons have 3/2 + N quanta in their centre of mass, and a basis holds all states up to its emax.
+TEST(Oscillator, HasWholeQuantaInTheCentreOfMass) {
+  Interaction interaction{.elements = CoupledOperator(oscillator_pairs(3))};
+  interaction.add_kinetic_energy(20);
+  const CoupledOperator op = interaction.centre_of_mass(2);
+  for (int channel = 0; channel < std::ssize(op.pairs->channels); ++channel) {
+    std::vector<double> matrix;
+    std::vector<std::array<int, 2>> kept;
+    std::ranges::copy_if(op.pairs->channels[channel].pairs, std::back_inserter(kept), [&](const auto& pair) {
+      return op.orbits()[pair[0]].quanta() + op.orbits()[pair[1]].quanta() <= 3;
+    });
+    for (const auto& [a, b] : kept) {
+      for (const auto& [c, d] : kept)
+        matrix.push_back(op.v(a, b, c, d, op.pairs->channels[channel].total_j) +
+                         (a == c && b == d ? op.h(a, a) + op.h(b, b) : 0));
+    }
+    if (kept.empty()) continue;
+    for (const double energy : SymmetricEigen(matrix, static_cast<int>(kept.size())).values)
+      EXPECT_NEAR(std::remainder(energy - 1.5, 1), 0, 1e-12);
+  }
+}
+
 constexpr std::string_view p_shell = "1 2 2 2\n1 0 1 3 -1\n2 0 1 3 1\n3 0 1 1 1\n1 0\n1 1 2.5\n";
 
 Interaction snt(const std::string& text) { return parse_snt({"a.snt", text}); }
 Interaction with_elements(const std::string& lines) { return snt(std::string(p_shell) + lines); }
 
+std::vector<double> listed_elements(const std::string& lines) {
+  const CoupledOperator force = with_elements(lines).elements;
+  std::vector<double> all;
+  for (int channel = 0; channel < std::ssize(force.pairs->channels); ++channel) {
+    const auto size = static_cast<int>(force.pairs->channels[channel].pairs.size());
+    for (int i = 0; i < size * size; ++i) all.push_back(force.two_body(channel, i / size, i % size));
+  }
+  return all;
+}
+
 TEST(SntFile, TakesAnElementInAnyOfItsOrders) {
   // With J = 2, turning the pair (1 2) keeps the sign, and turning (1 3) changes it.
-  const auto expected = with_elements("1 0\n1 2 1 3 2 0.7").elements.two_body;
+  const auto expected = listed_elements("1 0\n1 2 1 3 2 0.7");
   EXPECT_EQ(std::ranges::count(expected, 0.7), 2);
   for (const char* line :
        {"2 1 1 3 2 0.7", "1 2 3 1 2 -0.7", "2 1 3 1 2 -.7", "1 3 1 2 2 7D-1", "3 1 2 1 2 -0.7 9 ! x"})
-    EXPECT_EQ(with_elements(fmt::format("1 0\n# comment\n\n{}\n", line)).elements.two_body, expected) << line;
-  EXPECT_EQ(with_elements("3 0\n1 2 1 3 2 0.7\n1 3 1 2 2 0.7\n2 2 2 2 1 0.0").elements.two_body, expected);
+    EXPECT_EQ(listed_elements(fmt::format("1 0\n# comment\n\n{}\n", line)), expected) << line;
+  EXPECT_EQ(listed_elements("3 0\n1 2 1 3 2 0.7\n1 3 1 2 2 0.7\n2 2 2 2 1 0.0"), expected);
   EXPECT_NEAR(with_elements("1 1 18 -0.3\n1 2 1 3 2 0.7").hamiltonian(24).v(1, 0, 0, 2, 2),
               0.7 * std::pow(0.75, 0.3), 1e-15);
 }
@@ -97,7 +207,7 @@ TEST(Filling, TakesTheOrderWithTheLowerEnergy) {
   const auto filled = [](double v, int neutrons) {
     const Interaction interaction = snt(fmt::format(
         "0 3 2 2\n1 0 1 1 1\n2 0 1 3 1\n3 1 0 1 1\n3 0\n1 1 5\n2 2 1\n3 3 2\n1 0\n1 2 1 2 2 {}\n", v));
-    return prepare_nucleus(interaction, {.z = 2, .n = neutrons}).neutrons;
+    return NuclearReference(interaction, {.z = 2, .n = neutrons}).neutrons;
   };
   EXPECT_EQ(filled(-1.3, 8), "0p3 0p1");
   EXPECT_EQ(filled(-1.1, 8), "0p3 1s1");
@@ -106,8 +216,8 @@ TEST(Filling, TakesTheOrderWithTheLowerEnergy) {
 
 TEST(Filling, TakesWhicheverOrderCloses) {
   const Interaction interaction = snt("0 2 8 8\n1 0 2 5 1\n2 1 0 1 1\n2 0\n1 1 2\n2 2 1\n0 0\n");
-  EXPECT_EQ(prepare_nucleus(interaction, {.z = 8, .n = 14}).neutrons, "0d5");
-  EXPECT_EQ(prepare_nucleus(interaction, {.z = 8, .n = 10}).neutrons, "1s1");
+  EXPECT_EQ(NuclearReference(interaction, {.z = 8, .n = 14}).neutrons, "0d5");
+  EXPECT_EQ(NuclearReference(interaction, {.z = 8, .n = 10}).neutrons, "1s1");
 }
 
 Hamiltonian fcidump(const std::string& text) { return parse_fcidump({"a.fcidump", text}); }
@@ -149,9 +259,9 @@ TEST(FcidumpFile, NamesTheLineAndCause) {
 }
 
 TEST(Densities, AreANumberAListOrARange) {
-  EXPECT_THAT(parse_densities("0.08, 0.1:0.3:0.1"), testing::ElementsAre(0.08, 0.1, 0.2, 0.3));
+  EXPECT_THAT(parse_scan("0.08, 0.1:0.3:0.1", "density"), testing::ElementsAre(0.08, 0.1, 0.2, 0.3));
   for (const char* text : {"", "x", "1:2", "1::2", "2:1:1", "1:1:0", "1:2:0", "0:1:1e-9"})
-    EXPECT_THROW(parse_densities(text), InputError) << text;
+    EXPECT_THROW(parse_scan(text, "density"), InputError) << text;
 }
 
 }  // namespace

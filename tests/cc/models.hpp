@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "femto/cc/hamiltonians/oscillator.hpp"
 #include "femto/cc/solver.hpp"
 #include "support/support.hpp"
 
@@ -41,6 +42,25 @@ inline Hamiltonian random_hamiltonian(int states, int occupied, unsigned seed, b
     h[p * states + p] = (p < occupied ? -1 : 1) + small();
   }
   made.one_body = [h, states](int p, int q) { return h[p * states + q]; };
+  return made;
+}
+
+/// A weak random force in a well, with no other symmetries than rotation and parity. It splits the spin-orbit
+/// partners, so that the light closed shells have a gap.
+inline Interaction random_interaction(int emax, unsigned seed) {
+  std::mt19937 engine(seed);
+  const auto small = [&] { return static_cast<double>(engine()) / 0x1p32 - 0.5; };
+  Interaction made{.elements = CoupledOperator(oscillator_pairs(emax))};
+  made.add_kinetic_energy(1);
+  const std::vector<Orbit>& orbits = made.elements.orbits();
+  for (int a = 0; a < std::ssize(orbits); ++a)
+    made.elements.h(a, a) += 12 * orbits[a].quanta() + 6 * (orbits[a].twice_j < 2 * orbits[a].l) + small();
+  StoredElements elements(*made.elements.pairs);
+  for (int channel = 0; channel < std::ssize(made.elements.pairs->channels); ++channel) {
+    const auto size = static_cast<int>(made.elements.pairs->channels[channel].pairs.size());
+    for (int i = 0; i < size * size; ++i) elements.at(channel, i / size, i % size) = 2 * small();
+  }
+  made.elements.two_body = std::move(elements).release();
   return made;
 }
 

@@ -296,7 +296,7 @@ def test_three_ranks_give_the_bits_of_one(femto, mpirun, root):
 
 def test_a_nucleus_moves_between_ranks_in_its_checkpoint(femto, mpirun, reference):
     file = reference / "cc/n3lo_srg1.8_hw20_emax2.snt"
-    words = ("cc", "nucleus", file, "--z", 8, "--n", 8, "--triples", "--radius")
+    words = ("cc", "nucleus", file, "--z", 8, "--n", 8, "--triples", "--radius", "--scheme", "m")
     stopped = mpirun(2, *words, "--checkpoint", "state", "--max-iterations", 10)
     assert (stopped.returncode, stopped.stdout) == (1, "")
     assert results(on_ranks(mpirun, 3, *words, "--checkpoint", "state")) == results(femto.json(*words))

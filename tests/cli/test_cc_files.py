@@ -166,6 +166,9 @@ def test_three_values_are_two_potentials_and_the_momenta(femto, data, tmp_path):
 def test_a_nucleus_needs_all_of_its_kinetic_energy(femto, data, tmp_path):
     assert "lacks the kinetic energy" in femto.error(*helium(data / "no_kinetic.snt"))
     text = (data / "no_kinetic.snt").read_text()
+    (tmp_path / "plain_hw20_A16.snt").write_text(text)
+    for words in (helium("plain_hw20_A16.snt"), (*helium(data / "no_kinetic.snt"), "--hw", 20)):
+        assert femto.json(*words)["e_total"] == approx(4 * 11.25 - 8 - 9 - 9 - 3 * 14)
 
     def with_one_body(lines, name="a.snt"):
         (tmp_path / name).write_text(text.replace("\n0 0\n", f"\n{lines}\n"))

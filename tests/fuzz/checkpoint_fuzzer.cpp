@@ -1,7 +1,7 @@
 // Takes its input as the checkpoint of one pairing problem and, since few inputs get past that file's
 // checksums, also as the bytes of a header.
 
-#include "femto/cc/checkpoint_file.hpp"
+#include "femto/cc/equations/checkpoint_file.hpp"
 #include "femto/cc/solver.hpp"
 #include "fuzz.hpp"
 

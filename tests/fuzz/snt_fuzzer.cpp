@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     try {
       solver.solve(interaction, {.z = interaction.core_protons + protons,
                                  .n = interaction.core_neutrons + 2,
-                                 .radius = interaction.kinetic_hw.has_value()});
+                                 .radius = interaction.is_intrinsic()});
     } catch (const cc::NotConverged&) {
       return;
     }

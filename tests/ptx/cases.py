@@ -35,6 +35,7 @@ TESTS = [
     ("tensor", "BlockSparse.CoupledClusterTerms*"),
     ("tensor", "PackedBlocks.*"),
     ("cc", "CoupledCluster.IsExactForTwoParticles"),
+    ("cc", "CoupledScheme.ANeutronLess*"),
     ("generate", "Amplitudes.AgreeWithMadGraph"),
     ("generate", "AnyModel.AgreesWithMadGraph"),
     ("generate", "Amplitudes.AreTheSameByPointsAndBySteps"),
@@ -59,6 +60,7 @@ COMMANDS = {
     "floats": ["contract ik,kj->ij --random i=40,j=70,k=30 --type float32 -o {out}/a.npy"],
     "matter": ["cc matter --particles 14 --density 0.08 --n2max 2"],
     "molecule": ["cc fcidump examples/cc/h4.fcidump --triples"],
+    "molecule in the m-scheme": ["cc fcidump examples/cc/h4.fcidump --triples --scheme m"],
     "warm-up": ["generate 'p p > t t~' --accuracy 0.1 --overweight 0.1 --seed 1"],
     "matching": [
         "generate --proc-card examples/generate/z_jets.mg5 --accuracy 0.1 --seed 1 --gridpack {out}/pack",

@@ -143,3 +143,19 @@ def test_mistakes():
     ]:
         with pytest.raises(femto.InputError, match=message):
             call()
+
+
+def test_a_nucleus_has_the_figures_of_the_command(command):
+    solver = femto.CoupledCluster(lambda_triples=True)
+    result = solver.nucleus(
+        "minnesota", 2, 2, hw=28, emax=2, radius=True, darwin_foldy=0, eom="ee", levels=2, spins="1-"
+    )
+    words = "cc nucleus minnesota --z 2 --n 2 --hw 28 --emax 2 --lambda-triples --radius --darwin-foldy 0"
+    found = command.json(*words.split(), "--eom", "ee", "--levels", 2, "--spins", "1-")
+    for name in ("e_total", "de_lambda_t", "rn_hf", "rn_ccsd", "skin", "r_charge", "r_charge_hf", "s_p"):
+        assert getattr(result, name) == found[name]
+    for name in found["levels"][0]:
+        assert list(result.levels[name]) == [level[name] for level in found["levels"]]
+    assert sum(result.occupations.occupation * (result.occupations.two_j + 1)) == pytest.approx(4)
+    with pytest.raises(femto.InputError, match="need eom"):
+        solver.nucleus("minnesota", 2, 2, hw=28, emax=2, nucleon="p")

@@ -149,6 +149,39 @@ def test_a_format_that_needs_a_missing_program(draw, monkeypatch):
     assert "cannot write 'a.pgf'" in draw("steps.csv", "-o", "a.pgf", status=1)
 
 
+def test_nuclei(draw, command):
+    words = (
+        "cc",
+        "nucleus",
+        "minnesota",
+        "--z",
+        2,
+        "--n",
+        2,
+        "--eom",
+        "ee",
+        "--levels",
+        3,
+        "--spins",
+        "0+,1-",
+    )
+    command(*words, "--hw", "24,28", "--emax", "1,2", "-o", "scan.csv", "--levels-out", "levels.csv")
+    scan = femto.read_table("scan.csv")
+    by_hw, by_emax = draw("scan.csv").axes
+    assert [list(line.get_ydata()) for line in by_hw.lines] == [list(scan.e_total[i::2]) for i in (0, 1)]
+    assert [list(line.get_xdata()) for line in by_emax.lines] == [[1, 2]] * 2
+    assert len(draw("levels.csv").axes[0].get_xticklabels()) == 4
+    result = femto.CoupledCluster().nucleus(
+        "minnesota", 2, 2, hw=28, emax=2, eom="ip", nucleon="p", levels=3, mass=4
+    )
+    axes = femto.plot.level_scheme(result).axes[0]
+    assert [line.get_ydata()[0] for line in axes.lines] == pytest.approx(
+        result.levels.omega - result.levels.omega[0]
+    )
+    assert [line.get_linestyle() for line in axes.lines] == ["-", "--", "--"]
+    assert [text.get_text() for text in axes.texts][0] == "1/2$^+$"
+
+
 def test_coupled_cluster(draw, command):
     scan = ("cc", "matter", "--particles=14", "--n2max=2", "--density=0.08,0.04", "--triples")
     done = command(*scan)

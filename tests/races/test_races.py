@@ -48,6 +48,8 @@ RUNS = {
     "cc": [
         "cc matter --particles 14 --density 0.08 --n2max 4 --triples",
         "cc fcidump {root}/tests/data/cc/n2_sto3g_1.6_irrep.fcidump --triples --tolerance 1e-2",
+        "cc nucleus minnesota --hw 28 --emax 2 --z 2 --n 2 --lambda-triples --eom ee --spins 1- --levels 1"
+        " --tolerance 1e-2",
     ],
 }
 ENVIRONMENT = {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}

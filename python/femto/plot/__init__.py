@@ -4,10 +4,12 @@ from femto.plot.calorimeters import clusters, hgcal, pflow
 from femto.plot.cc import convergence, equation_of_state
 from femto.plot.chamber import dedx, tpc
 from femto.plot.events import distributions, histogram
+from femto.plot.nuclei import basis_convergence, level_scheme
 from femto.plot.scans import cross_sections
 from femto.plot.tracksters import showers
 
 __all__ = [
+    "basis_convergence",
     "clusters",
     "convergence",
     "cross_sections",
@@ -16,6 +18,7 @@ __all__ = [
     "equation_of_state",
     "hgcal",
     "histogram",
+    "level_scheme",
     "pflow",
     "showers",
     "tpc",

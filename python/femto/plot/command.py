@@ -31,6 +31,8 @@ FILE is recognised by its contents:
   TPC tracks                          dE/dx against momentum
   the standard error of 'femto cc'    the convergence of its first solution
   a scan of 'femto cc matter'         the equation of state
+  a scan of 'femto cc nucleus'        the energy against hbar omega and emax
+  its --levels-out                    the level scheme
 """
 
 
@@ -82,7 +84,8 @@ def _draw(flags: argparse.Namespace) -> Figure:
     if "HepMC::" in start[:4096]:
         raise InputError(f"{file}: events are drawn from LHE files, not HepMC's")
     if start.lstrip().startswith("{"):
-        return plot.equation_of_state(_scan_in(file, start))
+        scan = _scan_in(file, start)
+        return plot.basis_convergence(scan) if "emax" in scan else plot.equation_of_state(scan)
     if "correlation energy" in start[:4096]:
         return plot.convergence(_history_in(file, start))
 
@@ -91,6 +94,10 @@ def _draw(flags: argparse.Namespace) -> Figure:
         return plot.cross_sections(read_table(file))
     if {"density", "e_ref"} <= names:
         return plot.equation_of_state(file)
+    if {"emax", "e_ref"} <= names:
+        return plot.basis_convergence(file)
+    if {"omega", "two_j"} <= names:
+        return plot.level_scheme(file)
     if {"iteration", "energy", "residual"} <= names:
         return plot.convergence(file)
     if {"trackster", "axis_z"} <= names:
@@ -124,9 +131,10 @@ def _start_of(file: File) -> str:
 def _scan_in(file: File, summary: str) -> Table:
     try:
         points = json.loads(summary)["scan"]
-        return Table({name: [point[name] for point in points] for name in points[0]})
-    except (ValueError, LookupError, TypeError) as error:
-        advice = "of the --json summaries, only a scan of densities is drawn; for convergence, save 2> FILE"
+        names = [name for name, value in points[0].items() if isinstance(value, int | float)]
+        return Table({name: [point[name] for point in points] for name in names})
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        advice = "of the --json summaries, only a scan of 'femto cc' is drawn; for convergence, save 2> FILE"
         raise InputError(f"{file}: {advice}") from error
 
 

@@ -15,7 +15,15 @@ Method parse_method(std::string_view name) {
   throw InputError("the method is hf, mbpt2, ccd or ccsd, not " + quote(name) + suggest(name, known));
 }
 
+std::optional<Scheme> parse_scheme(std::string_view name) {
+  const std::string word = to_lower(trim(name));
+  if (word == "auto") return std::nullopt;
+  if (word != "m" && word != "j") throw InputError("the scheme is auto, j or m, not " + quote(name));
+  return word == "m" ? Scheme::m : Scheme::j;
+}
+
 void Config::validate() const {
+  if (lambda_triples && method != Method::ccsd) throw InputError("Lambda-CCSD(T) needs the method ccsd");
   if (triples && method < Method::ccd) throw InputError("triples need the method ccd or ccsd");
   if (tolerance && !(*tolerance >= 1e-14 && *tolerance < 1))
     throw InputError("the tolerance must be at least 1e-14, and below 1");

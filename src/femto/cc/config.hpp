@@ -14,6 +14,12 @@ enum class Method { reference, mbpt2, ccd, ccsd };
 /// `hf`, `mbpt2`, `ccd` or `ccsd`.
 Method parse_method(std::string_view name);
 
+/// How amplitudes are kept: by their projections, or coupled to good angular momentum.
+enum class Scheme { m, j };
+
+/// `m`, `j`, or nothing for `auto`.
+std::optional<Scheme> parse_scheme(std::string_view name);
+
 struct Config {
   static constexpr int max_diis = 32;
 
@@ -38,6 +44,10 @@ struct Config {
 
   std::optional<double> memory_bytes;  ///< the most that a rank may need; by default what its device has
   tensor::Config contractions;
+
+  bool lambda_triples = false;  ///< adds Lambda-CCSD(T), which then counts in place of (T)
+  /// For nuclei and molecules; by default that of the checkpoint, or else the coupled one.
+  std::optional<Scheme> scheme;
 
   /// Throws `InputError`.
   void validate() const;

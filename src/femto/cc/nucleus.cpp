@@ -1,68 +1,57 @@
 #include "femto/cc/nucleus.hpp"
 
-#include "femto/cc/filling.hpp"
-#include "femto/cc/hartree_fock.hpp"
-#include "femto/cc/m_scheme.hpp"
-#include "femto/cc/result.hpp"
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "femto/core/error.hpp"
+#include "femto/core/text.hpp"
 
 namespace femto::cc {
-namespace {
 
-struct FilledNucleus {
-  std::string protons, neutrons;
-  std::vector<bool> is_filled;
-  HartreeFock solution;
-};
-
-FilledNucleus lowest_filling(const CoupledOperator& hamiltonian,
-                             const std::vector<std::vector<int>>& of_protons,
-                             const std::vector<std::vector<int>>& of_neutrons) {
-  const std::vector<Orbit>& orbits = hamiltonian.orbits();
-  std::optional<FilledNucleus> lowest;
-  std::string cause;
-  for (const std::vector<int>& protons : of_protons) {
-    for (const std::vector<int>& neutrons : of_neutrons) {
-      std::vector<bool> is_filled(orbits.size());
-      const auto fill = [&](const std::vector<int>& filled) {
-        std::string names;
-        for (const int a : filled) {
-          is_filled[a] = true;
-          names += (names.empty() ? "" : " ") + orbits[a].name();
-        }
-        return names;
-      };
-      try {
-        FilledNucleus tried{fill(protons), fill(neutrons), is_filled,
-                            solve_hartree_fock(hamiltonian, is_filled)};
-        // Rounding must not decide between mirror images.
-        if (!lowest || tried.solution.energy < lowest->solution.energy - 1e-9) lowest = std::move(tried);
-      } catch (const NotConverged& failure) {
-        cause = failure.what();
-      }
-    }
-  }
-  if (!lowest) throw NotConverged(cause);
-  return *lowest;
+Spectrum parse_spectrum(std::string_view kind, std::string_view nucleon) {
+  const std::string word = to_lower(trim(kind)), charge = to_lower(trim(nucleon));
+  if (word != "ee" && word != "ea" && word != "ip")
+    throw InputError("the kind of EOM is ee, ea or ip, not " + quote(kind));
+  if (word == "ee" && !charge.empty())
+    throw InputError("a nucleon is named only for the EOM kinds ea and ip");
+  const bool of_proton = charge == "p" || charge == "proton";
+  if (!of_proton && !charge.empty() && charge != "n" && charge != "neutron")
+    throw InputError("the nucleon is p or n, not " + quote(nucleon));
+  return {word == "ee"   ? Spectrum::Kind::ee
+          : word == "ea" ? Spectrum::Kind::ea
+                         : Spectrum::Kind::ip,
+          of_proton};
 }
 
-}  // namespace
+std::string spin_name(int two_j, int parity) {
+  return fmt::format("{}{}", two_j % 2 == 0 ? std::to_string(two_j / 2) : std::to_string(two_j) + "/2",
+                     parity > 0 ? '+' : '-');
+}
 
-NuclearProblem prepare_nucleus(const Interaction& interaction, const Nucleus& nucleus) {
-  if (interaction.elements.pairs == nullptr) throw InputError("the interaction is empty");
-  if (nucleus.z < 0 || nucleus.n < 0 || (nucleus.z == 0 && nucleus.n == 0))
+int Nucleus::final_nucleons() const {
+  if (!spectrum || spectrum->kind == Spectrum::Kind::ee) return z + n;
+  return z + n + (spectrum->kind == Spectrum::Kind::ea ? 1 : -1);
+}
+
+void Nucleus::validate() const {
+  constexpr int max_nucleons = 100000;
+  if (z < 0 || n < 0 || (z == 0 && n == 0))
     throw InputError("a nucleus needs a nucleon, and neither Z nor N can be negative");
-  const auto of_protons = closed_fillings(interaction, true, nucleus.z, nucleus.protons);
-  const auto of_neutrons = closed_fillings(interaction, false, nucleus.n, nucleus.neutrons);
-
-  const int nucleons = nucleus.z + nucleus.n;
-  std::optional<CoupledOperator> radius;
-  if (nucleus.radius) radius = interaction.proton_radius_squared(nucleus.z, nucleons);
-  const CoupledOperator hamiltonian = interaction.hamiltonian(nucleons);
-  const auto [protons, neutrons, is_filled, solution] = lowest_filling(hamiltonian, of_protons, of_neutrons);
-  NuclearProblem problem{.e_unmixed = solution.unmixed_energy, .protons = protons, .neutrons = neutrons};
-  problem.hamiltonian = in_m_scheme(hamiltonian.transformed(solution.mixing), is_filled);
-  if (radius) problem.radius_squared = in_m_scheme(radius->transformed(solution.mixing), is_filled);
-  return problem;
+  if (std::max(z, n) > max_nucleons) throw InputError(fmt::format("Z and N are at most {}", max_nucleons));
+  if (mass.value_or(final_nucleons()) < 1) throw InputError("the mass number must be positive");
+  if (radius && z < 1) throw InputError("a proton radius needs a proton");
+  if (radius && mass.value_or(final_nucleons()) != z + n)
+    throw InputError(
+        "a radius needs the Hamiltonian of the nucleus's own mass number, so ask for it in a run of its own");
+  if (!std::isfinite(charge.proton + charge.neutron + charge.darwin_foldy))
+    throw InputError("the constants of the charge radius must be finite");
+  if (!spectrum) return;
+  if (spectrum->levels < 1 || spectrum->levels > Spectrum::max_levels)
+    throw InputError(fmt::format("a spectrum has 1 to {} levels", Spectrum::max_levels));
+  if (spectrum->kind == Spectrum::Kind::ip && (spectrum->of_proton ? z : n) == 0)
+    throw InputError(
+        fmt::format("the nucleus has no {} to remove", spectrum->of_proton ? "proton" : "neutron"));
 }
 
 }  // namespace femto::cc

@@ -5,20 +5,78 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "femto/cc/calculation.hpp"
+#include "femto/cc/equations/j_scheme/calculation.hpp"
+#include "femto/cc/equations/m_scheme/calculation.hpp"
+#include "femto/cc/equations/m_scheme/uncoupling.hpp"
+#include "femto/cc/hartree_fock/nuclear_reference.hpp"
+#include "femto/cc/observables/levels.hpp"
+#include "femto/cc/observables/radii.hpp"
 
 namespace femto::cc {
 namespace {
 
-Config with_tolerance(Config config, double otherwise) {
+constexpr double usual_tolerance = 1e-9;
+
+Config with_tolerance(Config config, double otherwise = usual_tolerance) {
   config.tolerance = config.tolerance.value_or(otherwise);
   return config;
 }
 
 Result solve_once(const Device& device, const Config& config, const Hamiltonian& hamiltonian,
                   const Hamiltonian* observable, Progress& progress) {
-  const Calculation::Request request{hamiltonian, observable, config.checkpoint};
-  return Calculation(device, with_tolerance(config, 1e-9), request, progress).run(request);
+  const MSchemeCalculation::Request request{hamiltonian, observable, config.checkpoint};
+  return MSchemeCalculation(device, with_tolerance(config), request, progress).run(request);
+}
+
+// A run that began in the m-scheme goes on in it.
+Scheme scheme_for(const Device& device, const Config& config, Progress& progress) {
+  if (config.scheme) return *config.scheme;
+  const Scheme scheme = Checkpoint::scheme_in(device.ranks(), config.checkpoint).value_or(Scheme::j);
+  if (scheme == Scheme::m) progress.note("the checkpoint is of the m-scheme, so this run is too");
+  return scheme;
+}
+
+Result nucleus_in_m_scheme(const Device& device, const Config& config, const Interaction& interaction,
+                           const Nucleus& nucleus, NuclearReference& reference, Progress& progress) {
+  if (nucleus.spectrum) throw InputError("EOM needs the coupled scheme");
+  if (interaction.three_body) reference.normal_order(*interaction.three_body, progress);
+  const SphericalOrbitals& orbitals = reference.solution.orbitals;
+  const auto uncoupled = [&](const CoupledOperator& op) {
+    return in_m_scheme(orbitals.transformed(op, device.threads()), orbitals.is_filled);
+  };
+  std::optional<Hamiltonian> radius;
+  if (nucleus.radius && config.method == Method::ccsd)
+    radius = uncoupled(interaction.radius_squared(true, nucleus.z, nucleus.z + nucleus.n));
+  Result result =
+      solve_once(device, config, uncoupled(reference.hamiltonian), radius ? &*radius : nullptr, progress);
+  if (radius) result.rp_ccsd = radius_from_square(*result.observable_cc);
+  return result;
+}
+
+Result nucleus_in_j_scheme(const Device& device, const Config& config, const Interaction& interaction,
+                           const Nucleus& nucleus, NuclearReference& reference, Progress& progress) {
+  const bool has_radii = nucleus.radius && config.method == Method::ccsd;
+  JSchemeCalculation calculation(
+      device, with_tolerance(config), reference.hamiltonian.orbits(), reference.solution.orbitals,
+      {.lambda = has_radii, .spectrum = nucleus.spectrum, .force_tables = interaction.three_body ? 2 : 1},
+      progress);
+  if (config.method == Method::reference) return calculation.reference_only(reference.solution.energy);
+  if (interaction.three_body) {
+    reference.normal_order(*interaction.three_body, progress);
+    calculation.restart_clock();
+  }
+  Result result = calculation.solve(reference.hamiltonian, {.checkpoint = config.checkpoint});
+  Stopwatch watch;
+  if (nucleus.spectrum) {
+    result.levels =
+        find_levels(calculation.state(), interaction, nucleus, result.e_ref + *result.de_cc, progress);
+    result.stages.add("levels", watch.lap());
+  }
+  if (has_radii) {
+    add_correlated_radii(calculation.state(), interaction, nucleus, result, progress);
+    result.stages.add("radii", watch.lap());
+  }
+  return result;
 }
 
 }  // namespace
@@ -40,26 +98,49 @@ Result Solver::solve(const Pairing& model, Progress& progress) const {
   return solve(hamiltonian_of(model), progress);
 }
 
+Result Solver::solve(const Molecule& molecule, Progress& progress) const {
+  const Hamiltonian& hamiltonian = molecule;
+  if (scheme_for(device_, config_, progress) == Scheme::m) return solve(hamiltonian, progress);
+  const Reference reference(hamiltonian, progress);
+  // Only the m-scheme turns orbitals.
+  if (!reference.is_semicanonical() && !config_.scheme) return solve(hamiltonian, progress);
+  if (!reference.is_semicanonical()) throw InputError("the coupled scheme needs canonical orbitals");
+
+  const CoupledOperator coupled = spin_coupled(molecule);
+  SphericalOrbitals orbitals{std::vector<bool>(coupled.orbits().size())};
+  std::fill_n(orbitals.is_filled.begin(), molecule.occupied / 2, true);
+  JSchemeCalculation calculation(device_, with_tolerance(config_), coupled.orbits(), orbitals, {}, progress);
+  if (config_.method == Method::reference) return calculation.reference_only(reference.energy());
+  return calculation.solve(coupled,
+                           {.checkpoint = config_.checkpoint,
+                            .singles_energy = reference.singles_energy(),
+                            .ground_state_bound = molecule.ground_state_bound},
+                           reference.is_hartree_fock());
+}
+
 Result Solver::solve(const Interaction& interaction, const Nucleus& nucleus, Progress& progress) const {
-  const Stopwatch watch;
-  const NuclearProblem problem = prepare_nucleus(interaction, nucleus);
-  StageTimes stages;
-  stages.add("hartree_fock", watch.seconds());
-  Result result = problem.radius_squared ? solve(problem.hamiltonian, *problem.radius_squared, progress)
-                                         : solve(problem.hamiltonian, progress);
-  stages.add(result.stages);
-  result.stages = stages;
-  result.e_unmixed = problem.e_unmixed;
-  result.filled_protons = problem.protons;
-  result.filled_neutrons = problem.neutrons;
-  const auto radius = [](double squared) {
-    if (squared < -1e-6)
-      throw InputError(
-          "the radius squared is negative: the file's t and P are not those of an oscillator basis");
-    return std::sqrt(std::max(squared, 0.0));
-  };
-  if (result.observable_ref) result.rp_hf = radius(*result.observable_ref);
-  if (result.observable_cc && config_.method == Method::ccsd) result.rp_ccsd = radius(*result.observable_cc);
+  if (interaction.elements.pairs == nullptr) throw InputError("the interaction is empty");
+  nucleus.validate();
+  if (nucleus.radius && !interaction.is_intrinsic())
+    throw InputError(
+        "a radius needs an interaction with no core, and an oscillator's basis as with method 10");
+  if (nucleus.spectrum && config_.method != Method::ccsd) throw InputError("EOM needs the method ccsd");
+  if (nucleus.spectrum) parse_spins(*nucleus.spectrum);
+  const Scheme scheme = scheme_for(device_, config_, progress);
+
+  NuclearReference reference(interaction, nucleus, progress);
+  Result result = (scheme == Scheme::m ? nucleus_in_m_scheme : nucleus_in_j_scheme)(
+      device_, config_, interaction, nucleus, reference, progress);
+  reference.stages.add(result.stages);
+  result.stages = reference.stages;
+  result.e_unmixed = reference.solution.unmixed_energy;
+  if (interaction.three_body) result.e_3n = reference.solution.three_body_energy;
+  result.filled_protons = reference.protons;
+  result.filled_neutrons = reference.neutrons;
+  result.mass = nucleus.mass.value_or(nucleus.final_nucleons());
+  if (nucleus.radius)
+    add_reference_radii(interaction, nucleus, reference.solution.orbitals,
+                        config_.method == Method::reference, result);
   return result;
 }
 
@@ -72,12 +153,12 @@ Result Solver::solve(const Matter& matter, Progress& progress) const {
 Scan Solver::scan(Matter matter, std::span<const double> densities, Progress& progress) const {
   for (const double density : densities) validate_density(density);
   const bool is_scan = densities.size() > 1;
-  std::optional<Calculation> calculation;
+  std::optional<MSchemeCalculation> calculation;
   Scan found;
   for (const double density : densities) {
     matter.density = density;
     const Hamiltonian hamiltonian = hamiltonian_of(matter);
-    Calculation::Request request{hamiltonian, nullptr, config_.checkpoint, matter.particles};
+    MSchemeCalculation::Request request{hamiltonian, nullptr, config_.checkpoint, matter.particles};
     if (is_scan && !request.checkpoint.empty()) request.checkpoint += fmt::format(".{}", density);
     if (!calculation)
       calculation.emplace(device_,

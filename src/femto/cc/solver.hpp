@@ -3,10 +3,12 @@
 #include <span>
 
 #include "femto/cc/config.hpp"
-#include "femto/cc/fcidump_file.hpp"
-#include "femto/cc/matter.hpp"
+#include "femto/cc/files/fcidump_file.hpp"
+#include "femto/cc/files/force_files.hpp"
+#include "femto/cc/files/snt_file.hpp"
+#include "femto/cc/hamiltonians/matter.hpp"
+#include "femto/cc/hamiltonians/pairing.hpp"
 #include "femto/cc/nucleus.hpp"
-#include "femto/cc/pairing.hpp"
 #include "femto/cc/result.hpp"
 #include "femto/compute/device.hpp"
 
@@ -25,6 +27,7 @@ class Solver {
   Result solve(const Hamiltonian& hamiltonian, const Hamiltonian& observable,
                Progress& progress = Progress::silent()) const;
 
+  Result solve(const Molecule& molecule, Progress& progress = Progress::silent()) const;
   Result solve(const Pairing& model, Progress& progress = Progress::silent()) const;
   Result solve(const Interaction& interaction, const Nucleus& nucleus,
                Progress& progress = Progress::silent()) const;

@@ -33,6 +33,9 @@ TextFile TextFile::read(const std::filesystem::path& file, std::size_t max_bytes
   TextStream stream(file);
   TextFile all;
   all.name_ = file.string();
+  std::error_code no_size;
+  if (const auto size = std::filesystem::file_size(file, no_size); !no_size)
+    all.text_.reserve(std::min(size, max_bytes));
   for (std::string piece = stream.next(); !piece.empty(); piece = stream.next()) {
     check_size(stream.input(), all.text_.size() + piece.size(), max_bytes);
     all.text_ += piece;

@@ -1,5 +1,7 @@
 #include "femto/cc/kernels/steps.hpp"
 
+#include <cmath>
+
 #include "femto/cc/kernels/group_sum.hpp"
 
 namespace femto::cc {
@@ -12,6 +14,11 @@ FEMTO_DEVICE void Divide<T>::operator()(compute::Item item) const {
 FEMTO_KERNEL(Divide<float>);
 FEMTO_KERNEL(Divide<double>);
 
+FEMTO_DEVICE void Multiply::operator()(compute::Item item) const {
+  products[item.index] = first[item.index] * second[item.index];
+}
+FEMTO_KERNEL(Multiply);
+
 FEMTO_DEVICE void Overlaps::operator()(compute::Group group) const {
   const Stretch stretch = stretches[group.index()];
   const compute::Span<double> sums = group.scratch<double>(lanes);
@@ -23,6 +30,19 @@ FEMTO_DEVICE void Overlaps::operator()(compute::Group group) const {
   }
 }
 FEMTO_KERNEL(Overlaps);
+
+FEMTO_DEVICE void SumProducts::operator()(compute::Group group) const {
+  const Stretch stretch = stretches[group.index()];
+  group_sum(group, group.scratch<double>(lanes), stretch.size, sums[group.index()],
+            [&](std::size_t i) { return first[stretch.start + i] * second[stretch.start + i]; });
+}
+FEMTO_KERNEL(SumProducts);
+
+FEMTO_DEVICE void Precondition::operator()(compute::Item item) const {
+  const double gap = diagonal[item.index] - eigenvalue;
+  residual[item.index] /= std::fabs(gap) < least_gap ? least_gap : gap;
+}
+FEMTO_KERNEL(Precondition);
 
 FEMTO_DEVICE void Advance::operator()(compute::Group group) const {
   const Stretch stretch = stretches[group.index()];

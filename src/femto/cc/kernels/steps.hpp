@@ -14,6 +14,12 @@ struct Divide {
   FEMTO_DEVICE void operator()(compute::Item item) const;
 };
 
+struct Multiply {
+  compute::Span<const double> first, second;
+  compute::Span<double> products;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
 /// Neighbouring amplitudes that one group works on.
 struct Stretch {
   static constexpr std::size_t longest = 2048;
@@ -36,6 +42,24 @@ struct Overlaps {
   VectorList list;
   compute::Span<double> shares;
   FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// For each stretch, the sum of the products of two vectors' elements.
+struct SumProducts {
+  static constexpr std::size_t lanes = 128, scratch_bytes = lanes * sizeof(double);
+
+  compute::Span<const Stretch> stretches;
+  compute::Span<const double> first, second;
+  compute::Span<double> sums;
+  FEMTO_DEVICE void operator()(compute::Group group) const;
+};
+
+/// residual /= diagonal - eigenvalue, where that counts as at least `least_gap` in size.
+struct Precondition {
+  compute::Span<const double> diagonal;
+  double eigenvalue, least_gap;
+  compute::Span<double> residual;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
 };
 
 /// move = the weighted sum of the vectors, rounded; amplitudes += move.
