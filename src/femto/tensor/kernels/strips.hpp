@@ -28,6 +28,14 @@ struct Strips {
     const T* origin = nullptr;
     const std::int64_t *next = nullptr, *end = nullptr;
     int burst = 0;
+
+    /// Returns how many of the terms that are left come before the next burst.
+    int ask(int left_to_sum) {
+      FEMTO_UNROLL(1)
+      for (int i = 0; i < burst; ++i) Vectors::prefetch_for_later(origin + next[i]);
+      next += burst;
+      return left_to_sum < steps ? left_to_sum : steps;
+    }
   };
 
   std::int64_t a_m, a_k, b_k, c_m;
@@ -69,25 +77,18 @@ struct Strips {
     const auto load = [tail](const T* from, int v) {
       return v + 1 < vectors ? Vectors::load(from + v * width) : Vectors::load_first(from + v * width, tail);
     };
-    const auto step = [&, a_m = s.a_m, a_k = s.a_k, b_k = s.b_k] {
-      Lanes factors[vectors];
-      unrolled<1, vectors>([&](int, int v) { factors[v] = load(b, v); });
-      unrolled<rows, vectors>(
-          [&](int i, int v) { sums[i][v] = fma(Lanes(a[i * a_m]), factors[v], sums[i][v]); });
-      a += a_k;
-      b += b_k;
-    };
-    int left_to_sum = s.depth;
-    const std::int64_t* line = s.ahead.next;
-    for (; line < s.ahead.end && left_to_sum >= Ahead::steps; left_to_sum -= Ahead::steps) {
+    const std::int64_t a_m = s.a_m, a_k = s.a_k, b_k = s.b_k;
+    for (int left_to_sum = s.depth; left_to_sum > 0;) {
+      int steps = s.ahead.next < s.ahead.end ? s.ahead.ask(left_to_sum) : left_to_sum;
+      left_to_sum -= steps;
       FEMTO_UNROLL(1)
-      for (int i = 0; i < s.ahead.burst; ++i) Vectors::prefetch_for_later(s.ahead.origin + *line++);
-      FEMTO_UNROLL(1)
-      for (int i = 0; i < Ahead::steps; ++i) step();
+      for (; steps > 0; --steps, a += a_k, b += b_k) {
+        Lanes factors[vectors];
+        unrolled<1, vectors>([&](int, int v) { factors[v] = load(b, v); });
+        unrolled<rows, vectors>(
+            [&](int i, int v) { sums[i][v] = fma(Lanes(a[i * a_m]), factors[v], sums[i][v]); });
+      }
     }
-    s.ahead.next = line;
-    FEMTO_UNROLL(1)
-    for (; left_to_sum > 0; --left_to_sum) step();
 
     const std::int64_t c_m = s.c_m;
     const Lanes alpha(s.alpha), beta(s.beta);
