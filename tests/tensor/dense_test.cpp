@@ -135,6 +135,8 @@ TEST_P(Contraction, ThinProducts) {
   check_reals("ki,kj->ij", {70, 131, 5});
   check_reals("ki,jk->ji", {17, 75, 27});
   check_reals("ki,jk->ij", {301, 13, 9});
+  check_reals("ik,k->i", {901, 37});
+  check_reals("k,ik->i", {264, 131});
   check_reals("ki,k->i", {2801, 12});
   check_reals("jk,ki->ji", {11, 53, 59});
   check_reals("bik,bkj->bij", {2, 131, 37, 7});

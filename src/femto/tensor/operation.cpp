@@ -37,7 +37,7 @@ bool has_short_runs(const Problem& problem) {
   if (size_of(problem.m) == 1) return size_of(problem.n) > 1 && has_short_runs(problem.swapped());
   if (problem.type != Type::float64) return false;
   const std::int64_t k = size_of(problem.k);
-  return least_stride(problem.k, &Axis::a) == 1 ? k >= 16 && k < 128 : size_of(problem.m) < 32;
+  return least_stride(problem.k, &Axis::a) == 1 ? k >= 16 && k < 512 : size_of(problem.m) < 32;
 }
 
 // The products that a CPU does faster without packing both factors.

@@ -1,5 +1,7 @@
 #include "femto/tensor/kernels/thin_product.hpp"
 
+#include <numeric>
+
 #include "femto/tensor/kernels/strips.hpp"
 
 namespace femto::tensor {
@@ -24,7 +26,10 @@ class ThinTask {
     lines_ = task.scratch<std::int64_t>(blocking_.lines_size()).address();
   }
 
-  void run() const { blocking_.along_rows ? multiply_along_rows() : multiply_along_sums(); }
+  void run() const {
+    if (blocking_.along_rows) return multiply_along_rows();
+    p_.n == 1 && p_.c_m == 1 && p_.k == blocking_.depth ? multiply_by_vector() : multiply_along_sums();
+  }
 
  private:
   using Tiles = Strips<T>;
@@ -93,6 +98,41 @@ class ThinTask {
       }
     }
     if (!is_direct) write_sums(1, pitch);
+  }
+
+  // With one column, the vectors run along the sums instead. Transposing a square of them then adds up the
+  // lanes of as many rows at once.
+  void multiply_by_vector() const {
+    using Lanes = compute::Lanes<T>;
+    constexpr int width = Vectors::width;
+    const int whole = p_.k / width * width, tail = p_.k - whole;
+    copy_rows(b_, 0, p_.b_k, 1, p_.k, packed_, 0);
+    T places[width];
+    std::iota(places, places + width, T(0));
+    const auto is_in_tail = Vectors::load(places) < Lanes(static_cast<T>(tail));
+    const std::int64_t ahead = std::int64_t{blocking_.lead} * Tiles::height * p_.a_m;
+    for (int top = 0; top < rows_; top += width) {
+      const int count = std::min(rows_ - top, +width);
+      Lanes sums[width];
+      unrolled<width, 1>([&](int i, int) {
+        const T* const row = a_ + std::int64_t{top + std::min(i, count - 1)} * p_.a_m;
+        Lanes sum = T(0);
+        if (tail > 0)
+          sum = select(is_in_tail, Vectors::load_first(row + whole, tail) * Vectors::load(packed_ + whole),
+                       sum);
+        FEMTO_UNROLL(1)
+        for (int l = 0; l < whole; l += width) {
+          Vectors::prefetch_for_later(row + ahead + l);
+          sum = fma(Vectors::load(row + l), Vectors::load(packed_ + l), sum);
+        }
+        sums[i] = sum;
+      });
+      Vectors::transpose(sums);
+      for (int i = 1; i < width; ++i) sums[0] += sums[i];
+      sums[0] *= Lanes(alpha_);
+      if (beta_ != 0) sums[0] += Lanes(beta_) * Vectors::load_first(c_ + top, count);
+      Vectors::store_first(sums[0], c_ + top, count);
+    }
   }
 
   void begin_block(Tiles& tiles, std::int64_t start, bool is_direct) const {
