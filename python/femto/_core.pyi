@@ -306,6 +306,7 @@ _Fields: TypeAlias = dict[str, Any]
 
 class CcConfig:
     triples: bool
+    lambda_triples: bool
     tolerance: float | None
     max_iterations: int
     diis: int
@@ -314,7 +315,28 @@ class CcConfig:
     checkpoint: File
     checkpoint_seconds: float | None
     memory_bytes: float | None
-    def __init__(self, method: str, algorithm: str, /) -> None: ...
+    def __init__(self, method: str, algorithm: str, scheme: str, /) -> None: ...
+
+class CcForces:
+    def __init__(
+        self, two_body: File, three_body: File, emax: int | None, e3max: int | None, hw: float | None, /
+    ) -> None: ...
+
+class CcNucleus:
+    def __init__(
+        self,
+        z: int,
+        n: int,
+        protons: str,
+        neutrons: str,
+        radius: bool,
+        mass: int | None,
+        proton_radius_squared: float,
+        neutron_radius_squared: float,
+        darwin_foldy: float,
+        /,
+    ) -> None: ...
+    def add_spectrum(self, kind: str, nucleon: str, levels: int, spins: str, /) -> None: ...
 
 class CcSolver:
     def __init__(self, device: Device, config: CcConfig, /) -> None: ...
@@ -329,9 +351,7 @@ class CcSolver:
         progress: OnProgress,
         /,
     ) -> tuple[list[tuple[float, _Fields]], tuple[str, _Fields] | None]: ...
-    def nucleus(
-        self, file: File, z: int, n: int, protons: str, neutrons: str, radius: bool, progress: OnProgress, /
-    ) -> _Fields: ...
+    def nucleus(self, forces: CcForces, nucleus: CcNucleus, progress: OnProgress, /) -> _Fields: ...
     def fcidump(self, file: File, progress: OnProgress, /) -> _Fields: ...
     def arrays(
         self, h: Array, v: Array, charges: Array, occupied: int, constant: float, progress: OnProgress, /

@@ -33,6 +33,20 @@ def ionisation_of_pions(folder):
     return charge[near], abs(tracks["tgl"][chosen][near])
 
 
+def z_errors_of_primaries(folder):
+    """In cm, from the times of the tracks whose middle cluster is of a central primary above 0.15 GeV."""
+    tracks, particles = read(folder / "tracks.csv"), read(folder / "particles.csv")
+    labels, owners = read(folder / "labels.csv")["track"], read(folder / "clusters.csv")["particle"]
+    order = np.argsort(labels, kind="stable")
+    middles = np.searchsorted(labels[order], tracks["track"]) + tracks["n_clusters"].astype(int) // 2
+    owner = owners[order][middles].astype(int)
+    truth = particles[owner]
+    chosen = (owner >= 0) & (truth["kind"] == 0) & (truth["pt"] > 0.15) & (abs(truth["eta"]) < 0.9)
+    chosen &= tracks["n_clusters"] >= 20
+    assert chosen.sum() > 700
+    return 0.516 * (tracks["t0_bins"] - truth["t0_bins"])[chosen]
+
+
 def width(values):
     return np.ptp(np.quantile(values, [0.1587, 0.8413])) / 2 / np.median(values)
 
@@ -48,6 +62,7 @@ def test_loopers_of_a_strong_field_are_joined(femto, tmp_path):
     result = reconstruct(femto, "--bz", 14)
     assert result["findable_primaries"] > 700 and result["efficiency"] > 0.997
     assert result["clone_rate"] < 0.012 and result["fake_rate"] < 0.002
+    assert np.mean(abs(z_errors_of_primaries(tmp_path)) > 30) < 0.01
     charge, steepness = ionisation_of_pions(tmp_path)
     for chosen in (steepness < 0.3, (steepness > 0.3) & (steepness < 0.9), steepness > 0.9):
         assert np.median(charge[chosen]) == pytest.approx(54, rel=0.03)

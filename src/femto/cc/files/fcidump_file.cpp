@@ -161,10 +161,15 @@ Hamiltonian molecule_of(const std::shared_ptr<const MolecularIntegrals>& integra
   made.one_body = [integrals, order](int p, int q) {
     return p % 2 == q % 2 ? integrals->core(order[p / 2], order[q / 2]) : 0;
   };
-  made.two_body = [integrals, order](int p, int q, int r, int s) {
+  std::vector<std::uint32_t> pairs;
+  for (const int i : order) {
+    for (const int j : order) pairs.push_back(static_cast<std::uint32_t>(MolecularIntegrals::triangle(i, j)));
+  }
+  made.two_body = [integrals, pairs, count = order.size()](int p, int q, int r, int s) {
     const auto direct = [&](int third, int fourth) {
       if ((((p ^ third) | (q ^ fourth)) & 1) != 0) return 0.0;
-      return integrals->repulsion(order[p / 2], order[third / 2], order[q / 2], order[fourth / 2]);
+      return integrals->repulsion(pairs[(p >> 1) * count + (third >> 1)],
+                                  pairs[(q >> 1) * count + (fourth >> 1)]);
     };
     return direct(r, s) - direct(s, r);
   };

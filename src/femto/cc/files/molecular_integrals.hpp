@@ -13,6 +13,11 @@ class MolecularIntegrals {
   explicit MolecularIntegrals(int orbitals)
       : orbitals_(orbitals), core_(triangle(orbitals, 0)), repulsion_(core_.size()) {}
 
+  /// The number of a pair of orbitals, in either order.
+  static std::size_t triangle(std::size_t i, std::size_t j) {
+    return std::max(i, j) * (std::max(i, j) + 1) / 2 + std::min(i, j);
+  }
+
   int orbitals() const { return orbitals_; }
 
   double core(int i, int j) const { return core_[triangle(i, j)].value_or(0); }
@@ -20,8 +25,8 @@ class MolecularIntegrals {
   double& core_slot(int i, int j) { return *(core_[triangle(i, j)] = core(i, j)); }
 
   /// (ij|kl), in the chemists' order.
-  double repulsion(int i, int j, int k, int l) const {
-    const std::size_t left = triangle(i, j), right = triangle(k, l);
+  double repulsion(int i, int j, int k, int l) const { return repulsion(triangle(i, j), triangle(k, l)); }
+  double repulsion(std::size_t left, std::size_t right) const {
     const std::vector<double>& row = repulsion_[std::max(left, right)];
     return row.empty() ? 0 : row[std::min(left, right)];
   }
@@ -37,10 +42,6 @@ class MolecularIntegrals {
   std::map<int, double> orbital_energies;
 
  private:
-  static std::size_t triangle(std::size_t i, std::size_t j) {
-    return std::max(i, j) * (std::max(i, j) + 1) / 2 + std::min(i, j);
-  }
-
   int orbitals_;
   std::vector<std::optional<double>> core_;
   std::vector<std::vector<double>> repulsion_;  // a row is made when it first gets an element
