@@ -88,6 +88,8 @@ void RingSampler::Batch::draw(Points& points, Span<const RingTile> tiles) {
   clock_.lap("random numbers");
   const auto survives = queue_.allocate<std::uint32_t>(points.rows());
   SampleRings kernel = sampler_.maps_;
+  kernel.least_chance =
+      makes_events() ? SampleRings::least_chance_in_events : SampleRings::least_chance_in_sums;
   kernel.tiles = tiles, kernel.uniforms = uniforms, kernel.survives = survives;
   kernel.momenta = points.add(Column::momenta, 4 * collision_.legs);
   kernel.density = points.add(Column::own_density, 1)[0];

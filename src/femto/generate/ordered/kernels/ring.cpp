@@ -368,7 +368,7 @@ FEMTO_DEVICE void SampleRings::operator()(Rows rows) const {
   const Real made = probabilities[map] * walk.density(),
              ratio =
                  exp(double{softening} * (sums[0] + sums[1] - std::numbers::ln2 * rough_log2(level * made)));
-  const Real chance = select(ratio < 1, max(ratio, Real(double{least_chance})), Real(1));
+  const Real chance = select(ratio < 1, max(ratio, Real(least_chance)), Real(1));
   const Flag is_point =
       to_real(rows.index()) < static_cast<double>(tile * RingTile::rows + tiles[tile].points);
   const Flag kept = is_point & walk.valid() & (walk.spare_uniform() < chance);

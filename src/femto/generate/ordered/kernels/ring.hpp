@@ -74,7 +74,10 @@ struct SampleRings {
   /// The chance of surviving is the estimate over the level to this power, but at least the next. Both limit
   /// how heavy an underestimated point becomes. With 1 and 0.02, W + 4 jets has a maximum weight ten times as
   /// high.
-  static constexpr double softening = 0.7, least_chance = 0.07;
+  static constexpr double softening = 0.7, least_chance_in_sums = 0.07;
+  /// One underestimated point can hold all of a small sample's overweight. With the chance above, it made a
+  /// run of 2,000 events of e+ e- + 4 jets in twenty exceed its limit sevenfold.
+  static constexpr double least_chance_in_events = 0.3;
 
   Collision collision;
   Span<const RingTile> tiles;
@@ -83,7 +86,7 @@ struct SampleRings {
   Span<const double> probabilities;
   Span<const double> grids;         ///< for all dimensions but the last, which turns the whole event
   Span<const double> coefficients;  ///< of the features, in the logarithm of the integrand
-  double level;
+  double level, least_chance;
   Columns<const double> uniforms;  ///< half as many as the dimensions and the screening
 
   Span<std::uint32_t> survives;
