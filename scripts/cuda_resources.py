@@ -41,7 +41,7 @@ def reports() -> Iterator[str]:
 
 def kernel_name(symbol: str) -> str:
     declaration = output_of(["c++filt", symbol])
-    kernel = declaration.partition("run_kernel<")[2].partition(", femto::compute::ThreadLoop")[0]
+    kernel = declaration.partition("<")[2].partition(", femto::compute::ThreadLoop")[0]
     return kernel.replace("femto::", "")
 
 

@@ -80,6 +80,10 @@ void Session::finish() {
     summary_["compute_seconds"] = compute_seconds_;
     summary_["stages"] = nlohmann::ordered_json::object();
     for (const auto& [stage, seconds] : stages_.entries()) summary_["stages"][stage] = seconds;
+    if (!device().info().is_cpu) {
+      const auto [launches, waits, allocations] = device().counts();
+      summary_["device_counts"] = {{"launches", launches}, {"waits", waits}, {"allocations", allocations}};
+    }
     summary_["warnings"] = terminal_.warnings();
     std::puts(summary_.dump(2, ' ', false, nlohmann::ordered_json::error_handler_t::replace).c_str());
   }

@@ -4,6 +4,7 @@
 #include "clue/brute_force.hpp"
 #include "femto/clue/clusterer.hpp"
 #include "femto/clue/summary.hpp"
+#include "femto/compute/strided.hpp"
 #include "support/support.hpp"
 
 namespace femto::clue {
@@ -110,6 +111,29 @@ class Clue : public test::DeviceTest {
     expect_same(got, brute_force.link(got.density));
   }
 
+  // With the points row by row, as another program would have them.
+  template <class T>
+  void compare_on_the_device(unsigned seed, std::size_t count) {
+    RandomCase<T> input(seed, count);
+    if (!input.uncertainties.empty()) return;
+    input.set_sizes.clear();
+    std::vector<T> by_rows;
+    for (std::size_t row = 0; row < count; ++row) {
+      for (const std::vector<T>& column : input.coordinates) by_rows.push_back(column[row]);
+    }
+    Queue queue = device.queue();
+    const auto rows = queue.upload(by_rows), weight = queue.upload(input.weight),
+               sigma = queue.upload(input.sigma);
+    const auto tag = queue.upload(input.tag);
+    const compute::AsColumns<T> position(queue, rows.view().address(), count, input.coordinates.size(),
+                                         std::ssize(input.coordinates), 1);
+    Clusterer clusterer(device, input.config);
+    const Labels<T> got = clusterer(queue, DevicePoints<T>{position.view(), weight, sigma, tag});
+    const Clustering<T> want = clusterer(input.points());
+    EXPECT_EQ(queue.download(got.density), want.density) << "seed " << seed;
+    EXPECT_EQ(queue.download(got.cluster), want.cluster) << "seed " << seed;
+  }
+
   void compare_many(unsigned first_seed, unsigned cases, std::size_t most_points) {
     for (unsigned seed = first_seed; seed < first_seed + cases && !HasFailure(); ++seed) {
       const std::size_t count = 1 + seed * 7919 % most_points;
@@ -121,6 +145,13 @@ class Clue : public test::DeviceTest {
 FEMTO_ON_EVERY_DEVICE(Clue);
 
 TEST_P(Clue, MatchesBruteForce) { compare_many(0, 150, 150); }
+
+TEST_P(Clue, OnTheDeviceGivesTheSame) {
+  for (unsigned seed = 0; seed < 12; ++seed) {
+    compare_on_the_device<float>(seed, 1 + 29 * seed);
+    compare_on_the_device<double>(100 + seed, 1 + 17 * seed);
+  }
+}
 
 TEST_P(Clue, SlowMatchesBruteForceOnMorePoints) { compare_many(1000, 150, 1000); }
 

@@ -7,8 +7,7 @@
 #include <numeric>
 #include <random>
 
-#include "femto/compute/gpu/driver.hpp"
-#include "femto/compute/gpu/staging.hpp"
+#include "femto/compute/gpu/channel.hpp"
 #include "femto/core/error.hpp"
 #include "support/support.hpp"
 
@@ -45,9 +44,10 @@ class LazyStream final : public GpuStream {
   void sort_by_key(Span<std::uint32_t>, Span<std::uint32_t>, int, CachingAllocator&) override { FAIL(); }
   void sort_by_key(Span<std::uint64_t>, Span<std::uint32_t>, int, CachingAllocator&) override { FAIL(); }
 
-  std::shared_ptr<BackendEvent> record() override { return std::make_shared<Marker>(*this); }
+  std::shared_ptr<BackendEvent> record(Timed) override { return std::make_shared<Marker>(*this); }
   void wait_for(const BackendEvent& event) override { event.wait(); }
   void wait() override { run_until(done_ + tasks_.size()); }
+  void* native() override { return this; }
 
  private:
   struct Marker final : BackendEvent {
@@ -94,6 +94,7 @@ class LazyDriver final : public GpuDriver {
     blocks(residence).erase(memory);
   }
   std::unique_ptr<GpuStream> make_stream() override { return std::make_unique<LazyStream>(simulation_); }
+  std::unique_ptr<GpuStream> wrap_stream(void*) override { return make_stream(); }
   std::size_t resident_groups(const GpuKernel&, std::size_t group_size) override {
     return info_.resident_threads / group_size;
   }
@@ -123,8 +124,14 @@ class GpuBackend : public testing::Test {
     EXPECT_THAT(simulation.device_memory, testing::IsEmpty());
     EXPECT_THAT(simulation.pinned_memory, testing::IsEmpty());
   }
-  Queue make_queue() { return {backend, Spread::all_threads}; }
+  Queue make_queue() { return {backend, {}}; }
   std::size_t threads() const { return simulation.grid.groups * simulation.grid.group_size; }
+
+  /// From the start of the last launch's scratch memory to the end of its allocation.
+  std::size_t room_for_scratch() const {
+    const auto& block = std::prev(simulation.device_memory.upper_bound(simulation.work.scratch))->second;
+    return block.data() + block.size() - simulation.work.scratch;
+  }
 
   Simulation simulation;
   GpuKernels kernels = {{typeid(ItemKernel).name(), {KernelKind::item, nullptr}},
@@ -136,7 +143,7 @@ class GpuBackend : public testing::Test {
 TEST_F(GpuBackend, TransfersInAnyOrderKeepTheirData) {
   Queue queue = make_queue();
   std::mt19937 random(3);
-  constexpr std::size_t block = Staging::block_bytes / sizeof(int);
+  constexpr std::size_t block = Channel::first_pinned_bytes / 4 / sizeof(int);
   std::vector<Buffer<int>> buffers;
   std::vector<std::vector<int>> expected;
   for (const std::size_t size :
@@ -180,7 +187,7 @@ TEST_F(GpuBackend, LaneScratchIsBoundedByTheDeviceAndNotByTheLaunch) {
   Queue queue = make_queue();
   const auto launch = [&](std::size_t bytes) {
     queue.launch({.count = 1000000, .scratch_bytes = bytes}, LaneKernel{});
-    EXPECT_GE(simulation.device_memory.at(simulation.work.scratch).size(), threads() * bytes);
+    EXPECT_GE(room_for_scratch(), threads() * bytes);
     EXPECT_EQ(threads() % lane_group_size, 0);
     return threads();
   };
@@ -210,7 +217,37 @@ TEST_F(GpuBackend, GroupScratchIsOnTheChipWhereItFits) {
   EXPECT_EQ(simulation.work.scratch, nullptr);
   queue.launch({.count = 500, .scratch_bytes = 1025, .group_size = 9999}, GroupKernel{});
   EXPECT_THAT(simulation.grid, testing::FieldsAre(4096 / max_group_size, max_group_size, 0));
-  EXPECT_GE(simulation.device_memory.at(simulation.work.scratch).size(), simulation.grid.groups * 1032);
+  EXPECT_GE(room_for_scratch(), simulation.grid.groups * 1032);
+}
+
+TEST_F(GpuBackend, ALongUploadWaitsOnlyWhenPinnedMemoryIsFull) {
+  Queue queue = make_queue();
+  std::vector<int> values(4 * megabyte);
+  const auto buffer = queue.allocate<int>(values.size());
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_EQ(backend->counts().waits, 0);
+    std::iota(values.begin(), values.end(), round);
+    queue.upload(values, buffer.view());
+  }
+  EXPECT_EQ(backend->counts().waits, 1);
+  EXPECT_TRUE(queue.download(buffer) == values);
+}
+
+TEST_F(GpuBackend, PooledMemoryNeverOverlapsAndAllComesBack) {
+  std::mt19937 random(5);
+  std::map<std::byte*, std::size_t> taken;
+  for (int step = 0; step < 3000; ++step) {
+    if (taken.size() > 40) backend->release(taken.extract(std::next(taken.begin(), random() % 40)).key());
+    const std::size_t bytes = 1 + random() % (std::size_t{1} << random() % 20);
+    const auto added = taken.emplace(static_cast<std::byte*>(backend->allocate(bytes)), bytes).first;
+    ASSERT_TRUE(added->first != nullptr && added->second == bytes);
+    for (auto each = taken.begin(); std::next(each) != taken.end(); ++each)
+      ASSERT_LE(each->first + each->second, std::next(each)->first);
+  }
+  EXPECT_LE(backend->counts().allocations, 3);
+  for (const auto& [memory, bytes] : taken) backend->release(memory);
+  backend->shrink();
+  EXPECT_THAT(simulation.device_memory, testing::IsEmpty());
 }
 
 TEST_F(GpuBackend, OneQueuesCacheDoesNotStarveAnother) {

@@ -134,21 +134,40 @@ TEST_P(Amplitudes, AreGaugeAndLorentzInvariantAndCross) {
   EXPECT_GT(ward_checks, 40);
 }
 
-TEST_P(Amplitudes, AreTheSameByPointsAndBySteps) {
+TEST_P(Amplitudes, AreTheSameByPointsAndByGroups) {
   using Schedule = DeviceProgram::Schedule;
-  constexpr std::size_t rows = 75;
+  constexpr std::size_t rows = 37;
   std::vector<double> couplings(rows);
   for (double& alpha_s : couplings) alpha_s = 0.1 + 1e-3 * static_cast<double>(random() % 50);
   const auto alpha_s = queue.upload(couplings);
   for (const char* process : {"g g > t t~ g g", "u u~ > u u~ g QED^2<=2", "e+ e- > b b~ w+ w-"}) {
     const auto momenta = Amplitude(device, {process}).random_points(queue, 1000, 1, 0, rows);
-    const DeviceProgram program(
-        queue, compile(Diagrams(expand(parse_process(process, model), model)[0], model), model, {}));
-    const auto by_points = queue.allocate<double>(rows), by_steps = queue.allocate<double>(rows);
-    program.run(queue, momenta, alpha_s, by_points, 0, Schedule::by_points);
-    program.run(queue, momenta, alpha_s, by_steps, 0, Schedule::by_steps);
-    const std::vector<double> expected = queue.download(by_points), found = queue.download(by_steps);
-    for (std::size_t row = 0; row < rows; ++row) EXPECT_NEAR(found[row] / expected[row], 1, 1e-12) << process;
+    const Program program =
+        compile(Diagrams(expand(parse_process(process, model), model)[0], model), model, {});
+    const auto squared = [&](Precision precision, Schedule schedule) {
+      const auto result = queue.allocate<double>(rows);
+      const DeviceProgram on_device(queue, program, precision, schedule);
+      on_device.run(queue, momenta, alpha_s, result);
+      return queue.download(result);
+    };
+    const std::vector<double> expected = squared(Precision::full, Schedule::by_points),
+                              found = squared(Precision::full, Schedule::by_groups),
+                              mixed = squared(Precision::mixed, Schedule::by_groups);
+    for (std::size_t row = 0; row < rows; ++row) {
+      EXPECT_NEAR(found[row] / expected[row], 1, 1e-12) << process;
+      EXPECT_NEAR(mixed[row] / expected[row], 1, 1e-5) << process;
+    }
+  }
+}
+
+TEST_P(Amplitudes, CheckPointsOnTheDevice) {
+  const Amplitude amplitude(device, {"u u~ > t t~ g"});
+  const auto momenta = amplitude.random_points(queue, 1000, 1, 0, 300);
+  amplitude.check(queue, momenta);
+  for (const std::size_t row : {299, 131, 0}) {
+    queue.zero(momenta[9].slice(row, 1));
+    EXPECT_THAT([&] { amplitude.check(queue, momenta); },
+                testing::Throws<RowError>(testing::Property(&RowError::row, row)));
   }
 }
 

@@ -81,7 +81,7 @@ class GivenPoints {
   /// Nothing if the point is rejected.
   std::optional<Event> event_at(const SampleEvent& sample) {
     StageTimes times;
-    StageClock clock(queue_, times);
+    compute::StageClock clock(queue_, times);
     const auto number = queue_.upload(std::vector<std::uint32_t>{0});
     Points points(clock, {.points = number});
     const auto fill = [&](Column name, const std::vector<double>& values) {

@@ -49,10 +49,11 @@ class AnyModel : public test::DeviceTest {
     const Parameters parameters = configure_in(menagerie(), "", settings).parameters;
     const Model model = parameters.model();
     const Diagrams diagrams(expand(parse_process(process, model), model).at(0), model);
-    const DeviceProgram program(queue, compile(diagrams, model, {.ward_leg = ward_leg}));
+    const DeviceProgram program(queue, compile(diagrams, model, {.ward_leg = ward_leg}), Precision::full,
+                                schedule);
     const auto result = queue.allocate<double>(1);
     program.run(queue, Amplitude(device, {process, parameters}).random_points(queue, 2500, 5, 0, 1), {},
-                result, 0.118, schedule);
+                result, 0.118);
     return queue.download(result)[0];
   }
 
@@ -89,7 +90,7 @@ TEST_P(AnyModel, IsGaugeInvariantWithEveryKindOfColour) {
     const int gluon = process[0] == 'g' ? 0 : 4;
     EXPECT_LT(squared(process, settings, gluon), 1e-22 * squared(process, settings));
     EXPECT_NEAR(
-        squared(process, settings, -1, DeviceProgram::Schedule::by_steps) / squared(process, settings), 1,
+        squared(process, settings, -1, DeviceProgram::Schedule::by_groups) / squared(process, settings), 1,
         1e-12);
   }
 }

@@ -3,6 +3,13 @@
 The interpreter does about a hundred million instructions a second, so a case needs a small input.
 """
 
+import re
+
+# Single precision sets this. A GPU's exp and log differ from a CPU's by rounding, and so do some sums.
+TOLERANCE = 1e-5
+NOT_A_RESULT = re.compile("device|second|stages|bytes|gflops")
+NUMBER = re.compile(r"([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)")
+
 # Tests that run on every device: a program of tests/, and a pattern for its --gtest_filter. They check their
 # results as they do on a CPU.
 TESTS = [
@@ -10,8 +17,10 @@ TESTS = [
     ("compute", "Kernels.Lane*"),
     ("compute", "Kernels.Atomics*"),
     ("compute", "Kernels.Groups*"),
+    ("compute", "Convoys.*"),
     ("entropy", "Rans.*"),
     ("clue", "Clue.MatchesBruteForce"),
+    ("clue", "Clue.OnTheDevice*"),
     ("hgcal", "Hgcal.UnknownChannelsAreNamed"),
     ("hgcal", "Hgcal.NoHitsGiveNoClusters"),
     ("hgcal", "Hgcal.CalibratedHits*"),
@@ -38,7 +47,8 @@ TESTS = [
     ("cc", "CoupledScheme.ANeutronLess*"),
     ("generate", "Amplitudes.AgreeWithMadGraph"),
     ("generate", "AnyModel.AgreesWithMadGraph"),
-    ("generate", "Amplitudes.AreTheSameByPointsAndBySteps"),
+    ("generate", "Amplitudes.AreTheSameByPointsAndByGroups"),
+    ("generate", "Amplitudes.CheckPoints*"),
     ("generate", "WholeEvents.AGridpackGives*"),
     ("generate", "OrderedEvents.*"),
     ("generate", "OrderedAmplitudes.OfGluons*"),

@@ -1,19 +1,13 @@
 """Runs the PTX that nvcc makes of every kernel. cases.py lists the cases."""
 
 import json
-import re
 import shlex
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
-from cases import COMMANDS, NEVER_LAUNCHED, TESTS
-
-# Single precision sets this. A GPU's exp and log differ from a CPU's by rounding, and so do some sums.
-TOLERANCE = 1e-5
-NOT_A_RESULT = re.compile("device|second|stages|bytes|gflops")
-NUMBER = re.compile(r"([-+]?\d+\.?\d*(?:[eE][-+]?\d+)?)")
+from cases import COMMANDS, NEVER_LAUNCHED, NOT_A_RESULT, NUMBER, TESTS, TOLERANCE
 
 
 @pytest.fixture(scope="module")

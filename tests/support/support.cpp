@@ -32,7 +32,8 @@ std::filesystem::path test_plugin_folder() {
 }
 
 std::filesystem::path data_file(std::string_view name) {
-  return std::filesystem::path(FEMTO_TEST_DATA) / name;
+  const char* const other = std::getenv("FEMTO_TEST_DATA");
+  return std::filesystem::path(other != nullptr ? other : FEMTO_TEST_DATA) / name;
 }
 
 std::optional<std::filesystem::path> reference_file(std::string_view name) {

@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include "femto/clue/kernels/extremes.hpp"
+#include "femto/compute/table.hpp"
 #include "femto/core/error.hpp"
 
 namespace femto::clue {
@@ -49,6 +51,42 @@ Range<T> range_of(std::span<const T> values) {
   return range;
 }
 
+// The rows may be a sample of the set.
+template <class T>
+SetBounds bounds_of(const Config& config, const Points<T>& points, std::size_t begin, std::size_t end,
+                    std::size_t set_size) {
+  constexpr double largest = std::numeric_limits<T>::max();
+  const auto checked = [&](std::span<const T> column, std::string_view name, double least, double most) {
+    const Range<T> range = range_of(column.subspan(begin, end - begin));
+    if (range.finite && range.low >= least && range.high <= most) return range;
+    std::size_t row = begin;
+    while (column[row] >= least && column[row] <= most) ++row;
+    if (!std::isfinite(column[row])) throw RowError(row, fmt::format("the {} is not a finite number", name));
+    throw RowError(
+        row, fmt::format("the {} must be between {:.3g} and {:.3g}, not {}", name, least, most, column[row]));
+  };
+
+  SetBounds bounds{.points = set_size};
+  for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
+    const std::span<const T> column = points.coordinates[k];
+    const Range<T> range = checked(column, "coordinate", -largest / 4, largest / 4);
+    bounds.low[k] = range.low;
+    bounds.high[k] = range.high;
+    const double period = config.metric.period(k);
+    if (period > 0 && bounds.high[k] - bounds.low[k] > period * (1 + 1e-5)) {
+      throw RowError(std::find(&column[begin], column.data() + end, range.high) - column.data(),
+                     fmt::format("{} is more than one period ({}) above {}", range.high, period, range.low));
+    }
+    if (!points.uncertainties.empty())
+      bounds.max_uncertainty[k] = checked(points.uncertainties[k], "uncertainty", 1e-15, 1e15).high;
+  }
+  // Within this no density can overflow.
+  const double heaviest = largest / (2 * static_cast<double>(set_size) * (1 + config.kernel.amplitude));
+  checked(points.weight, "weight", -heaviest, heaviest);
+  if (!points.sigma.empty()) checked(points.sigma, "sigma", 0, largest);
+  return bounds;
+}
+
 }  // namespace
 
 template <class T>
@@ -73,38 +111,48 @@ void check_shape(const Config& config, const Points<T>& points) {
 
 template <class T>
 SetBounds checked_bounds(const Config& config, const Points<T>& points, std::size_t begin, std::size_t end) {
-  constexpr double largest = std::numeric_limits<T>::max();
-  const auto checked = [&](std::span<const T> column, std::string_view name, double least, double most) {
-    const Range<T> range = range_of(column.subspan(begin, end - begin));
-    if (range.finite && range.low >= least && range.high <= most) return range;
-    std::size_t row = begin;
-    while (column[row] >= least && column[row] <= most) ++row;
-    if (!std::isfinite(column[row])) throw RowError(row, fmt::format("the {} is not a finite number", name));
-    throw RowError(
-        row, fmt::format("the {} must be between {:.3g} and {:.3g}, not {}", name, least, most, column[row]));
-  };
-
-  SetBounds bounds{.points = end - begin};
-  for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
-    const std::span<const T> column = points.coordinates[k];
-    const Range<T> range = checked(column, "coordinate", -largest / 4, largest / 4);
-    bounds.low[k] = range.low;
-    bounds.high[k] = range.high;
-    const double period = config.metric.period(k);
-    if (period > 0 && bounds.high[k] - bounds.low[k] > period * (1 + 1e-5)) {
-      throw RowError(std::find(&column[begin], column.data() + end, range.high) - column.data(),
-                     fmt::format("{} is more than one period ({}) above {}", range.high, period, range.low));
-    }
-    if (!points.uncertainties.empty())
-      bounds.max_uncertainty[k] = checked(points.uncertainties[k], "uncertainty", 1e-15, 1e15).high;
-  }
-  // Within this no density can overflow.
-  const double heaviest = largest / (2 * static_cast<double>(end - begin) * (1 + config.kernel.amplitude));
-  checked(points.weight, "weight", -heaviest, heaviest);
-  if (!points.sigma.empty()) checked(points.sigma, "sigma", 0, largest);
-  return bounds;
+  return bounds_of(config, points, begin, end, end - begin);
 }
 
+template <class T>
+SetBounds checked_bounds(compute::Queue& queue, const Config& config, const DevicePoints<T>& points) {
+  std::vector<Span<const T>> columns = {points.weight, points.sigma};
+  for (std::size_t k = 0; k < points.position.count(); ++k) columns.push_back(points.position[k]);
+  for (std::size_t k = 0; k < points.uncertainty.count(); ++k) columns.push_back(points.uncertainty[k]);
+  const std::size_t count = points.weight.size();
+  const auto check_on_host = [&](const std::vector<Span<const T>>& chosen) {
+    std::vector<std::vector<T>> values(chosen.size());
+    queue.side_by_side([&] {
+      for (std::size_t i = 0; i < chosen.size(); ++i) values[i] = queue.download(chosen[i]);
+    });
+    const auto positions = values.begin() + 2, uncertainties = positions + points.position.count();
+    const Points<T> on_host{.coordinates = {positions, uncertainties},
+                            .weight = values[0],
+                            .sigma = values[1],
+                            .uncertainties = {uncertainties, values.end()}};
+    return bounds_of(config, on_host, 0, on_host.size(), count);
+  };
+
+  // The extremes of some parts have the same bounds as the whole, and pass the same checks.
+  constexpr std::size_t values_in_a_part = 256;
+  const std::size_t parts = compute::divide_up(count, values_in_a_part);
+  const compute::Matrix<T> extremes(queue, 2 * parts, columns.size());
+  std::vector<Span<const T>> found(columns.size());
+  queue.side_by_side([&] {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (!columns[i].empty())
+        queue.launch(parts, FindExtremes<T>{columns[i], extremes[i]}), found[i] = extremes[i];
+    }
+  });
+  try {
+    return check_on_host(found);
+  } catch (const RowError&) {  // NOLINT(bugprone-empty-catch): only all the values can tell its row
+  }
+  return check_on_host(columns);
+}
+
+template SetBounds checked_bounds(compute::Queue&, const Config&, const DevicePoints<float>&);
+template SetBounds checked_bounds(compute::Queue&, const Config&, const DevicePoints<double>&);
 template void check_shape(const Config&, const Points<float>&);
 template void check_shape(const Config&, const Points<double>&);
 template SetBounds checked_bounds(const Config&, const Points<float>&, std::size_t, std::size_t);

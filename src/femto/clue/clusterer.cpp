@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "femto/clue/bounds.hpp"
-#include "femto/clue/stages.hpp"
+#include "femto/compute/stage_clock.hpp"
 #include "femto/core/error.hpp"
 
 namespace femto::clue {
@@ -29,7 +29,7 @@ std::vector<Batch> make_batches(const Device& device, std::span<const std::size_
                                 std::size_t points) {
   const std::size_t threads = device.threads().size();
   const std::size_t most_points =
-      device.info().is_cpu ? std::clamp<std::size_t>(points / (8 * threads), 2048, 8192) : 1 << 22;
+      device.convoy_rows(std::clamp<std::size_t>(points / (8 * threads), 2048, 8192));
   const std::size_t most_sets = device.info().is_cpu ? 1 << 10 : 1 << 16;
   std::vector<Batch> batches;
   std::size_t row = 0;
@@ -53,20 +53,23 @@ class BatchRun {
   void cluster(const Points<T>& points, Clustering<T>& result) {
     const Grids grids = plan(points);
     SortedPoints<T> sorted = upload_and_sort(points, grids);
-    lap("sort");
+    clock_.lap("sort");
     const Buffer<T> density = sum_densities(queue_, config_, sorted);
-    lap("density");
+    clock_.lap("density");
     const auto parent = find_nearest_higher(queue_, config_, sorted, density);
-    lap("nearest_higher");
+    clock_.lap("nearest_higher");
     const Buffer<std::uint32_t> row = std::move(std::exchange(sorted, {}).row);  // the labels reuse the rest
     const Labels<T> labels = assign_labels(queue_, row, density, parent);
-    lap("labels");
-    download(labels.density, result.density);
-    download(labels.nearest_higher, result.nearest_higher);
-    download(labels.cluster, result.cluster);
-    const std::uint32_t clusters = queue_.download(labels.seeds_before.view().slice(batch_.size(), 1))[0];
-    batch_.seeds = queue_.download(labels.seeds.view().slice(0, clusters));
-    lap("transfer");
+    clock_.lap("labels");
+    std::vector<std::uint32_t> clusters;
+    queue_.side_by_side([&] {
+      download(labels.density, result.density);
+      download(labels.nearest_higher, result.nearest_higher);
+      download(labels.cluster, result.cluster);
+      clusters = queue_.download(labels.seeds_before.view().slice(batch_.size(), 1));
+    });
+    batch_.seeds = queue_.download(labels.seeds.view().slice(0, clusters[0]));
+    clock_.finish("transfer");
   }
 
  private:
@@ -77,7 +80,7 @@ class BatchRun {
       plan.add_set(checked_bounds(config_, points, row, row + size));
       row += size;
     }
-    lap("bounds");
+    clock_.lap("bounds");
     return {queue_, plan};
   }
 
@@ -94,7 +97,7 @@ class BatchRun {
     const auto weight = queue_.upload(part(points.weight));
     const auto sigma = queue_.upload(part(points.sigma));
     const auto tag = queue_.upload(part(points.tag));
-    lap("transfer");
+    clock_.lap("transfer");
     return sort_points<T>(queue_, config_, grids, {position, weight, sigma, tag, set, uncertainty});
   }
 
@@ -112,16 +115,23 @@ class BatchRun {
     queue_.download(from.view(), part(std::span(column)));
   }
 
-  void lap(std::string_view stage) {
-    queue_.wait();
-    batch_.stages.add(stage, watch_.lap());
-  }
-
   Queue& queue_;
   const Config& config_;
   Batch& batch_;
-  Stopwatch watch_;
+  compute::StageClock clock_{queue_, batch_.stages};
 };
+
+// Only the sizes of these views may be used.
+template <class T>
+Points<T> shape_of(const DevicePoints<T>& points) {
+  const auto view = [](auto column) { return std::span(column.address(), column.size()); };
+  Points<T> shape{.weight = view(points.weight), .sigma = view(points.sigma), .tag = view(points.tag)};
+  for (std::size_t k = 0; k < points.position.count(); ++k)
+    shape.coordinates.push_back(view(points.position[k]));
+  for (std::size_t k = 0; k < points.uncertainty.count(); ++k)
+    shape.uncertainties.push_back(view(points.uncertainty[k]));
+  return shape;
+}
 
 // From numbers within a batch to numbers within the whole call.
 template <class T>
@@ -158,17 +168,18 @@ void Clusterer::operator()(const Points<T>& points, Clustering<T>& result) {
       batch.fault = error;  // the first is reported, whichever thread finds one first
     }
   };
-  // A batch that would keep the other threads waiting is shared by all of them.
+  // A batch that would keep a CPU's other threads waiting is shared by all of them.
   std::vector<Batch*> small;
+  std::vector<std::size_t> rows;
   for (Batch& batch : batches) {
-    if (batch.size() * 4 * device_.threads().size() > points.size() &&
+    if (device_.info().is_cpu && batch.size() * 4 * device_.threads().size() > points.size() &&
         (batch.size() > 2048 || batches.size() == 1)) {
       run(queue_, batch);
     } else {
-      small.push_back(&batch);
+      small.push_back(&batch), rows.push_back(batch.size());
     }
   }
-  device_.for_each(small.size(), [&](Queue& queue, std::size_t i) { run(queue, *small[i]); });
+  device_.for_each_event(rows, [&](Queue& queue, std::size_t i) { run(queue, *small[i]); });
 
   std::size_t clusters = 0;
   StageTimes busy;
@@ -182,6 +193,22 @@ void Clusterer::operator()(const Points<T>& points, Clustering<T>& result) {
   result.stages = busy.scaled_to(watch.seconds());
 }
 
+template <class T>
+Labels<T> Clusterer::operator()(Queue& queue, const DevicePoints<T>& points) const {
+  if (!points.set.empty()) throw InputError("points on a device are one set");
+  check_shape(config_, shape_of(points));
+  const std::size_t count = points.weight.size();
+  if (count == 0) return {.seeds_before = queue.zeros<std::uint32_t>(1)};
+  GridPlan plan(config_, points.position.count(), std::numeric_limits<T>::epsilon());
+  plan.add_set(checked_bounds(queue, config_, points));
+  const Grids grids(queue, plan);
+  const SortedPoints<T> sorted = sort_points(queue, config_, grids, points);
+  const Buffer<T> density = sum_densities(queue, config_, sorted);
+  return assign_labels(queue, sorted.row, density, find_nearest_higher(queue, config_, sorted, density));
+}
+
+template Labels<float> Clusterer::operator()(Queue&, const DevicePoints<float>&) const;
+template Labels<double> Clusterer::operator()(Queue&, const DevicePoints<double>&) const;
 template void Clusterer::operator()(const Points<float>&, Clustering<float>&);
 template void Clusterer::operator()(const Points<double>&, Clustering<double>&);
 

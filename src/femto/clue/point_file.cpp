@@ -14,8 +14,6 @@
 namespace femto::clue {
 namespace {
 
-constexpr std::size_t rows_at_once = 1 << 22;
-
 template <class T>
 double largest_size(std::span<const T> values) {
   T largest = 0;
@@ -57,6 +55,7 @@ class PointRun {
       by_event &= !column || std::ranges::count(columns_.keys, *column, &PointColumns::Key::column) > 0;
     }
     reader_.set_division(by_event ? io::TableReader::Division::unchecked : io::TableReader::Division::none);
+    const std::size_t rows_at_once = clusterer_.device().rows_at_once(1 << 22);
     io::for_each_batch(reader_, rows_at_once, [&](std::span<const io::TableEvent> events) {
       if (reader_.first_row() + events.front().begin < report_.points) return;
       process({.begin = events.front().begin, .end = events.back().end});

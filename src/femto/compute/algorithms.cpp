@@ -20,8 +20,7 @@ void checked_sort(Queue& queue, Span<Key> keys, Span<std::uint32_t> values, int 
   check_sizes(keys.size(), values.size());
   if (key_bits < 0 || key_bits > std::numeric_limits<Key>::digits)
     throw std::invalid_argument("bad key_bits");
-  if (keys.size() > 1 && key_bits > 0)
-    queue.backend_queue().sort_by_key(keys, values, key_bits, queue.allocator());
+  if (keys.size() > 1 && key_bits > 0) queue.backend_queue().sort_by_key(keys, values, key_bits);
 }
 
 double reduce(Queue& queue, Span<const double> values, Fold::Operation operation, double identity) {
@@ -40,7 +39,7 @@ double reduce(Queue& queue, Span<const double> values, Fold::Operation operation
 
 void exclusive_scan(Queue& queue, Span<const std::uint32_t> in, Span<std::uint32_t> out) {
   check_sizes(in.size(), out.size());
-  if (!in.empty()) queue.backend_queue().exclusive_scan(in, out, queue.allocator());
+  if (!in.empty()) queue.backend_queue().exclusive_scan(in, out);
 }
 
 void sort_by_key(Queue& queue, Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits) {
@@ -66,7 +65,7 @@ Buffer<std::uint32_t> key_offsets(Queue& queue, Span<const std::uint32_t> sorted
 }
 
 Buffer<std::uint32_t> compact(Queue& queue, Span<const std::uint32_t> flags) {
-  if (flags.empty()) return {};
+  if (flags.empty()) return queue.download(flags), Buffer<std::uint32_t>();  // to keep in step in a convoy
   const auto positions = queue.allocate<std::uint32_t>(flags.size());
   const auto kept = queue.allocate<std::uint32_t>(1);
   exclusive_scan(queue, flags, positions);

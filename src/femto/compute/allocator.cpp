@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <utility>
 
 #include <fmt/format.h>
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -24,26 +25,40 @@ std::size_t size_class(std::size_t bytes) {
   return round_up(bytes, step);
 }
 
-// For tools that check a kernel's accesses, which see only what the device itself allocates and frees.
+}  // namespace
+
 bool allocates_exactly() {
   static const bool exactly = std::getenv("FEMTO_EXACT_ALLOCATIONS") != nullptr;
   return exactly;
 }
-
-}  // namespace
 
 OutOfMemory too_little_memory(const DeviceInfo& device, std::size_t bytes) {
   return OutOfMemory(fmt::format("{} has too little memory for {:.1f} MB more", device.name,
                                  static_cast<double>(bytes) / 1e6));
 }
 
-void ReturnToCache::operator()(std::byte* memory) const noexcept {
-  if (allocates_exactly()) return cache->backend_->release(memory);
-  if (cache->backend_->info().is_cpu) ASAN_POISON_MEMORY_REGION(memory, capacity);
-  const std::lock_guard lock(cache->mutex_);
-  cache->idle_[capacity].push_back(memory);
-  cache->idle_bytes_ += capacity;
-  cache->live_bytes_ -= capacity;
+void ReturnToCache::operator()(std::byte* memory) const noexcept { cache->take_back(memory, capacity); }
+
+void CachingAllocator::take_back(std::byte* memory, std::size_t capacity) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (is_holding_) return held_.push_back({memory, capacity});
+  if (allocates_exactly()) return backend_->release(memory);
+  if (backend_->info().is_cpu) ASAN_POISON_MEMORY_REGION(memory, capacity);
+  idle_[capacity].push_back(memory);
+  idle_bytes_ += capacity;
+  live_bytes_ -= capacity;
+}
+
+bool CachingAllocator::set_holding(bool holds) {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(is_holding_, holds);
+}
+
+void CachingAllocator::reuse_held() {
+  std::unique_lock lock(mutex_);
+  const auto held = std::exchange(held_, {});
+  lock.unlock();
+  for (const auto& [memory, capacity] : held) take_back(memory, capacity);
 }
 
 CachingAllocator::CachingAllocator(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {
@@ -52,6 +67,7 @@ CachingAllocator::CachingAllocator(std::shared_ptr<Backend> backend) : backend_(
 }
 
 CachingAllocator::~CachingAllocator() {
+  reuse_held();
   trim();
   const std::lock_guard lock(backend_->caches_mutex_);
   std::erase(backend_->caches_, this);
@@ -100,6 +116,15 @@ Allocation CachingAllocator::allocate(std::size_t bytes) {
 void CachingAllocator::trim_all() {
   const std::lock_guard lock(backend_->caches_mutex_);
   for (CachingAllocator* cache : backend_->caches_) cache->trim();
+}
+
+void CachingAllocator::share_unused() {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [capacity, blocks] : idle_) {
+    for (std::byte* memory : blocks) backend_->release_unused(memory);
+  }
+  idle_.clear();
+  idle_bytes_ = 0;
 }
 
 void CachingAllocator::trim() {

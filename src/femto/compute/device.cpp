@@ -1,6 +1,7 @@
 #include "femto/compute/device.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 
 #include "femto/compute/device_choice.hpp"
@@ -43,7 +44,7 @@ struct Device::State {
 
   Queue borrow_queue() {
     const std::lock_guard lock(mutex);
-    if (idle_queues.empty()) return {backend, Spread::calling_thread};
+    if (idle_queues.empty()) return {backend, {Spread::calling_thread}};
     Queue queue = std::move(idle_queues.back());
     idle_queues.pop_back();
     return queue;
@@ -85,7 +86,22 @@ std::size_t Device::workers() const { return state_->workers; }
 
 std::size_t Device::least_gpu_memory() const { return state_->least_gpu_memory; }
 
-Queue Device::queue() const { return {state_->backend, Spread::all_threads}; }
+Queue Device::queue() const { return {state_->backend, {Spread::all_threads}}; }
+
+Queue Device::queue_on(void* native_stream) const {
+  return {state_->backend, {.native_stream = native_stream}};
+}
+
+DeviceCounts Device::counts() const { return state_->backend->counts(); }
+
+void Device::reserve_memory(std::size_t bytes) const { state_->backend->reserve(bytes); }
+
+void Device::synchronize() const { state_->backend->synchronize(); }
+
+void Device::release_memory() const {
+  queue().allocator().trim_all();
+  state_->backend->shrink();
+}
 
 void Device::for_each(std::size_t count, const std::function<void(Queue&, std::size_t)>& work) const {
   threads().for_each(count, [&](std::size_t i) {
@@ -94,6 +110,36 @@ void Device::for_each(std::size_t count, const std::function<void(Queue&, std::s
     queue.wait();
     state_->return_queue(std::move(queue));
   });
+}
+
+void Device::for_each_event(std::span<const std::size_t> rows,
+                            const std::function<void(Queue&, std::size_t)>& work) const {
+  if (info().is_cpu) return for_each(rows.size(), work);
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0, taken = 0; i < rows.size(); taken += rows[i++]) {
+    if (i == 0 || i - starts.back() == info().tuning.convoy_tasks || taken >= convoy_rows(0))
+      starts.push_back(i), taken = 0;
+  }
+  const std::size_t convoys = starts.size();
+  starts.push_back(rows.size());
+  std::atomic<std::size_t> next = 0;
+  for_each(std::min(convoys, info().tuning.convoys_in_flight), [&](Queue& queue, std::size_t /*worker*/) {
+    for (std::size_t c = next++; c < convoys; c = next++)
+      queue.for_each(starts[c + 1] - starts[c], [&](Queue& own, std::size_t i) { work(own, starts[c] + i); });
+  });
+}
+
+// All convoys in flight fit in half of the memory.
+std::size_t Device::convoy_rows(std::size_t on_cpu) const {
+  constexpr std::size_t bytes_per_row = 256;  // the tracker takes the most
+  const GpuTuning& tuning = info().tuning;
+  if (info().is_cpu) return on_cpu;
+  return std::min(tuning.convoy_rows, info().memory_bytes / (2 * tuning.convoys_in_flight * bytes_per_row));
+}
+
+std::size_t Device::rows_at_once(std::size_t on_cpu) const {
+  if (info().is_cpu) return on_cpu;
+  return convoy_rows(0) * std::min<std::size_t>(threads().size(), info().tuning.convoys_in_flight);
 }
 
 }  // namespace femto::compute

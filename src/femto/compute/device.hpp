@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,11 +54,32 @@ class Device {
 
   /// A new queue whose launches each use the whole device.
   Queue queue() const;
+  /// A queue that works on a stream of the caller's, which must outlive it: a `cudaStream_t`, a
+  /// `hipStream_t`, or a pointer to an in-order `sycl::queue` of the platform's default context. Throws
+  /// `InputError` on a CPU.
+  Queue queue_on(void* native_stream) const;
 
   /// Calls `work(queue, i)` for each i in [0, count) on the host threads, each call with a queue to itself,
   /// and waits for the queues. On a CPU a task's kernels stay on its thread, so that its data stay in that
   /// cache.
   void for_each(std::size_t count, const std::function<void(Queue&, std::size_t)>& work) const;
+
+  /// The same for events or frames of so many rows each. A GPU takes them in convoys, for which
+  /// `Queue::for_each` has the rules.
+  void for_each_event(std::span<const std::size_t> rows,
+                      const std::function<void(Queue&, std::size_t)>& work) const;
+  /// The rows that such a call should have to fill a GPU. On a CPU they are as given.
+  std::size_t rows_at_once(std::size_t on_cpu) const;
+  /// The rows of one convoy, likewise.
+  std::size_t convoy_rows(std::size_t on_cpu) const;
+
+  DeviceCounts counts() const;
+  /// A GPU keeps the memory that it has once taken, for later work. This takes some beforehand, if it can.
+  void reserve_memory(std::size_t bytes) const;
+  /// Gives back all memory that is not in use.
+  void release_memory() const;
+  /// With CUDA and HIP, waits for all work of this process on the GPU, also that of other libraries.
+  void synchronize() const;
 
  private:
   struct State;

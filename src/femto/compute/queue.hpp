@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <ranges>
 #include <span>
@@ -48,7 +49,7 @@ struct Traffic {
 /// Runs kernels and copies on a device, in order. One host thread uses a queue at a time.
 class Queue {
  public:
-  Queue(const std::shared_ptr<Backend>& backend, Spread spread);
+  Queue(const std::shared_ptr<Backend>& backend, const QueueOptions& options);
   Queue(Queue&&) = default;
   Queue& operator=(Queue&& other) noexcept;
 
@@ -110,12 +111,39 @@ class Queue {
                   "a kernel's arguments are copied to the device as bytes");
     if (shape.count == 0) return;
     ++traffic_.launches;
-    queue_->launch(typeid(Kernel).name(), &kernel, shape, *allocator_);
+    queue_->launch(typeid(Kernel).name(), &kernel, shape);
   }
   template <class Kernel>
   void launch(std::size_t count, const Kernel& kernel) {
     launch(Launch{.count = count}, kernel);
   }
+
+  /// Calls `work(queue, i)` for each i in [0, count), for tasks that do not depend on each other. A CPU runs
+  /// them in turn. A GPU runs them as a convoy: the tasks take turns on this thread, from one download or
+  /// wait to the next, and their launches of one kernel become one launch. So a task must use only the queue
+  /// that it is given, and must not hold a lock or be in a `catch` block when it downloads or waits.
+  void for_each(std::size_t count, const std::function<void(Queue&, std::size_t)>& work);
+
+  /// For work whose launches and copies do not depend on each other, so that a GPU can join them. What it
+  /// downloads arrives, with one wait, only when it has ended.
+  template <class Work>
+  void side_by_side(Work work) {
+    queue_->side_by_side(std::ref(work));
+  }
+
+  /// For work in which the tasks of a convoy may download or wait a different number of times. They fall into
+  /// step again at its end. That only saves launches, and never changes a result.
+  template <class Work>
+  void converging(Work work) {
+    queue_->converging(std::ref(work));
+  }
+
+  /// A new queue of the same device, which is no part of any convoy.
+  Queue sibling() const { return {backend_, {Spread::calling_thread}}; }
+
+  /// The `cudaStream_t`, `hipStream_t` or `sycl::queue*`, on which other code may queue work in order with
+  /// this queue's; null on a CPU. It also makes the GPU this thread's current one.
+  void* native_stream() { return queue_->native_stream(); }
 
   Event record() { return queue_->record(); }
   /// Holds back this queue's later work, though not the host, until the event has happened.
@@ -126,11 +154,14 @@ class Queue {
   const DeviceInfo& device() const { return backend_->info(); }
   const Traffic& traffic() const { return traffic_; }
 
-  // For algorithms.hpp.
+  // For algorithms.hpp and stage_clock.hpp.
   BackendQueue& backend_queue() { return *queue_; }
   CachingAllocator& allocator() { return *allocator_; }
 
  private:
+  Queue(const Queue& parent, std::unique_ptr<BackendQueue> of_task)
+      : backend_(parent.backend_), allocator_(parent.allocator_), queue_(std::move(of_task)) {}
+
   void transfer(void* to, std::size_t to_bytes, const void* from, std::size_t from_bytes,
                 Direction direction);
 

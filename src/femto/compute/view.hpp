@@ -116,9 +116,6 @@ struct Bounds {
   }
 };
 
-/// Memory for `scratch_in` is sized for a multiple of this many rows.
-inline constexpr std::size_t row_tile = 64;
-
 struct Launch {
   std::size_t count = 0;          ///< items, rows or groups
   std::size_t scratch_bytes = 0;  ///< for each row of a lane kernel, or each group

@@ -60,7 +60,7 @@ Alphabet choose_alphabet(Queue& queue, Span<const T> values, const Config& confi
 template <class T>
 std::vector<std::uint32_t> find_cells(Queue& queue, Span<const T> values, const Contexts& contexts,
                                       const Alphabet& alphabet, Span<std::uint32_t> cells) {
-  using Find = FindCells<T>;
+  using Find = FindCells;
   const std::vector<Token>& tokens = alphabet.tokens;
   std::vector<std::uint16_t> token_of(Find::listed, Find::no_token);
   for (std::size_t i = tokens.size(); i-- > 0;) {
@@ -73,7 +73,7 @@ std::vector<std::uint32_t> find_cells(Queue& queue, Span<const T> values, const 
   queue.launch({.count = compute::divide_up(values.size(), Find::chunk),
                 .scratch_bytes = 4 * on_device.size() + 4,
                 .group_size = 256},
-               Find{values, column_of(contexts), static_cast<std::uint32_t>(contexts.count),
+               Find{ValueColumn::of(values), column_of(contexts), static_cast<std::uint32_t>(contexts.count),
                     queue.upload(tokens), alphabet.has_escape, queue.upload(token_of), cells, on_device});
   std::vector<std::uint32_t> counts = queue.download(on_device);
   if (counts.back() > 0) throw InputError("a value is outside its alphabet, or a context outside its count");
@@ -99,7 +99,7 @@ void encode_blocks(Queue& queue, BitWriter& out, Span<const T> values, Span<cons
   const auto sizes = queue.allocate<std::uint32_t>(shape.blocks());
   queue.launch(
       {.count = shape.blocks(), .scratch_bytes = BlockShape::scratch_bytes, .group_size = BlockShape::lanes},
-      EncodeBlocks<T>{shape, values, cells, queue.upload(codes), words, sizes});
+      EncodeBlocks{shape, ValueColumn::of(values), cells, queue.upload(codes), words, sizes});
 
   out.number(most_block_bits - block_bits);
   std::vector<std::uint64_t> starts = {0};
@@ -246,11 +246,23 @@ Model train(Queue& queue, Values values, const Contexts& contexts, const Config&
 }
 
 void encode(Queue& queue, BitWriter& out, Values values, const Contexts& contexts, const Config& config) {
-  std::visit([&](auto column) { encode_column(queue, out, column, contexts, config); }, values);
+  queue.converging(
+      [&] { std::visit([&](auto column) { encode_column(queue, out, column, contexts, config); }, values); });
+}
+
+std::vector<std::string> encode(Queue& queue, std::span<const Column> columns) {
+  std::vector<std::string> encoded(columns.size());
+  queue.for_each(columns.size(), [&](Queue& own, std::size_t i) {
+    BitWriter out;
+    encode(own, out, columns[i].values, columns[i].contexts, columns[i].config);
+    encoded[i] = out.take();
+  });
+  return encoded;
 }
 
 void decode(Queue& queue, BitReader& in, Destination values, const Contexts& contexts, const Model* trained) {
-  std::visit([&](auto column) { decode_column(queue, in, column, contexts, trained); }, values);
+  queue.converging(
+      [&] { std::visit([&](auto column) { decode_column(queue, in, column, contexts, trained); }, values); });
 }
 
 }  // namespace femto::entropy

@@ -35,6 +35,15 @@ Model train(compute::Queue& queue, Values values, const Contexts& contexts = {},
 void encode(compute::Queue& queue, BitWriter& out, Values values, const Contexts& contexts = {},
             const Config& config = {});
 
+struct Column {
+  Values values;
+  Contexts contexts;
+  Config config;
+};
+
+/// The bytes that each column would have alone. A GPU codes them all in one launch.
+std::vector<std::string> encode(compute::Queue& queue, std::span<const Column> columns);
+
 /// Fills `values` with the next column. Throws `Damaged`, though only a checksum can find all damage.
 void decode(compute::Queue& queue, BitReader& in, Destination values, const Contexts& contexts = {},
             const Model* trained = nullptr);

@@ -10,10 +10,20 @@
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude/device_program.hpp"
 #include "femto/generate/decays/widths.hpp"
+#include "femto/generate/phase_space/kernels/physical.hpp"
 #include "femto/generate/phase_space/kernels/rambo.hpp"
 #include "femto/generate/phase_space/uniforms.hpp"
 
 namespace femto::generate {
+
+namespace {
+
+void check_alpha_s(std::size_t row, double alpha_s) {
+  if (!(alpha_s > 0 && std::isfinite(alpha_s)))
+    throw RowError(row, fmt::format("alpha_s must be positive, not {}", alpha_s));
+}
+
+}  // namespace
 
 struct Amplitude::State {
   Device device;
@@ -79,10 +89,7 @@ void Amplitude::evaluate(std::span<const double> points, std::span<const double>
     throw InputError(fmt::format("each point needs {} numbers", columns));
   if (!alpha_s.empty() && alpha_s.size() != squared.size())
     throw InputError("each point needs one value of alpha_s");
-  for (std::size_t row = 0; row < alpha_s.size(); ++row) {
-    if (!(alpha_s[row] > 0 && std::isfinite(alpha_s[row])))
-      throw RowError(row, fmt::format("alpha_s must be positive, not {}", alpha_s[row]));
-  }
+  for (std::size_t row = 0; row < alpha_s.size(); ++row) check_alpha_s(row, alpha_s[row]);
   compute::Queue queue = state_->device.queue();
   for (std::size_t first = 0; first < squared.size(); first += points_per_batch()) {
     progress.update("amplitudes", static_cast<double>(first) / static_cast<double>(squared.size()));
@@ -101,11 +108,34 @@ void Amplitude::evaluate(std::span<const double> points, std::span<const double>
   }
 }
 
-void Amplitude::operator()(compute::Queue& queue, Columns<const double> momenta, Span<double> squared) const {
+void Amplitude::operator()(compute::Queue& queue, Columns<const double> momenta, Span<double> squared,
+                           Span<const double> alpha_s) const {
   if (momenta.count() != 4 * particles().size() || momenta.rows() != squared.size()) {
     throw std::invalid_argument("the momenta need four columns for each particle and a row for each result");
   }
-  state_->program.run(queue, momenta, {}, squared, state_->alpha_s);
+  if (!alpha_s.empty() && alpha_s.size() != squared.size())
+    throw InputError("each point needs one value of alpha_s");
+  state_->program.run(queue, momenta, alpha_s, squared, state_->alpha_s);
+}
+
+void Amplitude::check(compute::Queue& queue, Columns<const double> momenta,
+                      Span<const double> alpha_s) const {
+  if (momenta.count() != 4 * particles().size() || (!alpha_s.empty() && alpha_s.size() != momenta.rows()))
+    throw std::invalid_argument("the momenta need four columns for each particle and a row for each alpha_s");
+  const auto first = queue.upload(std::vector<std::uint64_t>{momenta.rows()});
+  FindUnphysical find{.momenta = momenta, .alpha_s = alpha_s, .first = first};
+  std::ranges::transform(particles(), find.masses, &Particle::mass);
+  queue.launch(momenta.rows(), find);
+  const std::size_t row = queue.download(first)[0];
+  if (row == momenta.rows()) return;
+  std::vector<double> point(momenta.count());
+  for (std::size_t k = 0; k < point.size(); ++k) point[k] = queue.download(momenta[k].slice(row, 1))[0];
+  try {
+    check_momenta(point, particles());
+  } catch (const RowError& error) {
+    throw RowError(row, error.cause());
+  }
+  if (!alpha_s.empty()) check_alpha_s(row, queue.download(alpha_s.slice(row, 1))[0]);
 }
 
 compute::Matrix<double> Amplitude::random_points(compute::Queue& queue, double energy, std::uint64_t seed,

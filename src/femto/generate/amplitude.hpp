@@ -43,9 +43,12 @@ class Amplitude {
   void evaluate(std::span<const double> points, std::span<const double> alpha_s, std::span<double> squared,
                 Progress& progress = Progress::silent()) const;
 
-  /// The same for a table on the device, with a column for each of those numbers.
+  /// The same for a table on the device, with a column for each of those numbers. It only queues the work.
   void operator()(compute::Queue& queue, compute::Columns<const double> momenta,
-                  compute::Span<double> squared) const;
+                  compute::Span<double> squared, compute::Span<const double> alpha_s = {}) const;
+  /// `check_momenta` for such a table, with any values of alpha_s. Only a row that fails comes to the host.
+  void check(compute::Queue& queue, compute::Columns<const double> momenta,
+             compute::Span<const double> alpha_s = {}) const;
 
   /// Points `first` to `first + count` of a sequence spread over the phase space at this collision energy.
   compute::Matrix<double> random_points(compute::Queue& queue, double energy, std::uint64_t seed,

@@ -7,6 +7,7 @@
 #include "femto/core/four_vector.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude.hpp"
+#include "femto/generate/phase_space/kernels/physical.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::generate {
@@ -14,16 +15,13 @@ namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{4} << 30;
 
-// Loose enough for momenta typed with five digits, and tight enough to catch a wrong order or mass.
-constexpr double tolerance = 1e-3;
-
 void check_point(std::size_t row, std::span<const double> point, const std::vector<Particle>& particles) {
   Momentum imbalance{};
   double energy = 0;
   for (std::size_t leg = 0; leg < particles.size(); ++leg) {
     const Momentum p{point[4 * leg], point[4 * leg + 1], point[4 * leg + 2], point[4 * leg + 3]};
     const double mass = particles[leg].mass;
-    if (p.e == 0 || !(std::abs(p.mass2() - mass * mass) <= tolerance * p.e * p.e)) {
+    if (!is_on_shell(p, mass)) {
       throw RowError(row, fmt::format("particle {} ({}) needs an energy and a mass of {:.6g} GeV, but has "
                                       "{:.6g} and {:.6g}; the order is E px py pz",
                                       leg + 1, particles[leg].name, mass, p.e,
@@ -33,7 +31,7 @@ void check_point(std::size_t row, std::span<const double> point, const std::vect
     energy = std::max(energy, std::abs(p.e));
   }
   const double missing = std::sqrt(imbalance.e * imbalance.e + imbalance.p2());
-  if (!(missing <= tolerance * energy))
+  if (!is_conserved(imbalance, energy * energy))
     throw RowError(row, fmt::format("momentum is not conserved: {:.6g} GeV is missing", missing));
 }
 

@@ -27,7 +27,9 @@ class ShowerFileRun {
   }
 
   ShowerReport run() {
-    const std::size_t rows_at_once = std::min<std::size_t>(finder_.device().threads().size(), 32) << 18;
+    const Device& device = finder_.device();
+    const std::size_t rows_at_once =
+        device.rows_at_once(std::min<std::size_t>(device.threads().size(), 32) << 18);
     write({}, {});
     io::for_each_batch(reader_, rows_at_once,
                        [&](std::span<const io::TableEvent> events) { process(events); });

@@ -33,8 +33,9 @@ class ReconstructionRun {
   }
 
   FileReport run() {
-    const std::size_t rows_at_once = std::min<std::size_t>(reconstructor_.device().threads().size(), 32)
-                                     << 19;
+    const Device& device = reconstructor_.device();
+    const std::size_t rows_at_once =
+        device.rows_at_once(std::min<std::size_t>(device.threads().size(), 32) << 19);
     write({}, {}, {});
     io::for_each_batch(reader_, rows_at_once, [&](std::span<const TableEvent> events) { process(events); });
     clusters_.finish();

@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/compute/stage_clock.hpp"
 #include "femto/core/error.hpp"
 #include "femto/hgcal/stages.hpp"
 
@@ -131,11 +132,7 @@ class EventRun {
   }
 
   void reconstruct(Queue& queue, Part& part) const {
-    Stopwatch watch;
-    const auto lap = [&](std::string_view stage) {
-      queue.wait();
-      part.stages.add(stage, watch.lap());
-    };
+    compute::StageClock clock(queue, part.stages);
     const auto detid = upload_rows(queue, raw_.detid, part.rows);
     const auto tdc = upload_rows(queue, raw_.tdc, part.rows);
     const auto counts = upload_rows(queue, raw_.counts, part.rows);
@@ -145,7 +142,7 @@ class EventRun {
     const auto x = upload_rows(queue, raw_.x, part.rows), y = upload_rows(queue, raw_.y, part.rows),
                z = upload_rows(queue, raw_.z, part.rows);
     const RawColumns raw{detid, tdc, counts, toa, energy, time, x, y, z};
-    lap("transfer");
+    clock.lap("transfer");
     Table<CalibratedColumns> hits;
     try {
       hits = calibrate(queue, config_, conditions_, raw);
@@ -153,17 +150,17 @@ class EventRun {
       part.fault.emplace(part.rows[error.row()], error.cause());
       return;
     }
-    lap("calibrate");
+    clock.lap("calibrate");
     const Selection selection = select_hits(queue, conditions_, part.region, raw, *hits);
     part.selected_hits = selection.rows.size();
-    lap("select");
+    clock.lap("select");
     const clue::Labels<float> labels = cluster_hits(queue, config_, conditions_, part.region, selection);
-    lap("cluster");
+    clock.lap("cluster");
     const auto clusters = measure_clusters(queue, config_, part.region.subdetector, *hits, selection, labels);
-    lap("measure");
+    clock.lap("measure");
     download_clusters(queue, *clusters, part);
     if (wants_hits_) download_hits(queue, *hits, selection, labels, part);
-    lap("transfer");
+    clock.finish("transfer");
   }
 
   /// Interleaves the two subdetectors' clusters, which are each in order already.
@@ -210,18 +207,20 @@ class EventRun {
  private:
   void download_clusters(Queue& queue, const ClusterColumns& from, Part& part) const {
     Clusters& to = part.clusters;
-    to = {std::vector<std::int32_t>(from.seed.size()),
-          queue.download(from.seed),
-          queue.download(from.hits),
-          queue.download(from.energy),
-          queue.download(from.x),
-          queue.download(from.y),
-          std::vector<float>(from.seed.size()),
-          queue.download(from.time),
-          queue.download(from.time_error),
-          std::vector<std::uint8_t>(from.seed.size(),
-                                    part.region.subdetector == Subdetector::scintillator ? 1 : 0),
-          queue.download(from.radius)};
+    queue.side_by_side([&] {
+      to = {std::vector<std::int32_t>(from.seed.size()),
+            queue.download(from.seed),
+            queue.download(from.hits),
+            queue.download(from.energy),
+            queue.download(from.x),
+            queue.download(from.y),
+            std::vector<float>(from.seed.size()),
+            queue.download(from.time),
+            queue.download(from.time_error),
+            std::vector<std::uint8_t>(from.seed.size(),
+                                      part.region.subdetector == Subdetector::scintillator ? 1 : 0),
+            queue.download(from.radius)};
+    });
     for (std::size_t c = 0; c < to.seed.size(); ++c) {
       to.seed[c] = part.rows[to.seed[c]];
       place(to.seed[c], to.plane[c], to.z[c]);
@@ -304,18 +303,18 @@ Reconstruction Reconstructor::operator()(const Conditions& conditions, std::span
     check_shape(raw);
     runs.emplace_back(conditions, config_, raw, output, result.events[runs.size()]);
   }
-  // A CPU thread takes as many planes as stay in its cache, and a GPU queue a whole subdetector.
+  // A CPU thread takes as many planes as stay in its cache, and a task of a GPU a whole subdetector.
   const std::size_t part_hits = device_.info().is_cpu ? 8192 : std::numeric_limits<std::size_t>::max();
   device_.threads().for_each(runs.size(), [&](std::size_t i) { runs[i].split(part_hits); });
   result.stages.add("split", watch.lap());
 
   std::vector<std::pair<EventRun*, Part*>> tasks;
+  std::vector<std::size_t> rows;
   for (EventRun& run : runs) {
-    for (Part& part : run.parts) tasks.emplace_back(&run, &part);
+    for (Part& part : run.parts) tasks.emplace_back(&run, &part), rows.push_back(part.rows.size());
   }
-  device_.for_each(tasks.size(), [&](Queue& queue, std::size_t i) {
-    tasks[i].first->reconstruct(queue, *tasks[i].second);
-  });
+  device_.for_each_event(
+      rows, [&](Queue& queue, std::size_t i) { tasks[i].first->reconstruct(queue, *tasks[i].second); });
   StageTimes busy;
   for (const auto& [run, part] : tasks) {
     if (part->fault) keep_first(run->fault, *part->fault);

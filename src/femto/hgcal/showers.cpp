@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "femto/compute/algorithms.hpp"
+#include "femto/compute/stage_clock.hpp"
 #include "femto/compute/table.hpp"
 #include "femto/core/error.hpp"
 #include "femto/hgcal/kernels/shower_shapes.hpp"
@@ -75,24 +76,24 @@ std::optional<RowError> first_fault(const LayerClusters& c, const Constants& con
 class ShowerRun {
  public:
   ShowerRun(compute::Queue& queue, const ShowerRules& rules, const Constants& constants,
-            const LayerClusters& given)
-      : queue_(queue), rules_(rules), count_(given.plane.size()), links_(queue, count_) {
+            const LayerClusters& given, StageTimes& stages)
+      : clock_(queue, stages),
+        queue_(queue),
+        rules_(rules),
+        count_(given.plane.size()),
+        links_(queue, count_) {
     clusters_ = {keep(given.plane), keep(given.energy),     keep(given.x),      keep(given.y),
                  keep(given.z),     keep(given.hits),       keep(given.tile),   keep(given.radius),
                  keep(given.time),  keep(given.time_error), constants.layers(), constants.em_layers};
   }
 
-  ShowerEvent run(StageTimes& stages) {
-    const auto lap = [&](std::string_view stage) {
-      queue_.wait();
-      stages.add(stage, watch_.lap());
-    };
-    lap("transfer");
+  ShowerEvent run() {
+    clock_.lap("transfer");
     const auto takes_part = queue_.allocate<std::uint32_t>(count_);
     queue_.launch(count_, SelectClusters{clusters_, rules_, *links_, takes_part});
     const auto members = compute::compact(queue_, takes_part);
     const std::size_t count = members.size();
-    link(members, lap);
+    link(members);
     const auto followers = queue_.zeros<std::uint32_t>(count_);
     const auto keys = queue_.allocate<std::uint32_t>(count), is_start = queue_.allocate<std::uint32_t>(count);
     const int row_bits = static_cast<int>(std::bit_width(count_ - 1));
@@ -102,20 +103,22 @@ class ShowerRun {
                          row_bits + static_cast<int>(std::bit_width(2U * ShowerGrid::most_layers)));
     queue_.launch(count, MarkShowerStarts{*links_, keys, members, is_start});
     const auto start = compute::compact(queue_, is_start);
-    lap("label");
+    clock_.lap("label");
     const compute::Table<ShowerTable<DeviceColumn>> showers(queue_, start.size());
     const auto room = queue_.allocate<TimedHit>(count);
     queue_.launch(start.size(),
                   MeasureShowers{clusters_, start, members, followers, room, links_->label, *showers});
-    lap("measure");
+    clock_.lap("measure");
 
-    ShowerEvent event{{},
-                      {queue_.download(links_->label), queue_.download(links_->nearest_higher),
-                       queue_.download(links_->density), queue_.download(links_->role)}};
+    ShowerEvent event;
+    queue_.side_by_side([&] {
+      event.labels = {queue_.download(links_->label), queue_.download(links_->nearest_higher),
+                      queue_.download(links_->density), queue_.download(links_->role)};
+      Showers::zip([&](const char*, auto& to, auto from) { to = queue_.download(from); }, event.showers,
+                   *showers);
+    });
     for (std::uint8_t& role : event.labels.is_seed) role = role == ShowerLinks::seed ? 1 : 0;
-    Showers::zip([&](const char*, auto& to, auto from) { to = queue_.download(from); }, event.showers,
-                 *showers);
-    lap("transfer");
+    clock_.finish("transfer");
     return event;
   }
 
@@ -129,7 +132,7 @@ class ShowerRun {
     return values;
   }
 
-  void link(Span<const std::uint32_t> selected, auto lap) {
+  void link(Span<const std::uint32_t> selected) {
     const std::size_t count = selected.size();
     const auto phi = queue_.allocate<float>(count_);
     const auto keys = queue_.allocate<std::uint32_t>(count), rows = queue_.allocate<std::uint32_t>(count);
@@ -140,15 +143,15 @@ class ShowerRun {
     const compute::Table<ProjectedColumns> projected(queue_, count);
     const BinnedClusters binned{*projected, keys, rows, bin_start};
     queue_.launch(count, ProjectClusters{clusters_, rules_, phi, binned});
-    lap("bins");
+    clock_.lap("bins");
     queue_.launch(count, SumShowerDensity{rules_, binned});
-    lap("density");
+    clock_.lap("density");
     queue_.launch(count, LinkClusters{rules_, binned});
     queue_.launch(count, ClassifyClusters{clusters_, rules_, binned, *links_});
-    lap("links");
+    clock_.lap("links");
   }
 
-  Stopwatch watch_;
+  compute::StageClock clock_;
   compute::Queue& queue_;
   const ShowerRules& rules_;
   std::size_t count_;
@@ -199,14 +202,17 @@ FoundShowers ShowerFinder::operator()(const Constants& constants,
   const auto find = [&](compute::Queue& queue, std::size_t e) {
     faults[e] = first_fault(events[e], constants);
     if (!faults[e] && !events[e].plane.empty())
-      found.events[e] = ShowerRun(queue, rules, constants, events[e]).run(stages[e]);
+      found.events[e] = ShowerRun(queue, rules, constants, events[e], stages[e]).run();
   };
-  // Several events get a thread each, and a lone one gets them all.
+  // Several events are a task each, and a lone one gets the whole device.
   if (events.size() == 1) {
     compute::Queue queue = device_.queue();
     find(queue, 0);
   } else {
-    device_.for_each(events.size(), find);
+    std::vector<std::size_t> rows;
+    rows.reserve(events.size());
+    for (const LayerClusters& event : events) rows.push_back(event.plane.size());
+    device_.for_each_event(rows, find);
   }
   StageTimes busy;
   for (std::size_t e = 0, first_row = 0; e < events.size(); first_row += events[e++].plane.size()) {

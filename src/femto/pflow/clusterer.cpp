@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/compute/stage_clock.hpp"
 #include "femto/core/error.hpp"
 #include "femto/pflow/neighbours.hpp"
 #include "femto/pflow/stages.hpp"
@@ -55,29 +56,24 @@ class BatchRun {
   StageTimes run(const ChannelMap& map, const CalorimeterView& calorimeter, const Config& config,
                  Output output) {
     const Table<HitColumns> hits = check_and_upload(map);
-    end_stage("upload");
+    clock_.lap("upload");
     const Topology topology = find_topology(queue_, calorimeter, *hits, events_.size());
-    end_stage("topology");
-    if (topology.seeds.size() == 0) return stages_;
+    clock_.lap("topology");
+    if (topology.seeds.size() == 0) return clock_.finish(), stages_;
     const SharedEnergy shared = share_energy(queue_, config, topology.view);
-    end_stage("sharing");
+    clock_.lap("sharing");
     const Table<ClusterColumns> clusters = measure_clusters(queue_, config, topology.view, shared.view());
-    end_stage("positions");
+    clock_.lap("positions");
     const JoinedDepths joined = join_depths(queue_, topology.view, *clusters, events_.size());
-    end_stage("depths");
+    clock_.lap("depths");
     download_clusters(topology, shared, *clusters, joined);
     download_merged(*joined.merged);
     if (output == Output::clusters_and_fractions) download_fractions(shared);
-    end_stage("download");
+    clock_.finish("download");
     return stages_;
   }
 
  private:
-  void end_stage(std::string_view name) {
-    queue_.wait();
-    stages_.add(name, watch_.lap());
-  }
-
   Table<HitColumns> check_and_upload(const ChannelMap& map) {
     std::vector<std::uint32_t> event, channel;
     std::vector<float> energy;
@@ -131,16 +127,19 @@ class BatchRun {
 
   void download_clusters(const Topology& topology, const SharedEnergy& shared, const ClusterColumns& from,
                          const JoinedDepths& joined) {
-    const Clusters all{queue_.download(topology.seeds),
-                       queue_.download(from.topo),
-                       queue_.download(shared.showers->rounds),
-                       shared.entries,
-                       queue_.download(from.energy),
-                       queue_.download(from.x),
-                       queue_.download(from.y),
-                       queue_.download(from.z),
-                       queue_.download(joined.parent),
-                       queue_.download(joined.leader)};
+    Clusters all;
+    queue_.side_by_side([&] {
+      all = {queue_.download(topology.seeds),
+             queue_.download(from.topo),
+             queue_.download(shared.showers->rounds),
+             shared.entries,
+             queue_.download(from.energy),
+             queue_.download(from.x),
+             queue_.download(from.y),
+             queue_.download(from.z),
+             queue_.download(joined.parent),
+             queue_.download(joined.leader)};
+    });
     for_events(all.seed, [&](Event& event, std::size_t begin, std::size_t end, auto local) {
       const auto own = [&](const auto& column) { return part_of(column, begin, end); };
       Clusters& to = event.clusters;
@@ -154,10 +153,12 @@ class BatchRun {
   }
 
   void download_merged(const MergedColumns& from) {
-    const MergedClusters all{queue_.download(from.seed),   queue_.download(from.parts),
-                             queue_.download(from.energy), queue_.download(from.x),
-                             queue_.download(from.y),      queue_.download(from.z),
-                             queue_.download(from.depth)};
+    MergedClusters all;
+    queue_.side_by_side([&] {
+      all = {queue_.download(from.seed), queue_.download(from.parts), queue_.download(from.energy),
+             queue_.download(from.x),    queue_.download(from.y),     queue_.download(from.z),
+             queue_.download(from.depth)};
+    });
     for_events(all.seed, [&](Event& event, std::size_t begin, std::size_t end, auto local) {
       const auto own = [&](const auto& column) { return part_of(column, begin, end); };
       event.merged = {local(all.seed), own(all.parts), own(all.energy), own(all.x),
@@ -185,8 +186,8 @@ class BatchRun {
   std::span<const Hits> events_;
   std::span<Event> results_;
   std::vector<std::size_t> first_row_;
-  Stopwatch watch_;
   StageTimes stages_;
+  compute::StageClock clock_{queue_, stages_};
 };
 
 }  // namespace
@@ -203,7 +204,12 @@ Clustering Clusterer::operator()(std::span<const Hits> events, Output output) co
   const Stopwatch watch;
   Clustering result{std::vector<Event>(events.size()), {}};
   std::vector<Batch> batches = cut_into_batches(events, map_.size(), device_.info().is_cpu);
-  device_.for_each(batches.size(), [&](Queue& queue, std::size_t i) {
+  std::vector<std::size_t> rows;
+  rows.reserve(batches.size());
+  constexpr std::size_t slots_like_a_row = 64;  // in memory
+  for (const Batch& batch : batches)
+    rows.push_back(batch.rows + batch.events * map_.size() / slots_like_a_row);
+  device_.for_each_event(rows, [&](Queue& queue, std::size_t i) {
     Batch& batch = batches[i];
     BatchRun run(queue, events.subspan(batch.first_event, batch.events),
                  std::span(result.events).subspan(batch.first_event, batch.events));

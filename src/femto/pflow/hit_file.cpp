@@ -29,9 +29,8 @@ class ClusterFileRun {
 
   FileReport run() {
     const Device& device = clusterer_.device();
-    const std::size_t rows_at_once = device.info().is_cpu
-                                         ? std::min<std::size_t>(device.threads().size(), 32) << 16
-                                         : std::size_t{1} << 22;
+    const std::size_t rows_at_once =
+        device.rows_at_once(std::min<std::size_t>(device.threads().size(), 32) << 16);
     write({}, {});  // a file without events still gets its header
     io::for_each_batch(reader_, rows_at_once, [&](std::span<const io::TableEvent> batch) { process(batch); });
     for (io::EventWriter* rows : {&clusters_, &fractions_, &merged_}) rows->finish();

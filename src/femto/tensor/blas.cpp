@@ -59,25 +59,24 @@ class HostBlas final : public Blas {
   std::array<Function*, 4> gemms_;
 };
 
-// Works on the default stream between two waits, which the large products that it gets do not notice.
 class Cublas final : public Blas {
  public:
-  Cublas(void* library, void* driver)
+  explicit Cublas(void* library)
       : gemms_(blas_symbols<Function>(library, "cublasSgemm_v2", "cublasDgemm_v2", "cublasCgemm_v2",
                                       "cublasZgemm_v2")),
         create_(blas_symbol<int(void**)>(library, "cublasCreate_v2")),
-        synchronize_(blas_symbol<int(void*)>(driver, "cuStreamSynchronize")) {}
+        set_stream_(blas_symbol<int(void*, void*)>(library, "cublasSetStream_v2")) {}
 
   void multiply(Queue& queue, const Gemm& g, const Operands& operands) const override {
-    queue.wait();  // which also makes the queue's GPU this thread's current one
+    void* const stream = queue.native_stream();
     const std::lock_guard lock(mutex_);
     if (handle_ == nullptr) check(create_(&handle_), "start");
+    check(set_stream_(handle_, stream), "take the queue's stream");
     const TypedFactor alpha(g.type, operands.alpha), beta(g.type, operands.beta);
     check(gemms_.at(static_cast<std::size_t>(g.type))(handle_, g.transposes_a, g.transposes_b, g.m, g.n, g.k,
                                                       &alpha, operands.a, g.lda, operands.b, g.ldb, &beta,
                                                       operands.c, g.ldc),
           "multiply");
-    check(synchronize_(nullptr), "finish");
   }
 
  private:
@@ -90,7 +89,7 @@ class Cublas final : public Blas {
 
   std::array<Function*, 4> gemms_;
   int (*create_)(void**);
-  int (*synchronize_)(void*);
+  int (*set_stream_)(void*, void*);
   mutable std::mutex mutex_;
   mutable void* handle_ = nullptr;
 };
@@ -107,7 +106,7 @@ std::unique_ptr<Blas> load_blas(const compute::DeviceInfo& device, const std::st
     void* const library =
         open_first({"libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"});
     void* const driver = open_first({"libcuda.so.1"});
-    return library != nullptr && driver != nullptr ? std::make_unique<Cublas>(library, driver) : nullptr;
+    return library != nullptr && driver != nullptr ? std::make_unique<Cublas>(library) : nullptr;
   }
   if (!device.is_cpu) return nullptr;
   void* const library = name.empty() ? open_first({"libopenblas.so.0", "libblis.so.4", "libblas.so.3"})

@@ -25,7 +25,7 @@ class Blas {
   static const Blas* find(const compute::DeviceInfo& device, const std::string& library);
   static bool is_cublas(const compute::DeviceInfo& device) { return device.name.starts_with("cuda"); }
 
-  /// Runs after the queue's work, on one thread of a CPU, and returns when it is done.
+  /// Runs on one thread of a CPU, or is queued on a GPU in order with the queue's other work.
   virtual void multiply(Queue& queue, const Gemm& gemm, const Operands& operands) const = 0;
 };
 

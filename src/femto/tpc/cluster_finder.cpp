@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "femto/compute/algorithms.hpp"
+#include "femto/compute/stage_clock.hpp"
 #include "femto/tpc/faults.hpp"
 #include "femto/tpc/kernels/clusters.hpp"
-#include "femto/tpc/stage_clock.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
@@ -50,7 +50,8 @@ SortedDigits sort_digits(Queue& queue, const Conditions& conditions, const Digit
   const std::vector<std::uint32_t> first = queue.download(notes);
   if (first[0] != no_bad_row) throw bad_digit(queue, conditions.detector(), digits, first[0]);
 
-  if (first[1] != no_bad_row) {
+  queue.converging([&] {
+    if (first[1] == no_bad_row) return;
     const Chamber& chamber = conditions.view().chamber;
     const DigitKey end = DigitKey::of(chamber.all_sectors * chamber.rows, 0, 0);
     sorted.source = compute::iota(queue, count);
@@ -62,7 +63,7 @@ SortedDigits sort_digits(Queue& queue, const Conditions& conditions, const Digit
       throw RowError(download_one(queue, sorted.source.view(), twin),
                      "an earlier digit has the same sector, row, pad and time");
     }
-  }
+  });
   sorted.tile_starts = compute::compact(queue, starts_tile);
   return sorted;
 }
@@ -121,7 +122,7 @@ FoundClusters download_joined(const Device& device, const std::vector<FoundBatch
 
 DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditions,
                                          const DigitTable<OnDevice>& digits, StageTimes& stages) const {
-  StageClock clock(queue, stages);
+  compute::StageClock clock(queue, stages);
   const Chamber& chamber = conditions.view().chamber;
   const int pads = std::ranges::max(conditions.detector().rows, {}, &PadRow::pads).pads;
   // A GPU's tile fits in shared memory; a CPU's has less margin for its size. The clusters are the same.
@@ -134,7 +135,7 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
     queue.launch({.count = tile_count, .scratch_bytes = compute::round_up(4 * pads, 8), .grain = 64},
                  MuteNoisyPads{chamber, tiles, sorted.charge});
   }
-  clock.finish("digits");
+  clock.lap("digits");
 
   const auto records = queue.allocate<ClusterRecord>(digits.size());
   const auto counts = queue.zeros<std::uint32_t>(tile_count + 1);
@@ -145,7 +146,7 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
                 .scratch_bytes = find.scratch_bytes(),
                 .group_size = 64},
                find);
-  clock.finish("clusters");
+  clock.lap("clusters");
 
   compute::exclusive_scan(queue, counts, counts);
   const std::size_t found = download_one(queue, counts.view(), tile_count);
@@ -157,6 +158,23 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
                PlaceClusters{chamber.rows, tiles, records, counts, sorted.source, *result.clusters,
                              result.peak_digit});
   clock.finish("order");
+  return result;
+}
+
+FoundClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditions,
+                                        const DigitTable<Viewed>& digits) const {
+  check_columns(digits, most_digits);
+  FoundClusters result;
+  compute::StageClock clock(queue, result.stages);
+  const auto input = upload(queue, digits);
+  clock.lap("transfers");
+  const DeviceClusters found = (*this)(queue, conditions, *input, result.stages);
+  clock.skip();
+  queue.side_by_side([&] {
+    result.clusters = download(queue, *found.clusters);
+    result.peak_digit = queue.download(found.peak_digit);
+  });
+  clock.finish("transfers");
   return result;
 }
 

@@ -28,9 +28,15 @@ class ClusterFinder {
   explicit ClusterFinder(Device device, const ClusterFinderConfig& config = {})
       : device_(std::move(device)), config_(config) {}
 
+  const Device& device() const { return device_; }
+
   /// The conditions must be on the same device. Throws `RowError` for a digit that is outside the geometry
   /// or is there twice.
   FoundClusters operator()(const Conditions& conditions, const DigitTable<Viewed>& digits) const;
+
+  /// The same on a queue of the caller's, as `Device::for_each_event` hands out for many small frames.
+  FoundClusters operator()(compute::Queue& queue, const Conditions& conditions,
+                           const DigitTable<Viewed>& digits) const;
 
   /// The same from device memory to device memory.
   DeviceClusters operator()(compute::Queue& queue, const Conditions& conditions,

@@ -7,6 +7,7 @@
 
 #include "femto/core/interrupt.hpp"
 #include "femto/tpc/file_columns.hpp"
+#include "femto/tpc/frame_loop.hpp"
 
 namespace femto::tpc {
 namespace {
@@ -25,7 +26,7 @@ class TrackingRun {
   /// The table's columns are bound to the reader.
   template <class Table>
   FileReport run(const Conditions& conditions, const Table& table) {
-    constexpr std::size_t rows_at_once = 1 << 20;
+    const std::size_t rows_at_once = tracker_.device().rows_at_once(1 << 20);
     write({}, {});
     io::for_each_batch(reader_, rows_at_once,
                        [&](std::span<const TableEvent> events) { process(conditions, table, events); });
@@ -47,10 +48,13 @@ class TrackingRun {
       }
     };
     const Stopwatch watch;
-    // Many small events get a thread each, and a large one gets them all.
-    if (std::ssize(events) >= 2 * tracker_.device().threads().size()) {
-      tracker_.device().for_each(events.size(),
-                                 [&](compute::Queue& queue, std::size_t e) { track(e, queue); });
+    // Many small events are a task each, and a large one gets the whole device.
+    const Device& device = tracker_.device();
+    if (std::ssize(events) >= 2 * (device.info().is_cpu ? device.threads().size() : 1)) {
+      std::vector<std::size_t> rows;
+      rows.reserve(events.size());
+      for (const TableEvent& event : events) rows.push_back(event.end - event.begin);
+      device.for_each_event(rows, [&](compute::Queue& queue, std::size_t e) { track(e, queue); });
     } else {
       for (std::size_t e = 0; e < events.size(); ++e) track(e);
     }
@@ -195,14 +199,15 @@ FileReport clusterize_file(const ClusterFinder& finder, const Conditions& condit
 
   FileReport report;
   write({}, {});
-  io::for_each_event(reader, [&](const TableEvent& event) {
-    const FoundClusters found = finder(conditions, table.of(event));
-    write(event, found);
-    report.stages.add(found.stages);
-    report.digits += event.end - event.begin;
-    report.clusters += found.clusters.size();
-    ++report.events;
-  });
+  report.stages = for_each_frame(
+      reader, finder.device(), [&](const TableEvent& event) { return table.of(event); },
+      [&](const DigitTable<Viewed>& frame, auto&... queue) { return finder(queue..., conditions, frame); },
+      [&](const TableEvent& event, const FoundClusters& found) {
+        write(event, found);
+        report.digits += event.end - event.begin;
+        report.clusters += found.clusters.size();
+        ++report.events;
+      });
   writer.finish();
   return report;
 }

@@ -115,15 +115,16 @@ Search search(Queue& queue, const Conditions& conditions, const HitGrid& grid,
   Search found{{queue.zeros<std::uint64_t>(hit_count), queue.zeros<std::uint32_t>(hit_count)}};
   const auto tally = queue.zeros<std::uint32_t>(2);
   for (const SeedingRound& plan : plans) {
-    const auto seeds = find_seeds(queue, conditions.view().chamber, grid, plan, found.state);
-    clock.finish("seeds");
+    compute::Matrix<std::int32_t> seeds;
+    queue.converging([&] { seeds = find_seeds(queue, conditions.view().chamber, grid, plan, found.state); });
+    clock.lap("seeds");
     found.tables.push_back(
         follow_seeds(queue, conditions.view(), grid, seeds, plan.row_step, least_hits, miss_penalty));
-    clock.finish("following");
+    clock.lap("following");
     found.rounds.push_back({*found.tables.back(), found.candidates});
     queue.launch(per_track(seeds.rows()), ClaimHits{found.rounds.back(), found.state.claims, tally});
     found.candidates += static_cast<std::uint32_t>(seeds.rows());
-    clock.finish("selection");
+    clock.lap("selection");
   }
   const std::vector<std::uint32_t> totals = queue.download(tally);
   found.steps = totals[0], found.steps_with_hits = totals[1];
@@ -156,10 +157,13 @@ Search search_as_needed(Queue& queue, const Conditions& conditions, const HitGri
   const bool found_little =
       usual.steps_with_hits < least_claimed_share * static_cast<double>(grid.spots.size());
   const double efficiency = usual.steps == 0 ? assumed_efficiency : 1.0 * usual.steps_with_hits / usual.steps;
-  if (grid.spots.empty() ||
-      (!found_little && efficiency >= least_usual_efficiency && !is_coarse(conditions.detector()) &&
-       !has_dead_rows(queue, conditions.view().chamber, grid)))
-    return usual;
+  bool is_enough = false;
+  queue.converging([&] {
+    is_enough = grid.spots.empty() ||
+                (!found_little && efficiency >= least_usual_efficiency && !is_coarse(conditions.detector()) &&
+                 !has_dead_rows(queue, conditions.view().chamber, grid));
+  });
+  if (is_enough) return usual;
   usual = {};
   // Half the log-likelihood of a miss, as the usual penalty is.
   const double penalty = std::min<double>(-0.5 * std::log(1.001 - efficiency), usual_miss_penalty);
@@ -173,7 +177,8 @@ Pieces find_pieces(Queue& queue, const Conditions& conditions, const TrackerConf
                    const HitGrid& grid, StageClock& clock) {
   constexpr int most_needed_of_a_piece = 10;
   const int least_hits = std::min(config.least_clusters(grid.shape.rows), most_needed_of_a_piece);
-  const Search found = search_as_needed(queue, conditions, grid, least_hits, clock);
+  Search found;
+  queue.converging([&] { found = search_as_needed(queue, conditions, grid, least_hits, clock); });
 
   const Table<Stretches> stretches(queue, found.candidates);
   for (const Round& round : found.rounds)
@@ -188,7 +193,7 @@ Pieces find_pieces(Queue& queue, const Conditions& conditions, const TrackerConf
                  CopyStretches{round, found.state.claims, *stretches, offsets.before, pieces.hits});
   }
   queue.launch(candidate.size(), DescribePieces{candidate, stretches->hits, offsets.before, *pieces.legs});
-  clock.finish("selection");
+  clock.lap("selection");
   return pieces;
 }
 

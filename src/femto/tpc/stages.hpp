@@ -2,14 +2,15 @@
 
 // The tracker's stages, in order, each from device memory to device memory. Only counts cross to the host.
 
+#include "femto/compute/stage_clock.hpp"
 #include "femto/tpc/kernels/tracks.hpp"
-#include "femto/tpc/stage_clock.hpp"
 #include "femto/tpc/tracker.hpp"
 
 namespace femto::tpc {
 
 using compute::Buffer;
 using compute::Queue;
+using compute::StageClock;
 using compute::Table;
 
 /// In the order of the input, and without the distortion map.

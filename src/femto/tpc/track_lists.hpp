@@ -38,12 +38,15 @@ struct Offsets {
 };
 
 inline Offsets offsets_of(Queue& queue, Span<const std::uint32_t> counts) {
-  if (counts.empty()) return {};
   auto before = queue.allocate<std::uint32_t>(counts.size());
   compute::exclusive_scan(queue, counts, before);
-  const std::size_t last = counts.size() - 1;
-  const std::size_t total = download_one(queue, before.view(), last) + download_one(queue, counts, last);
-  return {std::move(before), total};
+  const std::size_t taken = counts.empty() ? 0 : 1, last = counts.size() - taken;
+  std::array<std::uint32_t, 2> parts{};
+  queue.side_by_side([&] {
+    queue.download(before.view().slice(last, taken), std::span(parts).first(taken));
+    queue.download(counts.slice(last, taken), std::span(parts).last(taken));
+  });
+  return {std::move(before), parts[0] + parts[1]};
 }
 
 }  // namespace femto::tpc

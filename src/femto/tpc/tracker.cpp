@@ -15,13 +15,13 @@ DeviceTracks track_hits(Queue& queue, const Conditions& conditions, const Tracke
   const bool corrects_again =
       conditions.detector().readout.continuous && !conditions.view().distortion.shift.empty();
   if (!corrects_again) measured = {};
-  clock.finish("grid");
+  clock.lap("grid");
 
   const Pieces pieces = find_pieces(queue, conditions, config, sorted.grid, clock);
   const Table<Fits> piece_fits = fit_legs(queue, conditions, sorted.grid, pieces.hits, *pieces.legs);
-  clock.finish("piece fit");
+  clock.lap("piece fit");
   const MergedPieces merged = merge_pieces(queue, conditions, config, sorted.grid.shape, pieces, *piece_fits);
-  clock.finish("merging");
+  clock.lap("merging");
 
   const auto time_offset = queue.allocate<float>(merged.chains.rows());
   queue.launch(time_offset.size(),
@@ -34,9 +34,9 @@ DeviceTracks track_hits(Queue& queue, const Conditions& conditions, const Tracke
   }
   const Table<Fits> fits =
       fit_legs(queue, conditions, sorted.grid, merged.hits->hit, merged.chains->fitted, time_offset);
-  clock.finish("final fit");
+  clock.lap("final fit");
   DeviceTracks tracks = write_tracks(queue, conditions, config, sorted, merged, *fits);
-  clock.finish("output");
+  clock.lap("output");
   return tracks;
 }
 
@@ -46,7 +46,7 @@ FoundTracks track_from_host(Queue& queue, const Conditions& conditions, const Tr
   FoundTracks found;
   StageClock clock(queue, found.stages);
   MeasuredHits measured = upload_and_convert();
-  clock.finish("input");
+  clock.lap("input");
   const DeviceTracks tracks = track_hits(queue, conditions, config, std::move(measured), clock);
   found.tracks = download(queue, *tracks.tracks);
   found.clusters = download(queue, *tracks.clusters);
@@ -116,8 +116,10 @@ DeviceTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
   check_columns(clusters, most_clusters);
   StageClock clock(queue, stages);
   MeasuredHits measured = make_hits(queue, conditions, clusters);
-  clock.finish("input");
-  return track_hits(queue, conditions, config_, std::move(measured), clock);
+  clock.lap("input");
+  DeviceTracks tracks = track_hits(queue, conditions, config_, std::move(measured), clock);
+  clock.finish();
+  return tracks;
 }
 
 }  // namespace femto::tpc

@@ -48,7 +48,7 @@ class Tracker {
   /// In continuous readout z is what it would be for a collision at time 0, and `sector` must give the side.
   FoundTracks operator()(const Conditions& conditions, const PointTable<Viewed>& points) const;
 
-  /// The same on a queue of the caller's, as `Device::for_each` hands out for many small events.
+  /// The same on a queue of the caller's, as `Device::for_each_event` hands out for many small events.
   FoundTracks operator()(compute::Queue& queue, const Conditions& conditions,
                          const ClusterTable<Viewed>& clusters) const;
   FoundTracks operator()(compute::Queue& queue, const Conditions& conditions,

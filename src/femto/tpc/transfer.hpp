@@ -44,7 +44,9 @@ compute::Table<Table<OnDevice>> upload(compute::Queue& queue, const Table<Viewed
 template <template <template <class> class> class Table>
 Table<Owned> download(compute::Queue& queue, const Table<OnDevice>& table) {
   Table<Owned> copy;
-  table.zip([&](const char*, const auto& from, auto& to) { to = queue.download(from); }, table, copy);
+  queue.side_by_side([&] {
+    table.zip([&](const char*, const auto& from, auto& to) { to = queue.download(from); }, table, copy);
+  });
   return copy;
 }
 

@@ -19,7 +19,8 @@ class Launch {
     model_ = {.registers = kernel.registers,
               .parameters = parameters,
               .local = std::vector<std::byte>(kernel.local_bytes),
-              .global = &memory};
+              .global = &memory,
+              .only_copies = kernel.only_copies};
     model_.set(group_size, grid.group_size);
     model_.set(group_count, grid.groups);
   }
@@ -97,10 +98,13 @@ std::byte* Thread::access(const Instruction& instruction, int place, std::size_t
   if (address.region == Address::parameters || address.region == Address::local) {
     std::vector<std::byte>& own = address.region == Address::local ? local : parameters;
     check_bounds(address.offset, size, own.size());
+    if (address.region == Address::local) global->count_stack_access(size);
     return &own[address.offset];
   }
   Block& block = address.region == Address::shared ? *shared : global->block_at(address);
-  return block.access(address.offset, size, access, global->clock());
+  if (address.region != Address::shared) global->count(block, size, access);
+  return block.access(address.offset, size, only_copies && access == Access::read ? Access::copy : access,
+                      global->clock());
 }
 
 void run(const Kernel& kernel, const Grid& grid, const std::vector<std::byte>& parameters, Memory& memory) {

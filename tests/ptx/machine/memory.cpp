@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -23,6 +24,8 @@ void check_bounds(std::int64_t offset, std::size_t size, std::size_t capacity) {
 }
 
 void Block::History::add(Access access, const Clock& clock) {
+  const bool only_copies = access == Access::copy;
+  if (only_copies) access = Access::read;
   const bool reads = access != Access::write && access != Access::atomic_write;
   const bool writes = access != Access::read && access != Access::atomic_read;
   const bool is_plain = access == Access::read || access == Access::write;
@@ -31,7 +34,7 @@ void Block::History::add(Access access, const Clock& clock) {
     throw Fault("race with another thread's write");
   if (writes && (clock.is_concurrent(read) || (is_plain && clock.is_concurrent(atomic_read))))
     throw Fault("race with another thread's read");
-  if (reads && !is_written()) throw Fault("read of memory that was never written");
+  if (reads && !only_copies && !is_written()) throw Fault("read of memory that was never written");
 
   // A turn that is concurrent with this one stays so for as long as this one does, so it is the one to keep.
   Clock::Turn& last = writes ? (is_plain ? write : atomic_write) : (is_plain ? read : atomic_read);
@@ -95,6 +98,21 @@ void Memory::free(Address address) {
   bytes_in_use_ -= block_at(address).size();
   if (address.offset != 0) throw Fault("the address to free is not an allocation's first");
   blocks_[address.region - Address::first_allocation].reset();
+}
+
+void Memory::count(Block& block, std::size_t size, Access access) {
+  if (block.bytes_read + block.bytes_written == 0) touched_.push_back(&block);
+  (access == Access::read || access == Access::atomic_read ? block.bytes_read : block.bytes_written) += size;
+}
+
+std::size_t Memory::take_bytes_moved() {
+  std::size_t moved = std::exchange(stack_bytes_, 0);
+  for (Block* const block : std::exchange(touched_, {})) {
+    const std::size_t read = std::exchange(block->bytes_read, 0),
+                      written = std::exchange(block->bytes_written, 0);
+    moved += written > 0 ? read + written : std::min(read, block->size());
+  }
+  return moved;
 }
 
 Block& Memory::block_at(Address address) {

@@ -18,8 +18,8 @@ struct Fault : std::runtime_error {
 };
 
 /// Volatile loads and stores count as atomic, since that is how femto's `atomic_load` and `atomic_store`
-/// work.
-enum class Access { read, write, atomic_read, atomic_write, atomic_update };
+/// work. A `copy` is a read that accepts bytes which were never written.
+enum class Access { read, copy, write, atomic_read, atomic_write, atomic_update };
 
 /// Threads take turns: each runs from one barrier to the next while the others stand still. Numbering the
 /// turns is enough to tell whether a GPU could have made two accesses in the other order.
@@ -60,6 +60,9 @@ class Block {
   void copy(std::int64_t offset, const Block& source, std::int64_t source_offset, std::size_t size);
 
   std::size_t size() const { return bytes_.size(); }
+
+  /// By the launch that is running.
+  std::size_t bytes_read = 0, bytes_written = 0;
 
  private:
   /// For each kind of access to a byte, the turn that later accesses are most likely to race with.
@@ -108,9 +111,17 @@ class Memory {
   std::size_t bytes_in_use() const { return bytes_in_use_; }
   Clock& clock() { return clock_; }
 
+  void count(Block& block, std::size_t size, Access access);
+  void count_stack_access(std::size_t size) { stack_bytes_ += size; }
+  /// A model of what the launch that has just ended moved to and from main memory. An allocation that it only
+  /// read is taken to stay in the caches, and counts at most once. Every access to any other, and to a
+  /// thread's stack, counts in full.
+  std::size_t take_bytes_moved();
+
  private:
   std::vector<std::unique_ptr<Block>> blocks_;
-  std::size_t bytes_in_use_ = 0;
+  std::vector<Block*> touched_;
+  std::size_t bytes_in_use_ = 0, stack_bytes_ = 0;
   Clock clock_;
 };
 

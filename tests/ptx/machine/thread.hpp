@@ -47,6 +47,7 @@ struct Kernel {
   std::size_t parameter_bytes = 0;  ///< with those of the functions that it calls
   std::size_t local_bytes = 0;
   std::size_t max_group_size = 1024;
+  bool only_copies = false;  ///< so, like the runtime's copies, it may read bytes that were never written
 };
 
 struct Thread {
@@ -88,7 +89,7 @@ struct Thread {
   Memory* global = nullptr;
   std::size_t next = 0;  ///< the instruction to run
   State state = State::running;
-  bool carry = false;
+  bool carry = false, only_copies = false;
 };
 
 }  // namespace femto::ptx

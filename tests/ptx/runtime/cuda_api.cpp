@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "ptx/runtime/mock_gpu.hpp"
 
@@ -78,6 +79,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) 
     properties->maxThreadsPerMultiProcessor = MockGpu::threads_per_processor;
     properties->totalGlobalMem = MockGpu::memory_bytes;
     properties->sharedMemPerBlock = MockGpu::shared_bytes;
+    properties->sharedMemPerBlockOptin = MockGpu::most_shared_bytes;
   });
 }
 
@@ -134,7 +136,10 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   return succeed([&] { *stream = gpu().add_stream(); });
 }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return succeed([&] { stream->run_until(stream->queued()); });
+  return succeed([&] { gpu().stream_of(stream)->run_until(gpu().stream_of(stream)->queued()); });
+}
+cudaError_t cudaDeviceSynchronize() {
+  return succeed([&] { gpu().finish_all_streams(); });
 }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaStreamSynchronize(stream); }
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned /*flags*/) {
@@ -145,10 +150,18 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
   return succeed([&] { *event = new CUevent_st; });
 }
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return succeed([&] { *event = {stream, stream->queued()}; });
+  return succeed([&] { *event = {gpu().stream_of(stream), gpu().stream_of(stream)->queued()}; });
 }
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return succeed([&] { event->wait(); });
+}
+// As on a GPU, both must have happened. The mock's clock counts a stream's tasks.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  return gpu().call([&] {
+    if (start->stream->done < start->position || end->stream->done < end->position) return cudaErrorNotReady;
+    *milliseconds = static_cast<float>(end->position - start->position);
+    return cudaSuccess;
+  });
 }
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
   return succeed([&] { delete event; });
@@ -159,6 +172,13 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* groups, const void* /*function*/,
                                                           int group_size, std::size_t /*shared_bytes*/) {
   return succeed([&] { *groups = MockGpu::threads_per_processor / group_size; });
+}
+
+cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribute, int value) {
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize ||
+      std::cmp_greater(value, MockGpu::most_shared_bytes))
+    return cudaErrorInvalidValue;
+  return succeed([&] { gpu().allow_shared_bytes(function, value); });
 }
 
 cudaError_t cudaLaunchKernel(const void* function, dim3 grid, dim3 group, void** arguments,

@@ -36,7 +36,10 @@ std::string kernel_name(const char* symbol) {
 
 }  // namespace
 
-MockGpu::MockGpu() : state_(environment("MOCK_CUDA_STATE")), log_file_(environment("MOCK_CUDA_LOG")) {}
+MockGpu::MockGpu()
+    : state_(environment("MOCK_CUDA_STATE")),
+      log_file_(environment("MOCK_CUDA_LOG")),
+      logs_traffic_(!environment("MOCK_CUDA_TRAFFIC").empty()) {}
 
 MockGpu& MockGpu::instance() {
   static auto* const gpu = new MockGpu;
@@ -60,7 +63,7 @@ cudaError_t MockGpu::call(const std::function<cudaError_t()>& action) {
 
 cudaError_t MockGpu::enqueue(cudaStream_t stream, std::function<void()> task) {
   return call([&] {
-    stream->tasks.push_back(std::move(task));
+    stream_of(stream)->tasks.push_back(std::move(task));
     return cudaSuccess;
   });
 }
@@ -74,6 +77,7 @@ const Kernel& MockGpu::assembled(Entry& entry) {
     std::optional<Module>& module = entry.binary->module;
     if (!module) module.emplace(ptx_of_fat_binary(entry.binary->wrapper));
     entry.kernel = assemble(*module, entry.symbol, memory_);
+    entry.kernel->only_copies = entry.name == "compute::MoveBytes";
     log("launched", entry.name);
   }
   return *entry.kernel;
@@ -85,14 +89,16 @@ cudaError_t MockGpu::launch(const void* host_function, const Grid& grid, void** 
     Entry& entry = entries_.at(host_function);
     const Kernel& kernel = assembled(entry);
     if (grid.groups == 0 || grid.groups > INT32_MAX || grid.group_size == 0 ||
-        grid.group_size > kernel.max_group_size || grid.shared_bytes > shared_bytes) {
+        grid.group_size > kernel.max_group_size || grid.shared_bytes > entry.shared_bytes) {
       return cudaErrorInvalidConfiguration;
     }
     std::vector<std::byte> parameters(kernel.parameter_bytes);
     for (const auto& [offset, size] : kernel.parameters) std::memcpy(&parameters[offset], *arguments++, size);
-    stream->tasks.emplace_back([this, &entry, grid, parameters] {
+    stream_of(stream)->tasks.emplace_back([this, &entry, grid, parameters] {
       try {
         run(*entry.kernel, grid, parameters, memory_);
+        const std::size_t moved = memory_.take_bytes_moved();
+        if (logs_traffic_) log("moved", fmt::format("{} {}", moved, entry.name));
       } catch (const Fault& fault) {
         throw Fault(fmt::format("{}: {}", entry.name, fault.what()));
       }

@@ -42,7 +42,8 @@ class MockGpu {
  public:
   /// Few processors, so that small inputs already make the resident threads loop over a launch.
   static constexpr int processors = 2, threads_per_processor = 256;
-  static constexpr std::size_t memory_bytes = std::size_t{2} << 30, shared_bytes = 48 << 10;
+  static constexpr std::size_t memory_bytes = std::size_t{2} << 30, shared_bytes = 48 << 10,
+                               most_shared_bytes = 227 << 10;
 
   struct Binary {
     const void* wrapper;
@@ -62,7 +63,15 @@ class MockGpu {
   void add_kernel(Binary& binary, const void* host_function, const char* symbol);
   cudaError_t launch(const void* host_function, const Grid& grid, void** arguments, cudaStream_t stream);
 
+  void allow_shared_bytes(const void* host_function, std::size_t bytes) {
+    entries_.at(host_function).shared_bytes = bytes;
+  }
+
   cudaStream_t add_stream() { return &streams_.emplace_back(); }
+  /// The handles 0 and 1 stand for the default stream.
+  cudaStream_t stream_of(cudaStream_t handle) {
+    return handle == nullptr || handle == cudaStreamLegacy ? &streams_.front() : handle;
+  }
   void finish_all_streams();
 
   Memory& memory() { return memory_; }
@@ -77,6 +86,7 @@ class MockGpu {
     Binary* binary;
     std::string symbol, name;
     std::optional<Kernel> kernel;  // assembled at its first launch
+    std::size_t shared_bytes = MockGpu::shared_bytes;
   };
 
   MockGpu();
@@ -85,10 +95,11 @@ class MockGpu {
   void log(std::string_view event, std::string_view detail) const;
 
   std::string state_, log_file_, fault_;
+  bool logs_traffic_;  // of each launch, if MOCK_CUDA_TRAFFIC is set
   std::optional<pid_t> owner_;
   std::mutex mutex_;
   Memory memory_;
-  std::list<CUstream_st> streams_;
+  std::list<CUstream_st> streams_{1};
   std::list<Binary> binaries_;
   std::map<const void*, Entry> entries_;
 };

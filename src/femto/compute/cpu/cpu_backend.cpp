@@ -22,14 +22,14 @@ namespace {
 // Work is done by the time a call returns, so there is nothing of its own to wait for.
 class CpuQueue final : public BackendQueue {
  public:
-  CpuQueue(const CpuKernels& kernels, std::shared_ptr<const ThreadPool> threads)
-      : kernels_(kernels), threads_(std::move(threads)) {}
+  CpuQueue(const CpuKernels& kernels, std::shared_ptr<const ThreadPool> threads,
+           CachingAllocator& temporaries)
+      : kernels_(kernels), threads_(std::move(threads)), temporaries_(temporaries) {}
 
-  void launch(const char* name, const void* arguments, const Launch& launch,
-              CachingAllocator& temporaries) override {
+  void launch(const char* name, const void* arguments, const Launch& launch) override {
     const CpuKernel& kernel = find_kernel(name);
     const auto run = [&](std::size_t first_call, std::size_t end_call) {
-      const Allocation scratch = temporaries.allocate(launch.scratch_bytes * kernel.width);
+      const Allocation scratch = temporaries_.allocate(launch.scratch_bytes * kernel.width);
       kernel.run(arguments, first_call * kernel.width, std::min(end_call * kernel.width, launch.count),
                  scratch.get());
     };
@@ -60,8 +60,7 @@ class CpuQueue final : public BackendQueue {
   }
   void zero(void* memory, std::size_t bytes) override { std::memset(memory, 0, bytes); }
 
-  void exclusive_scan(Span<const std::uint32_t> in, Span<std::uint32_t> out,
-                      CachingAllocator& /*temporaries*/) override {
+  void exclusive_scan(Span<const std::uint32_t> in, Span<std::uint32_t> out) override {
     const std::uint32_t* const from = in.address();
     std::vector<std::uint32_t> starts(piece_count(in.size()));
     if (starts.size() > 1) {
@@ -75,13 +74,11 @@ class CpuQueue final : public BackendQueue {
     });
   }
 
-  void sort_by_key(Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits,
-                   CachingAllocator& temporaries) override {
-    radix_sort(keys, values, key_bits, temporaries);
+  void sort_by_key(Span<std::uint32_t> keys, Span<std::uint32_t> values, int key_bits) override {
+    radix_sort(keys, values, key_bits);
   }
-  void sort_by_key(Span<std::uint64_t> keys, Span<std::uint32_t> values, int key_bits,
-                   CachingAllocator& temporaries) override {
-    radix_sort(keys, values, key_bits, temporaries);
+  void sort_by_key(Span<std::uint64_t> keys, Span<std::uint32_t> values, int key_bits) override {
+    radix_sort(keys, values, key_bits);
   }
 
   std::shared_ptr<BackendEvent> record() override { return std::make_shared<BackendEvent>(); }
@@ -112,11 +109,10 @@ class CpuQueue final : public BackendQueue {
 
   // Least significant digit first, in as few passes of up to 11 bits as the keys need.
   template <class Key>
-  void radix_sort(Span<Key> keys, Span<std::uint32_t> values, int key_bits,
-                  CachingAllocator& temporaries) const {
+  void radix_sort(Span<Key> keys, Span<std::uint32_t> values, int key_bits) const {
     const std::size_t size = keys.size();
-    const Allocation spare_keys = temporaries.allocate(size * sizeof(Key));
-    const Allocation spare_values = temporaries.allocate(size * sizeof(std::uint32_t));
+    const Allocation spare_keys = temporaries_.allocate(size * sizeof(Key));
+    const Allocation spare_values = temporaries_.allocate(size * sizeof(std::uint32_t));
     struct Arrays {
       Key* keys;
       std::uint32_t* values;
@@ -160,6 +156,7 @@ class CpuQueue final : public BackendQueue {
 
   const CpuKernels& kernels_;
   std::shared_ptr<const ThreadPool> threads_;
+  CachingAllocator& temporaries_;
   const char* last_name_ = nullptr;
   const CpuKernel* last_kernel_ = nullptr;
 };
@@ -181,9 +178,12 @@ class CpuBackend final : public Backend {
   }
   void release(void* memory) noexcept override { std::free(memory); }
 
-  std::unique_ptr<BackendQueue> make_queue(Spread spread) override {
+  std::unique_ptr<BackendQueue> make_queue(const QueueOptions& options,
+                                           CachingAllocator& allocator) override {
+    if (options.native_stream) throw InputError(info_.name + " is a CPU, and has no streams");
     return std::make_unique<CpuQueue>(
-        kernels_, spread == Spread::all_threads ? threads_ : std::make_shared<ThreadPool>(1));
+        kernels_, options.spread == Spread::all_threads ? threads_ : std::make_shared<ThreadPool>(1),
+        allocator);
   }
 
  private:

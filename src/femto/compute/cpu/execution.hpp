@@ -16,13 +16,6 @@ namespace femto::compute {
 template <class T>
 using LanePointer = Lanes<T>*;
 
-/// Scratch memory that outlasts a launch: the part of `memory` for the rows that start at `row`, with
-/// `values` each.
-template <class T>
-FEMTO_INLINE LanePointer<T> scratch_in(Span<T> memory, std::size_t row, std::size_t values) {
-  return reinterpret_cast<Lanes<T>*>(memory.slice(row * values, Lanes<T>::width * values).address());
-}
-
 /// The rows that one call of a lane kernel handles. Lanes past the end of the launch repeat its last row, so
 /// they compute valid indices, and they are never stored.
 template <class T>

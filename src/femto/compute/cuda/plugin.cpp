@@ -34,14 +34,21 @@ void activate(int device) { check(FEMTO_GPU(SetDevice)(device), "select the devi
 
 class Marker final : public BackendEvent {
  public:
-  Marker() {
-    check(FEMTO_GPU(EventCreateWithFlags)(&event_, FEMTO_GPU(EventDisableTiming)), "make an event");
+  explicit Marker(Timed timed) {
+    const unsigned flags = timed == Timed::yes ? FEMTO_GPU(EventDefault) : FEMTO_GPU(EventDisableTiming);
+    check(FEMTO_GPU(EventCreateWithFlags)(&event_, flags), "make an event");
   }
   Marker(const Marker&) = delete;
   Marker& operator=(const Marker&) = delete;
   ~Marker() override { failed(FEMTO_GPU(EventDestroy)(event_)); }
 
   void wait() const override { check(FEMTO_GPU(EventSynchronize)(event_), "finish its work"); }
+  double seconds_since(const BackendEvent& earlier) const override {
+    float milliseconds = 0;
+    check(FEMTO_GPU(EventElapsedTime)(&milliseconds, static_cast<const Marker&>(earlier).event_, event_),
+          "time its work");
+    return 1e-3 * milliseconds;
+  }
   FEMTO_GPU(Event_t) event() const { return event_; }
 
  private:
@@ -50,16 +57,25 @@ class Marker final : public BackendEvent {
 
 class Stream final : public GpuStream {
  public:
-  explicit Stream(int device) : device_(device) {
-    activate(device_);
+  Stream(const DeviceInfo& info, FEMTO_GPU(Stream_t) borrowed)
+      : info_(info), stream_(borrowed), is_borrowed_(true) {}
+  explicit Stream(const DeviceInfo& info) : info_(info) {
+    activate(info_.native_index);
     check(FEMTO_GPU(StreamCreateWithFlags)(&stream_, FEMTO_GPU(StreamNonBlocking)), "make a stream");
   }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() override { failed(FEMTO_GPU(StreamDestroy)(stream_)); }
+  ~Stream() override {
+    if (!is_borrowed_) failed(FEMTO_GPU(StreamDestroy)(stream_));
+  }
 
   void launch(const GpuKernel& kernel, const void* arguments, const GpuGrid& grid,
               const GpuWork& work) override {
+    if (grid.shared_bytes > info_.shared_bytes) {
+      activate(info_.native_index);
+      check(runtime::allow_shared_bytes(kernel.entry, static_cast<int>(info_.most_shared_bytes)),
+            "give a kernel more shared memory");
+    }
     std::array<void*, 2> parameters = {const_cast<void*>(arguments), const_cast<GpuWork*>(&work)};
     check(FEMTO_GPU(LaunchKernel)(kernel.entry, dim3(grid.groups), dim3(grid.group_size), parameters.data(),
                                   grid.shared_bytes, active()),
@@ -88,9 +104,9 @@ class Stream final : public GpuStream {
     radix_sort(keys, values, key_bits, temporaries);
   }
 
-  std::shared_ptr<BackendEvent> record() override {
-    activate(device_);
-    auto marker = std::make_shared<Marker>();
+  std::shared_ptr<BackendEvent> record(Timed timed) override {
+    activate(info_.native_index);
+    auto marker = std::make_shared<Marker>(timed);
     check(FEMTO_GPU(EventRecord)(marker->event(), stream_), "record an event");
     return marker;
   }
@@ -100,10 +116,11 @@ class Stream final : public GpuStream {
     check(FEMTO_GPU(StreamWaitEvent)(active(), marker->event(), 0), "wait for an event");
   }
   void wait() override { check(FEMTO_GPU(StreamSynchronize)(active()), "finish its work"); }
+  void* native() override { return active(); }
 
  private:
   FEMTO_GPU(Stream_t) active() const {
-    activate(device_);
+    activate(info_.native_index);
     return stream_;
   }
 
@@ -134,8 +151,9 @@ class Stream final : public GpuStream {
     }
   }
 
-  int device_;
+  const DeviceInfo& info_;
   FEMTO_GPU(Stream_t) stream_ {};
+  bool is_borrowed_ = false;
 };
 
 class Driver final : public GpuDriver {
@@ -154,7 +172,9 @@ class Driver final : public GpuDriver {
              .memory_bytes = properties.totalGlobalMem,
              .warp_width = static_cast<std::size_t>(properties.warpSize),
              .resident_threads = processors_ * properties.maxThreadsPerMultiProcessor,
-             .shared_bytes = properties.sharedMemPerBlock};
+             .shared_bytes = properties.sharedMemPerBlock,
+             .most_shared_bytes = runtime::most_shared_bytes(properties),
+             .native_index = device};
   }
 
   const DeviceInfo& info() const override { return info_; }
@@ -180,7 +200,15 @@ class Driver final : public GpuDriver {
     return free;
   }
 
-  std::unique_ptr<GpuStream> make_stream() override { return std::make_unique<Stream>(device_); }
+  std::unique_ptr<GpuStream> make_stream() override { return std::make_unique<Stream>(info_); }
+  std::unique_ptr<GpuStream> wrap_stream(void* native) override {
+    return std::make_unique<Stream>(info_, static_cast<FEMTO_GPU(Stream_t)>(native));
+  }
+
+  void synchronize() override {
+    activate(device_);
+    check(FEMTO_GPU(DeviceSynchronize)(), "finish its work");
+  }
 
   std::size_t resident_groups(const GpuKernel& kernel, std::size_t group_size) override {
     activate(device_);

@@ -29,6 +29,9 @@ inline constexpr const char* vendor = "AMD";
 inline hipError_t allocate_pinned(void** memory, std::size_t bytes) { return hipHostMalloc(memory, bytes); }
 inline hipError_t release_pinned(void* memory) { return hipHostFree(memory); }
 
+inline std::size_t most_shared_bytes(const Properties& device) { return device.sharedMemPerBlock; }
+inline hipError_t allow_shared_bytes(const void* /*kernel*/, int /*bytes*/) { return hipSuccess; }
+
 inline std::string architecture(const Properties& device) {
   const std::string with_features = device.gcnArchName;
   return with_features.substr(0, with_features.find(':'));
@@ -77,6 +80,11 @@ inline constexpr const char* vendor = "NVIDIA";
 
 inline cudaError_t allocate_pinned(void** memory, std::size_t bytes) { return cudaMallocHost(memory, bytes); }
 inline cudaError_t release_pinned(void* memory) { return cudaFreeHost(memory); }
+
+inline std::size_t most_shared_bytes(const Properties& device) { return device.sharedMemPerBlockOptin; }
+inline cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
+  return cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+}
 
 inline std::string architecture(const Properties& device) {
   return "sm_" + std::to_string(10 * device.major + device.minor);

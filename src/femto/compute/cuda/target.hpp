@@ -53,9 +53,20 @@ __global__ void __launch_bounds__(max_group_size, 1)
   Loop::run(kernel, work, Thread{});
 }
 
+// Since no store can change the table, its values are read through the cache for constants, and only once.
 template <class Kernel, class Loop>
+__global__ void __launch_bounds__(max_group_size, 1)
+    run_segments(const Kernel* __restrict__ table, const GpuWork work) {
+  Loop::run_segments(table, work, Thread{});
+}
+
+template <class Kernel, class Loop, Arguments arguments>
 const void* entry() {
-  return reinterpret_cast<const void*>(&run_kernel<Kernel, Loop>);
+  if constexpr (arguments == Arguments::by_value) {
+    return reinterpret_cast<const void*>(&run_kernel<Kernel, Loop>);
+  } else {
+    return reinterpret_cast<const void*>(&run_segments<Kernel, Loop>);
+  }
 }
 
 // The atomic functions take only these types, and never `long`.

@@ -32,13 +32,6 @@ class LanePointer {
 };
 
 template <class T>
-FEMTO_INLINE LanePointer<T> scratch_in(Span<T> memory, std::size_t row, std::size_t values) {
-  static_assert(row_tile % target::scratch_tile == 0);
-  const std::size_t place = row % target::scratch_tile;
-  return LanePointer<T>(reinterpret_cast<Lanes<T>*>(&memory[(row - place) * values + place]));
-}
-
-template <class T>
 class Rows {
  public:
   static constexpr std::size_t width = 1;
@@ -153,62 +146,93 @@ class Group {
 template <class T>
 FEMTO_INLINE void prefetch(Span<T> /*values*/, std::size_t /*i*/) {}
 
-/// What each thread of a launch does, for the kind of kernel whose call operator takes `Parameter`.
+/// What a thread does for the `group`th group of a call with `count` items, rows or groups, for the kind of
+/// kernel whose call operator takes `Parameter`.
 template <class Parameter>
-struct ThreadLoop;
+struct GroupWork;
 
 template <>
-struct ThreadLoop<Item> {
+struct GroupWork<Item> {
   static constexpr KernelKind kind = KernelKind::item;
 
   template <class Kernel>
-  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
-    const std::size_t size = thread.group_size();
-    for (std::size_t i = thread.group() * size + thread.rank(); i < work.count; i += thread.groups() * size) {
-      kernel(Item{i});
-    }
+  FEMTO_INLINE static void run(const Kernel& kernel, std::size_t group, std::size_t count,
+                               const GpuWork& /*work*/, const target::Thread& thread) {
+    const std::size_t i = group * thread.group_size() + thread.rank();
+    if (i < count) kernel(Item{i});
   }
 };
 
 template <class T>
-struct ThreadLoop<Rows<T>> {
+struct GroupWork<Rows<T>> {
   static constexpr KernelKind kind = KernelKind::lane;
 
   template <class Kernel>
-  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
-    const std::size_t size = thread.group_size();
-    const std::size_t first = thread.group() * size + thread.rank();
-    const std::size_t place = first % target::scratch_tile;
-    auto* const tile = reinterpret_cast<Lanes<T>*>(work.scratch + (first - place) * work.scratch_bytes);
-    for (std::size_t i = first; i < work.count; i += thread.groups() * size) {
-      kernel(Rows<T>(i, LanePointer<T>(tile + place)));
-    }
+  FEMTO_INLINE static void run(const Kernel& kernel, std::size_t group, std::size_t count,
+                               const GpuWork& work, const target::Thread& thread) {
+    const std::size_t i = group * thread.group_size() + thread.rank();
+    const std::size_t resident = thread.group() * thread.group_size() + thread.rank();
+    const std::size_t place = resident % target::scratch_tile;
+    auto* const tile = reinterpret_cast<Lanes<T>*>(work.scratch + (resident - place) * work.scratch_bytes);
+    if (i < count) kernel(Rows<T>(i, LanePointer<T>(tile + place)));
   }
 };
 
 template <>
-struct ThreadLoop<Group> {
+struct GroupWork<Group> {
   static constexpr KernelKind kind = KernelKind::group;
 
   template <class Kernel>
-  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
+  FEMTO_INLINE static void run(const Kernel& kernel, std::size_t group, std::size_t /*count*/,
+                               const GpuWork& work, const target::Thread& thread) {
     std::byte* const scratch =
         work.scratch != nullptr ? work.scratch + thread.group() * work.scratch_bytes : thread.shared_memory();
-    for (std::size_t i = thread.group(); i < work.count; i += thread.groups()) {
-      kernel(Group(i, scratch, thread));
+    kernel(Group(group, scratch, thread));
+  }
+};
+
+/// What each thread of a launch does.
+template <class Parameter>
+struct ThreadLoop {
+  static constexpr KernelKind kind = GroupWork<Parameter>::kind;
+
+  template <class Kernel>
+  FEMTO_INLINE static void run(const Kernel& kernel, const GpuWork& work, const target::Thread& thread) {
+    for (std::size_t group = thread.group(); group < work.groups; group += thread.groups())
+      GroupWork<Parameter>::run(kernel, group, work.count, work, thread);
+  }
+
+  template <class Kernel>
+  FEMTO_INLINE static void run_segments(const Kernel* table, const GpuWork& work,
+                                        const target::Thread& thread) {
+    for (std::size_t group = thread.group(); group < work.groups; group += thread.groups()) {
+      std::uint32_t own = 0;
+      for (auto left = static_cast<std::uint32_t>(work.segment_count); left > 1; left -= left / 2)
+        own += work.segments[own + left / 2].first_group <= group ? left / 2 : 0;
+      const Segment segment = work.segments[own];
+      GroupWork<Parameter>::run(table[own], group - segment.first_group, segment.count, work, thread);
     }
   }
 };
 
-template <class Kernel, class Parameter>
+template <Arguments arguments, class Kernel, class Parameter>
 GpuKernel describe(void (Kernel::* /*call*/)(Parameter) const) {
   static_assert(sizeof(Kernel) <= 2000, "Intel's GPUs take 2 kB of arguments; pass the rest in a buffer");
-  return {.kind = ThreadLoop<Parameter>::kind, .entry = target::entry<Kernel, ThreadLoop<Parameter>>()};
+  static_assert(alignof(Kernel) <= sizeof(Segment));
+  return {.kind = ThreadLoop<Parameter>::kind,
+          .entry = target::entry<Kernel, ThreadLoop<Parameter>, arguments>(),
+          .arguments = arguments,
+          .argument_bytes = sizeof(Kernel)};
 }
 
-template <class Kernel>
+// cmake/GpuPlugins.cmake sets this for the domains whose launches are large and never part of a convoy.
+#ifndef FEMTO_ARGUMENTS
+#define FEMTO_ARGUMENTS in_table
+#endif
+
+template <class Kernel, Arguments arguments = Arguments::FEMTO_ARGUMENTS>
 bool register_kernel() noexcept {
-  return plugin_gpu_kernels().emplace(typeid(Kernel).name(), describe(&Kernel::operator())).second;
+  return plugin_gpu_kernels().emplace(typeid(Kernel).name(), describe<arguments>(&Kernel::operator())).second;
 }
 
 }  // namespace femto::compute

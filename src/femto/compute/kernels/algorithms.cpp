@@ -39,6 +39,15 @@ FEMTO_DEVICE void GatherRows::operator()(Item row) const {
 }
 FEMTO_KERNEL(GatherRows);
 
+template <class T>
+FEMTO_DEVICE void GatherStrided<T>::operator()(Item row) const {
+  const T* const own = first + static_cast<std::ptrdiff_t>(row.index) * row_step;
+  for (std::size_t column = 0; column < to.count(); ++column)
+    to[column][row.index] = own[static_cast<std::ptrdiff_t>(column) * column_step];
+}
+FEMTO_KERNEL(GatherStrided<float>);
+FEMTO_KERNEL(GatherStrided<double>);
+
 FEMTO_DEVICE void Fold::operator()(Item item) const {
   double result = in[item.index];
   for (std::size_t i = item.index + out.size(); i < in.size(); i += out.size()) {

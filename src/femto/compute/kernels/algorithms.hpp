@@ -36,6 +36,15 @@ struct GatherRows {
   FEMTO_DEVICE void operator()(Item row) const;
 };
 
+/// to[c][i] = first[i * row_step + c * column_step]
+template <class T>
+struct GatherStrided {
+  const T* first;
+  std::ptrdiff_t row_step, column_step;
+  Columns<T> to;
+  FEMTO_DEVICE void operator()(Item row) const;
+};
+
 /// One level of a reduction: out[i] combines in[i], in[i + out.size()], in[i + 2 out.size()], ...
 struct Fold {
   enum class Operation { sum, maximum };

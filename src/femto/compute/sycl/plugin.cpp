@@ -30,10 +30,23 @@ void rethrow_first(const sycl::exception_list& errors) {
 
 class Marker final : public BackendEvent {
  public:
-  Marker(sycl::event event, sycl::context context) : event_(std::move(event)), context_(std::move(context)) {}
+  explicit Marker(sycl::queue& queue)
+      : event_(queue.ext_oneapi_submit_barrier()),
+        context_(queue.get_context()),
+        is_timed_(queue.has_property<sycl::property::queue::enable_profiling>()) {}
 
   void wait() const override {
     checked("finish its work", [&] { sycl::event(event_).wait_and_throw(); });
+  }
+  // A caller's queue may have been made without profiling.
+  double seconds_since(const BackendEvent& earlier) const override {
+    if (!is_timed_) return 0;
+    return checked("time its work", [&] {
+      using End = sycl::info::event_profiling::command_end;
+      const auto start = static_cast<const Marker&>(earlier).event_.get_profiling_info<End>(),
+                 end = event_.get_profiling_info<End>();
+      return end > start ? 1e-9 * static_cast<double>(end - start) : 0;
+    });
   }
   const sycl::event& event() const { return event_; }
   const sycl::context& context() const { return context_; }
@@ -41,12 +54,12 @@ class Marker final : public BackendEvent {
  private:
   sycl::event event_;
   sycl::context context_;
+  bool is_timed_;
 };
 
 class Stream final : public GpuStream {
  public:
-  Stream(const sycl::context& context, const sycl::device& device)
-      : queue_(context, device, rethrow_first, sycl::property::queue::in_order()) {}
+  explicit Stream(sycl::queue queue) : queue_(std::move(queue)) {}
 
   void launch(const GpuKernel& kernel, const void* arguments, const GpuGrid& grid,
               const GpuWork& work) override {
@@ -76,10 +89,8 @@ class Stream final : public GpuStream {
     checked("sort", [&] { tiled::sort_by_key(queue_, keys, values, key_bits, temporaries); });
   }
 
-  std::shared_ptr<BackendEvent> record() override {
-    return checked("record an event", [&] {
-      return std::make_shared<Marker>(queue_.ext_oneapi_submit_barrier(), queue_.get_context());
-    });
+  std::shared_ptr<BackendEvent> record(Timed /*timed*/) override {
+    return checked("record an event", [&] { return std::make_shared<Marker>(queue_); });
   }
   void wait_for(const BackendEvent& event) override {
     const auto* const marker = dynamic_cast<const Marker*>(&event);
@@ -89,6 +100,7 @@ class Stream final : public GpuStream {
   void wait() override {
     checked("finish its work", [&] { queue_.wait_and_throw(); });
   }
+  void* native() override { return &queue_; }
 
  private:
   sycl::queue queue_;
@@ -140,6 +152,7 @@ DeviceInfo describe(const sycl::device& device, int index) {
   // A compute unit of Intel's GPUs holds up to eight hardware threads, each of which runs a sub-group.
   const std::size_t warp = std::ranges::max(device.get_info<query::sub_group_sizes>());
   const std::size_t unit_threads = device.is_cpu() ? warp : 8 * warp;
+  const std::vector<sycl::device> all = sycl::device::get_devices();
   return {.name = device_name("sycl", index),
           .description = model + ", " +
                          (device.is_cpu() ? "standing in for a GPU" : std::to_string(memory >> 20) + " MiB"),
@@ -148,7 +161,8 @@ DeviceInfo describe(const sycl::device& device, int index) {
           .is_stand_in = device.is_cpu(),
           .warp_width = warp,
           .resident_threads = device.get_info<query::max_compute_units>() * unit_threads,
-          .shared_bytes = device.get_info<query::local_mem_size>()};
+          .shared_bytes = device.get_info<query::local_mem_size>(),
+          .native_index = static_cast<int>(std::ranges::find(all, device) - all.begin())};
 }
 
 class Driver final : public GpuDriver {
@@ -170,7 +184,18 @@ class Driver final : public GpuDriver {
   }
 
   std::unique_ptr<GpuStream> make_stream() override {
-    return checked("make a queue", [&] { return std::make_unique<Stream>(context(), device_); });
+    const sycl::property_list properties{sycl::property::queue::in_order(),
+                                         sycl::property::queue::enable_profiling()};
+    return checked("make a queue", [&] {
+      return std::make_unique<Stream>(sycl::queue(context(), device_, rethrow_first, properties));
+    });
+  }
+  std::unique_ptr<GpuStream> wrap_stream(void* native) override {
+    const auto* const queue = static_cast<const sycl::queue*>(native);
+    if (queue == nullptr || !queue->is_in_order() || queue->get_device() != device_ ||
+        queue->get_context() != context())
+      throw InputError(info_.name + " needs an in-order queue of its own, in the platform's default context");
+    return std::make_unique<Stream>(*queue);
   }
 
   std::size_t resident_groups(const GpuKernel& /*kernel*/, std::size_t group_size) override {

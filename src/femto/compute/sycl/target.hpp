@@ -36,25 +36,37 @@ class Thread {
 /// The type behind `GpuKernel::entry`.
 using Submit = void(sycl::handler& handler, const void* arguments, const GpuGrid& grid, const GpuWork& work);
 
-template <class Kernel, class Loop>
+template <class Loop, class Given>
+FEMTO_INLINE void run_thread(const Given& given, const GpuWork& work, const Thread& thread) {
+  if constexpr (std::is_pointer_v<Given>) {
+    Loop::run_segments(given, work, thread);
+  } else {
+    Loop::run(given, work, thread);
+  }
+}
+
+/// `Given` is the kernel, or a pointer to its table.
+template <class Given, class Loop>
 void submit(sycl::handler& handler, const void* arguments, const GpuGrid& grid, const GpuWork& work) {
-  const Kernel& kernel = *static_cast<const Kernel*>(arguments);
+  const Given& given = *static_cast<const Given*>(arguments);
   const sycl::nd_range<1> range(grid.groups * grid.group_size, grid.group_size);
   if constexpr (Loop::kind == KernelKind::group) {
     const sycl::local_accessor<std::uint64_t> shared(std::max<std::size_t>(grid.shared_bytes / 8, 1),
                                                      handler);
-    handler.parallel_for(range, [kernel, work, shared](sycl::nd_item<1> item) {
-      Loop::run(kernel, work, Thread(item, reinterpret_cast<std::byte*>(&shared[0])));
+    handler.parallel_for(range, [given, work, shared](sycl::nd_item<1> item) {
+      run_thread<Loop>(given, work, Thread(item, reinterpret_cast<std::byte*>(&shared[0])));
     });
   } else {
-    handler.parallel_for(
-        range, [kernel, work](sycl::nd_item<1> item) { Loop::run(kernel, work, Thread(item, nullptr)); });
+    handler.parallel_for(range, [given, work](sycl::nd_item<1> item) {
+      run_thread<Loop>(given, work, Thread(item, nullptr));
+    });
   }
 }
 
-template <class Kernel, class Loop>
+template <class Kernel, class Loop, Arguments arguments>
 const void* entry() {
-  Submit* const function = &submit<Kernel, Loop>;
+  Submit* const function =
+      &submit<std::conditional_t<arguments == Arguments::by_value, Kernel, const Kernel*>, Loop>;
   return reinterpret_cast<const void*>(function);
 }
 

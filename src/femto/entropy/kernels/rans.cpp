@@ -37,8 +37,10 @@ struct LaneMemory {
 template <class T>
 class BlockEncoder {
  public:
-  FEMTO_INLINE BlockEncoder(const EncodeBlocks<T>& job, compute::Group& group, LaneMemory& memory)
+  FEMTO_INLINE BlockEncoder(const EncodeBlocks& job, Span<const T> values, compute::Group& group,
+                            LaneMemory& memory)
       : job_(job),
+        values_(values),
         memory_(memory),
         stack_(group, job.words.slice(group.index() * job.shape.capacity(), job.shape.capacity()), 0) {}
 
@@ -58,7 +60,7 @@ class BlockEncoder {
           },
           [&](BitRows rows, Bits state) {
             return state << bits(rows) |
-                   low_bits(load_bits(rows, job_.values, first) >> BlockShape::bits_per_round * round,
+                   low_bits(load_bits(rows, values_, first) >> BlockShape::bits_per_round * round,
                             bits(rows));
           });
     }
@@ -93,10 +95,30 @@ class BlockEncoder {
     });
   }
 
-  const EncodeBlocks<T> job_;
+  const EncodeBlocks job_;
+  Span<const T> values_;
   LaneMemory& memory_;
   WordStack<std::uint16_t> stack_;
 };
+
+template <class T>
+__attribute__((flatten)) FEMTO_DEVICE void encode_block(const EncodeBlocks& job, Span<const T> values,
+                                                        compute::Group group) {
+  const BlockShape& shape = job.shape;
+  const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
+  LaneMemory memory(group);
+  BlockEncoder<T> encoder(job, values, group, memory);
+  group.for_each(lanes, [&](std::size_t lane) { encoder.states()[lane] = least_state; });
+  if (size % lanes != 0) encoder.step(first + size - size % lanes, size % lanes);
+  for (std::size_t step = size / lanes; step-- > 0;) encoder.step(first + step * lanes, lanes);
+
+  const std::size_t top = encoder.top(), used = shape.lanes_of(block);
+  group.for_each(2 * used, [&](std::size_t i) {
+    job.words[block * shape.capacity() + top + i] =
+        static_cast<std::uint16_t>(encoder.states()[i / 2] >> 16 * (i % 2));
+  });
+  group.once([&] { job.sizes[block] = static_cast<std::uint32_t>(top + 2 * used); });
+}
 
 template <class T>
 class BlockDecoder {
@@ -249,8 +271,7 @@ FEMTO_DEVICE void TakeSample<T>::operator()(compute::Item i) const {
   sample[i.index] = values[i.index * step + (i.index * 0x9e3779b97f4a7c15 >> 32) % step];
 }
 
-template <class T>
-FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
+FEMTO_DEVICE void FindCells::operator()(compute::Group group) const {
   const Span<std::uint32_t> own = group.scratch<std::uint32_t>(counts.size());
   const auto size = static_cast<std::uint32_t>(tokens.size()), ordered = size - (has_escape ? 1 : 0);
   const auto search = [&](std::uint32_t value) -> std::uint32_t {
@@ -262,39 +283,30 @@ FEMTO_DEVICE void FindCells<T>::operator()(compute::Group group) const {
   };
   const std::size_t first = group.index() * chunk;
   group.for_each(own.size(), [&](std::size_t cell) { own[cell] = 0; });
-  group.for_each(values.size() - first < chunk ? values.size() - first : chunk, [&,
-                                                                                 job = *this](std::size_t i) {
-    const std::uint32_t value = job.values[first + i],
-                        context = !job.contexts.narrow.empty() ? job.contexts.narrow[first + i]
-                                  : !job.contexts.wide.empty() ? job.contexts.wide[first + i]
-                                                               : 0;
-    const std::uint32_t token = value < listed ? job.token_of[value] : search(value);
-    const std::uint32_t cell =
-        token != no_token && context < job.context_count ? context * size + token : job.context_count * size;
-    job.cells[first + i] = cell;
-    compute::Group::add(own[cell], 1);
+  values.visit([&](auto column) {
+    const std::size_t count = column.size() - first < chunk ? column.size() - first : chunk;
+    group.for_each(count, [&, column, job = *this](std::size_t i) {
+      const std::uint32_t value = column[first + i],
+                          context = !job.contexts.narrow.empty() ? job.contexts.narrow[first + i]
+                                    : !job.contexts.wide.empty() ? job.contexts.wide[first + i]
+                                                                 : 0;
+      const std::uint32_t token = value < listed ? job.token_of[value] : search(value);
+      const std::uint32_t cell = token != no_token && context < job.context_count ? context * size + token
+                                                                                  : job.context_count * size;
+      job.cells[first + i] = cell;
+      compute::Group::add(own[cell], 1);
+    });
   });
   group.for_each(own.size(), [&](std::size_t cell) {
     if (own[cell] > 0) compute::atomic_add(counts[cell], own[cell]);
   });
 }
+FEMTO_KERNEL(FindCells);
 
-template <class T>
-__attribute__((flatten)) FEMTO_DEVICE void EncodeBlocks<T>::operator()(compute::Group group) const {
-  const std::size_t block = group.index(), first = block * shape.block_size, size = shape.size_of(block);
-  LaneMemory memory(group);
-  BlockEncoder<T> encoder(*this, group, memory);
-  group.for_each(lanes, [&](std::size_t lane) { encoder.states()[lane] = least_state; });
-  if (size % lanes != 0) encoder.step(first + size - size % lanes, size % lanes);
-  for (std::size_t step = size / lanes; step-- > 0;) encoder.step(first + step * lanes, lanes);
-
-  const std::size_t top = encoder.top(), used = shape.lanes_of(block);
-  group.for_each(2 * used, [&](std::size_t i) {
-    words[block * shape.capacity() + top + i] =
-        static_cast<std::uint16_t>(encoder.states()[i / 2] >> 16 * (i % 2));
-  });
-  group.once([&] { sizes[block] = static_cast<std::uint32_t>(top + 2 * used); });
+FEMTO_DEVICE void EncodeBlocks::operator()(compute::Group group) const {
+  values.visit([&](auto column) { encode_block(*this, column, group); });
 }
+FEMTO_KERNEL(EncodeBlocks);
 
 FEMTO_DEVICE void PackBlocks::operator()(compute::Group group) const {
   const Span<std::uint16_t> to =
@@ -340,10 +352,8 @@ FEMTO_DEVICE void NarrowValues<T>::operator()(compute::Item i) const {
 FEMTO_KERNEL(NarrowValues<std::uint8_t>);
 FEMTO_KERNEL(NarrowValues<std::uint16_t>);
 
-#define FEMTO_KERNELS_FOR(T)     \
-  FEMTO_KERNEL(TakeSample<T>);   \
-  FEMTO_KERNEL(FindCells<T>);    \
-  FEMTO_KERNEL(EncodeBlocks<T>); \
+#define FEMTO_KERNELS_FOR(T)   \
+  FEMTO_KERNEL(TakeSample<T>); \
   FEMTO_KERNEL(DecodeBlocks<T>)
 FEMTO_KERNELS_FOR(std::uint8_t);
 FEMTO_KERNELS_FOR(std::uint16_t);

@@ -32,6 +32,23 @@ struct ContextColumn {
   Span<const std::uint8_t> narrow;
 };
 
+/// A column to encode, in one of the three. One kernel serves them all, so columns of any width can share a
+/// launch.
+struct ValueColumn {
+  Span<const std::uint8_t> bytes{};
+  Span<const std::uint16_t> halves{};
+  Span<const std::uint32_t> words{};
+
+  static ValueColumn of(Span<const std::uint8_t> values) { return {.bytes = values}; }
+  static ValueColumn of(Span<const std::uint16_t> values) { return {.halves = values}; }
+  static ValueColumn of(Span<const std::uint32_t> values) { return {.words = values}; }
+
+  template <class Work>
+  FEMTO_INLINE void visit(Work work) const {
+    !bytes.empty() ? work(bytes) : !halves.empty() ? work(halves) : work(words);
+  }
+};
+
 /// What encoder and decoder agree on.
 struct BlockShape {
   static constexpr std::size_t lanes = 64;
@@ -65,12 +82,11 @@ struct TakeSample {
 /// Finds each value's cell, which is its context's and token's place in the model, and counts the cells. A
 /// group takes `chunk` values, with scratch for the counts. The last count is of values that have no token or
 /// context.
-template <class T>
 struct FindCells {
   static constexpr std::size_t chunk = 1 << 16, listed = 4096;
   static constexpr std::uint16_t no_token = 0xffff;
 
-  Span<const T> values;
+  ValueColumn values;
   ContextColumn contexts;
   std::uint32_t context_count;
   Span<const Token> tokens;
@@ -80,10 +96,9 @@ struct FindCells {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
-template <class T>
 struct EncodeBlocks {
   BlockShape shape;
-  Span<const T> values;
+  ValueColumn values;
   Span<const std::uint32_t> cells;
   Span<const std::int32_t>
       codes;  ///< of each cell: its first slot | (its slots - 1) << 12 | its uncoded bits << 24

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "femto/compute/constants.hpp"
-#include "femto/generate/amplitude/kernels/amplitude.hpp"
-#include "femto/generate/amplitude/program.hpp"
+#include <optional>
+
+#include "femto/generate/amplitude/group_schedule.hpp"
 #include "femto/generate/precision.hpp"
 
 namespace femto::generate {
@@ -10,15 +10,16 @@ namespace femto::generate {
 /// A program's tables on a device. Any queue of that device may run it.
 class DeviceProgram {
  public:
-  DeviceProgram(compute::Queue& queue, const Program& program, Precision precision = Precision::full);
+  /// Whether one thread takes a point through the whole program, or a group of threads shares it. A CPU
+  /// always does the first.
+  enum class Schedule { automatic, by_points, by_groups };
 
-  /// Whether one thread takes a point through the whole program, or many share it. The second has no
-  /// outcomes.
-  enum class Schedule { automatic, by_points, by_steps };
+  DeviceProgram(compute::Queue& queue, const Program& program, Precision precision = Precision::full,
+                Schedule schedule = Schedule::automatic);
 
   /// See `RunProgram`.
   void run(compute::Queue& queue, Columns<const double> momenta, Span<const double> alpha_s,
-           Span<double> result, double fixed_alpha_s = 0, Schedule schedule = Schedule::automatic) const;
+           Span<double> result, double fixed_alpha_s = 0) const;
 
   /// For a program that draws helicities, at alpha_s = 1: both the outcome and |M|^2.
   void draw_and_sum(compute::Queue& queue, Columns<const double> momenta, Span<double> outcome,
@@ -34,13 +35,12 @@ class DeviceProgram {
   std::size_t table_bytes() const { return tables_.bytes(); }
 
  private:
-  void run_by_points(compute::Queue& queue, const RunProgram& whole) const;
-  void run_by_steps(compute::Queue& queue, const RunProgram& whole) const;
+  void launch(compute::Queue& queue, RunProgram whole) const;
 
   compute::Constants tables_;
   ProgramView view_;
   double operations_;
-  std::vector<Span<const std::uint32_t>> levels_;
+  std::optional<GroupSchedule> groups_;
 };
 
 }  // namespace femto::generate

@@ -19,14 +19,16 @@ class EventRows {
       for (const Column name : names) columns_[static_cast<std::size_t>(name)] = points.on_host(name);
     };
     using enum Column;
-    download({on.problem.is_decay() ? centred : momenta, weight, squared, member, alpha_s, resonances,
-              matching_factor});
-    columns_[static_cast<std::size_t>(scales)] = {
-        points.queue(),
-        points[scales].slice_columns(0, on.card.use_syst ? ScaleColumn::count : ScaleColumn::pdf)};
-    if (on.card.ickkw == 1 || on.card.use_syst) download({history, vertex_measures});
-    if (on.card.use_syst)
-      download({variations, emission_scales, first_steps, second_steps, first_pdfs, second_pdfs});
+    points.queue().side_by_side([&] {
+      download({on.problem.is_decay() ? centred : momenta, weight, squared, member, alpha_s, resonances,
+                matching_factor});
+      columns_[static_cast<std::size_t>(scales)] = {
+          points.queue(),
+          points[scales].slice_columns(0, on.card.use_syst ? ScaleColumn::count : ScaleColumn::pdf)};
+      if (on.card.ickkw == 1 || on.card.use_syst) download({history, vertex_measures});
+      if (on.card.use_syst)
+        download({variations, emission_scales, first_steps, second_steps, first_pdfs, second_pdfs});
+    });
   }
 
   PartonLevel partons(std::size_t row, const PartonStates& states) const {
@@ -138,8 +140,11 @@ class EventRows {
 std::vector<PartonStates> drawn_states(const GroupOnDevice& on, const Points& points) {
   const Outcomes &of_helicities = on.helicities.get(points.queue()).outcomes,
                  &of_flows = on.colour_flows.get(points.queue()).outcomes;
-  const HostColumns helicities = points.on_host(Column::helicities),
-                    flows(points.queue(), points[Column::colour_flow].slice_columns(0, 1));
+  HostColumns helicities, flows;
+  points.queue().side_by_side([&] {
+    helicities = points.on_host(Column::helicities);
+    flows = {points.queue(), points[Column::colour_flow].slice_columns(0, 1)};
+  });
   std::vector<PartonStates> states(points.rows());
   for (std::size_t row = 0; row < states.size(); ++row) {
     states[row] = {of_helicities.helicities[static_cast<std::size_t>(helicities(0, row))],
@@ -181,7 +186,8 @@ std::vector<HardEvent> hard_events(const GroupOnDevice& on, Points& points,
       given.empty() ? drawn_states(on, points) : std::vector<PartonStates>();
   const std::span<const PartonStates> states = given.empty() ? drawn : given;
   const std::vector<std::uint32_t> indices = points.queue().download(points.keys().points);
-  const std::vector<int> powers = on.card.use_syst ? strong_powers(on, points) : std::vector<int>();
+  std::vector<int> powers;
+  if (on.card.use_syst) points.queue().converging([&] { powers = strong_powers(on, points); });
   const HostColumns chosen = points.on_host(Column::chosen_squared);
   std::vector<PartonLevel> partons;
   std::vector<HardEvent> events;

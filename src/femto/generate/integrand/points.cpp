@@ -31,14 +31,16 @@ void Points::keep(Span<const std::uint32_t> flags) {
   const compute::Buffer<std::uint32_t> kept = compute::compact(queue(), flags);
   if (kept.size() == rows()) return;
   auto points = queue().allocate<std::uint32_t>(kept.size());
-  queue().launch(kept.size(), GatherIndices{keys_.points, kept, points});
+  queue().side_by_side([&] {
+    queue().launch(kept.size(), GatherIndices{keys_.points, kept, points});
+    for (std::optional<Stored>& column : columns_) {
+      if (!column || column->view.count() == 0) continue;
+      compute::Matrix<double> fewer(queue(), kept.size(), column->view.count());
+      compute::gather_rows(queue(), column->view, kept, fewer);
+      own(column, std::move(fewer));
+    }
+  });
   keys_.points = kept_points_ = std::move(points);
-  for (std::optional<Stored>& column : columns_) {
-    if (!column || column->view.count() == 0) continue;
-    compute::Matrix<double> fewer(queue(), kept.size(), column->view.count());
-    compute::gather_rows(queue(), column->view, kept, fewer);
-    own(column, std::move(fewer));
-  }
 }
 
 }  // namespace femto::generate

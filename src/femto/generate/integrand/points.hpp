@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "femto/compute/stage_clock.hpp"
 #include "femto/compute/table.hpp"
-#include "femto/core/timing.hpp"
 #include "femto/generate/event.hpp"
 #include "femto/generate/phase_space/kernels/uniform.hpp"
 
@@ -15,6 +15,7 @@ namespace femto::generate {
 
 using compute::Columns;
 using compute::Span;
+using compute::StageClock;
 
 /// What may be known of a point. Each has one or more numbers.
 enum class Column {
@@ -62,23 +63,6 @@ enum class Column {
   variations,      ///< what changes with the scales and PDFs: the run's own, then each variation's
   chosen_squared,  ///< |M|^2 at each point that the group's `ReweightingBasis` has chosen
   count,
-};
-
-/// Counts the time of a queue's work by stage.
-class StageClock {
- public:
-  StageClock(compute::Queue& queue, StageTimes& times) : queue_(queue), times_(times) {}
-
-  compute::Queue& queue() const { return queue_; }
-  void lap(std::string_view stage) {
-    queue_.wait();  // other threads' queues keep a GPU busy meanwhile
-    times_.add(stage, watch_.lap());
-  }
-
- private:
-  compute::Queue& queue_;
-  StageTimes& times_;
-  Stopwatch watch_;
 };
 
 /// Columns brought to the host in one copy.

@@ -41,7 +41,8 @@ class LazyProgram {
   const Compiled& get(compute::Queue& queue) const {
     std::call_once(once_, [&] {
       Program program = compile_();
-      compiled_.emplace(Compiled{DeviceProgram(queue, program, precision_), std::move(program.outcomes),
+      compute::Queue own = queue.sibling();  // a task of a convoy must not wait while it holds a lock
+      compiled_.emplace(Compiled{DeviceProgram(own, program, precision_), std::move(program.outcomes),
                                  program.layout.outcomes});
     });
     return *compiled_;

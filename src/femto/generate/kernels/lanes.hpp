@@ -33,9 +33,9 @@ FEMTO_INLINE Vector at_rest_if_nearly(const Vector& p) {
   return {p.e, select(moves, p.x, Real(0)), select(moves, p.y, Real(0)), select(moves, p.z, Real(0))};
 }
 
-FEMTO_INLINE Vector get_vector(Scratch at) { return {at[0], at[1], at[2], at[3]}; }
+FEMTO_INLINE Vector get_vector(auto at) { return {at[0], at[1], at[2], at[3]}; }
 
-FEMTO_INLINE void put_vector(Scratch at, const Vector& p) {
+FEMTO_INLINE void put_vector(auto at, const Vector& p) {
   at[0] = p.e;
   at[1] = p.x;
   at[2] = p.y;

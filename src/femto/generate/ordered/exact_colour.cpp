@@ -40,12 +40,12 @@ ExactColour::ExactColour(const RingPlan& plan) : plan_(plan), legs_(plan.first_g
 double ExactColour::correct(StageClock& clock, const PointKeys& keys, std::span<Survivor> survivors) const {
   double operations = 0;
   for_each_alike(
-      survivors, [&](const Survivor& each) { return class_of(each).amplitude; },
-      [&](Chosen chosen) { operations += draw_helicities(clock.queue(), keys, chosen); });
+      clock.queue(), survivors, [&](const Survivor& each) { return class_of(each).amplitude; },
+      [&](compute::Queue& queue, Chosen chosen) { operations += draw_helicities(queue, keys, chosen); });
   clock.lap("colour and helicity");
   for_each_alike(
-      survivors, [&](const Survivor& each) { return group_of(each).crossing.family; },
-      [&](Chosen chosen) { operations += weigh_exactly(clock.queue(), keys, chosen); });
+      clock.queue(), survivors, [&](const Survivor& each) { return group_of(each).crossing.family; },
+      [&](compute::Queue& queue, Chosen chosen) { operations += weigh_exactly(queue, keys, chosen); });
   for (Survivor& survivor : survivors) relabel(keys, survivor);
   clock.lap("amplitudes");
   return operations;

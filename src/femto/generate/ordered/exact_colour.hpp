@@ -53,12 +53,16 @@ class ExactColour {
   std::deque<LazyProgram> exact_, leading_;  // by family
 };
 
-/// Calls `visit` with the survivors of each value of `key` in turn, in their order.
+/// Calls `visit(queue, chosen)` with the survivors of each value of `key`, in their order, as the tasks of
+/// `Queue::for_each`.
 template <class Key, class Visit>
-void for_each_alike(std::span<Survivor> survivors, Key key, Visit visit) {
-  std::map<std::uint32_t, std::vector<Survivor*>> sets;
-  for (Survivor& survivor : survivors) sets[key(survivor)].push_back(&survivor);
-  for (const auto& [value, chosen] : sets) visit(std::span<Survivor* const>(chosen));
+void for_each_alike(compute::Queue& queue, std::span<Survivor> survivors, Key key, Visit visit) {
+  std::map<std::uint32_t, std::vector<Survivor*>> by_key;
+  for (Survivor& survivor : survivors) by_key[key(survivor)].push_back(&survivor);
+  std::vector<std::span<Survivor* const>> sets;
+  sets.reserve(by_key.size());
+  for (const auto& [value, chosen] : by_key) sets.emplace_back(chosen);
+  queue.for_each(sets.size(), [&](compute::Queue& own, std::size_t i) { visit(own, sets[i]); });
 }
 
 /// Columns that are filled on the host, and then brought to a device in one copy.

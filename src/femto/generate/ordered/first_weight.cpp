@@ -142,12 +142,14 @@ Stage FirstWeight::amplitude_stage() const {
             const compute::Matrix<double> crossed(queue, rows, points[Column::centred].count());
             const auto results = queue.allocate<double>(rows);
             queue.launch(rows, CrossMomenta{classes_, flow_class, order, points[Column::centred], crossed});
-            for (std::size_t i = 0; i < programs_.size(); ++i) {
-              const std::size_t count = starts[i + 1] - starts[i];
-              if (count > 0)
-                programs_[i].run(queue, crossed.view().slice_rows(starts[i], count), {},
-                                 results.view().slice(starts[i], count), 1);
-            }
+            queue.side_by_side([&] {
+              for (std::size_t i = 0; i < programs_.size(); ++i) {
+                const std::size_t count = starts[i + 1] - starts[i];
+                if (count > 0)
+                  programs_[i].run(queue, crossed.view().slice_rows(starts[i], count), {},
+                                   results.view().slice(starts[i], count), 1);
+              }
+            });
             queue.launch(rows, GatherOrdered{classes_, flow_class, order, results,
                                              points.add(Column::bare_squared, 1)[0]});
           }};

@@ -33,9 +33,14 @@ RingResult RingSampler::Batch::run() {
   result_.ratios.survivors = static_cast<double>(survivors_.size());
   result_.ratios.operations = sampler_.exact_colour_.correct(clock_, keys(0, {}), survivors_);
   for_each_alike(
-      survivors_, [&](const Survivor& each) { return sampler_.plan_.classes[each.flow_class].group; },
-      [&](std::span<Survivor* const> of_group) { finish(of_group); });
+      queue_, survivors_, [&](const Survivor& each) { return sampler_.plan_.classes[each.flow_class].group; },
+      [&](compute::Queue& queue, std::span<Survivor* const> of_group) {
+        StageClock clock(queue, result_.times);
+        finish(clock, of_group);
+        clock.finish();
+      });
   result_.invalid_points = queue_.download(invalid_)[0];
+  clock_.finish();
   return std::move(result_);
 }
 
@@ -152,7 +157,8 @@ void RingSampler::Batch::keep_survivors(Points& points, std::size_t offset) {
 }
 
 // The survivors of one group go through its own integrand, with their |M|^2 given.
-void RingSampler::Batch::finish(std::span<Survivor* const> survivors) {
+void RingSampler::Batch::finish(StageClock& clock, std::span<Survivor* const> survivors) {
+  compute::Queue& queue = clock.queue();
   std::vector<Survivor*> by_point(survivors.begin(), survivors.end());
   std::ranges::sort(by_point, {}, &Survivor::point);
   std::vector<std::uint32_t> indices;
@@ -166,31 +172,32 @@ void RingSampler::Batch::finish(std::span<Survivor* const> survivors) {
     indices.push_back(survivor->point);
   }
   const Integrand& integrand =
-      sampler_.integrand_of(queue_, sampler_.plan_.classes[by_point[0]->flow_class].group);
+      sampler_.integrand_of(queue, sampler_.plan_.classes[by_point[0]->flow_class].group);
   result_.ratios.operations += integrand.operations() * static_cast<double>(by_point.size());
-  clock_.lap("setup");
+  clock.lap("setup");
 
-  const auto uploaded = queue_.upload(indices);
-  const Columns<double> columns = inputs.upload(queue_);
-  Points points(clock_, keys(0, uploaded));
+  const auto uploaded = queue.upload(indices);
+  const Columns<double> columns = inputs.upload(queue);
+  Points points(clock, keys(0, uploaded));
   points.borrow(Column::momenta, columns.slice_columns(0, momenta));
   points.borrow(Column::bare_squared, columns.slice_columns(momenta, 1));
   points.borrow(Column::own_density, columns.slice_columns(momenta + 1, 1));
   points.add(Column::inside_cuts, 0);
-  if (integrand.provide(points, Column::value)) {
-    queue_.launch(points.rows(), Weigh{points[Column::value],
-                                       1,
-                                       points[Column::own_density][0],
-                                       {},
-                                       points.add(Column::weight, 2),
-                                       invalid_});
+  queue.converging([&] { integrand.provide(points, Column::value); });
+  if (points.rows() > 0) {
+    queue.launch(points.rows(), Weigh{points[Column::value],
+                                      1,
+                                      points[Column::own_density][0],
+                                      {},
+                                      points.add(Column::weight, 2),
+                                      invalid_});
   }
   if (!makes_events()) return measure_exactly(points, by_point);
   if (points.rows() == 0) return;
 
   reject(points, pass_.weight_unit);
   std::vector<PartonStates> states;
-  for (const std::uint32_t point : queue_.download(points.keys().points))
+  for (const std::uint32_t point : queue.download(points.keys().points))
     states.push_back((*std::ranges::lower_bound(by_point, point, {}, &Survivor::point))->states);
   if (!states.empty())
     std::ranges::move(integrand.make_events(points, states), std::back_inserter(result_.events));
@@ -198,7 +205,7 @@ void RingSampler::Batch::finish(std::span<Survivor* const> survivors) {
 
 // The survivors are in the order of their points. Those that the clustering has dropped have no weight.
 void RingSampler::Batch::measure_exactly(const Points& points, std::span<Survivor* const> survivors) {
-  const std::vector<std::uint32_t> kept = queue_.download(points.keys().points);
+  const std::vector<std::uint32_t> kept = points.queue().download(points.keys().points);
   const HostColumns weights = points.on_host(Column::weight);
   RatioSums& sums = result_.ratios;
   for (std::size_t row = 0; const Survivor* survivor : survivors) {
@@ -216,7 +223,7 @@ void RingSampler::Batch::measure_exactly(const Points& points, std::span<Survivo
     sums.weight += first, sums.ratio += size, sums.ratio2 += size * size / first;
     sums.tail.add(size / first, first / pass_.exact_level);
   }
-  clock_.lap("statistics");
+  points.clock().lap("statistics");
 }
 
 }  // namespace femto::generate

@@ -24,7 +24,7 @@ class RingSampler::Batch {
   void draw(Points& points, Span<const RingTile> tiles);
   void measure(const Points& points);
   void keep_survivors(Points& points, std::size_t offset);
-  void finish(std::span<Survivor* const> survivors);
+  void finish(StageClock& clock, std::span<Survivor* const> survivors);
   void measure_exactly(const Points& points, std::span<Survivor* const> survivors);
 
   const RingSampler& sampler_;

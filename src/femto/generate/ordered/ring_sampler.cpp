@@ -38,8 +38,10 @@ RingSampler::RingSampler(const Device& device, const Problem& problem, RingPlan 
 
 const Integrand& RingSampler::integrand_of(compute::Queue& queue, std::uint32_t group) const {
   LazyIntegrand& lazy = integrands_[group];
-  std::call_once(lazy.once,
-                 [&] { lazy.integrand.emplace(queue, problem_, *plan_.groups[group].group, qcd_); });
+  std::call_once(lazy.once, [&] {
+    compute::Queue own = queue.sibling();  // a task of a convoy must not wait while it holds a lock
+    lazy.integrand.emplace(own, problem_, *plan_.groups[group].group, qcd_);
+  });
   return *lazy.integrand;
 }
 
@@ -100,7 +102,7 @@ RingResult RingSampler::run(const RingPass& pass, std::uint64_t points,
   BatchCutter cutter({0, points}, {{static_cast<double>(points), points_per_batch(pass.goal)}}, 2);
   RingResult total;
   while (total.points < points) {
-    const auto cuts = cutter.next(device_.workers() == 1 ? 1 : batches_per_worker * device_.workers());
+    const auto cuts = cutter.next(batches_at_once(device_, batches_per_worker));
     for (const RingResult& result : compute::share_out(
              device_, cuts.size(), compute::Deliver::to_all_ranks,
              [&](compute::Queue& queue, std::size_t i) { return run_batch(queue, pass, cuts[i], points); }))

@@ -10,8 +10,10 @@ inline compute::Matrix<double> draw_uniforms(compute::Queue& queue, const PointK
                                              std::uint32_t first_draw, std::size_t count) {
   const auto draws = static_cast<std::uint32_t>((count + 1) / 2);
   compute::Matrix<double> uniforms(queue, rows, 2 * draws);
-  for (std::uint32_t i = 0; i < draws; ++i)
-    queue.launch(rows, DrawUniforms{keys, first_draw + i, uniforms[2 * i], uniforms[2 * i + 1]});
+  queue.side_by_side([&] {
+    for (std::uint32_t i = 0; i < draws; ++i)
+      queue.launch(rows, DrawUniforms{keys, first_draw + i, uniforms[2 * i], uniforms[2 * i + 1]});
+  });
   return uniforms;
 }
 

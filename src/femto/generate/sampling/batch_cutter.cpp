@@ -4,6 +4,11 @@
 #include <cmath>
 
 namespace femto::generate {
+namespace {
+
+constexpr double bytes_per_point = 2048;
+
+}  // namespace
 
 BatchCutter::BatchCutter(Interval whole, std::vector<Stretch> stretches, std::size_t workers)
     : left_(whole),
@@ -43,21 +48,30 @@ void BatchCutter::advance(double batches) {
   }
 }
 
-double points_to_fill_gpu(const Device& device, double most) {
-  constexpr std::size_t bytes_per_point = 2048;
-  const std::size_t queues = device.workers() / device.ranks().size();
-  const std::size_t fit = device.least_gpu_memory() / (2 * queues * bytes_per_point);
-  return std::min(static_cast<double>(fit), most);
+double points_to_fill_gpu(const Device& device, double most, double more_bytes) {
+  const std::size_t bytes = device.least_gpu_memory() / (2 * device.info().tuning.convoys_in_flight);
+  return std::min(std::floor(static_cast<double>(bytes) / (bytes_per_point + more_bytes)), most);
+}
+
+void reserve_for_batches(const Device& device) {
+  const double points = points_to_fill_gpu(device, static_cast<double>(device.info().tuning.batch_points));
+  const std::size_t batches = batches_at_once(device, 1) / device.ranks().size();
+  device.reserve_memory(batches * static_cast<std::size_t>(points * bytes_per_point));
+}
+
+std::size_t batches_at_once(const Device& device, std::size_t for_each_worker) {
+  if (device.workers() == 1) return 1;
+  if (device.least_gpu_memory() == 0) return device.workers() * for_each_worker;
+  return std::min(device.workers(), device.info().tuning.convoys_in_flight * device.ranks().size());
 }
 
 std::size_t batches_per_round(const Device& device, double operations_per_batch, double bytes_per_batch) {
-  if (device.workers() == 1) return 1;
   constexpr double operations_per_worker = 5e10;
   // One rank holds the results of all workers.
   const double bytes_per_worker = std::max(32e6 / static_cast<double>(device.workers()), 4e6);
   const double batches =
       std::min(operations_per_worker / operations_per_batch, bytes_per_worker / bytes_per_batch);
-  return device.workers() * static_cast<std::size_t>(std::clamp(batches, 1.0, 64.0));
+  return batches_at_once(device, static_cast<std::size_t>(std::clamp(batches, 1.0, 64.0)));
 }
 
 }  // namespace femto::generate

@@ -38,9 +38,15 @@ class BatchCutter {
   double position_;
 };
 
-/// A GPU wants large batches, so long as those of all its queues fit in half of its memory. It is 0 for a
-/// CPU.
-double points_to_fill_gpu(const Device& device, double most);
+/// A GPU wants large batches, so long as those in flight fit in half of its memory. A point may take
+/// `more_bytes` than usual. It is 0 for a CPU.
+double points_to_fill_gpu(const Device& device, double most, double more_bytes = 0);
+
+/// Has a GPU take the memory for those batches now, since an allocation would stop it once it is under way.
+void reserve_for_batches(const Device& device);
+
+/// So many for each worker of a CPU, but one for a lone worker, and for a GPU those that may be in flight.
+std::size_t batches_at_once(const Device& device, std::size_t for_each_worker);
 
 /// Workers wait for each other at the end of a round, so it is as long as allows a sign of life every few
 /// seconds and a modest store of results.

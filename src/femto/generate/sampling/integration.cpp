@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 #include <limits>
 
 #include "femto/compute/share_out.hpp"
@@ -88,8 +89,8 @@ EventBatch Integration::run_batch(compute::Queue& queue, const Stream& stream, c
     if (part == 0) {
       take(sampler_.run_batch(
           queue,
-          {Pass::Goal::events, stream.seed, stream.number, maximum, stream.two_steps, !stream.weighted}, own,
-          own.end));
+          {Pass::Goal::events, stream.seed, stream.number, maximum, stream.two_steps, !stream.weighted},
+          {&own, 1}, own.end));
       continue;
     }
     const double first_maximum =
@@ -119,6 +120,8 @@ void Integration::draw_events(Stream& stream, const std::function<std::uint64_t(
   // A weighted event comes from every few points, so batches of rings must be as small as those of channels.
   constexpr double most_events_per_batch = 32768;
   double batch_points = parts.share(0) > 0 ? sampler_.points_per_batch() / parts.share(0) : HUGE_VAL;
+  if (device().least_gpu_memory() > 0)
+    batch_points = std::min(batch_points, 4 * most_events_per_batch / efficiency);
   double operations = parts.share(0) * sampler_.operations_per_point();
   for (std::size_t i = 0; i < rings_.size(); ++i) {
     batch_points =
@@ -133,18 +136,33 @@ void Integration::draw_events(Stream& stream, const std::function<std::uint64_t(
       static_cast<double>(batches_per_round(device(), batch_points * operations,
                                             batch_points * efficiency * static_cast<double>(event_bytes)));
 
-  for (EventBatch::Counts total; missing() > 0;) {
-    const auto wanted = static_cast<double>(missing());
+  const auto run_round = [&](Stream from, std::uint64_t events) {
+    const auto wanted = static_cast<double>(events);
     const auto points =
         static_cast<std::uint64_t>(std::min((wanted + 2 * std::sqrt(wanted) + 4) / efficiency, round_points));
     // Events do not depend on where a batch ends, so each round is cut for the workers at hand.
     const std::vector<BatchCutter::Interval> cuts =
-        BatchCutter({stream.next_point, stream.next_point + points},
-                    {{static_cast<double>(points), batch_points}}, device().workers())
+        BatchCutter({from.next_point, from.next_point + points},
+                    {{static_cast<double>(points), batch_points}}, batches_at_once(device(), 1))
             .next(SIZE_MAX);
-    std::vector<EventBatch> batches = compute::share_out(
+    return compute::share_out(
         device(), cuts.size(), compute::Deliver::to_first_rank,
-        [&](compute::Queue& queue, std::size_t i) { return run_batch(queue, stream, parts, cuts[i]); });
+        [&](compute::Queue& queue, std::size_t i) { return run_batch(queue, from, parts, cuts[i]); });
+  };
+  // A GPU works on the next round while the host takes the events of this one. With several ranks, both would
+  // send messages.
+  const bool works_ahead = !device().info().is_cpu && device().ranks().size() == 1;
+  std::future<std::vector<EventBatch>> ahead;
+
+  for (EventBatch::Counts total; missing() > 0;) {
+    std::vector<EventBatch> batches = ahead.valid() ? ahead.get() : run_round(stream, missing());
+    if (works_ahead) {
+      Stream next = stream;
+      std::uint64_t found = 0;
+      for (const EventBatch& batch : batches)
+        next.next_point += batch.counts.points, found += batch.counts.events;
+      if (found < missing()) ahead = std::async(std::launch::async, run_round, next, missing() - found);
+    }
     share_counts(device().ranks(), batches);
     for (std::size_t i = 0; i < batches.size() && missing() > 0; ++i) {
       const EventBatch::Counts counts = batches[i].counts;

@@ -25,6 +25,7 @@ struct Pass {
   bool two_steps = true;
   bool screens = true;  ///< or else every point inside the cuts gets its weight
 
+  bool makes_events() const { return goal == Goal::events; }
   bool trains() const { return goal == Goal::train_on_weights || goal == Goal::train_on_squares; }
 };
 
@@ -59,8 +60,8 @@ class Sampler {
 
   /// Trains or surveys, and hands `take` each batch's result, in order, on every rank's calling thread.
   void run(const Pass& pass, std::uint64_t points, const std::function<void(const BatchResult&)>& take) const;
-  /// Some of the `all_points` of a pass.
-  BatchResult run_batch(compute::Queue& queue, const Pass& pass, BatchCutter::Interval cut,
+  /// Some of the `all_points` of a pass, in cuts that follow each other.
+  BatchResult run_batch(compute::Queue& queue, const Pass& pass, std::span<const BatchCutter::Interval> cuts,
                         std::uint64_t all_points) const;
   double points_per_batch() const;
   double operations_per_point() const { return mean_operations_ + other_operations; }
@@ -84,8 +85,13 @@ class Sampler {
 
     std::size_t grid_count() const { return grids.size() / GridShape::size; }
   };
-  class Batch;
+  struct Batch;
+  class GroupRun;
 
+  /// For points that take so many more bytes than usual. It is 0 for a CPU.
+  double gpu_batch(double more_bytes) const;
+  std::vector<std::vector<BatchCutter::Interval>> next_batches(BatchCutter& cutter, const Pass& pass,
+                                                               std::size_t count) const;
   std::vector<BatchCutter::Stretch> stretches(const Pass& pass, std::uint64_t points) const;
 
   Device device_;

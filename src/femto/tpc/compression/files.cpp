@@ -4,6 +4,7 @@
 
 #include "femto/entropy/bits.hpp"
 #include "femto/tpc/file_columns.hpp"
+#include "femto/tpc/frame_loop.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
@@ -15,6 +16,11 @@ std::string frame_damage(const std::string& file, const FrameReader::Frame& fram
                      frame.offset, error.what());
 }
 
+struct EncodedFrame {
+  std::string bytes;
+  StageTimes stages;
+};
+
 class OnlineChain {
  public:
   OnlineChain(const Device& device, const CompressionJob& job, const FrameFormat& format)
@@ -24,34 +30,40 @@ class OnlineChain {
         codec_(device, format),
         use_tracks_(job.use_tracks) {}
 
-  std::string operator()(const DigitTable<Viewed>& digits) {
-    check_columns(digits, most_digits);
-    const DeviceClusters found =
-        finder_(codec_.queue(), conditions_, *upload(codec_.queue(), digits), stages_);
-    return track_and_encode(*found.clusters);
-  }
-  std::string operator()(const ClusterTable<Viewed>& clusters) {
-    check_columns(clusters, most_clusters);
-    return track_and_encode(*upload(codec_.queue(), clusters));
-  }
+  const Device& device() const { return tracker_.device(); }
 
-  StageTimes stages() const {
-    StageTimes all = stages_;
-    all.add(codec_.stages());
-    return all;
+  EncodedFrame operator()(const DigitTable<Viewed>& digits, compute::Queue& queue) const {
+    check_columns(digits, most_digits);
+    StageTimes stages;
+    const DeviceClusters found = finder_(queue, conditions_, *upload(queue, digits), stages);
+    return track_and_encode(queue, *found.clusters, std::move(stages));
+  }
+  EncodedFrame operator()(const ClusterTable<Viewed>& clusters, compute::Queue& queue) const {
+    check_columns(clusters, most_clusters);
+    return track_and_encode(queue, *upload(queue, clusters), {});
+  }
+  template <class Table>
+  EncodedFrame operator()(const Table& table) {
+    return (*this)(table, codec_.queue());
   }
 
  private:
-  std::string track_and_encode(const ClusterTable<OnDevice>& clusters) {
-    if (!use_tracks_) return codec_.encode(clusters);
-    compute::Queue& queue = codec_.queue();
-    StageTimes steps;
-    const DeviceTracks found = tracker_(queue, conditions_, clusters, steps);
-    stages_.add("tracking", steps.total());
-    const auto lengths = queue.download(found.tracks->n_clusters),
-               members = queue.download(found.clusters->cluster);
-    return codec_.encode(clusters, {lengths, members, queue.download(found.clusters->leg),
-                                    queue.download(found.tracks->q_over_pt)});
+  EncodedFrame track_and_encode(compute::Queue& queue, const ClusterTable<OnDevice>& clusters,
+                                StageTimes stages) const {
+    std::vector<std::uint32_t> lengths, members;
+    std::vector<std::uint16_t> legs;
+    std::vector<float> q_over_pt;
+    if (use_tracks_) {
+      StageTimes steps;
+      const DeviceTracks found = tracker_(queue, conditions_, clusters, steps);
+      stages.add("tracking", steps.total());
+      queue.side_by_side([&] {
+        lengths = queue.download(found.tracks->n_clusters), members = queue.download(found.clusters->cluster);
+        legs = queue.download(found.clusters->leg), q_over_pt = queue.download(found.tracks->q_over_pt);
+      });
+    }
+    std::string bytes = codec_.encode(queue, clusters, {lengths, members, legs, q_over_pt}, stages);
+    return {std::move(bytes), std::move(stages)};
   }
 
   Conditions conditions_;
@@ -59,18 +71,30 @@ class OnlineChain {
   Tracker tracker_;
   FrameCodec codec_;
   bool use_tracks_;
-  StageTimes stages_;
 };
 
 /// `table_of(event)` gives an event's digits or clusters.
 void compress_frames(io::TableReader& reader, OnlineChain& chain, FrameWriter* output,
                      CompressionReport& report, auto table_of) {
-  io::for_each_event(reader, [&](const io::TableEvent& event) {
-    const std::string frame = chain(table_of(event));
-    report.add(FrameContents::of(frame));
-    if (output != nullptr) report.bytes += output->write({event.run, event.number}, frame);
-  });
+  report.file.stages = for_each_frame(reader, chain.device(), table_of, std::ref(chain),
+                                      [&](const io::TableEvent& event, const EncodedFrame& frame) {
+                                        report.add(FrameContents::of(frame.bytes));
+                                        if (output != nullptr)
+                                          report.bytes +=
+                                              output->write({event.run, event.number}, frame.bytes);
+                                      });
 }
+
+/// A frame on its way from the file, with what was found to be wrong with it.
+struct StoredFrame {
+  const FrameReader::Frame* place;
+  std::string bytes{}, damage{};
+};
+
+struct DecodedFrame {
+  Clusters clusters;
+  StageTimes stages;
+};
 
 }  // namespace
 
@@ -110,7 +134,6 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
                     [&](const io::TableEvent& event) { return digits.of(event); });
   }
   if (output != nullptr) report.bytes += output->commit();
-  report.file.stages = chain.stages();
   return report;
 }
 
@@ -122,25 +145,48 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
   CompressionReport report{.bytes = reader.bytes()};
   io::EventWriter writer(clusters, {reader.header().has_runs, reader.header().has_events});
   writer.add({}, columns_of(Clusters()));
+  std::vector<StoredFrame> batch;
+  std::vector<std::size_t> rows;
+  const auto unless_damaged = [&](StoredFrame& frame, auto step) {
+    try {
+      if (frame.damage.empty()) step();
+    } catch (const entropy::Damaged& error) {
+      frame.damage = frame_damage(job.input, *frame.place, error);
+    }
+  };
+  const auto decode = [&](std::size_t i, auto&... own) {
+    DecodedFrame decoded;
+    compute::Queue& queue = std::get<0>(std::tie(own..., codec.queue()));
+    unless_damaged(batch[i], [&] { decoded.clusters = codec.decode(queue, batch[i].bytes, decoded.stages); });
+    return decoded;
+  };
+  const auto write = [&](std::size_t i, const DecodedFrame& decoded) {
+    const auto& [place, bytes, damage] = batch[i];
+    if (!damage.empty() && !job.recover) throw InputError(damage + "; --recover saves the intact frames");
+    if (!damage.empty()) return progress.warn(damage);
+    writer.add({.number = place->name.event, .run = place->name.run}, columns_of(decoded.clusters));
+    report.add(FrameContents::of(bytes));
+  };
+  std::size_t batch_rows = 0;
+  const auto finish_batch = [&] {
+    report.file.stages.add(work_on_frames(device, rows, decode, write));
+    batch.clear(), rows.clear(), batch_rows = 0;
+  };
   for (const FrameReader::Frame& frame : reader.frames()) {
     if (job.event && frame.name.event != job.event) continue;
     progress.update("decoding", static_cast<double>(frame.offset) / static_cast<double>(reader.bytes()));
-    try {
-      const std::string bytes = reader.read(frame);
-      writer.add({.number = frame.name.event, .run = frame.name.run}, columns_of(codec.decode(bytes)));
-      report.add(FrameContents::of(bytes));
-    } catch (const entropy::Damaged& error) {
-      const std::string message = frame_damage(job.input, frame, error);
-      if (!job.recover) throw InputError(message + "; --recover saves the intact frames");
-      progress.warn(message);
-    }
+    StoredFrame& stored = batch.emplace_back(StoredFrame{&frame});
+    std::size_t& count = rows.emplace_back();
+    unless_damaged(stored, [&] { count = FrameContents::of(stored.bytes = reader.read(frame)).clusters(); });
+    batch_rows += count + 1;
+    if (batch_rows >= device.rows_at_once(1)) finish_batch();
   }
+  finish_batch();
   if (report.file.events == 0 && job.event)
     throw InputError(fmt::format("{} has no intact frame of event {}", job.input.string(), *job.event));
   if (report.file.events == 0 && (!reader.frames().empty() || !reader.damage().empty()))
     throw InputError(job.input.string() + " has no intact frame");
   writer.finish();
-  report.file.stages = codec.stages();
   return report;
 }
 

@@ -68,9 +68,15 @@ class FrameCodec {
   Clusters decode(std::string_view bytes);
   compute::Table<ClusterTable<OnDevice>> decode_on_device(std::string_view bytes);
 
+  /// The same on a queue of the caller's, as `Device::for_each_event` hands out for many small frames.
+  /// Several threads may call these at once.
+  std::string encode(compute::Queue& queue, const ClusterTable<OnDevice>& clusters, const TrackList& tracks,
+                     StageTimes& stages) const;
+  Clusters decode(compute::Queue& queue, std::string_view bytes, StageTimes& stages) const;
+
   /// The queue on which clusters in device memory must be ready, and will be.
   compute::Queue& queue();
-  /// Of all calls so far.
+  /// Of all calls so far on that queue.
   const StageTimes& stages() const;
 
   struct State;

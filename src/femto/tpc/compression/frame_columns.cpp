@@ -48,6 +48,7 @@ FrameCodec::FrameCodec(const Device& device, FrameFormat format)
   for (std::size_t n = 1; n < gains.size(); ++n) gains[n] = Gains::at(n);
   state_->lines = {state_->tables.add(state_->queue, scales), state_->format.sectors};
   state_->gains = state_->tables.add(state_->queue, gains);
+  state_->queue.wait();
 }
 
 compute::Queue& FrameCodec::queue() { return state_->queue; }
@@ -81,31 +82,30 @@ FrameContents FrameContents::of(std::string_view frame) {
   return read_contents(in);
 }
 
-FrameColumns::FrameColumns(FrameCodec::State& state, const FrameContents& contents, StageClock& clock,
-                           Code code)
-    : symbols(state.queue, contents.clusters()),
-      known(state.queue, contents.clusters()),
-      state_(state),
+FrameColumns::FrameColumns(FrameRun& run, const FrameContents& contents, Code code)
+    : symbols(run.queue, contents.clusters()),
+      known(run.queue, contents.clusters()),
+      run_(run),
       attached_(contents.attached),
-      clock_(clock),
-      code_(std::move(code)),
-      contexts_(state.queue.allocate<std::uint8_t>(
-          std::max(contents.clusters(), contents.tracks * TrackField::count))) {}
+      code_(std::move(code)) {}
+
+Span<std::uint8_t> FrameColumns::new_contexts(std::size_t count) {
+  return contexts_.emplace_back(run_.queue.allocate<std::uint8_t>(count));
+}
 
 void FrameColumns::code(entropy::Destination column, std::size_t contexts, int precision, int bits) {
-  clock_.finish("track model");
-  const std::size_t size = std::visit([](auto values) { return values.size(); }, column);
-  code_(column, {.count = contexts, .of_values_narrow = contexts_.view().slice(0, contexts > 1 ? size : 0)},
-        {.alphabet = entropy::Alphabet::logarithmic(precision, bits),
-         .table_bits = contexts > 16 ? 10 : 12,
-         .block_bits = block_bits_for(symbols.rows())});
-  clock_.finish("entropy coding");
+  code_(
+      column,
+      {.count = contexts, .of_values_narrow = contexts > 1 ? contexts_.back().view() : Span<std::uint8_t>()},
+      {.alphabet = entropy::Alphabet::logarithmic(precision, bits),
+       .table_bits = contexts > 16 ? 10 : 12,
+       .block_bits = block_bits_for(symbols.rows())});
 }
 
 template <Coded column>
 void FrameColumns::find_contexts() {
-  state_.queue.launch(symbols.rows(),
-                      FindContexts<column>{*symbols, *known, state_.format.truncated, contexts_});
+  run_.queue.launch(symbols.rows(), FindContexts<column>{*symbols, *known, run_.format.truncated,
+                                                         new_contexts(symbols.rows())});
 }
 
 template <Coded column>
@@ -115,23 +115,26 @@ void FrameColumns::code_with_contexts(entropy::Destination values, int precision
 }
 
 void FrameColumns::code_layout(Span<std::uint32_t> track_fields, Span<std::uint32_t> line_counts) {
-  state_.queue.launch(track_fields.size(), FindSimpleContexts{{}, contexts_});
+  run_.queue.launch(track_fields.size(), FindSimpleContexts{{}, new_contexts(track_fields.size())});
   code(track_fields, TrackField::count, 3, 29);
   code(line_counts, 1, 3, 29);
 }
 
-void FrameColumns::code_up_to_positions(const FrameLayout& frame) {
+void FrameColumns::code_up_to_positions(const FrameLayout& frame, bool is_encoding) {
   const Span<std::uint32_t> steps = symbols->place.slice(0, attached_),
                             fractions = symbols->place.slice(attached_, symbols.rows() - attached_);
-  code(steps, 1, 3, 17);
-  state_.launch_both(frame, SurveyTracks{frame, steps, *known}, SurveyLines{frame, *known});
+  // The survey overwrites the steps, and the encoder reads its columns only at the end.
+  if (is_encoding)
+    run_.queue.copy(steps, (plain_steps_ = run_.queue.allocate<std::uint32_t>(attached_)).view());
+  code(is_encoding ? plain_steps_.view() : steps, 1, 3, 17);
+  run_.launch_both(frame, SurveyTracks{frame, steps, *known}, SurveyLines{frame, *known});
   code_with_contexts<Coded::shape>(symbols->shape, 5, 10);
-  code_with_contexts<Coded::qtot>(symbols->qtot, state_.format.truncated ? 6 : 2,
-                                  state_.format.truncated ? 7 : 16);
+  code_with_contexts<Coded::qtot>(symbols->qtot, run_.format.truncated ? 6 : 2,
+                                  run_.format.truncated ? 7 : 16);
   code_with_contexts<Coded::time>(symbols->time, 2, 26);
   code_with_contexts<Coded::pad>(symbols->pad, 2, 18);
-  state_.queue.launch(fractions.size(),
-                      FindSimpleContexts{symbols->shape.slice(attached_, fractions.size()), contexts_});
+  run_.queue.launch(fractions.size(), FindSimpleContexts{symbols->shape.slice(attached_, fractions.size()),
+                                                         new_contexts(fractions.size())});
   code(fractions, 2, 5, 6);
 }
 
@@ -139,7 +142,7 @@ void FrameColumns::code_rest(bool is_encoding) {
   code_with_contexts<Coded::sigma_pad>(symbols->sigma_pad, 7, 8);
   code_with_contexts<Coded::sigma_time>(symbols->sigma_time, 7, 8);
   find_contexts<Coded::qmax>();
-  if (is_encoding) state_.queue.launch(symbols.rows(), SubtractPeak{known->expected_qmax, symbols->qmax});
+  if (is_encoding) run_.queue.launch(symbols.rows(), SubtractPeak{known->expected_qmax, symbols->qmax});
   code(symbols->qmax, context_count(Coded::qmax), 4, 17);
 }
 

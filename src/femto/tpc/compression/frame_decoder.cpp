@@ -39,12 +39,8 @@ std::vector<std::uint32_t> line_starts(const std::vector<std::uint32_t>& counts,
   return starts;
 }
 
-}  // namespace
-
-compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_view bytes) {
-  State& state = *state_;
-  compute::Queue& queue = state.queue;
-  StageClock clock(queue, state.stages);
+compute::Table<ClusterTable<OnDevice>> decode_frame(FrameRun& run, std::string_view bytes) {
+  compute::Queue& queue = run.queue;
   entropy::BitReader in(bytes);
   const FrameContents contents = read_contents(in);
   const std::size_t count = contents.clusters();
@@ -55,42 +51,54 @@ compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_
 
   auto next_column = contents.column_bytes.begin();
   FrameColumns columns(
-      state, contents, clock,
+      run, contents,
       [&](entropy::Destination column, const entropy::Contexts& contexts, const entropy::Config& /*config*/) {
         entropy::BitReader own(in.take(next_column++->second));
+        run.clock.lap("track model");
         entropy::decode(queue, own, column, contexts);
+        run.clock.lap("entropy coding");
       });
   const auto fields = queue.allocate<std::uint32_t>(contents.tracks * TrackField::count),
-             counts = queue.allocate<std::uint32_t>(state.lines.count());
+             counts = queue.allocate<std::uint32_t>(run.lines.count());
   columns.code_layout(fields, counts);
-  const auto track_start = queue.upload(track_starts(queue.download(fields), contents, state.lines.count()));
+  const auto track_start = queue.upload(track_starts(queue.download(fields), contents, run.lines.count()));
   const auto line_start = queue.upload(line_starts(queue.download(counts), contents));
-  const FrameLayout frame{state.lines, state.gains, track_start, line_start, fields, contents.time_bits};
-  columns.code_up_to_positions(frame);
-  state.launch_both(frame, DecodeTracks{frame, *columns.symbols, *columns.known},
-                    DecodeLines{frame, *columns.symbols, *columns.known});
+  const FrameLayout frame{run.lines, run.gains, track_start, line_start, fields, contents.time_bits};
+  columns.code_up_to_positions(frame, false);
+  run.launch_both(frame, DecodeTracks{frame, *columns.symbols, *columns.known},
+                  DecodeLines{frame, *columns.symbols, *columns.known});
   columns.code_rest(false);
 
   const auto records = queue.allocate<Record>(count);
-  sort_records(queue, DecodedRecords{*columns.symbols, *columns.known, state.format.truncated}, state.lines,
+  sort_records(queue, DecodedRecords{*columns.symbols, *columns.known, run.format.truncated}, run.lines,
                records);
   columns.symbols = {}, columns.known = {};
   compute::Table<ClusterTable<OnDevice>> clusters(queue, count);
   const auto checksum = queue.zeros<std::uint64_t>(1);
   queue.launch(
       {.count = compute::divide_up(count, records_per_group), .scratch_bytes = WriteClusters::scratch_bytes},
-      WriteClusters{records, static_cast<std::int32_t>(state.format.rows.size()), *clusters, checksum});
+      WriteClusters{records, static_cast<std::int32_t>(run.format.rows.size()), *clusters, checksum});
   if (queue.download(checksum)[0] != contents.checksum)
     throw Damaged("the decoded clusters do not have their checksum");
-  clock.finish("sorting");
+  run.clock.lap("sorting");
   return clusters;
 }
 
-Clusters FrameCodec::decode(std::string_view bytes) {
-  const auto on_device = decode_on_device(bytes);
-  StageClock clock(queue(), state_->stages);
-  Clusters clusters = download(queue(), *on_device);
-  clock.finish("transfer");
+}  // namespace
+
+compute::Table<ClusterTable<OnDevice>> FrameCodec::decode_on_device(std::string_view bytes) {
+  FrameRun run(*state_, queue(), state_->stages);
+  auto clusters = decode_frame(run, bytes);
+  run.clock.finish();
+  return clusters;
+}
+
+Clusters FrameCodec::decode(std::string_view bytes) { return decode(queue(), bytes, state_->stages); }
+
+Clusters FrameCodec::decode(compute::Queue& queue, std::string_view bytes, StageTimes& stages) const {
+  FrameRun run(*state_, queue, stages);
+  Clusters clusters = download(queue, *decode_frame(run, bytes));
+  run.clock.finish("transfer");
   return clusters;
 }
 

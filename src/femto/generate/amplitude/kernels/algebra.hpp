@@ -1,7 +1,8 @@
 #pragma once
 
 // Complex numbers, spinors and vectors on lanes. Real operands keep their own overloads, which is where the
-// saving from real polarisation vectors comes from.
+// saving from real polarisation vectors comes from. Values are loaded from a `Scratch` or, where a group of
+// threads shares a point, from a plain pointer.
 
 #include "femto/generate/kernels/lanes.hpp"
 
@@ -46,7 +47,7 @@ struct Components {
   FEMTO_INLINE Number& operator[](int i) { return at[i]; }
   FEMTO_INLINE const Number& operator[](int i) const { return at[i]; }
 
-  FEMTO_INLINE static Components load(Scratch from) {
+  FEMTO_INLINE static Components load(auto from) {
     Components value;
     for (int i = 0; i < size; ++i) {
       if constexpr (std::is_same_v<Number, Real>) {
@@ -58,7 +59,7 @@ struct Components {
     return value;
   }
 
-  FEMTO_INLINE void store(Scratch to) const {
+  FEMTO_INLINE void store(auto to) const {
     for (int i = 0; i < size; ++i) {
       if constexpr (std::is_same_v<Number, Real>) {
         to[i] = at[i];
@@ -69,7 +70,7 @@ struct Components {
     }
   }
 
-  FEMTO_INLINE void add_to(Scratch to, Real factor) const {
+  FEMTO_INLINE void add_to(auto to, Real factor) const {
     Components sum = load(to);
     for (int i = 0; i < size; ++i) sum[i] = fma(factor, at[i], sum[i]);
     sum.store(to);
@@ -91,21 +92,22 @@ using ComplexVector = Components<Complex, 4>;
 /// The left half of a massive spinor, then the right.
 struct DiracSpinor {
   Spinor left, right;
-  FEMTO_INLINE static DiracSpinor load(Scratch from) { return {Spinor::load(from), Spinor::load(from + 4)}; }
+  FEMTO_INLINE static DiracSpinor load(auto from) { return {Spinor::load(from), Spinor::load(from + 4)}; }
 };
 
 /// A complex tensor of rank 2, which is too large for the registers and so stays where it is.
+template <class Memory>
 struct TensorAt {
-  Scratch at;
-  FEMTO_INLINE static TensorAt load(Scratch from) { return {from}; }
+  Memory at;
+  FEMTO_INLINE static TensorAt load(Memory from) { return {from}; }
   FEMTO_INLINE Complex operator[](int i) const { return {at[i], at[16 + i]}; }
 };
 
 /// The values in an entry of a current.
 template <class Value>
 inline constexpr std::uint32_t entry_size = sizeof(Value) / sizeof(Real);
-template <>
-inline constexpr std::uint32_t entry_size<TensorAt> = 32;
+template <class Memory>
+inline constexpr std::uint32_t entry_size<TensorAt<Memory>> = 32;
 
 // The Lorentz-invariant product of two values of a kind.
 template <class A, class B>
@@ -118,7 +120,8 @@ FEMTO_INLINE Complex contract(const DiracSpinor& a, const DiracSpinor& b) {
   return contract(a.left, b.left) - contract(a.right, b.right);
 }
 
-FEMTO_INLINE Complex contract(const TensorAt& a, const TensorAt& b) {
+template <class Memory>
+FEMTO_INLINE Complex contract(const TensorAt<Memory>& a, const TensorAt<Memory>& b) {
   Complex sum{0, 0};
   for (int i = 0; i < 16; ++i) sum = (i < 4) == (i % 4 == 0) ? fma(a[i], b[i], sum) : fnma(a[i], b[i], sum);
   return sum;

@@ -1,29 +1,10 @@
 #include "femto/generate/amplitude/kernels/amplitude.hpp"
 
-#include <numbers>
-
 #include "femto/generate/amplitude/kernels/nodes.hpp"
-#include "femto/generate/amplitude/kernels/wave_functions.hpp"
+#include "femto/generate/amplitude/kernels/steps.hpp"
 
 namespace femto::generate {
 namespace {
-
-template <bool general>
-FEMTO_INLINE void prepare_externals(const ProgramView& program, Scratch memory, Rows rows,
-                                    Columns<const double> momenta) {
-  for (std::size_t leg = 0; leg < program.externals.size(); ++leg) {
-    const External& external = program.externals[leg];
-    const Vector entering = Real(external.incoming ? 1.0 : -1.0) * load_momentum(rows, momenta, leg);
-    put_vector(memory + 4 * leg, entering);
-    put_wave_functions<general>(memory + external.offset, external, entering);
-    if (general && external.kept_states != 0) keep_states(memory + external.offset, external);
-    if (external.given_among != 0)
-      keep_given_state(memory + external.offset, external,
-                       rows.load(momenta[4 * program.externals.size() + leg]));
-  }
-  for (const MomentumSum& sum : program.momenta)
-    put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
-}
 
 // For `count` consecutive states. Their colour amplitudes lie as [colour][state].
 template <class A, class B, int count>
@@ -75,41 +56,14 @@ FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, 
       close_currents<ComplexVector, ComplexVector, count>(program, memory, amplitudes, factor, closing,
                                                           state);
     } else if (general && a == Form::tensor) {
-      close_currents<TensorAt, TensorAt, count>(program, memory, amplitudes, factor, closing, state);
+      close_currents<TensorAt<Scratch>, TensorAt<Scratch>, count>(program, memory, amplitudes, factor,
+                                                                  closing, state);
     } else if (a == Form::scalar) {
       close_currents<Scalar, Scalar, count>(program, memory, amplitudes, factor, closing, state);
     } else {
       close_currents<Spinor, Spinor, count>(program, memory, amplitudes, factor, closing, state);
     }
   }
-}
-
-FEMTO_INLINE Scratch order_factors_after(const ProgramView& program, Scratch amplitudes) {
-  return amplitudes + 2 * program.layout.colours;
-}
-
-FEMTO_INLINE Real add_norm(Complex value, Real sum) {
-  return fma(value.re, value.re, fma(value.im, value.im, sum));
-}
-
-// |U a|^2, with the panels of U held in registers. `load` gives an amplitude and `widen` takes a row back to
-// double.
-template <class Factor, class Load, class Widen>
-FEMTO_INLINE Real apply_panels(Span<const Panel> panels, Span<const Factor> factors, Load load, Widen widen) {
-  using Value = decltype(load(0));
-  Real total = 0;
-  std::size_t next_factor = 0;
-  for (const Panel panel : panels) {
-    Value rows[Panel::rows] = {};
-    for (std::uint32_t column = 0; column < panel.columns; ++column) {
-      const Value amplitude = load(panel.first_column + column);
-      for (Value& row : rows) row = fma(factors[next_factor++], amplitude, row);
-    }
-    Real sum = 0;
-    for (const Value& row : rows) sum = add_norm(widen(row), sum);
-    total += sum;
-  }
-  return total;
 }
 
 // Here and below, one state's amplitudes lie `step` values apart.
@@ -184,20 +138,6 @@ FEMTO_INLINE Real sum_over_states(const ProgramView& program, Scratch memory) {
   return sum_over_states<general, 1>(program, memory, memory + layout.amplitudes);
 }
 
-FEMTO_INLINE Real draw_outcome(Scratch weights, std::uint32_t count, Real uniform) {
-  Real total = 0;
-  for (std::uint32_t k = 0; k < count; ++k) weights[k] = total += weights[k];
-  Real outcome = 0;
-  for (std::uint32_t k = 0; k + 1 < count; ++k)
-    outcome += select(weights[k] < uniform * total, Real(1), Real(0));
-  return outcome;
-}
-
-FEMTO_INLINE Real strong_coupling(const RunProgram& run, Rows rows) {
-  return sqrt(4 * std::numbers::pi *
-              (run.alpha_s.empty() ? Real(run.fixed_alpha_s) : rows.load(run.alpha_s)));
-}
-
 // Adds up `squared()` over the passes, having set each one's factors of the coupling orders.
 template <class Squared>
 FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes, Real coupling,
@@ -205,24 +145,21 @@ FEMTO_INLINE Real sum_over_passes(const ProgramView& program, Scratch amplitudes
   const std::size_t orders = program.strong_powers.size();
   Real total = 0, size = 0;
   for (std::size_t pass = 0; pass < program.passes.size(); pass += 1 + orders) {
-    for (std::size_t order = 0; order < orders; ++order) {
-      Real factor = program.passes[pass + 1 + order];
-      for (int power = 0; power < program.strong_powers[order]; ++power) factor *= coupling;
-      for (int power = 0; power > program.strong_powers[order]; --power) factor /= coupling;
-      order_factors_after(program, amplitudes)[order] = factor;
-    }
+    set_order_factors(program, pass, amplitudes, coupling);
     const Real part = program.passes[pass] * squared();
     total += part;
     size += abs(part);
   }
-  // An interference that cancels is zero, and not noise.
-  return select(abs(total) < 1e-14 * size, Real(0), program.layout.normalisation * total);
+  return normalised(program.layout, total, size);
 }
 
 template <bool general>
 FEMTO_INLINE void find_currents(const RunProgram& run, Rows rows) {
   const Scratch memory = rows.scratch();
-  prepare_externals<general>(run.program, memory, rows, run.momenta);
+  for (std::size_t leg = 0; leg < run.program.externals.size(); ++leg)
+    prepare_external<general>(run.program, memory, rows, run.momenta, leg);
+  for (const MomentumSum& sum : run.program.momenta)
+    put_vector(memory + sum.offset, get_vector(memory + sum.first) + get_vector(memory + sum.second));
   for (const Node& node : run.program.nodes)
     NodeRunner<general>(run.program, memory, memory + run.program.layout.work, node).run();
 }
@@ -234,10 +171,7 @@ FEMTO_INLINE void run_program(const RunProgram& run, Rows rows) {
   find_currents<general>(run, rows);
   const Real total = sum_over_passes(run.program, memory + layout.amplitudes, strong_coupling(run, rows),
                                      [&] { return sum_over_states<general>(run.program, memory); });
-  if (!run.squared.empty()) rows.store(run.squared, total);
-  const bool draws = layout.outcome != Outcome::none;
-  rows.store(run.result,
-             draws ? draw_outcome(memory + layout.weights, layout.outcomes, rows.load(run.result)) : total);
+  store_result(run, rows, memory, total);
 }
 
 }  // namespace
@@ -273,36 +207,5 @@ FEMTO_DEVICE void SpinAmplitudes::operator()(Rows rows) const {
   });
 }
 FEMTO_KERNEL(SpinAmplitudes);
-
-FEMTO_DEVICE void RunProgramStep::operator()(Rows rows) const {
-  const ProgramView& program = whole.program;
-  const Layout& layout = program.layout;
-  const std::size_t row = rows.first() % padded_rows, task = rows.first() / padded_rows;
-  if (row >= whole.result.size()) return;
-  const std::size_t helicities = program.sectors.size() * layout.states;
-  const Scratch memory = compute::scratch_in(lasting, row, layout.size + helicities);
-  const Scratch terms = memory + layout.size;
-  const Scratch coupling = memory + layout.amplitudes;  // free here, as each task has its own amplitudes
-
-  if (part == Part::wave_functions) {
-    prepare_externals<true>(program, memory, rows, whole.momenta);
-    coupling[0] = strong_coupling(whole, rows);
-  } else if (part == Part::currents) {
-    NodeRunner<true>(program, memory, rows.scratch(), program.nodes[nodes[task]]).run();
-  } else if (part == Part::helicities) {
-    const Scratch amplitudes = rows.scratch();
-    terms[task] = sum_over_passes(program, amplitudes, coupling[0], [&] {
-      colour_amplitudes<true>(program, memory, amplitudes, order_factors_after(program, amplitudes),
-                              program.sectors[task / layout.states], task % layout.states);
-      apply_butterflies(program, amplitudes);
-      return sum_over_colours(program, amplitudes);
-    });
-  } else {
-    Real total = 0;
-    for (std::size_t i = 0; i < helicities; ++i) total += terms[i];
-    rows.store(whole.result, total);
-  }
-}
-FEMTO_KERNEL(RunProgramStep);
 
 }  // namespace femto::generate

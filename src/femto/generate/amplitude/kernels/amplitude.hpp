@@ -67,22 +67,4 @@ struct SpinAmplitudes {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
-/// One step of the same |M|^2 with each point's work spread over many threads, for a GPU when points are few
-/// or large. The currents last from step to step, and the middle steps have a row for every point and task.
-struct RunProgramStep {
-  enum class Part {
-    wave_functions,
-    currents,    ///< a task for each of `nodes`, with scratch for its work
-    helicities,  ///< a task for each sector and state, with scratch for its colour amplitudes
-    total,
-  };
-
-  Part part;
-  RunProgram whole;
-  Span<const std::uint32_t> nodes;
-  Span<double> lasting;     ///< for each point, the program's memory and then each helicity's term
-  std::size_t padded_rows;  ///< of one task
-  FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
-};
-
 }  // namespace femto::generate

@@ -7,16 +7,18 @@
 
 namespace femto::generate {
 
-template <bool general>
+template <bool general, class Memory = Scratch, States states = States::all>
 class NodeRunner {
  public:
-  FEMTO_INLINE NodeRunner(const ProgramView& program, Scratch memory, Scratch work, const Node& node)
+  FEMTO_INLINE NodeRunner(const ProgramView& program, Memory memory, Memory work, const Node& node,
+                          std::uint32_t only_state = 0)
       : program_(program),
         memory_(memory),
         work_(work),
         node_(node),
-        result_(memory + node.offset),
-        stride_(node.stride) {}
+        result_(memory + (node.offset + only_state * node.stride)),
+        stride_(node.stride),
+        only_state_(only_state) {}
 
   FEMTO_INLINE void run() const {
     for (std::uint32_t i = 0, size = node_.entries * form_size(node_.form); i < size; i += 2)
@@ -27,7 +29,7 @@ class NodeRunner {
     }
     if constexpr (general) {
       for (std::uint32_t i = node_.calls.begin; i < node_.calls.end; ++i)
-        RoutineRunner(program_, memory_, work_).add(program_.calls[i], result_, stride_);
+        routines().add(program_.calls[i], result_, stride_);
     }
     if (!node_.amputated) propagate();
   }
@@ -74,11 +76,19 @@ class NodeRunner {
     for_each_number([](Complex number) { return Complex{-number.im, number.re}; });
   }
 
-  FEMTO_INLINE Scratch entry(const Operand& operand, std::uint32_t state) const {
+  FEMTO_INLINE RoutineRunner<Memory, states> routines() const {
+    return {program_, memory_, work_, only_state_};
+  }
+
+  FEMTO_INLINE static std::uint32_t states_of(const Operand& operand) {
+    return states == States::one ? 1 : operand.states;
+  }
+  FEMTO_INLINE Memory entry(const Operand& operand, std::uint32_t state) const {
+    if constexpr (states == States::one) state = program_.state_maps[operand.state_map + only_state_];
     return memory_ + (operand.offset + state * operand.stride);
   }
   FEMTO_INLINE std::uint32_t result_state(const Operand& operand, std::uint32_t state) const {
-    return program_.state_maps[operand.state_map + state];
+    return states == States::one ? 0 : program_.state_maps[operand.state_map + state];
   }
 
   /// For each state of `a`, adds `make(its value)` to every target, in the state that it forms with `others`.
@@ -87,20 +97,20 @@ class NodeRunner {
     const Operand a = instruction.a;
     const Span<const Target> targets = program_.targets.slice(
         instruction.targets.begin, instruction.targets.end - instruction.targets.begin);
-    const Span<const std::uint32_t> states = program_.state_maps.slice(a.state_map, a.states);
-    const Scratch from = memory_ + a.offset;
-    const Scratch to = result_ + others * stride_;
+    const Span<const std::uint32_t> own_states = program_.state_maps.slice(a.state_map, a.states);
+    const Memory from = entry(a, 0);
+    const Memory to = result_ + others * stride_;
     const std::uint32_t stride = stride_;
-    for (std::uint32_t i = 0; i < a.states; ++i) {
+    for (std::uint32_t i = 0; i < states_of(a); ++i) {
       const auto value = make(Value::load(from + i * a.stride));
-      const Scratch state = to + states[i] * stride;
+      const Memory state = to + (states == States::one ? 0 : own_states[i] * stride);
       for (const Target& target : targets) value.add_to(state + target.offset, target.factor);
     }
   }
 
   template <class Number>
   FEMTO_DEVICE void slash(const Instruction& instruction) const {
-    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+    for (std::uint32_t j = 0; j < states_of(instruction.b); ++j) {
       const Slashed<Number> slashed(Components<Number, 4>::load(entry(instruction.b, j)),
                                     instruction.a.form == Form::left);
       for_states_of_a<Spinor>(instruction, result_state(instruction.b, j), slashed);
@@ -108,7 +118,7 @@ class NodeRunner {
   }
 
   FEMTO_DEVICE void join_spinors(const Instruction& instruction) const {
-    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+    for (std::uint32_t j = 0; j < states_of(instruction.b); ++j) {
       const Spinor right = Spinor::load(entry(instruction.b, j));
       for_states_of_a<Spinor>(instruction, result_state(instruction.b, j),
                               [&](const Spinor& left) { return spinor_current(left, right); });
@@ -123,7 +133,7 @@ class NodeRunner {
     RealVector difference, for_a, for_b;
     for (int i = 0; i < 4; ++i)
       difference[i] = p[i] - q[i], for_a[i] = fma(Real(2), q[i], p[i]), for_b[i] = fma(Real(2), p[i], q[i]);
-    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+    for (std::uint32_t j = 0; j < states_of(instruction.b); ++j) {
       const auto b = Components<B, 4>::load(entry(instruction.b, j));
       const B along_a = contract(for_b, b);
       for_states_of_a<Components<A, 4>>(
@@ -141,8 +151,8 @@ class NodeRunner {
   FEMTO_INLINE Complex contracted(const Operand& first, std::uint32_t i, const Operand& second,
                                   std::uint32_t j) const {
     const bool swap = second.form == Form::real_vector;
-    const Scratch a = swap ? entry(second, j) : entry(first, i);
-    const Scratch b = swap ? entry(first, i) : entry(second, j);
+    const Memory a = swap ? entry(second, j) : entry(first, i);
+    const Memory b = swap ? entry(first, i) : entry(second, j);
     if (first.form == Form::real_vector && swap)
       return {contract(RealVector::load(a), RealVector::load(b)), 0};
     if (first.form == Form::real_vector || swap) return contract(RealVector::load(a), ComplexVector::load(b));
@@ -152,10 +162,10 @@ class NodeRunner {
   }
 
   FEMTO_DEVICE void contraction(const Instruction& instruction) const {
-    for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
-      for (std::uint32_t i = 0; i < instruction.a.states; ++i) {
+    for (std::uint32_t j = 0; j < states_of(instruction.b); ++j) {
+      for (std::uint32_t i = 0; i < states_of(instruction.a); ++i) {
         const Scalar value = {{contracted(instruction.a, i, instruction.b, j)}};
-        const Scratch state =
+        const Memory state =
             result_ + (result_state(instruction.a, i) + result_state(instruction.b, j)) * stride_;
         for (std::uint32_t t = instruction.targets.begin; t < instruction.targets.end; ++t) {
           value.add_to(state + program_.targets[t].offset, program_.targets[t].factor);
@@ -167,8 +177,8 @@ class NodeRunner {
   template <class Value, class Factor>
   FEMTO_DEVICE void scale(const Instruction& instruction) const {
     const bool by_pair = instruction.operation == Operation::scale_by_pair;
-    for (std::uint32_t k = 0; k < instruction.c.states; ++k) {
-      for (std::uint32_t j = 0; j < instruction.b.states; ++j) {
+    for (std::uint32_t k = 0; k < states_of(instruction.c); ++k) {
+      for (std::uint32_t j = 0; j < states_of(instruction.b); ++j) {
         Factor factor;
         if constexpr (std::is_same_v<Factor, Real>) {
           factor =
@@ -206,7 +216,7 @@ class NodeRunner {
   FEMTO_DEVICE void propagate_generally(Real kept, Real distance) const {
     node_.kept_states != 0
         ? project_on_helicities(node_, get_vector(memory_ + node_.momentum), result_, work_)
-        : RoutineRunner(program_, memory_, work_).transform(node_, result_);
+        : routines().transform(node_, result_);
     const Real imaginary = node_.mass * node_.width,
                scale = kept / fma(distance, distance, imaginary * imaginary);
     const Complex factor =
@@ -223,7 +233,7 @@ class NodeRunner {
     const Slashed<Real> on_left(p, true), on_right(p, false);
     const Real mass = node_.mass;
     for (std::uint32_t i = 0; i < node_.entries; ++i) {
-      const Scratch at = result_ + i * form_size(node_.form);
+      const Memory at = result_ + i * form_size(node_.form);
       if (node_.form == Form::scalar) {
         Scalar::load(at).times(factor).store(at);
       } else if (node_.form == Form::dirac) {
@@ -246,7 +256,7 @@ class NodeRunner {
     const bool massive = node_.mass > 0;
     const RealVector p_per_mass2 = p.times(Real(massive ? 1 / (node_.mass * node_.mass) : 0));
     for (std::uint32_t i = 0; i < node_.entries; ++i) {
-      const Scratch at = result_ + i * form_size(node_.form);
+      const Memory at = result_ + i * form_size(node_.form);
       Value source = Value::load(at);
       if (massive) {
         const auto along = contract(p, source);
@@ -257,10 +267,10 @@ class NodeRunner {
   }
 
   const ProgramView& program_;
-  Scratch memory_, work_;
+  Memory memory_, work_;
   const Node& node_;
-  Scratch result_;
-  std::uint32_t stride_;
+  Memory result_;
+  std::uint32_t stride_, only_state_;
 };
 
 }  // namespace femto::generate

@@ -26,7 +26,7 @@ struct Polar {
   }
 };
 
-FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k, Real mass) {
+FEMTO_INLINE void put_spinors(auto to, const External& leg, const Polar& k, Real mass) {
   // The smaller of cos(theta/2) and sin(theta/2) comes from the larger, which avoids a cancellation.
   const Real larger = sqrt(0.5 + 0.5 * abs(k.cos_theta));
   const Real smaller = 0.5 * k.sin_theta / larger;
@@ -45,7 +45,7 @@ FEMTO_INLINE void put_spinors(Scratch to, const External& leg, const Polar& k, R
 }
 
 // Transverse polarisations have no time component in the frame of the momenta.
-FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar& k, Real mass) {
+FEMTO_INLINE void put_polarisations(auto to, const External& leg, const Polar& k, Real mass) {
   const RealVector along = {{1, k.sin_theta * k.cos_phi, k.sin_theta * k.sin_phi, k.cos_theta}};
   RealVector linear[3] = {{{0, k.cos_theta * k.cos_phi, k.cos_theta * k.sin_phi, -k.sin_theta}},
                           {{0, -k.sin_phi, k.cos_phi, 0}},
@@ -72,7 +72,7 @@ FEMTO_INLINE void put_polarisations(Scratch to, const External& leg, const Polar
 
 // Products of two polarisation vectors, with their Clebsch-Gordan coefficients. The state 0 has -1 where
 // tables have +1, since these vectors lack the sign of Condon and Shortley.
-FEMTO_DEVICE inline void put_tensors(Scratch to, const External& leg, const Polar& k, Real mass) {
+FEMTO_DEVICE inline void put_tensors(auto to, const External& leg, const Polar& k, Real mass) {
   put_polarisations(to, {.form = Form::vector, .mass = leg.mass}, k, mass);
   const ComplexVector minus = ComplexVector::load(to), plus = ComplexVector::load(to + 8),
                       zero = leg.mass > 0 ? ComplexVector::load(to + 16) : minus;
@@ -93,7 +93,7 @@ FEMTO_DEVICE inline void put_tensors(Scratch to, const External& leg, const Pola
 }
 
 template <bool general>
-FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vector& p) {
+FEMTO_INLINE void put_wave_functions(auto to, const External& leg, const Vector& p) {
   if (leg.form == Form::scalar) return Scalar{{{1, 0}}}.store(to);
   const Polar k(p);
   const Real mass = leg.off_shell ? sqrt(p.mass2()) : Real(leg.mass);
@@ -102,7 +102,7 @@ FEMTO_INLINE void put_wave_functions(Scratch to, const External& leg, const Vect
   put_spinors(to, leg, k, mass);
 }
 
-FEMTO_INLINE void keep_given_state(Scratch states, const External& leg, Real given) {
+FEMTO_INLINE void keep_given_state(auto states, const External& leg, Real given) {
   const std::uint32_t size = form_size(leg.form);
   for (std::uint32_t state = 1; state < leg.given_among; ++state) {
     for (std::uint32_t i = 0; i < size; ++i)
@@ -110,7 +110,7 @@ FEMTO_INLINE void keep_given_state(Scratch states, const External& leg, Real giv
   }
 }
 
-FEMTO_INLINE void keep_states(Scratch states, const External& leg) {
+FEMTO_INLINE void keep_states(auto states, const External& leg) {
   const std::uint32_t size = form_size(leg.form);
   for (std::uint32_t state = 0, kept = 0; state < most_states; ++state) {
     if ((leg.kept_states >> state & 1) == 0) continue;

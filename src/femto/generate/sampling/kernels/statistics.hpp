@@ -31,7 +31,8 @@ struct Moments {
   }
 };
 
-/// Adds to `total`. One group, with scratch for `partials` moments.
+/// Adds to `total`, whose entries divide the rows among them. A group for each, with scratch for `partials`
+/// moments.
 struct SumMoments {
   static constexpr std::size_t partials = 64;
   Span<const double> weight, magnitude;
@@ -83,14 +84,23 @@ struct KnotSums {
   }
 };
 
-/// Adds to `sums`, with an item for each channel and dimension.
+/// Adds to `sums`, with an item for each. They are by part of the rows, channel and dimension.
 struct SumOnKnots {
   Span<const double> magnitude;
   bool squared;
   Columns<const double> shares;
   Columns<const double> positions;
   Span<KnotSums> sums;
-  FEMTO_DEVICE void operator()(compute::Item grid) const;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+/// Adds those of all parts to those of the first, with an item for each number of a part.
+struct JoinKnotSums {
+  static constexpr std::size_t numbers = sizeof(KnotSums) / sizeof(double);
+
+  Span<KnotSums> sums;
+  std::size_t grids;
+  FEMTO_DEVICE void operator()(compute::Item number) const;
 };
 
 }  // namespace femto::generate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "femto/clue/kernels/views.hpp"
+
+namespace femto::clue {
+
+/// Item i takes the values i, i + items, ..., and stores their least at 2 i and their greatest at 2 i + 1. If
+/// one of them is NaN, so is the least.
+template <class T>
+struct FindExtremes {
+  Span<const T> values;
+  Span<T> extremes;
+  FEMTO_DEVICE void operator()(compute::Item item) const;
+};
+
+}  // namespace femto::clue
