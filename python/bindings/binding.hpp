@@ -53,6 +53,7 @@ auto span_of(const Array& array) {
   return std::span(array.data(), array.size());
 }
 
+void bind_device_arrays(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_generate(nb::module_& module);
 void bind_clue(nb::module_& module);

@@ -1,3 +1,4 @@
+#include "bindings/device_arrays.hpp"
 #include "bindings/tables.hpp"
 #include "femto/clue/keyed_sets.hpp"
 #include "femto/clue/point_columns.hpp"
@@ -63,6 +64,25 @@ nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, co
   return nb::make_tuple(labels.release(), clusters.release());
 }
 
+// The memory of each point's cluster, density and nearest higher point, and the seeds' rows.
+template <class T>
+nb::tuple cluster_on_device(nb::handle call, const clue::Config& config, const nb::tuple& matrices) {
+  const ArrayView position(matrices[0]), weight(matrices[1]);
+  const Device& device = queues_of(call).device();
+  clue::Labels<T> labels;
+  OutputTable clusters;
+  run_on(call, [&](compute::Queue& queue) {
+    const auto coordinates = position.columns<T>(queue), weights = weight.columns<T>(queue);
+    labels =
+        clue::Clusterer(device, config)(queue, clue::DevicePoints<T>{coordinates.view(), weights.view()[0]});
+    const std::size_t count = queue.download(labels.seeds_before.view().slice(weight.size, 1))[0];
+    clusters.add("seed", queue.download(labels.seeds.view().slice(0, count)));
+  });
+  return nb::make_tuple(DeviceMemory(device, std::move(labels.cluster)),
+                        DeviceMemory(device, std::move(labels.density)),
+                        DeviceMemory(device, std::move(labels.nearest_higher)), clusters.release());
+}
+
 }  // namespace
 
 void bind_clue(nb::module_& module) {
@@ -84,6 +104,8 @@ void bind_clue(nb::module_& module) {
   module.def("choose_columns", choose_columns);
   module.def("clue_float32", cluster_points<float>);
   module.def("clue_float64", cluster_points<double>);
+  module.def("clue_on_device_float32", cluster_on_device<float>);
+  module.def("clue_on_device_float64", cluster_on_device<double>);
 }
 
 }  // namespace femto::python

@@ -1,6 +1,8 @@
 #include <nanobind/stl/pair.h>
 
+#include "bindings/device_arrays.hpp"
 #include "bindings/tables.hpp"
+#include "femto/compute/algorithms.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/amplitude.hpp"
 #include "femto/generate/generator.hpp"
@@ -93,6 +95,19 @@ void random_momenta(const Amplitude& amplitude, QueuePool& queues, double energy
   });
 }
 
+// Returns whether all values are finite. The arrays are matrices, and `alpha_s` may have no rows.
+bool evaluate_on_device(const Amplitude& self, nb::handle call, const nb::tuple& arrays, bool check) {
+  const ArrayView momenta(arrays[0]), alpha_s(arrays[1]), squared(arrays[2]);
+  double sum = 0;
+  run_on(call, [&](compute::Queue& queue) {
+    const auto columns = momenta.columns<double>(queue), couplings = alpha_s.columns<double>(queue);
+    if (check) self.check(queue, columns.view(), couplings.view()[0]);
+    self(queue, columns.view(), squared.span<double>(), couplings.view()[0]);
+    sum = compute::sum(queue, squared.span<const double>());
+  });
+  return std::isfinite(sum);
+}
+
 void bind_amplitude(nb::module_& module) {
   nb::class_<Amplitude>(module, "Amplitude")
       .def("__init__",
@@ -120,6 +135,7 @@ void bind_amplitude(nb::module_& module) {
                self.evaluate(span_of(points), span_of(alpha_s), span_of(squared), progress);
              });
            })
+      .def("evaluate_on_device", evaluate_on_device)
       .def("random_momenta", random_momenta);
 }
 

@@ -136,6 +136,9 @@ void bind_devices(nb::module_& module) {
            })
       .def_prop_ro("name", [](const QueuePool& self) { return self.device().name(); })
       .def_prop_ro("description", [](const QueuePool& self) { return self.device().info().description; })
+      .def_prop_ro("native_index", [](const QueuePool& self) { return self.device().info().native_index; })
+      .def("release_memory",
+           [](const QueuePool& self) { run([&](Progress&) { self.device().release_memory(); }); })
       .def_prop_ro("threads", [](const QueuePool& self) { return self.device().threads().size(); });
   module.def("list_devices", [] {
     nb::list found;
@@ -182,6 +185,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate);
   module.attr("version") = std::string(femto::version());
   bind_devices(module);
+  bind_device_arrays(module);
   bind_tables(module);
   bind_generate(module);
   bind_clue(module);

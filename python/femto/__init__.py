@@ -5,6 +5,7 @@ Matrix elements, widths and parton densities: `Amplitude`, `widths`, `Pdf`.
 Calorimeters: `Clue`, `Hgcal`, `Pflow`. Time projection chambers: `Tpc`.
 Tensors: `einsum`, `tensordot`, `contract`, `Batch`, `BlockTensor`.
 Nuclei, matter and molecules: `CoupledCluster`.
+Arrays on a GPU: `DeviceArray`, `to_device`, `from_dlpack`.
 Pictures: `femto.plot`.
 """
 
@@ -19,6 +20,7 @@ import numpy  # noqa: F401
 from femto import _core
 from femto._wrong_types import explain_methods as _explain_methods
 from femto.amplitude import Amplitude
+from femto.arrays import DeviceArray, from_dlpack, to_device
 from femto.batch import Batch
 from femto.blocks import BlockTensor, Leg
 from femto.cc import CoupledCluster, NotConverged
@@ -49,6 +51,7 @@ __all__ = [
     "Clue",
     "CoupledCluster",
     "Device",
+    "DeviceArray",
     "DryRun",
     "Error",
     "Events",
@@ -71,11 +74,13 @@ __all__ = [
     "devices",
     "dry_run",
     "einsum",
+    "from_dlpack",
     "generate",
     "read_lhe",
     "read_table",
     "scan",
     "tensordot",
+    "to_device",
     "widths",
 ]
 

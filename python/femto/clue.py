@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from femto import _core
 from femto._arguments import Array, plain_array, real_array
 from femto._columns import Columns, column_names
+from femto.arrays import DeviceArray, GpuArray, _Call, _is_on_device, _refuse_stream
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
 from femto.table import Table, TableLike, _Input, _open
@@ -48,17 +49,34 @@ class Clue:
     dtype: DTypeLike | None = None
     device: DeviceLike = "auto"
 
-    def fit(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: TableLike | GpuArray, y: object = None, sample_weight: Any = None, *, stream: object = None
+    ) -> Self:
         """Clusters an array with a row for each point, or a table. `y` is ignored.
 
         The weights are `sample_weight`, or a table's `weight` or `energy`, or else 1. A table's coordinates
         are by default its columns before the weight that number nothing, with a warning if more follow it.
         As for the command, `run`, `event` and `layer` split it into sets, `sigma` scales the minimum density,
         and `detid` or `tag` breaks ties.
+
+        An array on a GPU is clustered there, on the `stream`. The results for each point are then of the type
+        `DeviceArray`, `clusters_` has only `cluster, seed`, and there are no `cluster_centers_`.
         """
-        points = _as_columns(X)
         distances = (self.density_radius, self.min_density, self.outlier_distance, self.seeding_distance)
         config = _core.ClueConfig(*distances, self.kernel, self.metric)
+        if _is_on_device(X):
+            return self._fit_on_device(_Call([X], self.device, stream), config, X, sample_weight)
+        _refuse_stream(stream)
+        return self._fit_on_host(config, cast(TableLike, X), sample_weight)
+
+    def fit_predict(
+        self, X: TableLike | GpuArray, y: object = None, sample_weight: Any = None, *, stream: object = None
+    ) -> Any:
+        """Each point's cluster, counted from 0 in the order of the seeds, or -1 for noise."""
+        return self.fit(X, y, sample_weight, stream=stream).labels_
+
+    def _fit_on_host(self, config: _core.ClueConfig, X: TableLike, sample_weight: ArrayLike | None) -> Self:
+        points = _as_columns(X)
         chosen = _choose_columns(X, points, config, self.coords, self.weight, self.by)
         coords = [points.names[column] for column in chosen.coordinates]
         dtype = self._arithmetic(points, coords)
@@ -75,9 +93,9 @@ class Clue:
         cluster = _core.clue_float32 if dtype == "float32" else _core.clue_float64
         labels, found = cluster(_handle(self.device), config, chosen, points, weight)
 
-        self.labels_: Array = labels["cluster"]
-        self.density_: Array = labels["rho"]
-        self.nearest_higher_: Array = labels["nearest_higher"]
+        self.labels_: Any = labels["cluster"]
+        self.density_: Any = labels["rho"]
+        self.nearest_higher_: Any = labels["nearest_higher"]
         self.cluster_centers_: Array = np.column_stack([found.pop(f"x{k}") for k in range(len(coords))])
         sets = {key: points.get(points.names[at], "int64")[found["seed"]] for key, at in chosen.keys.items()}
         self.clusters_ = Table(sets | {"cluster": np.arange(len(found["seed"]))} | found)
@@ -85,9 +103,32 @@ class Clue:
             self.clusters_[f"mean_{name}" if name in self.clusters_ else name] = centres
         return self
 
-    def fit_predict(self, X: TableLike, y: object = None, sample_weight: ArrayLike | None = None) -> Array:
-        """Each point's cluster, counted from 0 in the order of the seeds, or -1 for noise."""
-        return self.fit(X, y, sample_weight).labels_
+    def _fit_on_device(self, call: _Call, config: _core.ClueConfig, X: object, sample_weight: Any) -> Self:
+        if (self.coords, self.weight, self.by) != (None, None, None):
+            raise InputError("coords, weight and by name a table's columns, but X is an array on a device")
+        points = call.take("X", X)
+        if points.ndim not in (1, 2):
+            raise InputError(f"X must have the shape (points, coordinates), not {points.shape}")
+        dtype = points.dtype if self.dtype is None else np.dtype(self.dtype)
+        if dtype != points.dtype or dtype.name not in ("float32", "float64"):
+            raise InputError(f"on a device, X must be float32 or float64 as dtype says, not {points.dtype}")
+        rows = points.shape[:1]
+        given = np.ones(rows, dtype) if sample_weight is None else sample_weight
+        weight = call.take_or_upload("sample_weight", given, dtype)
+        if weight.shape != rows:
+            raise InputError(f"sample_weight has the shape {weight.shape}, not {rows}")
+
+        cluster = _core.clue_on_device_float32 if dtype == np.float32 else _core.clue_on_device_float64
+        *labels, found = cluster(
+            call, config, (points._as_matrix("X", 1), weight._as_matrix("sample_weight", 1))
+        )
+        self.labels_, self.density_, self.nearest_higher_ = (
+            DeviceArray(call.device, memory, memory.address, rows, kind)
+            for memory, kind in zip(labels, ("int32", dtype.name, "int32"), strict=True)
+        )
+        self.clusters_ = Table({"cluster": np.arange(len(found["seed"]))} | found)
+        vars(self).pop("cluster_centers_", None)
+        return self
 
     def _arithmetic(self, points: Columns, coords: list[str]) -> str:
         if self.dtype is None:

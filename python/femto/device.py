@@ -31,6 +31,10 @@ class Device:
     def threads(self) -> int:
         return self._core.threads
 
+    def release_memory(self) -> None:
+        """Gives back the memory that a GPU has kept for later calls, so that other libraries can have it."""
+        self._core.release_memory()
+
     def __repr__(self) -> str:
         return f"Device({self.name!r}, threads={self.threads})"
 
@@ -55,7 +59,11 @@ def devices() -> list[DeviceStatus]:
 _named = functools.cache(Device)
 
 
-def _handle(device: DeviceLike) -> _core.Device:
+def _device(device: DeviceLike) -> Device:
     if not isinstance(device, Device | str):
         raise TypeError(f"device must be a name, such as 'auto' or 'cpu', or a femto.Device, not {device!r}")
-    return (device if isinstance(device, Device) else _named(device))._core
+    return device if isinstance(device, Device) else _named(device)
+
+
+def _handle(device: DeviceLike) -> _core.Device:
+    return _device(device)._core
