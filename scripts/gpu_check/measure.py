@@ -23,30 +23,30 @@ JOBS = {
     "events": Job(["generate 'p p > t t~ j' --events {n} --seed 1 -o {out}/events.lhe"], 300_000, 300),
     "hgcal": Job(
         [
-            "hgcal simulate --pileup 20 --events {n} -o {out}/hits.npz",
-            "hgcal reconstruct {out}/hits.npz -o {out}/clusters.npz --repeat 3",
+            "hgcal simulate --pileup 20 --events {n} -o {out}/hits.csv",
+            "hgcal reconstruct {out}/hits.csv -o {out}/clusters.csv --repeat 3",
         ],
         100,
         3,
     ),
-    "showers": Job(["hgcal showers {out}/clusters.npz --repeat 3"]),
-    "clue": Job(["clue {out}/clusters.npz --coords x,y --density-radius 5 --min-density 1 --repeat 3"]),
+    "showers": Job(["hgcal showers {out}/clusters.csv --repeat 3"]),
+    "clue": Job(["clue {out}/clusters.csv --coords x,y --density-radius 5 --min-density 1 --repeat 3"]),
     "pflow": Job(
-        ["pflow simulate --pileup 60 --events {n} -o {out}/cells.npz", "pflow {out}/cells.npz --repeat 3"],
+        ["pflow simulate --pileup 60 --events {n} -o {out}/cells.csv", "pflow {out}/cells.csv --repeat 3"],
         1000,
         10,
     ),
     "tpc clusters": Job(
         [
-            "tpc simulate --collisions {n} --dndeta 200 -o {out}/digits.npz",
-            "tpc clusterize {out}/digits.npz -o {out}/tpc.npz --repeat 3",
+            "tpc simulate --collisions {n} --dndeta 200 -o {out}/digits.csv",
+            "tpc clusterize {out}/digits.csv -o {out}/tpc.csv --repeat 3",
         ],
         20,
         1,
     ),
-    "tpc tracks": Job(["tpc track {out}/tpc.npz --repeat 3"]),
-    "tpc compression": Job(["tpc compress {out}/tpc.npz -o {out}/tpc.ftf --repeat 3"]),
-    "tpc decompression": Job(["tpc decompress {out}/tpc.ftf -o {out}/back.npz --repeat 3"]),
+    "tpc tracks": Job(["tpc track {out}/tpc.csv --repeat 3"]),
+    "tpc compression": Job(["tpc compress {out}/tpc.csv -o {out}/tpc.ftf --repeat 3"]),
+    "tpc decompression": Job(["tpc decompress {out}/tpc.ftf -o {out}/back.csv --repeat 3"]),
     "contraction": Job(
         ["contract aebf,dfce->abcd --random a={n},b={n},c={n},d={n},e={n},f={n} --repeat 3"], 64, 12
     ),

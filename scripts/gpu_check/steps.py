@@ -90,7 +90,7 @@ class Session:
             outcome, result = "skipped", str(error)
         with self._lock:
             self._outcomes[outcome] += 1
-            self._record(f"{outcome:8}{time.monotonic() - start:4.0f} s  {name:42} {result}")
+            self._record(f"{outcome:8}{time.monotonic() - start:4.0f} s  {name:46} {result}")
         return outcome == "ok"
 
     def finish(self) -> int:

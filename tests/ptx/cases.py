@@ -45,6 +45,7 @@ TESTS = [
     ("tensor", "PackedBlocks.*"),
     ("cc", "CoupledCluster.IsExactForTwoParticles"),
     ("cc", "CoupledScheme.ANeutronLess*"),
+    ("cc", "CoupledScheme.TwoNeutronsHave*"),
     ("generate", "Amplitudes.AgreeWithMadGraph"),
     ("generate", "AnyModel.AgreesWithMadGraph"),
     ("generate", "Amplitudes.AreTheSameByPointsAndByGroups"),
