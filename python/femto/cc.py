@@ -1,5 +1,6 @@
 """Coupled cluster for nuclei, nuclear matter, molecules and any two-body Hamiltonian."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -184,8 +185,8 @@ class CoupledCluster:
         darwin_foldy: float = 0.033172,
         eom: str | None = None,
         nucleon: str = "",
-        levels: int = 6,
-        spins: str = "",
+        levels: int | None = None,
+        spins: str | Sequence[str] = "",
         mass: int | None = None,
     ) -> Result:
         """A closed-shell nucleus in MeV. The two-body force is a .snt, .snt.bin or me2j file, or "minnesota".
@@ -195,12 +196,12 @@ class CoupledCluster:
         files' own.
 
         `radius` adds the radii and the natural occupations; the next three constants are for the charge
-        radius, in fm^2. `eom` adds the lowest `levels`, of all spins or of some such as "0+ 2+": "ee" those
+        radius, in fm^2. `eom` adds the lowest 6 `levels`, of all spins or some such as "0+ 2+": "ee" those
         of this nucleus, and "ea" or "ip" those with the `nucleon` "p" or "n" attached or removed. The
         Hamiltonian is for their mass number, or for `mass`.
         """
-        if eom is None and (nucleon or spins):
-            raise InputError("nucleon and spins need eom")
+        if eom is None and (nucleon or spins or levels is not None):
+            raise InputError("nucleon, levels and spins need eom")
         limits = (_whole_or_none("emax", emax), _whole_or_none("e3max", e3max))
         forces = _core.CcForces(file, three_body or "", *limits, hw)
         counts = (whole("z", z), whole("n", n))
@@ -209,7 +210,8 @@ class CoupledCluster:
             *counts, protons, neutrons, bool(radius), _whole_or_none("mass", mass), *constants
         )
         if eom is not None:
-            wanted.add_spectrum(eom, nucleon, whole("levels", levels), spins)
+            count = 6 if levels is None else whole("levels", levels)
+            wanted.add_spectrum(eom, nucleon, count, spins if isinstance(spins, str) else " ".join(spins))
         return _result(self._core.nucleus(forces, wanted, self._progress))
 
     def fcidump(self, file: File) -> Result:

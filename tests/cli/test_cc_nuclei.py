@@ -221,6 +221,8 @@ def test_a_file_that_does_not_fit_its_name_is_refused(femto, forces, tmp_path):
     assert "ends at emax 1" in error("a_hw20.me2j", text, "--emax", 2)
     assert "ends at e3max 0" in error("NO2B_hw20_ms1_2_0.stream.bin", stream[:40], "--e3max", 2)
     assert "at byte 32: the file is cut off" in error("a.snt.bin", np.array([1, 1, 0, 0, 1]).tobytes())
+    (tmp_path / "force.dat").write_bytes(text)
+    assert "its name lacks me2j" in femto.error(*nucleus("4He", "force.dat"))
     assert "two-body force comes first" in femto.error(*nucleus("4He", NO2B))
 
 
@@ -251,6 +253,26 @@ def test_a_stored_checkpoint_resumes(femto, root, tmp_path, version):
     done = femto(*words, "--checkpoint", "state", "--json")
     assert "after 3 iterations" in done.stderr and ("m-scheme" in done.stderr) == (version == 1)
     assert json.loads(done.stdout)["e_total"] == approx(femto.json(*words)["e_total"], abs=1e-8)
+
+
+@pytest.mark.parametrize("more", [("--lambda-triples",), ("--radius", "--scheme", "m"), ("--hw", "24,28")])
+def test_the_further_checkpoints_of_a_run_resume_too(femto, more):
+    words = (*minnesota("4He", 2), *more, "--checkpoint", "state")
+    first, second = femto(*words), femto(*words)
+    assert second.stdout == first.stdout and second.stderr.count("resuming") >= 2
+
+
+def test_nuclei_without_a_closed_shell(femto, reference):
+    force = reference / "nuclear/n3lo_srg2.0_hw16_emax4_e2max8.me2j.gz"
+    words = ("cc", "nucleus", force, "--emax", 3, "--z", 14, "--n", 14, "--eom", "ee", "--spins", "2+")
+    few, many = (femto.json(*words, "--levels", count) for count in (4, 10))
+    assert [level["omega"] for level in few["levels"]] == approx(
+        [level["omega"] for level in many["levels"][:4]], abs=1e-4
+    )
+    assert any("not the ground state" in warning for warning in few["warnings"])
+    assert "between the nucleons in 0f7" in femto.error(
+        *nucleus("48Ca", reference / "nuclear/n3lo_srg1.8_hw20_emax3_e2max4.me2j.gz")
+    )
 
 
 def test_ranks_give_the_bits_of_one_and_share_a_checkpoint(femto, mpirun):

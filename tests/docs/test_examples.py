@@ -4,7 +4,7 @@
 |---|---|
 | indented, or `sh` | each command must succeed; those of `RUN_ELSEWHERE` install or build, and are left out |
 | `console` | the same for lines that start with `$`, and they must print what follows them |
-| `python` | run, with the names of the page's earlier blocks |
+| `python` | run, with the names of the page's earlier blocks; without Pythia, one that needs it is skipped |
 | `cpp` | all of a page's blocks are the body of one program, which is run last |
 | first line `// FILE` | the lines must stand in that file of the source tree |
 | first line `# FILE.toml` | saved, and a later command must name it |
@@ -108,6 +108,8 @@ def test_examples_work(page, checkout, plugins, request):
                 printed = run(command)
                 assert printed is None or is_alike(printed, shown), f"{command}\n{printed}"
         elif language == "python":
+            if "import pythia8" in text:
+                pytest.importorskip("pythia8")
             exec(compile(text, page.name, "exec"), names)
         elif language == "toml":
             name = text.split()[1]

@@ -73,13 +73,20 @@ def level_scheme(levels: Result | TableLike) -> Figure:
             colour = "0.6" if spurious else "black" if sign > 0 else "tab:red"
             axes.plot([place - 0.35, place + 0.1], [energy] * 2, "--" if spurious else "-", color=colour)
             spin = f"{twice:.0f}/2" if twice % 2 else f"{twice / 2:.0f}"
-            axes.text(
-                place + 0.14,
-                height,
+            axes.annotate(
                 f"{spin}$^{'+' if sign > 0 else '-'}$",
+                (place + 0.1, energy),
+                (place + 0.2, height),
                 color=colour,
                 va="center",
                 size=9,
+                arrowprops={
+                    "arrowstyle": "-",
+                    "color": colour,
+                    "linewidth": 0.4,
+                    "relpos": (0, 0.5),
+                    "shrinkA": 0,
+                },
             )
             axes.update_datalim([(place, height)])
     formats = {"emax": "$e_\\mathrm{{max}}$ = {:g}", "hw": r"$\hbar\omega$ = {:g} MeV"}

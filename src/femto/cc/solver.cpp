@@ -56,10 +56,12 @@ Result nucleus_in_m_scheme(const Device& device, const Config& config, const Int
 Result nucleus_in_j_scheme(const Device& device, const Config& config, const Interaction& interaction,
                            const Nucleus& nucleus, NuclearReference& reference, Progress& progress) {
   const bool has_radii = nucleus.radius && config.method == Method::ccsd;
-  JSchemeCalculation calculation(
-      device, with_tolerance(config), reference.hamiltonian.orbits(), reference.solution.orbitals,
-      {.lambda = has_radii, .spectrum = nucleus.spectrum, .force_tables = interaction.three_body ? 2 : 1},
-      progress);
+  JSchemeCalculation calculation(device, with_tolerance(config), reference.hamiltonian.orbits(),
+                                 reference.solution.orbitals,
+                                 {.lambda = has_radii,
+                                  .spectrum = nucleus.spectrum,
+                                  .force_tables = interaction.tables + (interaction.three_body ? 1 : 0)},
+                                 progress);
   if (config.method == Method::reference) return calculation.reference_only(reference.solution.energy);
   if (interaction.three_body) {
     reference.normal_order(*interaction.three_body, progress);

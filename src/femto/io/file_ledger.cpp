@@ -81,6 +81,18 @@ void FileLedger::before_writing(const fs::path& file) {
   open_ledger->refuse_if_input({written_file(file), file.string()});
 }
 
+void FileLedger::before_resuming(const fs::path& file) {
+  if (open_ledger == nullptr) return;
+  {
+    const std::lock_guard lock(open_ledger->mutex_);
+    const auto is_declared = [&](const Entry& output) {
+      return output.use == Use::resumed && are_one_file(written_file(file), output.file);
+    };
+    if (std::ranges::any_of(open_ledger->outputs_, is_declared)) return;
+  }
+  open_ledger->declare_output(file, "the checkpoint " + file.string(), Use::resumed);
+}
+
 void FileLedger::refuse_if_input(const Entry& output) const {
   for (const Entry& input : inputs_) {
     if (are_one_file(output.file, input.file)) refuse_replacing(output.label, input.label);

@@ -35,6 +35,8 @@ class FileLedger {
   /// These do nothing where no ledger is open.
   static void before_reading(const std::filesystem::path& file);
   static void before_writing(const std::filesystem::path& file);
+  /// For a checkpoint whose name the work makes up as it goes.
+  static void before_resuming(const std::filesystem::path& file);
 
  private:
   struct Entry {

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include "femto/io/file_ledger.hpp"
+
 namespace femto::cc {
 namespace {
 
@@ -23,6 +25,7 @@ bool has_gone_astray(const std::vector<Iteration>& history) {
 
 // An empty file, as mktemp leaves one, is a fresh start.
 std::optional<CheckpointReader> reader_on_first_rank(const Ranks& ranks, const std::filesystem::path& file) {
+  io::FileLedger::before_resuming(file);
   std::error_code missing;
   if (ranks.rank() > 0 || std::filesystem::file_size(file, missing) == 0 || missing) return std::nullopt;
   return CheckpointReader(file);

@@ -140,9 +140,9 @@ ForceName::ForceName(const std::filesystem::path& file) {
              : has("half_")   ? NumberEncoding::float16
              : has("double_") ? NumberEncoding::float64
                               : NumberEncoding::float32;
-  if (has(".me2j")) {
+  if (has("me2j") && !has(".snt")) {
     layout = ForceLayout::me2j;
-  } else if (!has(".snt") && (has("no2b_") || has(".me3j") || has(".stream"))) {
+  } else if (!has(".snt") && (has("no2b_") || has("me3j") || has(".stream"))) {
     layout = has("no2b_") ? ForceLayout::no2b : ForceLayout::me3j;
   }
   for (const std::string_view key : {"hw", "hwho"}) {

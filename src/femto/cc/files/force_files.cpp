@@ -50,6 +50,18 @@ Interaction minnesota_interaction(const ForceFiles& files, std::optional<double>
   return in_oscillator(std::move(force), *hw);
 }
 
+// Text that has no other format's name is taken for a .snt file.
+Interaction read_text_snt(const std::filesystem::path& file, std::optional<double> hw) {
+  try {
+    return read_snt(file, hw);
+  } catch (const InputError& error) {
+    if (!std::filesystem::exists(file) ||
+        to_lower(file.filename().string()).find(".snt") != std::string::npos)
+      throw;
+    throw InputError(fmt::format("{}; it was read as a .snt file, since its name lacks me2j", error.what()));
+  }
+}
+
 Interaction read_two_body(const ForceFiles& files, AgreedHw& hw, Progress& progress) {
   const std::string path = files.two_body.string();
   if (to_lower(path) == "minnesota") return minnesota_interaction(files, hw.value);
@@ -63,13 +75,16 @@ Interaction read_two_body(const ForceFiles& files, AgreedHw& hw, Progress& progr
     if (emax > max_emax)
       throw InputError(
           fmt::format("emax is at most {}, and {} has {}; give a lower one", max_emax, path, emax));
-    return in_oscillator(read_me2j(file, emax, progress), *hw.value);
+    Interaction made = in_oscillator(read_me2j(file, emax, progress), *hw.value);
+    made.e2max = file.limits.e2max;
+    made.tables = 1;
+    return made;
   }
   if (name.layout)
     throw InputError(path + ": by its name this is a three-body force, and the two-body force comes first");
 
   const Interaction read =
-      name.is_binary ? read_binary_snt(path, progress) : read_snt(path, name.hw ? name.hw : hw.value);
+      name.is_binary ? read_binary_snt(path, progress) : read_text_snt(path, name.hw ? name.hw : hw.value);
   hw.claim(read.kinetic_hw ? read.kinetic_hw : name.hw, path);
   if (!read.kinetic_hw && !name.hw && files.hw)
     throw InputError(path + " has its one-body energies in MeV, so hw cannot be set");

@@ -106,6 +106,7 @@ void SntElements::add_two_body(const std::array<std::int64_t, 4>& orbits, std::i
 }
 
 Interaction SntElements::finish() && {
+  made.tables = momenta_ ? 2 : 1;
   made.elements.two_body = std::move(*force_).release();
   if (momenta_) made.momenta = std::move(*momenta_).release();
   return std::move(made);

@@ -31,6 +31,10 @@ struct Interaction {
   /// The mass number whose kinetic energy the elements include, if they suit no other.
   std::optional<std::int64_t> only_nucleons;
   std::optional<ThreeBodyForce> three_body;
+  /// The two-body force is zero for pairs with more quanta.
+  std::optional<int> e2max;
+  /// How many `StoredElements` it holds, for estimates of the memory.
+  int tables = 0;
 
   bool has_core() const { return core_protons + core_neutrons > 0; }
   /// Whether it has the operators of position and momentum, as radii and three-body forces need.

@@ -1,5 +1,7 @@
 #include "femto/cc/hartree_fock/nuclear_reference.hpp"
 
+#include <fmt/format.h>
+
 #include "femto/cc/hartree_fock/filling.hpp"
 #include "femto/cc/result.hpp"
 
@@ -19,6 +21,11 @@ NuclearReference::NuclearReference(const Interaction& interaction, const Nucleus
     const auto fill = [&](const std::vector<int>& filled) {
       std::string names;
       for (const int a : filled) {
+        if (2 * orbits[a].quanta() > interaction.e2max.value_or(INT32_MAX)) {
+          throw InputError(fmt::format(
+              "the two-body force ends at e2max {}, so it does not act between the nucleons in {}",
+              *interaction.e2max, orbits[a].name()));
+        }
         is_filled[a] = true;
         names += (names.empty() ? "" : " ") + orbits[a].name();
       }

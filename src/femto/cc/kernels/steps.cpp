@@ -39,8 +39,8 @@ FEMTO_DEVICE void SumProducts::operator()(compute::Group group) const {
 FEMTO_KERNEL(SumProducts);
 
 FEMTO_DEVICE void Precondition::operator()(compute::Item item) const {
-  const double gap = diagonal[item.index] - eigenvalue;
-  residual[item.index] /= std::fabs(gap) < least_gap ? least_gap : gap;
+  const double gap = std::fabs(diagonal[item.index] - eigenvalue);
+  residual[item.index] /= gap < least_gap ? least_gap : gap;
 }
 FEMTO_KERNEL(Precondition);
 

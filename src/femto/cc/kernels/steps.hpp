@@ -54,7 +54,8 @@ struct SumProducts {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
-/// residual /= diagonal - eigenvalue, where that counts as at least `least_gap` in size.
+/// residual /= |diagonal - eigenvalue|, or `least_gap` if that is more. With its sign, the search for the
+/// lowest eigenvalues can stall.
 struct Precondition {
   compute::Span<const double> diagonal;
   double eigenvalue, least_gap;

@@ -7,10 +7,8 @@
 #include <random>
 
 #include <Eigen/Eigenvalues>
-#include <fmt/format.h>
 
 #include "femto/cc/kernels/steps.hpp"
-#include "femto/cc/result.hpp"
 #include "femto/tensor/plan.hpp"
 
 namespace femto::cc {
@@ -169,12 +167,12 @@ class StartingVectors {
   std::mt19937 random_;
 };
 
-}  // namespace
-
-std::vector<Eigenpair> lowest_eigenpairs(const CoupledContext& context, const EigenOperator& matrix,
-                                         std::size_t count, std::span<const double> rivals) {
-  constexpr int max_iterations = 1000;
-  constexpr std::size_t vectors_for_each_root = 6, first_leaders = 3;
+// Nothing if it does not converge.
+std::optional<std::vector<Eigenpair>> search_with(std::size_t vectors_for_each_root,
+                                                  const CoupledContext& context, const EigenOperator& matrix,
+                                                  std::size_t count, std::span<const double> rivals) {
+  constexpr int max_iterations = 200;
+  constexpr std::size_t first_leaders = 3;
   constexpr double least_gap = 1;
   compute::Queue& queue = context.queue;
   DavidsonSubspace subspace(context, matrix,
@@ -184,7 +182,7 @@ std::vector<Eigenpair> lowest_eigenpairs(const CoupledContext& context, const Ei
     for (const std::size_t leader : std::span(part).first(std::min(part.size(), first_leaders)))
       subspace.add(queue.upload(starts.next(leader)));
   }
-  if (subspace.size() == 0) return {};
+  if (subspace.size() == 0) return std::vector<Eigenpair>();
   const auto diagonal = queue.upload(matrix.diagonal);
 
   for (int iteration = 0; iteration < max_iterations; ++iteration) {
@@ -214,7 +212,7 @@ std::vector<Eigenpair> lowest_eigenpairs(const CoupledContext& context, const Ei
     }
 
     if (!open.empty() && !subspace.has_room_for(open.size()))
-      subspace.shrink_to(ritz.vectors.leftCols(2 * followed + first_leaders));
+      subspace.shrink_to(ritz.vectors.leftCols(vectors_for_each_root / 3 * followed + first_leaders));
     for (const std::size_t k : open) {
       const auto correction = queue.allocate<double>(diagonal.size());
       queue.copy(subspace.row(residuals, k), correction.view());
@@ -223,7 +221,20 @@ std::vector<Eigenpair> lowest_eigenpairs(const CoupledContext& context, const Ei
       if (!subspace.add(correction)) subspace.add(subspace.row(residuals, k));
     }
   }
-  throw NotConverged(fmt::format("EOM did not converge in {} iterations", max_iterations));
+  return std::nullopt;
+}
+
+}  // namespace
+
+// Where the matrix is far from symmetric, each restart can lose what the iterations since the last have
+// gained.
+std::optional<std::vector<Eigenpair>> lowest_eigenpairs(const CoupledContext& context,
+                                                        const EigenOperator& matrix, std::size_t count,
+                                                        std::span<const double> rivals) {
+  for (const std::size_t vectors_for_each_root : {6, 18}) {
+    if (auto found = search_with(vectors_for_each_root, context, matrix, count, rivals)) return found;
+  }
+  return std::nullopt;
 }
 
 }  // namespace femto::cc

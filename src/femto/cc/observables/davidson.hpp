@@ -25,8 +25,9 @@ struct Eigenpair {
 };
 
 /// The eigenpairs that are among the `count` lowest when the `rivals`, which are other matrices' eigenvalues,
-/// take part too. The unit is MeV. Throws `NotConverged`.
-std::vector<Eigenpair> lowest_eigenpairs(const CoupledContext& context, const EigenOperator& matrix,
-                                         std::size_t count, std::span<const double> rivals);
+/// take part too. The unit is MeV. Nothing if they are not found.
+std::optional<std::vector<Eigenpair>> lowest_eigenpairs(const CoupledContext& context,
+                                                        const EigenOperator& matrix, std::size_t count,
+                                                        std::span<const double> rivals);
 
 }  // namespace femto::cc

@@ -31,7 +31,12 @@ class LevelSearch {
     const EomMatrix matrix(state_, spectrum_, spin.twice_j, spin.parity, [&] { progress_.update(task, 0); });
     std::vector<double> rivals(found.size());
     std::ranges::transform(found, rivals.begin(), [](const FoundLevel& level) { return level.pair.value; });
-    std::vector<Eigenpair> pairs = lowest_eigenpairs(matrix.context(), matrix, spectrum_.levels, rivals);
+    auto solved = lowest_eigenpairs(matrix.context(), matrix, spectrum_.levels, rivals);
+    if (!solved)
+      throw NotConverged(
+          fmt::format("EOM did not converge for the levels {}; ask for more levels, or for other spins",
+                      name_of_spin(spin)));
+    std::vector<Eigenpair>& pairs = *solved;
     progress_.note(fmt::format("{:5} {} amplitudes, {} of the lowest levels so far  {:.3g} s",
                                name_of_spin(spin), matrix.diagonal.size(), pairs.size(), watch.seconds()));
     for (Eigenpair& pair : pairs) {
@@ -160,9 +165,16 @@ std::vector<Level> find_levels(CoupledState& state, const Interaction& interacti
     levels.push_back({pair.value, energy + pair.value, spin.twice_j, spin.parity == 0 ? 1 : -1, weight});
   }
   if (std::ssize(levels) < spectrum.levels)
-    progress.note(fmt::format("the basis has only {} such levels", levels.size()));
+    progress.warn(fmt::format("the basis has only {} such levels", levels.size()));
   if (interaction.is_intrinsic() && nucleus.final_nucleons() > 0)
     add_centre_of_mass(state, interaction, nucleus, search.found, levels, progress);
+  const auto lowest = std::ranges::find(levels, false, &Level::is_spurious);
+  if (spectrum.kind == Spectrum::Kind::ee && lowest != levels.end() && lowest->omega < 0) {
+    progress.warn(
+        fmt::format("a level {} lies {:.3g} MeV below the CCSD solution, so that is not the ground state, "
+                    "and the nucleus has no closed shell with this force",
+                    spin_name(lowest->two_j, lowest->parity), -lowest->omega));
+  }
   return levels;
 }
 

@@ -55,7 +55,7 @@ Extent JSchemeCalculation::extent() const {
 }
 
 // In words of eight bytes. The factors count a block's other groupings and the lists that recouple it, and
-// were fitted to the peak memory of 16O, 40Ca and 132Sn from emax 6 to 14.
+// were set by the peak memory of 40Ca from emax 6 to 14.
 double JSchemeCalculation::estimated_bytes() const {
   constexpr double program = 5e6;
   double tables = 0, widest = 0;
@@ -75,8 +75,8 @@ double JSchemeCalculation::estimated_bytes() const {
   const double doubles = size["vvoo"], history = config_.method >= Method::ccd ? 30 + config_.diis : 4;
   const double elements = size["vvvv"] + 2 * size["ovvv"];
   double work = std::max(3 * widest, 3 * size["ovvv"] + 8 * size["ovov"] + history * doubles);
-  if (needs_.lambda || needs_.spectrum) work += 8 * size["ovvv"];
-  if (config_.triples || config_.lambda_triples) work += 4 * size["ovvv"] + triples_workspace(spaces_);
+  if (needs_.lambda || needs_.spectrum) work += 5 * size["ovvv"];
+  if (config_.triples || config_.lambda_triples) work += 2 * size["ovvv"] + triples_workspace(spaces_);
   if (needs_.spectrum) {
     // A tensor of rank J has up to 2J + 1 times the elements of a scalar.
     constexpr double usual_multiplicity = 8, vectors_for_each_level = 14, other_vectors = 120;
