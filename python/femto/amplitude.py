@@ -85,7 +85,7 @@ class Amplitude:
             alpha_s = _couplings(alpha_s, shape)
         couplings = call.take_or_upload("alpha_s", alpha_s, np.float64)
         if couplings.ndim == 0:
-            couplings = couplings._view(shape, [0] * len(shape))
+            couplings = couplings._broadcast(shape)
         if (place := _place_of(call.device)) not in self._by_place:
             self._by_place[place] = _core.Amplitude(call.device._core, self.process, self._config)
         squared = _empty(call.device, shape, np.float64)

@@ -108,6 +108,10 @@ class DeviceArray:
     def _view(self, shape: Sequence[int], steps: Sequence[int]) -> "DeviceArray":
         return DeviceArray(self.device, self, self.address, shape, self.dtype, steps, self._read_only)
 
+    def _broadcast(self, shape: Shape) -> "DeviceArray":
+        own = [step if extent > 1 else 0 for extent, step in zip(self.shape, self._steps, strict=True)]
+        return self._view(shape, [0] * (len(shape) - self.ndim) + own)
+
     def _as_matrix(self, name: str, row_axes: int) -> "DeviceArray":
         """The same memory, with the first axes as one and the others as one."""
         extents, steps = [], []

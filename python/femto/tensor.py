@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from femto import _core
 from femto._arguments import TENSOR_TYPES, Array, choice, plain_array, tensor_type
 from femto._wrong_types import explained
+from femto.arrays import DeviceArray, GpuArray, _Call, _empty, _is_on_device, _refuse_stream
 from femto.blocks import BlockTensor, _contract_blocks
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
@@ -39,6 +40,17 @@ def contract(
 @overload
 def contract(
     expression: str,
+    *operands: GpuArray,
+    out: GpuArray | None = None,
+    alpha: complex = 1,
+    beta: complex | None = None,
+    algorithm: str = "auto",
+    device: DeviceLike = "auto",
+    stream: object = None,
+) -> Any: ...
+@overload
+def contract(
+    expression: str,
     *operands: ArrayLike,
     out: Array | None = None,
     alpha: complex = 1,
@@ -55,22 +67,25 @@ def contract(
     beta: complex | None = None,
     algorithm: str = "auto",
     device: DeviceLike = "auto",
+    stream: object = None,
 ) -> Any:
     """Computes `out = alpha * product + beta * out`, and returns `out`.
 
     `expression` is "ik,kj->ij" or "c(i,j) = a(i,k) * b(k,j)"; `beta` is by default 0, or 1 after "+=".
     On a CPU, arrays of the result's type are used where they lie, with any strides. Integers count as
     float64. `algorithm` is "auto", "direct", "ttgt" or "loops". The operands may instead be one or two
-    `BlockTensor`s, which are contracted on their own device.
+    `BlockTensor`s, which are contracted on their own device. Arrays on a GPU are contracted there, on the
+    `stream`, and must all have one type.
     """
     if any(isinstance(tensor, BlockTensor) for tensor in (*operands, out)):
         return _contract_blocks(expression, operands, out, alpha, beta, algorithm, device)
+    if any(map(_is_on_device, (*operands, out))):
+        call = _Call([*operands, out], device, stream)
+        return _contract_on_device(call, expression, operands, out, alpha, beta, algorithm)
+    _refuse_stream(stream)
     arrays = [plain_array("an operand", operand) for operand in operands]
     plan = _shapes(expression, *(array.shape for array in arrays))
-    if beta is None:
-        beta = int(plan.accumulates)
-    if out is None and beta != 0:
-        raise InputError("'+=' and beta need the array to add to, as out")
+    beta = _beta_for(plan, beta, out)
     types = [array.dtype for array in arrays] + ([out.dtype] if isinstance(out, np.ndarray) else [])
     if any(dtype.kind not in "biufc" for dtype in types):
         raise InputError(f"tensors hold numbers, but the types are {', '.join(map(str, types))}")
@@ -87,12 +102,13 @@ def contract(
 
 def einsum(
     *arguments: Any,
-    out: Array | None = None,
+    out: Any = None,
     dtype: DTypeLike | None = None,
     order: Order | None = "K",
     casting: Casting = "safe",
     optimize: Any = None,
     device: DeviceLike = "auto",
+    stream: object = None,
 ) -> Any:
     """`numpy.einsum`, in either of its forms, with femto's kernels.
 
@@ -101,6 +117,11 @@ def einsum(
     matter, since femto always chooses the order of several products.
     """
     expression, operands = _split(arguments)
+    if any(map(_is_on_device, (*operands, out))):
+        if dtype is not None or order not in ("K", "C", None) or "+=" in expression:
+            raise InputError("on a device, einsum takes no dtype, order or '+='")
+        return contract(expression, *operands, out=out, device=device, stream=stream)
+    _refuse_stream(stream)
     if order != "K":
         order = _ORDERS[choice("order", "k" if order is None else order, ("c", "f", "a", "k"))]
     arrays = [plain_array("an operand", operand) for operand in operands]
@@ -188,6 +209,38 @@ def _shapes(expression: str, *shapes: Shape) -> _Shapes:
                 extents[index] = extent
     wide = [tuple(extents[index] for index in indices) for indices in (*inputs, output)]
     return _Shapes(wide[:-1], wide[-1], accumulates)
+
+
+def _beta_for(plan: _Shapes, beta: complex | None, out: object) -> complex:
+    if beta is None:
+        beta = int(plan.accumulates)
+    if out is None and beta != 0:
+        raise InputError("'+=' and beta need the array to add to, as out")
+    return beta
+
+
+def _contract_on_device(
+    call: _Call,
+    expression: str,
+    operands: Sequence[object],
+    out: object,
+    alpha: complex,
+    beta: complex | None,
+    algorithm: str,
+) -> object:
+    arrays = [call.take("an operand", operand) for operand in operands]
+    plan = _shapes(expression, *(array.shape for array in arrays))
+    beta, dtype = _beta_for(plan, beta, out), tensor_type(arrays[0].dtype)
+    result = _empty(call.device, plan.output, dtype) if out is None else call.take("out", out)
+    if others := [array.dtype for array in (*arrays, result) if array.dtype != dtype]:
+        raise InputError(f"on a device, the tensors must have one type, not {dtype} and {others[0]}")
+    if result.shape != plan.output:
+        raise InputError(f"the result has the shape {plan.output}, but out has {result.shape}")
+    if result._read_only:
+        raise InputError("out is read-only")
+    inputs = list(map(DeviceArray._broadcast, arrays, plan.inputs))
+    _core.contract_on_device(call, expression, dtype.name, [*inputs, result], alpha, beta, algorithm)
+    return result if out is None else out
 
 
 def _split(arguments: Sequence[Any]) -> tuple[str, Sequence[Any]]:

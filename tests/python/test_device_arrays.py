@@ -108,6 +108,22 @@ def test_clusters_stay_on_the_device(device, dtype):
     assert error.value.row == 77
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_contractions_stay_on_the_device(device, dtype):
+    random = np.random.default_rng(2)
+    a, b, c = (random.normal(size=shape).astype(dtype) for shape in ((3, 5, 7), (1, 7, 4), (3, 4, 5)))
+    there = transposed(a, device), femto.to_device(b, device)
+    product = np.einsum("xik,xkj->xji", a, b)
+    np.testing.assert_allclose(femto.einsum("xik,xkj->xji", *there).to_numpy(), product, atol=1e-13)
+    out = transposed(c, device)
+    assert femto.contract("c(x,j,i) += a(x,i,k) * b(x,k,j)", *there, out=out, alpha=2) is out
+    np.testing.assert_allclose(out.to_numpy(), c + 2 * product, atol=1e-13)
+    with pytest.raises(femto.InputError, match="one type"):
+        femto.einsum("xik,k", there[0], femto.to_device(np.ones(7, "f4"), device))
+    with pytest.raises(femto.InputError, match="overlap"):
+        femto.contract("xji->xji", out, out=out)
+
+
 def test_mistakes_are_named():
     there = femto.to_device(np.zeros((3, 2), int), "cpu")
     with pytest.raises(TypeError, match="to_numpy"):
