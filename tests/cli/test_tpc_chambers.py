@@ -34,15 +34,18 @@ def ionisation_of_pions(folder):
 
 
 def z_errors_of_primaries(folder):
-    """In cm, from the times of the tracks whose middle cluster is of a central primary above 0.15 GeV."""
+    """In cm, from the times of the tracks whose middle cluster is of a findable primary."""
     tracks, particles = read(folder / "tracks.csv"), read(folder / "particles.csv")
-    labels, owners = read(folder / "labels.csv")["track"], read(folder / "clusters.csv")["particle"]
+    labels, clusters = read(folder / "labels.csv")["track"], read(folder / "clusters.csv")
+    owners = clusters["particle"]
+    crossed = np.unique(np.column_stack([owners, clusters["row"]])[owners >= 0], axis=0)[:, 0]
+    rows = np.bincount(crossed.astype(int), minlength=len(particles))
     order = np.argsort(labels, kind="stable")
     middles = np.searchsorted(labels[order], tracks["track"]) + tracks["n_clusters"].astype(int) // 2
     owner = owners[order][middles].astype(int)
     truth = particles[owner]
     chosen = (owner >= 0) & (truth["kind"] == 0) & (truth["pt"] > 0.15) & (abs(truth["eta"]) < 0.9)
-    chosen &= tracks["n_clusters"] >= 20
+    chosen &= (tracks["n_clusters"] >= 20) & (rows[owner] >= 70)
     assert chosen.sum() > 700
     return 0.516 * (tracks["t0_bins"] - truth["t0_bins"])[chosen]
 
