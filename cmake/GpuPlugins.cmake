@@ -6,6 +6,8 @@ if(CCACHE)
   set(femto_gpu_launcher ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_DEPEND=1 ${CCACHE})
 endif()
 
+set(femto_gpu_includes -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
+
 # The folder that has the compiler's bin/, with a slash at its end.
 function(femto_toolkit_folder result backend)
   file(REAL_PATH ${femto_${backend}_compiler} compiler)
@@ -18,7 +20,7 @@ function(femto_compile_for_gpu backend source object)
   cmake_path(RELATIVE_PATH object BASE_DIRECTORY ${PROJECT_BINARY_DIR} OUTPUT_VARIABLE shown)
   add_custom_command(
     OUTPUT ${object}
-    COMMAND ${femto_gpu_launcher} ${femto_${backend}_compiler} ${femto_${backend}_flags} -I${PROJECT_SOURCE_DIR}/src
+    COMMAND ${femto_gpu_launcher} ${femto_${backend}_compiler} ${femto_${backend}_flags} ${femto_gpu_includes}
             -I${CMAKE_CURRENT_SOURCE_DIR} -MD -MF ${object}.d -c ${source} -o ${object}
     DEPENDS ${source}
     DEPFILE ${object}.d
@@ -28,7 +30,7 @@ endfunction()
 
 # compile_commands.json leaves out custom commands, so scripts/tidy.py learns the flags from this file.
 function(femto_write_tidy_flags backend)
-  set(flags ${femto_${backend}_flags} -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/tests)
+  set(flags ${femto_${backend}_flags} ${femto_gpu_includes} -I${PROJECT_SOURCE_DIR}/tests)
   femto_toolkit_folder(toolkit ${backend})
   list(FILTER flags EXCLUDE REGEX "^-(fsycl|fp-model|Werror|-offload-arch)")
   if(backend STREQUAL "hip")

@@ -32,8 +32,7 @@ foreach(plugin IN LISTS femto_backends ITEMS hepmc3 mpi)
 endforeach()
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
-install(DIRECTORY src/femto DESTINATION ${CMAKE_INSTALL_INCLUDEDIR} FILES_MATCHING PATTERN *.hpp PATTERN *.h
-        REGEX "compute/(cpu|cuda|gpu|sycl)$|/(mpi|hepmc3|hdf5_library.hpp)$" EXCLUDE)
+install(DIRECTORY include/femto DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES fortran/femto.f90 DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/femto)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/femto)

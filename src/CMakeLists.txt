@@ -6,7 +6,9 @@ list(FILTER host_sources EXCLUDE REGEX "/src/femto/(.*kernels/[^/]*|.*/plugin.cp
 
 add_library(femto SHARED ${host_sources})
 add_library(femto::femto ALIAS femto)
-target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
+# The command, the plug-ins and the tests also see the private headers, which are not installed.
+target_include_directories(femto PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                        $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>
                                         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(femto PUBLIC cxx_std_20)
 target_link_libraries(femto PRIVATE Eigen3::Eigen fmt::fmt LibLZMA::LibLZMA PkgConfig::deflate PkgConfig::zstd TBB::tbb

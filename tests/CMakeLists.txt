@@ -53,7 +53,7 @@ if("cuda" IN_LIST femto_backends)
   string(REPLACE ";-Werror;all-warnings" "" lenient_flags "${femto_cuda_flags}")
   foreach(function IN ITEMS countr_zero min host_only)
     add_test(NAME compute.NvccRefuses.${function}
-             COMMAND ${femto_cuda_compiler} ${lenient_flags} -I${PROJECT_SOURCE_DIR}/src -DCALL_${function} -c
+             COMMAND ${femto_cuda_compiler} ${lenient_flags} ${femto_gpu_includes} -DCALL_${function} -c
                      ${CMAKE_CURRENT_SOURCE_DIR}/compute/host_call.cu -o host_call_${function}.o)
     set_tests_properties(compute.NvccRefuses.${function} PROPERTIES
                          PASS_REGULAR_EXPRESSION "error[^\n]*calling a[^\n]*__host__ function.*${function}")

@@ -48,7 +48,7 @@ nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, co
       chosen.columns.check_coordinate(chosen.header, k, points.coordinates[k]);
     const std::vector<std::uint32_t> tags = clue::tags_for(identifiers);
     points.tag = tags;
-    clue::Clusterer clusterer(queues.device(), config);
+    const clue::Clusterer clusterer(queues.device(), config);
     clue::Clustering<T> result;
     cluster_by_keys(clusterer, points, keys, result);
     clue::Summary summary = summarise(config.metric, points, result);

@@ -53,7 +53,7 @@ JOBS = {
     "coupled cluster": Job(["cc matter --particles 14 --density 0.08 --n2max {n}"], 16, 2),
 }
 
-# For each threshold of src/femto/compute/gpu_tuning.hpp, a job that depends on it, and values around its own.
+# For each threshold of compute/gpu_tuning.hpp, a job that depends on it, and values around its own.
 SWEEPS = {
     "amplitude_shared_bytes": ("g g > t t~ g g", [24 << 10, 96 << 10, 200 << 10]),
     "amplitude_threads": ("g g > t t~ g g", [32, 64, 256]),

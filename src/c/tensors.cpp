@@ -42,7 +42,7 @@ void require_inputs(const Expression& expression, int count) {
 const Tensor& values_on(const Device& device, const femto_tensor* given, std::optional<Type> type) {
   if (given == nullptr) throw InputError("a tensor has not been created");
   const compute::DeviceInfo &own = given->queues->device().info(), &wanted = device.info();
-  if (&own != &wanted && !(own.is_cpu && wanted.is_cpu)) {
+  if (&own != &wanted && !(own.has_host_memory() && wanted.has_host_memory())) {
     throw InputError(
         fmt::format("a tensor is on {}, and was not made with the same handle as this work on {}", own.name,
                     wanted.name));

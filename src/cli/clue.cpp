@@ -42,7 +42,7 @@ void run_clue(ClueFlags flags, Session& session) {
   flags.config.kernel = clue::Kernel::parse(flags.kernel);
   flags.config.metric = clue::Metric::parse(flags.metric);
   const clue::PointFile file = point_file(flags);
-  clue::Clusterer clusterer(session.device(), flags.config);
+  const clue::Clusterer clusterer(session.device(), flags.config);
   session.require_rereadable(flags.input.file);
   const auto labels = io::TableWriter::if_named(flags.output, &session.device().threads());
   const auto clusters = io::TableWriter::if_named(flags.clusters, &session.device().threads());

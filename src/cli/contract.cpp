@@ -143,7 +143,7 @@ void contract_dense(const ContractFlags& flags, const tensor::Expression& expres
   for (const tensor::Extents& shape : shapes) layouts.push_back(tensor::Layout::row_major(shape));
   shapes.push_back(expression.output_extents(layouts));
   require_room(device, shapes, type);
-  if (file && device.info().is_cpu) {
+  if (file && device.info().has_host_memory()) {
     std::vector<tensor::Extents> with_copy_to_write = shapes;
     with_copy_to_write.push_back(shapes.back());
     require_room(device, with_copy_to_write, type);

@@ -80,7 +80,7 @@ void Session::finish() {
     summary_["compute_seconds"] = compute_seconds_;
     summary_["stages"] = nlohmann::ordered_json::object();
     for (const auto& [stage, seconds] : stages_.entries()) summary_["stages"][stage] = seconds;
-    if (!device().info().is_cpu) {
+    if (!device().info().runs_on_host()) {
       const auto [launches, waits, allocations] = device().counts();
       summary_["device_counts"] = {{"launches", launches}, {"waits", waits}, {"allocations", allocations}};
     }

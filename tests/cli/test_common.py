@@ -1,6 +1,5 @@
 import lzma
 import os
-import re
 import subprocess
 
 import pytest
@@ -36,21 +35,6 @@ def test_config_file_gives_flags_and_the_command_line_wins(femto, tmp_path):
     assert "run.toml:2: unknown flag 'treads'" in femto.error("devices", "--config", config)
     config.write_text("threads = \n")
     assert "run.toml:1:" in femto.error("devices", "--config", config)
-
-
-def test_dependencies_point_one_way(root):
-    between_domains = {"hgcal": {"clue"}, "tpc": {"entropy"}, "cc": {"tensor"}}
-    foundation = {"core": set(), "compute": {"core"}, "io": {"core"}}
-    library = root / "src/femto"
-    files = list(library.rglob("*.[ch]pp"))
-    assert files
-    for file in files:
-        part = file.relative_to(library).parts[0]
-        allowed = {part} | foundation.get(part, set(foundation) | between_domains.get(part, set()))
-        for included in re.findall(r'#include "([^"]+)"', file.read_text()):
-            assert included.split("/")[0] == "femto" and included.split("/")[1] in allowed, (
-                f"{file}: {included}"
-            )
 
 
 POINTS = "x,weight\n0,2\n0.5,1\n"

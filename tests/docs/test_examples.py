@@ -83,7 +83,7 @@ def cpp_examples(tmp_path_factory):
     source = program.with_suffix(".cpp")
     source.write_text("\n".join([*sorted(includes), "int main(int, char** argv) {", *body, "}"]))
     libraries = Path(Femto.program).parent.parent / "lib"
-    flags = [f"-I{ROOT}/src", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lfemto", "-o", str(program)]
+    flags = [f"-I{ROOT}/include", f"-L{libraries}", f"-Wl,-rpath,{libraries}", "-lfemto", "-o", str(program)]
     shell(shlex.join([os.environ.get("CXX", "c++"), "-std=c++20", str(source), *flags]))
     return program
 

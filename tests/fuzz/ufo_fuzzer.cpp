@@ -1,6 +1,7 @@
 // Takes its input as the files of a UFO model, each after a line `### NAME`, and works out every vertex.
 
 #include "femto/core/text.hpp"
+#include "femto/generate/model/model.hpp"
 #include "femto/generate/model/ufo/ufo_theory.hpp"
 #include "fuzz.hpp"
 

@@ -83,7 +83,7 @@ Result nucleus_in_j_scheme(const Device& device, const Config& config, const Int
 
 }  // namespace
 
-Solver::Solver(Device device, Config config) : device_(std::move(device)), config_(std::move(config)) {
+Solver::Solver(Device device, Config config) : Configured(std::move(device), std::move(config)) {
   config_.validate();
 }
 

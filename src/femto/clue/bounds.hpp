@@ -1,8 +1,8 @@
 #pragma once
 
 #include "femto/clue/config.hpp"
+#include "femto/clue/device_tables.hpp"
 #include "femto/clue/grid.hpp"
-#include "femto/clue/kernels/views.hpp"
 #include "femto/clue/points.hpp"
 #include "femto/compute/queue.hpp"
 

@@ -24,13 +24,15 @@ struct Batch {
   std::size_t size() const { return end - begin; }
 };
 
+constexpr compute::Tuned<std::size_t> batch_sets{.cpu = 1 << 10, .gpu = 1 << 16};
+
 // A CPU thread takes as many points as stay in its cache, and a GPU enough to fill it.
 std::vector<Batch> make_batches(const Device& device, std::span<const std::size_t> set_sizes,
                                 std::size_t points) {
   const std::size_t threads = device.threads().size();
   const std::size_t most_points =
       device.convoy_rows(std::clamp<std::size_t>(points / (8 * threads), 2048, 8192));
-  const std::size_t most_sets = device.info().is_cpu ? 1 << 10 : 1 << 16;
+  const std::size_t most_sets = device.info().tuned(batch_sets);
   std::vector<Batch> batches;
   std::size_t row = 0;
   for (const std::size_t size : set_sizes.empty() ? std::span<const std::size_t>(&points, 1) : set_sizes) {
@@ -150,12 +152,12 @@ void renumber(const Batch& batch, Clustering<T>& result) {
 }  // namespace
 
 Clusterer::Clusterer(Device device, Config config)
-    : device_(std::move(device)), config_(std::move(config)), queue_(device_.queue()) {
+    : Configured(std::move(device), std::move(config)), queue_(device_) {
   config_.check();
 }
 
 template <class T>
-void Clusterer::operator()(const Points<T>& points, Clustering<T>& result) {
+void Clusterer::operator()(const Points<T>& points, Clustering<T>& result) const {
   const Stopwatch watch;
   check_shape(config_, points);
   result.resize(points.size());
@@ -172,9 +174,9 @@ void Clusterer::operator()(const Points<T>& points, Clustering<T>& result) {
   std::vector<Batch*> small;
   std::vector<std::size_t> rows;
   for (Batch& batch : batches) {
-    if (device_.info().is_cpu && batch.size() * 4 * device_.threads().size() > points.size() &&
+    if (device_.info().runs_on_host() && batch.size() * 4 * device_.threads().size() > points.size() &&
         (batch.size() > 2048 || batches.size() == 1)) {
-      run(queue_, batch);
+      queue_.use([&](Queue& queue) { run(queue, batch); });
     } else {
       small.push_back(&batch), rows.push_back(batch.size());
     }
@@ -209,7 +211,7 @@ Labels<T> Clusterer::operator()(Queue& queue, const DevicePoints<T>& points) con
 
 template Labels<float> Clusterer::operator()(Queue&, const DevicePoints<float>&) const;
 template Labels<double> Clusterer::operator()(Queue&, const DevicePoints<double>&) const;
-template void Clusterer::operator()(const Points<float>&, Clustering<float>&);
-template void Clusterer::operator()(const Points<double>&, Clustering<double>&);
+template void Clusterer::operator()(const Points<float>&, Clustering<float>&) const;
+template void Clusterer::operator()(const Points<double>&, Clustering<double>&) const;
 
 }  // namespace femto::clue

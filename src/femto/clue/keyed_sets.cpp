@@ -50,7 +50,7 @@ std::vector<U> take(std::span<const U> column, const std::vector<std::uint32_t>&
 
 // Clusters a copy in which `rows` has brought each set together, and translates the result back.
 template <class T>
-void cluster_reordered(Clusterer& clusterer, Points<T> points, const std::vector<std::uint32_t>& rows,
+void cluster_reordered(const Clusterer& clusterer, Points<T> points, const std::vector<std::uint32_t>& rows,
                        Clustering<T>& result) {
   std::deque<std::vector<T>> copies;
   const auto reorder = [&](std::span<const T>& column) { column = copies.emplace_back(take(column, rows)); };
@@ -87,7 +87,7 @@ void cluster_reordered(Clusterer& clusterer, Points<T> points, const std::vector
 }  // namespace
 
 template <class T>
-void cluster_by_keys(Clusterer& clusterer, Points<T> points, SetKeys keys, Clustering<T>& result) {
+void cluster_by_keys(const Clusterer& clusterer, Points<T> points, SetKeys keys, Clustering<T>& result) {
   points.set_sizes = {};
   check_shape(clusterer.config(), points);
   const std::size_t count = points.size();
@@ -128,7 +128,7 @@ std::vector<std::uint32_t> tags_for(std::span<const std::uint64_t> identifiers) 
   return tags;
 }
 
-template void cluster_by_keys(Clusterer&, Points<float>, SetKeys, Clustering<float>&);
-template void cluster_by_keys(Clusterer&, Points<double>, SetKeys, Clustering<double>&);
+template void cluster_by_keys(const Clusterer&, Points<float>, SetKeys, Clustering<float>&);
+template void cluster_by_keys(const Clusterer&, Points<double>, SetKeys, Clustering<double>&);
 
 }  // namespace femto::clue

@@ -30,8 +30,8 @@ class PointRun {
  public:
   using Values = std::vector<Stored>;
 
-  PointRun(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels, io::TableWriter* clusters,
-           Progress& progress, FileReport& report)
+  PointRun(const Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
+           io::TableWriter* clusters, Progress& progress, FileReport& report)
       : clusterer_(clusterer),
         reader_(file.input, progress),
         columns_(reader_.header(), file.columns, clusterer.config().metric, progress),
@@ -186,7 +186,7 @@ class PointRun {
     clusters_->write(columns);
   }
 
-  Clusterer& clusterer_;
+  const Clusterer& clusterer_;
   io::TableReader reader_;
   PointColumns columns_;
   Precision precision_;
@@ -203,7 +203,7 @@ class PointRun {
 
 }  // namespace
 
-FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
+FileReport cluster_file(const Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress) {
   std::error_code ignored;
   const bool is_rereadable = std::filesystem::is_regular_file(io::TableName(file.input.path).file, ignored);

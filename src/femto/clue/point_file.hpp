@@ -33,7 +33,7 @@ struct FileReport {
 };
 
 /// Either writer may be null. They are not committed.
-FileReport cluster_file(Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
+FileReport cluster_file(const Clusterer& clusterer, const PointFile& file, io::TableWriter* labels,
                         io::TableWriter* clusters, Progress& progress = Progress::silent());
 
 }  // namespace femto::clue

@@ -1,9 +1,10 @@
 #include "femto/entropy/alphabet.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <span>
+
+#include "femto/compute/view.hpp"
 
 namespace femto::entropy {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "femto/compute/constants.hpp"
+#include "femto/entropy/kernels/rans.hpp"
 
 namespace femto::entropy {
 namespace {
@@ -196,7 +197,7 @@ void decode_blocks(Queue& queue, BitReader& in, Span<T> values, ContextColumn co
   // lane, of which a stack that runs out takes one.
   Span<const StoredWord> words(reinterpret_cast<const StoredWord*>(stream.data()), starts.back());
   Buffer<StoredWord> copy;
-  if (!queue.device().is_cpu || shape.lanes_of(shape.blocks() - 1) < BlockShape::slack) {
+  if (!queue.device().has_host_memory() || shape.lanes_of(shape.blocks() - 1) < BlockShape::slack) {
     copy = queue.allocate<StoredWord>(words.size() + BlockShape::slack);
     queue.upload(std::span(words.address(), words.size()), copy.view().slice(0, words.size()));
     words = copy.view();
@@ -209,11 +210,12 @@ void decode_blocks(Queue& queue, BitReader& in, Span<T> values, ContextColumn co
   compute::Constants kept;
   queue.launch(
       {.count = shape.blocks(), .scratch_bytes = BlockShape::scratch_bytes, .group_size = BlockShape::lanes},
-      DecodeBlocks<T>{
-          shape, words, queue.upload(starts), contexts, static_cast<std::int32_t>(model.contexts() - 1),
-          table,
-          model.contexts() == 1 && queue.device().is_cpu ? short_table_of(queue, kept, slots) : ShortTable{},
-          meanings_of(queue, kept, model.alphabet()), values, damaged});
+      DecodeBlocks<T>{shape, words, queue.upload(starts), contexts,
+                      static_cast<std::int32_t>(model.contexts() - 1), table,
+                      model.contexts() == 1 && queue.device().has_vector_kernels()
+                          ? short_table_of(queue, kept, slots)
+                          : ShortTable{},
+                      meanings_of(queue, kept, model.alphabet()), values, damaged});
   if (queue.download(damaged)[0] != 0) throw Damaged("a block does not decode");
 }
 

@@ -71,7 +71,7 @@ const std::vector<Particle>& Amplitude::particles() const { return state_->parti
 double Amplitude::diagram_count() const { return state_->diagram_count; }
 
 std::size_t Amplitude::points_per_batch() const {
-  const std::size_t workers = state_->device.info().is_cpu ? state_->device.threads().size() : 256;
+  const std::size_t workers = state_->device.info().runs_on_host() ? state_->device.threads().size() : 256;
   return workers * 8 *
          std::clamp<std::size_t>(static_cast<std::size_t>(1e8 / state_->program.operations()), 1, 256);
 }

@@ -151,6 +151,7 @@ std::string Generator::gridpack() const {
   return pack.bytes();
 }
 
+const Device& Generator::device() const { return state_->production().device(); }
 const RunInfo& Generator::info() const { return state_->info; }
 
 const StageTimes& Generator::warm_up_times() const { return state_->warm_up_times; }
@@ -220,6 +221,14 @@ EventSummary Generator::generate(const EventRequest& request,
   summary.reweighted = reweighted.results(tuning.total.error / tuning.mean_magnitude);
   summary.overweight_fraction = excess > 0 ? excess / (excess + static_cast<double>(summary.events)) : 0;
   return from_first_rank(ranks, std::move(summary));
+}
+
+std::vector<Event> Generator::operator()(const EventRequest& request, Progress& progress) const {
+  std::vector<Event> all;
+  generate(
+      request, [&](std::span<Event> events) { std::ranges::move(events, std::back_inserter(all)); },
+      progress);
+  return all;
 }
 
 }  // namespace femto::generate

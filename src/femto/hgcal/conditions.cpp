@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/hgcal/kernels/conditions.hpp"
 
 namespace femto::hgcal {
 namespace {

@@ -288,8 +288,7 @@ void check_shape(const RawHits& raw) {
 
 }  // namespace
 
-Reconstructor::Reconstructor(Device device, const Config& config)
-    : device_(std::move(device)), config_(config) {
+Reconstructor::Reconstructor(Device device, const Config& config) : Configured(std::move(device), config) {
   config_.check();
 }
 
@@ -304,7 +303,8 @@ Reconstruction Reconstructor::operator()(const Conditions& conditions, std::span
     runs.emplace_back(conditions, config_, raw, output, result.events[runs.size()]);
   }
   // A CPU thread takes as many planes as stay in its cache, and a task of a GPU a whole subdetector.
-  const std::size_t part_hits = device_.info().is_cpu ? 8192 : std::numeric_limits<std::size_t>::max();
+  const auto part_hits =
+      device_.info().tuned<std::size_t>({.cpu = 8192, .gpu = std::numeric_limits<std::size_t>::max()});
   device_.threads().for_each(runs.size(), [&](std::size_t i) { runs[i].split(part_hits); });
   result.stages.add("split", watch.lap());
 

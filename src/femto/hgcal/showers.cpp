@@ -187,7 +187,7 @@ LayerClusters view(const Clusters& c) {
 }
 
 ShowerFinder::ShowerFinder(Device device, const ShowerConfig& config)
-    : device_(std::move(device)), config_(config) {
+    : Configured(std::move(device), config) {
   config_.check();
 }
 

@@ -8,6 +8,7 @@
 
 #include "femto/compute/algorithms.hpp"
 #include "femto/core/error.hpp"
+#include "femto/hgcal/kernels/hits.hpp"
 
 namespace femto::hgcal {
 namespace {

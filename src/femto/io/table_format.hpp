@@ -13,6 +13,7 @@
 
 #include "femto/io/column.hpp"
 #include "femto/io/column_names.hpp"
+#include "femto/io/output_file.hpp"
 
 namespace femto {
 class ThreadPool;

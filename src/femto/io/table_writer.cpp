@@ -5,6 +5,7 @@
 
 #include "femto/core/error.hpp"
 #include "femto/io/foreign/foreign_table.hpp"
+#include "femto/io/output_file.hpp"
 
 namespace femto::io {
 namespace {
@@ -30,13 +31,14 @@ TableWriter::TableWriter(const fs::path& file, const ThreadPool* threads) {
   if (const auto format = foreign_format_by_name(name.file)) {
     if (*format != "root" && !name.part.empty())
       throw InputError("cannot write " + file.string() + ": only a ROOT file has trees");
-    if (file_.emplace(name.file).draft_path().empty())
+    file_ = std::make_unique<OutputFile>(name.file);
+    if (file_->draft_path().empty())
       throw InputError("cannot write " + file.string() + ": this format needs a regular file");
     sink_ = write_foreign(*format, name, file_->draft_path());
     return;
   }
   const bool is_hdf5 = names_hdf5(file);
-  file_.emplace(file);
+  file_ = std::make_unique<OutputFile>(file);
   if (!is_hdf5) {
     sink_ = write_csv(*file_, format_ending(file) == ".tsv" ? '\t' : ',', threads);
   } else if (file_->draft_path().empty()) {

@@ -8,6 +8,7 @@
 
 #include "femto/compute/stage_clock.hpp"
 #include "femto/core/error.hpp"
+#include "femto/pflow/hcal.hpp"
 #include "femto/pflow/neighbours.hpp"
 #include "femto/pflow/stages.hpp"
 
@@ -24,9 +25,10 @@ struct Batch {
 
 // A CPU thread takes what stays in its cache, and a GPU queue enough to fill the device. Each event also
 // costs a slot for every channel, and the cells of its links.
-std::vector<Batch> cut_into_batches(std::span<const Hits> events, std::size_t channels, bool is_cpu) {
-  const std::size_t most_rows = std::size_t{1} << (is_cpu ? 11 : 20);
-  const std::size_t most_slots = std::size_t{1} << (is_cpu ? 18 : 24);
+std::vector<Batch> cut_into_batches(std::span<const Hits> events, std::size_t channels,
+                                    const compute::DeviceInfo& device) {
+  const auto most_rows = device.tuned<std::size_t>({.cpu = 1 << 11, .gpu = 1 << 20});
+  const auto most_slots = device.tuned<std::size_t>({.cpu = 1 << 18, .gpu = 1 << 24});
   const std::size_t most_events = std::max<std::size_t>(1, most_slots / (channels + 1024));
   std::vector<Batch> batches;
   for (std::size_t i = 0, row = 0; i < events.size(); ++i) {
@@ -192,8 +194,11 @@ class BatchRun {
 
 }  // namespace
 
+Clusterer::Clusterer(Device device, const Config& config)
+    : Clusterer(std::move(device), hcal_channels(), config) {}
+
 Clusterer::Clusterer(Device device, ChannelMap map, const Config& config)
-    : device_(std::move(device)), map_(std::move(map)), config_(config) {
+    : Configured(std::move(device), config), map_(std::move(map)) {
   config_.check();
   if (!config_.shower_sigma) config_.shower_sigma = usual_shower_sigma(map_);
   Queue queue = device_.queue();
@@ -203,7 +208,7 @@ Clusterer::Clusterer(Device device, ChannelMap map, const Config& config)
 Clustering Clusterer::operator()(std::span<const Hits> events, Output output) const {
   const Stopwatch watch;
   Clustering result{std::vector<Event>(events.size()), {}};
-  std::vector<Batch> batches = cut_into_batches(events, map_.size(), device_.info().is_cpu);
+  std::vector<Batch> batches = cut_into_batches(events, map_.size(), device_.info());
   std::vector<std::size_t> rows;
   rows.reserve(batches.size());
   constexpr std::size_t slots_like_a_row = 64;  // in memory

@@ -12,6 +12,7 @@
 #include "femto/pflow/kernels/components.hpp"
 #include "femto/pflow/kernels/links.hpp"
 #include "femto/pflow/kernels/measures.hpp"
+#include "femto/pflow/kernels/sharing.hpp"
 #include "femto/pflow/kernels/topology.hpp"
 #include "femto/pflow/neighbours.hpp"
 
@@ -26,7 +27,9 @@ class Tiers {
   Tiers(Queue& queue, const SeededHits& input)
       : queue_(queue), topos_(queue, input.seed.size(), TierCensus::tiers) {
     const auto census = queue.zeros<TierCensus>(1);
-    const std::size_t on_chip = queue.device().is_cpu ? std::size_t{48} << 10 : queue.device().shared_bytes;
+    constexpr std::size_t first_level_cache = std::size_t{48} << 10;
+    const auto on_chip =
+        queue.device().tuned<std::size_t>({.cpu = first_level_cache, .gpu = queue.device().shared_bytes});
     queue.launch(input.seed.size(), SortIntoTiers{input, on_chip, census, topos_});
     census_ = queue.download(census)[0];
     if (census_.oversized > 0) {

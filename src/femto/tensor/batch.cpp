@@ -66,7 +66,7 @@ struct Batch::State {
 
   bool is_small(double m, double n, double k) const {
     const bool is_named = config.algorithm == Algorithm::loops || config.algorithm == Algorithm::ttgt;
-    const double side = device.info().is_cpu ? 48 : 96;
+    const double side = device.info().tuned<double>({.cpu = 48, .gpu = 96});
     return !is_named && m * n * std::max(k, 1.0) <= side * side * side;
   }
 
@@ -76,7 +76,8 @@ struct Batch::State {
     constexpr int nearly_small = 72, cached = 128, stout = 32;  // sides
     constexpr double most_terms = 1e7;
     const double m = p.m, n = p.n, k = p.k;
-    if (!device.info().is_cpu || !is_small(1, 1, 1) || is_complex(type) || m * n * k > most_terms)
+    if (!device.info().has_vector_kernels() || !is_small(1, 1, 1) || is_complex(type) ||
+        m * n * k > most_terms)
       return false;
     const auto [shortest, longest] = std::minmax({p.m, p.n, p.k});
     if (longest <= (shortest < stout ? nearly_small : cached)) return p.c_n == 1 || p.c_m == 1;
@@ -204,7 +205,7 @@ void Batch::run(Queue& queue, const void* a, const void* b, void* c, Scalar alph
   state.meter.measure(queue, state.config, [&] {
     const compute::Span<const SmallProduct> products = state.products;
     const Offsets* const tables = state.tables.view().address();
-    if (state.device.info().is_cpu) {
+    if (state.device.info().has_vector_kernels()) {
       const double each = state.meter.flops / static_cast<double>(products.size() + 1);
       const compute::Launch launch{.count = products.size(),
                                    .grain = static_cast<std::size_t>(1 + 1e6 / (each + 400))};

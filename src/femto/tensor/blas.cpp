@@ -108,7 +108,7 @@ std::unique_ptr<Blas> load_blas(const compute::DeviceInfo& device, const std::st
     void* const driver = open_first({"libcuda.so.1"});
     return library != nullptr && driver != nullptr ? std::make_unique<Cublas>(library) : nullptr;
   }
-  if (!device.is_cpu) return nullptr;
+  if (!device.has_host_memory()) return nullptr;
   void* const library = name.empty() ? open_first({"libopenblas.so.0", "libblis.so.4", "libblas.so.3"})
                                      : open_first({name.c_str()});
   if (library == nullptr && !name.empty())

@@ -156,7 +156,7 @@ Operation prepare_direct(const Problem& problem, const Device& device) {
   if (least_stride(problem.m, &Axis::c) < least_stride(problem.n, &Axis::c))
     return with_swapped_factors(prepare_direct(problem.swapped(), device));
   const Problem real = arranged(problem);
-  Operation product = device.info().is_cpu ? prepare_packed(real, device) : prepare_tiled(real);
+  Operation product = device.info().has_vector_kernels() ? prepare_packed(real, device) : prepare_tiled(real);
   if (!is_complex(problem.type)) return product;
 
   Axes in_place = problem.outputs();

@@ -45,7 +45,7 @@ void HostBatch::require_room(const Sizes& sizes) const {
 
 void HostBatch::run(Queue& queue, const Sizes& sizes, const void* a, const void* b, void* c, Scalar alpha,
                     std::optional<Scalar> beta) {
-  if (queue.device().is_cpu) return run_on_device(queue, sizes, a, b, c, alpha, beta);
+  if (queue.device().has_host_memory()) return run_on_device(queue, sizes, a, b, c, alpha, beta);
   require_room(sizes);
   const auto copy = [&](const void* array, std::size_t i) {
     if (array == nullptr && needed_[i] > 0) throw InputError("an array of the batch is a null pointer");

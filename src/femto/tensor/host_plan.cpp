@@ -12,7 +12,7 @@ HostPlan::HostPlan(const Device& device, const Expression& expression, Type type
 
 void HostPlan::run(Queue& queue, std::span<const void* const> inputs, void* output, Scalar alpha,
                    std::optional<Scalar> beta) {
-  if (queue.device().is_cpu) {
+  if (queue.device().has_host_memory()) {
     plan_.run(queue, inputs, output, alpha, beta);
   } else {
     run_on_copies(queue, inputs, output, alpha, beta);

@@ -55,7 +55,7 @@ std::optional<Operation> prepare_unpacked(const Problem& problem, const Device& 
 // shape alone, so that results do not depend on the threads.
 std::int64_t partial_sums_for(const Problem& problem, const compute::DeviceInfo& device) {
   const std::int64_t outputs = size_of(problem.outputs()), terms = size_of(problem.k);
-  if (!device.is_cpu)
+  if (!device.has_vector_kernels())
     return std::min((std::int64_t{1} << (reuses_nothing(problem) ? 16 : 21)) / outputs, terms / 256);
   if (reuses_nothing(problem)) return outputs < 64 && terms >= 65536 ? 1024 : 1;
   return outputs <= 65536 && terms >= 16384 ? 8 : 1;
@@ -66,7 +66,8 @@ Operation prepare_in_parts(const Problem& problem, std::int64_t wanted, const De
                            const Config& config) {
   Problem parts = problem;
   parts.k = folded(sorted(parts.k, &Axis::a));
-  const bool interleaves = !device.info().is_cpu && reuses_nothing(problem);  // for coalesced reads
+  const bool interleaves =
+      !device.info().has_vector_kernels() && reuses_nothing(problem);  // for coalesced reads
   if (!interleaves) std::ranges::reverse(parts.k);
   Axis& cut = parts.k[0];
   const Axis whole = cut;
@@ -119,10 +120,10 @@ Operation prepare(const Problem& problem, const Device& device, const Config& co
   if (const std::int64_t parts = partial_sums_for(problem, device.info()); parts > 1)
     return prepare_in_parts(problem, parts, device, config);
   if (reuses_nothing(problem)) return prepare_permute(problem, device);
-  if (auto special = device.info().is_cpu ? prepare_unpacked(problem, device) : std::nullopt)
+  if (auto special = device.info().has_vector_kernels() ? prepare_unpacked(problem, device) : std::nullopt)
     return *std::move(special);
   // Tiles of the product kernels would be mostly padding.
-  const bool is_sliver = device.info().is_cpu ? m * n * k <= 128 : m * n <= 128;
+  const bool is_sliver = device.info().has_vector_kernels() ? m * n * k <= 128 : m * n <= 128;
   return is_sliver ? prepare_permute(problem) : prepare_direct(problem, device);
 }
 
@@ -169,7 +170,7 @@ Operation prepare_permute(const Problem& problem) {
 }
 
 Operation prepare_permute(const Problem& problem, const Device& device) {
-  auto sweep = device.info().is_cpu ? prepare_sweep(problem) : std::nullopt;
+  auto sweep = device.info().has_vector_kernels() ? prepare_sweep(problem) : std::nullopt;
   return sweep ? *std::move(sweep) : prepare_permute(problem);
 }
 

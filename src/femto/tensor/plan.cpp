@@ -194,9 +194,8 @@ void Plan::run(Queue& queue, std::span<const void* const> inputs, void* output, 
 double Plan::flops() const { return state_->meter.flops; }
 const Report& Plan::report() const { return state_->meter.report; }
 
-void contract(const Device& device, Queue& queue, const Expression& expression,
-              const std::vector<View>& inputs, const View& output, Scalar alpha, std::optional<Scalar> beta,
-              const Config& config) {
+void Contractor::operator()(Queue& queue, const Expression& expression, const std::vector<View>& inputs,
+                            const View& output, Scalar alpha, std::optional<Scalar> beta) const {
   std::vector<Layout> layouts;
   std::vector<const void*> arrays;
   for (const View& input : inputs) {
@@ -208,7 +207,7 @@ void contract(const Device& device, Queue& queue, const Expression& expression,
     arrays.push_back(input.data);
   }
   layouts.push_back(output.layout);
-  Plan(device, expression, output.type, std::move(layouts), config)
+  Plan(device_, expression, output.type, std::move(layouts), config_)
       .run(queue, arrays, output.data, alpha, beta);
 }
 

@@ -77,7 +77,7 @@ Operation prepare_gemms(const Problem& problem, const Device& device, const Blas
   const BlasMatrix c = *as_blas_matrix(problem, matrix_roles[2]);
   if (c.is_transposed) return with_swapped_factors(prepare_gemms(problem.swapped(), device, blas));
   const std::int64_t m = size_of(problem.m), n = size_of(problem.n), k = size_of(problem.k);
-  const std::int64_t side = device.info().is_cpu ? 1024 : blas_limit;
+  const std::int64_t side = device.info().tuned<std::int64_t>({.cpu = 1024, .gpu = blas_limit});
   const std::int64_t down = pieces_of(m, side), across = pieces_of(n, side);
   const std::int64_t height = pieces_of(m, down), width = pieces_of(n, across);
   return [=, &blas, type = problem.type, members = make_nest(problem.batch, {}, {}, {})](
@@ -96,7 +96,7 @@ Operation prepare_gemms(const Problem& problem, const Device& device, const Blas
           moved(operands, at, type));
     };
     const std::size_t tasks = members.size[Nest::batch] * down * across;
-    if (device.info().is_cpu) return device.threads().for_each(tasks, multiply);
+    if (device.info().runs_on_host()) return device.threads().for_each(tasks, multiply);
     for (std::size_t task = 0; task < tasks; ++task) multiply(task);
   };
 }

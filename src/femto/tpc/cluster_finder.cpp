@@ -126,7 +126,7 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
   const Chamber& chamber = conditions.view().chamber;
   const int pads = std::ranges::max(conditions.detector().rows, {}, &PadRow::pads).pads;
   // A GPU's tile fits in shared memory; a CPU's has less margin for its size. The clusters are the same.
-  const int tile_bins = queue.device().is_cpu ? noise_window / 8 : noise_window / 20;
+  const int tile_bins = queue.device().tuned<int>({.cpu = noise_window / 8, .gpu = noise_window / 20});
   const SortedDigits sorted =
       sort_digits(queue, conditions, digits, tile_bins, FindClusters::stride_for(pads));
   const Tiles tiles{sorted.keys, sorted.tile_starts, tile_bins};
@@ -139,7 +139,7 @@ DeviceClusters ClusterFinder::operator()(Queue& queue, const Conditions& conditi
 
   const auto records = queue.allocate<ClusterRecord>(digits.size());
   const auto counts = queue.zeros<std::uint32_t>(tile_count + 1);
-  const int tiles_per_group = queue.device().is_cpu ? 256 : 4;
+  const int tiles_per_group = queue.device().tuned<int>({.cpu = 256, .gpu = 4});
   const FindClusters find{pads,          tiles_per_group, chamber, tiles, sorted.row_cell,
                           sorted.charge, records,         counts};
   queue.launch({.count = compute::divide_up(tile_count, tiles_per_group),
@@ -183,7 +183,7 @@ FoundClusters ClusterFinder::operator()(const Conditions& conditions,
   const Stopwatch watch;
   check_columns(digits, most_digits);
   // A CPU's batch stays in its cache; a GPU's fills the device.
-  const std::size_t batch_size = device_.info().is_cpu ? 1 << 14 : 1 << 24;
+  const std::size_t batch_size = device_.info().tuned<std::size_t>({.cpu = 1 << 14, .gpu = 1 << 24});
   const std::vector<std::size_t> limits = cut_between_rows(digits, batch_size);
   std::vector<FoundBatch> batches(limits.size() - 1);
   const auto run = [&](Queue& queue, std::size_t b) {

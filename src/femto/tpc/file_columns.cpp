@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/io/event_loop.hpp"
 #include "femto/tpc/kernels/digits.hpp"
 
 namespace femto::tpc {

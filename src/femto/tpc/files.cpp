@@ -50,7 +50,7 @@ class TrackingRun {
     const Stopwatch watch;
     // Many small events are a task each, and a large one gets the whole device.
     const Device& device = tracker_.device();
-    if (std::ssize(events) >= 2 * (device.info().is_cpu ? device.threads().size() : 1)) {
+    if (std::ssize(events) >= 2 * (device.info().runs_on_host() ? device.threads().size() : 1)) {
       std::vector<std::size_t> rows;
       rows.reserve(events.size());
       for (const TableEvent& event : events) rows.push_back(event.end - event.begin);

@@ -14,7 +14,7 @@ namespace femto::tpc {
 template <class Work, class Take>
 StageTimes work_on_frames(const Device& device, std::span<const std::size_t> rows, Work work, Take take) {
   StageTimes stages;
-  if (device.info().is_cpu || rows.size() == 1) {
+  if (device.info().runs_on_host() || rows.size() == 1) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const auto result = work(i);
       stages.add(result.stages);

@@ -7,6 +7,7 @@
 
 #include "femto/compute/algorithms.hpp"
 #include "femto/tpc/faults.hpp"
+#include "femto/tpc/kernels/hits.hpp"
 #include "femto/tpc/stages.hpp"
 #include "femto/tpc/transfer.hpp"
 

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "femto/compute/algorithms.hpp"
+#include "femto/tpc/kernels/pieces.hpp"
 #include "femto/tpc/stages.hpp"
 #include "femto/tpc/transfer.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "femto/tpc/kernels/tracks.hpp"
 #include "femto/tpc/track_lists.hpp"
 
 namespace femto::tpc {

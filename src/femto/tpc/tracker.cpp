@@ -1,8 +1,8 @@
 #include "femto/tpc/tracker.hpp"
 
 #include <algorithm>
-#include <mutex>
 
+#include "femto/tpc/kernels/tracks.hpp"
 #include "femto/tpc/stages.hpp"
 #include "femto/tpc/transfer.hpp"
 
@@ -72,25 +72,17 @@ int TrackerConfig::least_stiff_clusters(int rows) const {
   return std::max(least_clusters(rows), min_stiff_clusters.value_or(std::min(18, 3 * rows / 5)));
 }
 
-struct Tracker::SharedQueue {
-  explicit SharedQueue(const Device& device) : queue(device.queue()) {}
-  std::mutex mutex;
-  Queue queue;
-};
-
 Tracker::Tracker(Device device, const TrackerConfig& config)
-    : device_(std::move(device)), config_(config), shared_(std::make_shared<SharedQueue>(device_)) {
+    : Configured(std::move(device), config), queue_(device_) {
   config_.check();
 }
 
 FoundTracks Tracker::operator()(const Conditions& conditions, const ClusterTable<Viewed>& clusters) const {
-  const std::lock_guard lock(shared_->mutex);
-  return (*this)(shared_->queue, conditions, clusters);
+  return queue_.use([&](Queue& queue) { return (*this)(queue, conditions, clusters); });
 }
 
 FoundTracks Tracker::operator()(const Conditions& conditions, const PointTable<Viewed>& points) const {
-  const std::lock_guard lock(shared_->mutex);
-  return (*this)(shared_->queue, conditions, points);
+  return queue_.use([&](Queue& queue) { return (*this)(queue, conditions, points); });
 }
 
 FoundTracks Tracker::operator()(Queue& queue, const Conditions& conditions,

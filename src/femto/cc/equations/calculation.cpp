@@ -25,7 +25,7 @@ Calculation::Calculation(Device device, Config config, Progress& progress)
     : device_(std::move(device)), config_(std::move(config)), progress_(progress), queue_(device_.queue()) {}
 
 void Calculation::require_memory() const {
-  const int sharers = device_.info().is_cpu ? device_.ranks().local_size() : 1;
+  const int sharers = device_.info().has_host_memory() ? device_.ranks().local_size() : 1;
   const double limit =
       config_.memory_bytes.value_or(static_cast<double>(device_.info().memory_bytes) / sharers);
   const std::string needed =

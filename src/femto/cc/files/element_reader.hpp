@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "femto/cc/files/force_file.hpp"
+#include "femto/cc/files/number_stream.hpp"
 #include "femto/core/error.hpp"
 
 namespace femto::cc {

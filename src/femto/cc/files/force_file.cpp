@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "femto/cc/files/number_stream.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 
@@ -184,6 +185,8 @@ ForceFile::ForceFile(std::filesystem::path file, Progress& progress) : path(std:
   encoding = chosen.encoding;
   header_bytes = chosen.header_bytes;
 }
+
+NumberStream ForceFile::numbers() const { return {path, encoding, header_bytes}; }
 
 void ForceFile::require_count(NumberStream& stream, Progress& progress) const {
   const std::uint64_t count = count_to_end(stream, progress);

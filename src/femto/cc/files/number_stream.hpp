@@ -4,12 +4,10 @@
 #include <optional>
 #include <span>
 
+#include "femto/cc/files/file_limits.hpp"
 #include "femto/io/text_stream.hpp"
 
 namespace femto::cc {
-
-/// Text has one line to skip, and then numbers between blanks. The others are little-endian.
-enum class NumberEncoding { text, float16, float32, float64 };
 
 constexpr std::size_t bytes_of_number(NumberEncoding encoding) {
   return std::size_t{1} << static_cast<int>(encoding);

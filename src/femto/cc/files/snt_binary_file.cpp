@@ -7,6 +7,7 @@
 #include "femto/cc/files/snt_elements.hpp"
 #include "femto/cc/files/snt_file.hpp"
 #include "femto/core/error.hpp"
+#include "femto/io/input_file.hpp"
 
 namespace femto::cc {
 namespace {

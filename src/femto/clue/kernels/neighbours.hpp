@@ -8,7 +8,7 @@
 // their neighbours in a given direction lie in one range of sorted points: the lanes' own range of cells,
 // shifted.
 
-#include "femto/clue/kernels/views.hpp"
+#include "femto/clue/device_tables.hpp"
 #include "femto/compute/kernel.hpp"
 
 namespace femto::clue {

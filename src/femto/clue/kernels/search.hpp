@@ -1,6 +1,6 @@
 #pragma once
 
-#include "femto/clue/kernels/views.hpp"
+#include "femto/clue/device_tables.hpp"
 
 namespace femto::clue {
 

@@ -4,21 +4,11 @@
 // the lanes share one stack of 16-bit words. docs/ftf.md defines the format.
 
 #include "femto/compute/view.hpp"
+#include "femto/entropy/token.hpp"
 
 namespace femto::entropy {
 
 using compute::Span;
-
-/// The 2^bits values from `first`, which is a multiple of that.
-struct Token {
-  std::uint32_t first, bits;
-  bool operator==(const Token&) const = default;
-};
-
-/// A token's part of its context's table.
-struct Slots {
-  std::uint16_t first, count;
-};
 
 /// A word where it lies among a file's bytes.
 struct StoredWord {

@@ -33,7 +33,8 @@ DeviceProgram::DeviceProgram(compute::Queue& queue, const Program& program, Prec
       operations_(program.operations) {
   const compute::DeviceInfo& device = queue.device();
   const bool is_large = program.layout.size * sizeof(double) > device.tuning.amplitude_lone_bytes;
-  if (!device.is_cpu && (schedule == Schedule::automatic ? is_large : schedule == Schedule::by_groups))
+  if (!device.has_vector_kernels() &&
+      (schedule == Schedule::automatic ? is_large : schedule == Schedule::by_groups))
     groups_.emplace(queue, tables_, program, view_);
   queue.wait();
 }
@@ -61,7 +62,8 @@ void DeviceProgram::launch(compute::Queue& queue, RunProgram whole) const {
   const compute::Launch shape{
       .count = whole.result.size(),
       .scratch_bytes =
-          (view_.layout.size + (queue.device().is_cpu ? view_.layout.block_size : 0)) * sizeof(double),
+          (view_.layout.size + (queue.device().has_vector_kernels() ? view_.layout.block_size : 0)) *
+          sizeof(double),
       .grain = 1 + static_cast<std::size_t>(operations_per_task / (operations_ + 1))};
   view_.layout.is_general ? queue.launch(shape, RunGeneralProgram{whole}) : queue.launch(shape, whole);
 }

@@ -5,6 +5,7 @@
 
 #include "femto/compute/device.hpp"
 #include "femto/generate/config.hpp"
+#include "femto/generate/model/model.hpp"
 
 namespace femto::generate {
 

@@ -4,6 +4,8 @@
 
 #include "femto/core/text.hpp"
 #include "femto/generate/cards/commands.hpp"
+#include "femto/generate/model/slha.hpp"
+#include "femto/io/text_file.hpp"
 
 namespace femto::generate {
 namespace {

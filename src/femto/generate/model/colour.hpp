@@ -6,20 +6,9 @@
 #include <vector>
 
 #include "femto/generate/model/flow.hpp"
+#include "femto/generate/model/particle.hpp"
 
 namespace femto::generate {
-
-enum class Colour { singlet, triplet, antitriplet, octet, sextet, antisextet };
-
-constexpr Colour conjugate(Colour colour) {
-  using enum Colour;
-  return std::array{singlet, antitriplet, triplet, octet, antisextet, sextet}[static_cast<int>(colour)];
-}
-/// The dimension, with the sign that UFO and SLHA give the conjugate representations.
-constexpr int signed_dimension(Colour colour) {
-  return std::array{1, 3, -3, 8, 6, -6}[static_cast<int>(colour)];
-}
-constexpr bool is_sextet(Colour colour) { return colour == Colour::sextet || colour == Colour::antisextet; }
 
 /// A sum of flows, in their order, with no zero coefficients.
 using ColourTensor = std::vector<std::pair<Flow, double>>;

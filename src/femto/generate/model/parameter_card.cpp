@@ -5,8 +5,11 @@
 #include <fmt/format.h>
 
 #include "femto/core/text.hpp"
+#include "femto/generate/model/model.hpp"
 #include "femto/generate/model/parameters.hpp"
+#include "femto/generate/model/slha.hpp"
 #include "femto/generate/obstacles.hpp"
+#include "femto/io/text_file.hpp"
 
 namespace femto::generate {
 namespace {

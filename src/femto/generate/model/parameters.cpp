@@ -69,6 +69,10 @@ double Parameters::value(const CardEntry& entry) const {
   return input->tied_to ? input->tie_sign * value(*input->tied_to) : input->value;
 }
 
+Model Parameters::spectrum() const { return theory->spectrum(*this); }
+
+Model Parameters::model(const std::optional<OrderScope>& scope) const { return theory->model(*this, scope); }
+
 double Parameters::alpha_s() const {
   constexpr double usual = 0.118;  // for a model that has no strong coupling among its inputs
   const double own = value(*entry_named("aS"));

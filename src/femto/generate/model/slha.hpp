@@ -11,13 +11,6 @@
 
 namespace femto::generate {
 
-/// A line of a parameter card's decay table.
-struct DecayMode {
-  double branching_ratio = 0;
-  std::vector<int> products;
-};
-using DecayTables = std::map<int, std::vector<DecayMode>>;
-
 /// What a card says, whatever the model.
 struct SlhaCard {
   struct Line {

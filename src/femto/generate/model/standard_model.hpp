@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "femto/generate/model/model.hpp"
 #include "femto/generate/model/theory.hpp"
 
 namespace femto::generate {

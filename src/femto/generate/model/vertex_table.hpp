@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "femto/generate/model/legs.hpp"
+#include "femto/generate/model/particle.hpp"
 
 namespace femto::generate {
 
 /// An index into `Model::particles`.
-using ParticleId = int;
 
 /// In place of an index into `Model::order_kinds`: the sum of all orders, each with its weight.
 inline constexpr int weighted_order = -1;

@@ -26,7 +26,7 @@ RingSampler::Batch::Batch(const RingSampler& sampler, compute::Queue& queue, con
 RingResult RingSampler::Batch::run() {
   // Events take their maps and programs at random, and so need more points at once to fill the lanes.
   const std::size_t on_cpu = makes_events() ? 32768 : 8192;
-  const std::size_t piece = queue_.device().is_cpu ? on_cpu : result_.points;
+  const std::size_t piece = queue_.device().tuned<std::size_t>({.cpu = on_cpu, .gpu = result_.points});
   for (std::size_t offset = 0; offset < result_.points; offset += piece)
     run_piece(offset, std::min<std::size_t>(piece, result_.points - offset));
 
@@ -93,8 +93,9 @@ void RingSampler::Batch::draw(Points& points, Span<const RingTile> tiles) {
   clock_.lap("random numbers");
   const auto survives = queue_.allocate<std::uint32_t>(points.rows());
   SampleRings kernel = sampler_.maps_;
+  // Weighted events are normalised by the survey's share of nonzero points, so they are screened as it was.
   kernel.least_chance =
-      makes_events() ? SampleRings::least_chance_in_events : SampleRings::least_chance_in_sums;
+      pass_.unweights ? SampleRings::least_chance_in_events : SampleRings::least_chance_in_sums;
   kernel.tiles = tiles, kernel.uniforms = uniforms, kernel.survives = survives;
   kernel.momenta = points.add(Column::momenta, 4 * collision_.legs);
   kernel.density = points.add(Column::own_density, 1)[0];

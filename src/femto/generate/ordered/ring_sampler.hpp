@@ -25,6 +25,7 @@ struct RingPass {
   double exact_level = HUGE_VAL, least_chance = 0;
   double ratio = 1;        ///< about the exact weight over the first; see `RingResult::moments`
   double weight_unit = 1;  ///< the first bin of the large weights or, for events, the maximum weight
+  bool unweights = false;  ///< makes events of equal weight
 };
 
 /// Sums over the survivors of r, the exact weight's size over the first weight, each weighed by the latter.

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/error.hpp"
+#include "femto/generate/pdf/kernels/interpolate.hpp"
 
 namespace femto::generate {
 namespace {
@@ -50,13 +51,13 @@ PdfTables make_pdf_tables(compute::Queue& queue, compute::Constants& tables, con
 }  // namespace
 
 StrongCoupling::StrongCoupling(compute::Queue& queue, const CouplingTable& table)
-    : kernel_{make_axis(queue, tables_, table.q, log_of_knot),
-              tables_.add(queue, padded(table.values, table.q.size()))} {
+    : q_axis_(make_axis(queue, tables_, table.q, log_of_knot)),
+      values_(tables_.add(queue, padded(table.values, table.q.size()))) {
   queue.wait();
 }
 
 void StrongCoupling::operator()(compute::Queue& queue, Span<const double> q, Span<double> result) const {
-  queue.launch(result.size(), InterpolateCoupling{kernel_.q_axis, kernel_.values, q, result});
+  queue.launch(result.size(), InterpolateCoupling{q_axis_, values_, q, result});
 }
 
 Pdf::Pdf(compute::Queue& queue, const PdfGrid& grid)

@@ -144,10 +144,9 @@ class Sampler::GroupRun {
   void train() {
     constexpr std::size_t cached_bytes = 1 << 19, rows_in_a_part = 512;
     const std::size_t grids = strata_.grid_count(), rows = points_.rows();
-    const std::size_t at_once =
-        queue_.device().is_cpu
-            ? compute::round_up(1 + cached_bytes / ((grids + strata_.channels.size()) * sizeof(double)), 64)
-            : rows;
+    const std::size_t cached_rows =
+        compute::round_up(1 + cached_bytes / ((grids + strata_.channels.size()) * sizeof(double)), 64);
+    const auto at_once = queue_.device().tuned<std::size_t>({.cpu = cached_rows, .gpu = rows});
     const auto sums = queue_.zeros<KnotSums>(grids * parts_of(rows_in_a_part));
     const auto moments = zero_moments();
     integrand_.provide(points_, Column::pole);
@@ -164,7 +163,7 @@ class Sampler::GroupRun {
   }
 
   std::size_t parts_of(std::size_t rows) const {
-    return queue_.device().is_cpu ? 1 : compute::divide_up(points_.rows(), rows);
+    return queue_.device().tuned<std::size_t>({.cpu = 1, .gpu = compute::divide_up(points_.rows(), rows)});
   }
   Buffer<Moments> zero_moments() const { return queue_.zeros<Moments>(parts_of(64 * SumMoments::partials)); }
 

@@ -100,7 +100,8 @@ EventBatch Integration::run_batch(compute::Queue& queue, const Stream& stream, c
                                      .seed = stream.seed,
                                      .stream = first_stream_of(part - 1) + stream.number,
                                      .exact_level = first_maximum,
-                                     .weight_unit = maximum},
+                                     .weight_unit = maximum,
+                                     .unweights = !stream.weighted},
                                     own, own.end));
   }
   std::ranges::sort(batch.events, {}, &HardEvent::point);
@@ -151,7 +152,7 @@ void Integration::draw_events(Stream& stream, const std::function<std::uint64_t(
   };
   // A GPU works on the next round while the host takes the events of this one. With several ranks, both would
   // send messages.
-  const bool works_ahead = !device().info().is_cpu && device().ranks().size() == 1;
+  const bool works_ahead = !device().info().runs_on_host() && device().ranks().size() == 1;
   std::future<std::vector<EventBatch>> ahead;
 
   for (EventBatch::Counts total; missing() > 0;) {

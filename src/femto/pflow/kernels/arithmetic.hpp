@@ -8,7 +8,7 @@
 #include <numbers>
 
 #include "femto/compute/kernel.hpp"
-#include "femto/pflow/kernels/views.hpp"
+#include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
 

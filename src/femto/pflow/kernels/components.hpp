@@ -3,7 +3,7 @@
 // ECL-CC (Jaiganesh and Burtscher, HPDC 2018): connected components by a lock-free union-find. A node only
 // ever points to a smaller one, so its final label is its component's smallest node, in any order of threads.
 
-#include "femto/pflow/kernels/views.hpp"
+#include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
 

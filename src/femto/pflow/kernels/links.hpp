@@ -4,7 +4,7 @@
 // knows its largest widths. So a cluster looks for its parent only in the cells that can hold one, and no
 // further than the nearest layer that does.
 
-#include "femto/pflow/kernels/views.hpp"
+#include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
 

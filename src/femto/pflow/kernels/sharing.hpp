@@ -2,7 +2,7 @@
 
 // Energy sharing. One pass iterates and counts each cluster's fractions, and a second writes them out.
 
-#include "femto/pflow/kernels/views.hpp"
+#include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
 
@@ -10,19 +10,6 @@ struct SharingRules {
   double scale;  ///< of lengths, such that a shower's Gaussian is 2^(-distance²)
   double tolerance;
   std::uint32_t max_rounds;
-};
-
-/// A cluster as its last round found it, which fixes that round's fractions. The shift is from the seed, in
-/// scaled lengths.
-struct Shower {
-  double amplitude, shift_x, shift_y, shift_z;
-};
-
-struct ShowerColumns {
-  Span<Shower> shower;
-  Span<std::uint32_t> rounds;
-  Span<std::uint32_t> entries;
-  void visit(auto column) { column(shower), column(rounds), column(entries); }
 };
 
 /// The stopping rule of a few seeds lies below the resolution of a float, so those get doubles.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "femto/pflow/kernels/views.hpp"
+#include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
 

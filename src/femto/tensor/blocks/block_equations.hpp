@@ -5,6 +5,7 @@
 
 #include "femto/tensor/blocks/block_plan.hpp"
 #include "femto/tensor/blocks/equation_text.hpp"
+#include "femto/tensor/blocks/groupings.hpp"
 
 namespace femto::tensor {
 

@@ -8,6 +8,7 @@
 #include "femto/core/text.hpp"
 #include "femto/tensor/blocks/arrangement.hpp"
 #include "femto/tensor/blocks/block_product.hpp"
+#include "femto/tensor/blocks/groupings.hpp"
 #include "femto/tensor/meter.hpp"
 
 namespace femto::tensor {

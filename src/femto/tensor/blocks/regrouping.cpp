@@ -42,8 +42,9 @@ Regrouping::Regrouping(const Device& device, Queue& queue, std::shared_ptr<const
   for (const BlockLayout::Block& block : from_->blocks)
     starts[block.row_channel] = {from_->pieces[block.first_piece].offset, block.columns};
   const auto places = [&](const Fusion& fusion) {
-    return device.info().is_cpu ? compute::Span<const TuplePlace>(fusion.places.data(), fusion.places.size())
-                                : constants_.add(queue, fusion.places);
+    return device.info().has_host_memory()
+               ? compute::Span<const TuplePlace>(fusion.places.data(), fusion.places.size())
+               : constants_.add(queue, fusion.places);
   };
   tables_ = {{},
              constants_.add(queue, std::exchange(patches_, {})),

@@ -2,6 +2,7 @@
 
 #include "femto/compute/constants.hpp"
 #include "femto/tensor/blocks/block_tensor.hpp"
+#include "femto/tensor/kernels/regroup.hpp"
 
 namespace femto::tensor {
 

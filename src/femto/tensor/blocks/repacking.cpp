@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "femto/tensor/blocks/element_finder.hpp"
+#include "femto/tensor/kernels/regroup.hpp"
 #include "femto/tensor/operation.hpp"
 
 namespace femto::tensor {
@@ -15,7 +16,7 @@ void gather_listed(Queue& queue, Type type, compute::Span<std::byte> from, compu
   const std::size_t count = to.size() / element_bytes(type);
   const compute::Launch launch{.count = compute::divide_up(count, GatherOnCpu<double>::chunk), .grain = 16};
   const Operands operands = make_operands(type, from.address(), nullptr, to.address(), alpha, beta);
-  if (queue.device().is_cpu) {
+  if (queue.device().has_vector_kernels()) {
     launch_for<GatherOnCpu>(type, queue, launch, operands, list, targets, count, terms);
   } else {
     launch_for<GatherOnGpu>(type, queue, launch, operands, list, targets, count, terms);

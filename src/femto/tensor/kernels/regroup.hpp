@@ -1,13 +1,9 @@
 #pragma once
 
+#include "femto/tensor/blocks/tuple_place.hpp"
 #include "femto/tensor/kernels/nest.hpp"
 
 namespace femto::tensor {
-
-/// Where a tuple of states is among those of its total charge.
-struct TuplePlace {
-  std::uint32_t channel, position;
-};
 
 /// What a row or a column of one tensor adds to the numbers of the row and column tuples of another.
 struct TupleShare {

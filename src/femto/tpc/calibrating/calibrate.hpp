@@ -1,5 +1,6 @@
 #pragma once
 
+#include "femto/io/output_file.hpp"
 #include "femto/tpc/files.hpp"
 
 namespace femto::tpc {

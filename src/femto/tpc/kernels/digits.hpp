@@ -2,7 +2,7 @@
 
 // Prepares digits for the cluster finder: keys that sort them, corrected charges, tiles and noisy pads.
 
-#include "femto/tpc/kernels/chamber.hpp"
+#include "femto/tpc/conditions_view.hpp"
 #include "femto/tpc/tables.hpp"
 
 namespace femto::tpc {

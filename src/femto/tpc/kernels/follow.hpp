@@ -7,9 +7,6 @@
 
 namespace femto::tpc {
 
-/// The rows that a candidate may visit; a change of sector takes a step as well.
-FEMTO_INLINE int most_steps(int rows) { return rows + 24; }
-
 /// Lanes work best on tracks of one length, and caches on tracks of one place. So tracks are sorted by length
 /// within blocks.
 inline constexpr std::uint32_t length_block = 512;

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "femto/tpc/kernels/track_state.hpp"
+#include "femto/tpc/track_state.hpp"
 
 namespace femto::tpc {
 

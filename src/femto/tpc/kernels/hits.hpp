@@ -2,26 +2,9 @@
 
 // Turns clusters or points into hits, and sorts those into a grid.
 
-#include "femto/tpc/kernels/track_state.hpp"
+#include "femto/tpc/device_tables.hpp"
 
 namespace femto::tpc {
-
-/// What a search reads. The variances are those of a track at right angles to the row.
-struct alignas(16) Spot {
-  float y, w, variance_y, variance_w;
-};
-
-/// The rest of a hit, as floats so that lanes can gather them.
-struct alignas(16) HitDetail {
-  float x;
-  float charge;  ///< 0 if it is of no use for dE/dx, and negative if it shares cells with another cluster
-  float sector, row;
-};
-
-struct Hit {
-  Spot spot;
-  HitDetail detail;
-};
 
 /// Where a kernel that makes hits leaves them.
 struct NewHits {
@@ -55,34 +38,6 @@ struct UndistortHits {
   Span<const Hit> measured;
   Span<Hit> corrected;
   FEMTO_DEVICE void operator()(compute::Item item) const;
-};
-
-/// A sector's w is cut into bins, and consecutive bins are joined into lines of about equally many hits. A
-/// line has `columns` cells for each row. So the cells number about twice the hits, however those are spread
-/// in time, and a track's next hit is close in memory to its last.
-struct GridShape {
-  static constexpr int columns = 16;
-  static constexpr float bin_cm = 4;
-
-  float first_w;
-  std::int32_t bins;  ///< in each sector
-  std::int32_t rows;
-  float tan_half_sector;
-
-  FEMTO_INLINE std::uint32_t hits_per_line() const { return rows * columns / 2; }
-  FEMTO_INLINE std::size_t lines(std::size_t hits, int sectors) const {
-    return hits / hits_per_line() + sectors;
-  }
-};
-
-struct HitGrid {
-  GridShape shape;
-  Span<const std::int32_t> first_cell;  ///< of the line of each sector and bin
-  Span<const std::int32_t> cell_start;  ///< for each cell and one more
-  Span<Spot> spots;
-  Span<HitDetail> details;
-  Span<const std::int32_t> bin_hits;  ///< for each sector and bin
-  bool has_clusters;                  ///< rather than points, of whose charges nothing is known
 };
 
 struct CountInBins {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "femto/compute/kernel.hpp"
-#include "femto/tpc/kernels/track_state.hpp"
+#include "femto/tpc/track_state.hpp"
 
 namespace femto::tpc {
 

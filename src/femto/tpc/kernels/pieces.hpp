@@ -50,14 +50,6 @@ struct KeyByLength {
   FEMTO_DEVICE void operator()(compute::Item entry) const;
 };
 
-/// What is to be fitted: `count` hits of a list from `first` on, which run outwards.
-struct Legs {
-  Span<std::int32_t> first, count;
-  Span<float> electrode_w;  ///< where the leg crosses the central electrode; `no_electrode` if it does not
-  void visit(auto column) { column(first), column(count), column(electrode_w); }
-};
-inline constexpr float no_electrode = -1e6F;
-
 struct DescribePieces {
   Span<const std::uint32_t> candidate, hit_count, hits_before;
   Legs pieces;

@@ -29,25 +29,6 @@ struct FindChainHeads {
   FEMTO_DEVICE void operator()(compute::Item piece) const;
 };
 
-struct Chains {
-  Legs fitted;                       ///< the first leg that runs outwards
-  Span<std::uint32_t> fitted_piece;  ///< the first of that leg
-  Span<std::uint32_t> first_hit, hits, legs;
-  Span<float> least_offset, most_offset;  ///< that keep all hits in the drift volume
-  Span<float> electrode_w;
-  void visit(auto column) {
-    fitted.visit(column);
-    column(fitted_piece), column(first_hit), column(hits), column(legs), column(least_offset),
-        column(most_offset), column(electrode_w);
-  }
-};
-
-struct ChainHits {
-  Span<std::int32_t> hit;
-  Span<std::uint16_t> leg;
-  void visit(auto column) { column(hit), column(leg); }
-};
-
 struct StringChains {
   Chamber chamber;
   LinkedPieces linked;

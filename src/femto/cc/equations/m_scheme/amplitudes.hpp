@@ -3,6 +3,7 @@
 #include "femto/cc/config.hpp"
 #include "femto/cc/equations/amplitudes.hpp"
 #include "femto/cc/equations/m_scheme/elements.hpp"
+#include "femto/tensor/blocks/groupings.hpp"
 
 namespace femto::cc {
 

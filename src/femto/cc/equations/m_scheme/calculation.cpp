@@ -63,7 +63,7 @@ Result MSchemeCalculation::run(const Request& request) {
   makes_ladder_ = false;  // a table holds only in the given orbitals
   start_result();
   const double spare_bytes = static_cast<double>(available_memory()) / device_.ranks().local_size() -
-                             (device_.info().is_cpu ? result_.estimated_bytes : 0);
+                             (device_.info().has_host_memory() ? result_.estimated_bytes : 0);
   const SemicanonicalOrbitals orbitals(request.hamiltonian, reference,
                                        spare_bytes / (request.observable != nullptr ? 2 : 1));
   const Hamiltonian hamiltonian = orbitals.rotated(request.hamiltonian, device_.threads(), progress_);

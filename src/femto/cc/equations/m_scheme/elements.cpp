@@ -46,7 +46,7 @@ tensor::BlockTensor Elements::new_block(compute::Queue& queue, const std::string
   shape.piece_elements = device_.least_gpu_memory() == 0 ? 1 << 18 : 1 << 22;
   tensor::BlockTensor::Maker maker{
       [this](compute::Queue& own, const auto&... what) { ladder_->make(own, what...); }};
-  if (device_.info().is_cpu)
+  if (device_.info().has_vector_kernels())
     maker.multiply = [this](compute::Queue& own, const auto&... what) { ladder_->multiply(own, what...); };
   return {queue, tensor::Type::float64, groupings_->layout(shape), rank, maker};
 }

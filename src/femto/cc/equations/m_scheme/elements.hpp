@@ -3,6 +3,7 @@
 #include "femto/cc/equations/m_scheme/ladder.hpp"
 #include "femto/cc/hartree_fock/reference.hpp"
 #include "femto/tensor/blocks/block_equations.hpp"
+#include "femto/tensor/blocks/groupings.hpp"
 
 namespace femto::cc {
 

@@ -65,8 +65,8 @@ class TriplesWork {
     if (array.members.empty()) return std::vector<double>(task.triples.size());
     const auto members = queue.upload(array.members);
     // On a CPU the arrays of one turn stay in its cache.
-    const std::size_t at_once =
-        std::max<std::int64_t>((device_.info().is_cpu ? 1 << 15 : 1 << 24) / array.size, 1);
+    const std::size_t at_once = std::max<std::int64_t>(
+        (device_.info().tuned<std::int64_t>({.cpu = 1 << 15, .gpu = 1 << 24})) / array.size, 1);
     for (std::size_t first = 0; first < task.triples.size(); first += at_once) {
       const auto triples = task.triples.subspan(first, std::min(at_once, task.triples.size() - first));
       const std::vector<double> parts = partial_energies(queue, array, members, triples);

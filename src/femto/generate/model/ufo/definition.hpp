@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "femto/generate/model/model.hpp"
 #include "femto/generate/model/theory.hpp"
 #include "femto/generate/model/ufo/evaluator.hpp"
 

@@ -4,8 +4,10 @@
 
 #include <fmt/format.h>
 
+#include "femto/generate/model/slha.hpp"
 #include "femto/generate/model/ufo/definition.hpp"
 #include "femto/generate/model/ufo/ufo_theory.hpp"
+#include "femto/io/text_file.hpp"
 
 namespace femto::generate::ufo {
 namespace {

@@ -4,10 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "femto/generate/model/slha.hpp"
 #include "femto/generate/model/ufo/names.hpp"
 #include "femto/generate/model/ufo/numbers.hpp"
 #include "femto/generate/model/ufo/rules.hpp"
 #include "femto/generate/model/ufo/structures.hpp"
+#include "femto/io/text_file.hpp"
 
 namespace femto::generate::ufo {
 namespace {
