@@ -7,7 +7,7 @@
 namespace femto::tpc {
 
 /// What a search reads. The variances are those of a track at right angles to the row.
-struct alignas(16) Spot {
+struct alignas(16) Measurement {
   float y, w, variance_y, variance_w;
 };
 
@@ -19,7 +19,7 @@ struct alignas(16) HitDetail {
 };
 
 struct Hit {
-  Spot spot;
+  Measurement measurement;
   HitDetail detail;
 };
 
@@ -45,7 +45,7 @@ struct HitGrid {
   GridShape shape;
   Span<const std::int32_t> first_cell;  ///< of the line of each sector and bin
   Span<const std::int32_t> cell_start;  ///< for each cell and one more
-  Span<Spot> spots;
+  Span<Measurement> measurements;
   Span<HitDetail> details;
   Span<const std::int32_t> bin_hits;  ///< for each sector and bin
   bool has_clusters;                  ///< rather than points, of whose charges nothing is known

@@ -25,7 +25,7 @@ MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const PointTa
 struct SortedHits {
   Buffer<std::uint32_t> source;  ///< each hit's row in the input
   Buffer<std::uint32_t> bin_hits, first_cell, cell_start;
-  Buffer<Spot> spots;
+  Buffer<Measurement> measurements;
   Buffer<HitDetail> details;
   HitGrid grid;
 };

@@ -21,9 +21,9 @@ Key key_of(const SetKeys& keys, std::size_t row) {
 }
 
 /// Finds where consecutive rows with one key end, and looks at each value once.
-class Stretches {
+class KeyRuns {
  public:
-  Stretches(const SetKeys& keys, std::size_t rows) : keys_(keys), rows_(rows), next_change_(keys.size()) {}
+  KeyRuns(const SetKeys& keys, std::size_t rows) : keys_(keys), rows_(rows), next_change_(keys.size()) {}
 
   std::size_t end_of(std::size_t begin) {
     std::size_t end = rows_;
@@ -95,12 +95,12 @@ void cluster_by_keys(const Clusterer& clusterer, Points<T> points, SetKeys keys,
   for (const auto& column : keys) {
     if (column.size() != count) throw InputError("the points' arrays differ in length");
   }
-  Stretches stretches(keys, count);
+  KeyRuns runs(keys, count);
   std::map<Key, std::int32_t> numbers;
   std::vector<std::size_t> sizes;
   std::vector<std::int32_t> set;  // by row; stays empty while the sets are consecutive
   for (std::size_t begin = 0, end = 0; begin < count; begin = end) {
-    end = stretches.end_of(begin);
+    end = runs.end_of(begin);
     const auto [entry, is_new] = numbers.try_emplace(key_of(keys, begin), sizes.size());
     if (!is_new && set.empty()) {
       for (std::int32_t number = 0; const std::size_t size : sizes) set.insert(set.end(), size, number++);

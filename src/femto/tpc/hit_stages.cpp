@@ -87,7 +87,7 @@ SortedHits sort_hits(Queue& queue, const Conditions& conditions, const MeasuredH
                     queue.zeros<std::uint32_t>(std::size_t{1} * chamber.all_sectors * bins),
                     queue.allocate<std::uint32_t>(std::size_t{1} * chamber.all_sectors * bins),
                     queue.zeros<std::uint32_t>(cells + 1),
-                    queue.allocate<Spot>(count),
+                    queue.allocate<Measurement>(count),
                     queue.allocate<HitDetail>(count),
                     {}};
   queue.launch(count, CountInBins{shape, hits, sorted.bin_hits});
@@ -98,9 +98,10 @@ SortedHits sort_hits(Queue& queue, const Conditions& conditions, const MeasuredH
                                 sorted.cell_start});
   compute::exclusive_scan(queue, sorted.cell_start, sorted.cell_start);
   compute::sort_by_key(queue, keys, sorted.source, static_cast<int>(std::bit_width(cells)));
-  queue.launch(count, ArrangeHits{hits, sorted.source, sorted.spots, sorted.details});
-  sorted.grid = {shape,          as_signed(sorted.first_cell), as_signed(sorted.cell_start), sorted.spots,
-                 sorted.details, as_signed(sorted.bin_hits),   measured.are_clusters};
+  queue.launch(count, ArrangeHits{hits, sorted.source, sorted.measurements, sorted.details});
+  sorted.grid = {
+      shape,          as_signed(sorted.first_cell), as_signed(sorted.cell_start), sorted.measurements,
+      sorted.details, as_signed(sorted.bin_hits),   measured.are_clusters};
   return sorted;
 }
 

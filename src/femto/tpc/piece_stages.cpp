@@ -64,7 +64,7 @@ struct SeedingState {
 compute::Matrix<std::int32_t> find_seeds(Queue& queue, const Chamber& chamber, const HitGrid& grid,
                                          const SeedingRound& round, const SeedingState& state) {
   const auto rows = queue.upload(round.rows);
-  const std::size_t segments = grid.shape.lines(grid.spots.size(), chamber.all_sectors) * rows.size();
+  const std::size_t segments = grid.shape.lines(grid.measurements.size(), chamber.all_sectors) * rows.size();
   const auto before = queue.zeros<std::uint32_t>(segments + 1);
   const compute::Launch per_segment{.count = segments, .grain = 256};
   queue.launch(per_segment, ListFreeHits{grid, rows, state.claims, before, {}, state.place});
@@ -111,7 +111,7 @@ struct Search {
 
 Search search(Queue& queue, const Conditions& conditions, const HitGrid& grid,
               const std::vector<SeedingRound>& plans, int least_hits, float miss_penalty, StageClock& clock) {
-  const std::size_t hit_count = grid.spots.size();
+  const std::size_t hit_count = grid.measurements.size();
   Search found{{queue.zeros<std::uint64_t>(hit_count), queue.zeros<std::uint32_t>(hit_count)}};
   const auto tally = queue.zeros<std::uint32_t>(2);
   for (const SeedingRound& plan : plans) {
@@ -155,11 +155,11 @@ Search search_as_needed(Queue& queue, const Conditions& conditions, const HitGri
   const int rows = grid.shape.rows;
   Search usual = search(queue, conditions, grid, plan_rounds(rows), least_hits, usual_miss_penalty, clock);
   const bool found_little =
-      usual.steps_with_hits < least_claimed_share * static_cast<double>(grid.spots.size());
+      usual.steps_with_hits < least_claimed_share * static_cast<double>(grid.measurements.size());
   const double efficiency = usual.steps == 0 ? assumed_efficiency : 1.0 * usual.steps_with_hits / usual.steps;
   bool is_enough = false;
   queue.converging([&] {
-    is_enough = grid.spots.empty() ||
+    is_enough = grid.measurements.empty() ||
                 (!found_little && efficiency >= least_usual_efficiency && !is_coarse(conditions.detector()) &&
                  !has_dead_rows(queue, conditions.view().chamber, grid));
   });
@@ -180,19 +180,18 @@ Pieces find_pieces(Queue& queue, const Conditions& conditions, const TrackerConf
   Search found;
   queue.converging([&] { found = search_as_needed(queue, conditions, grid, least_hits, clock); });
 
-  const Table<Stretches> stretches(queue, found.candidates);
+  const Table<Segments> segments(queue, found.candidates);
   for (const Round& round : found.rounds)
-    queue.launch(
-        per_track(round.candidates.steps.size()),
-        FindStretches{round, found.state.claims, static_cast<std::uint32_t>(least_hits), *stretches});
-  const Offsets offsets = offsets_of(queue, stretches->hits);
-  const auto candidate = list_by_length(queue, stretches->is_piece, stretches->hits);
+    queue.launch(per_track(round.candidates.steps.size()),
+                 FindSegments{round, found.state.claims, static_cast<std::uint32_t>(least_hits), *segments});
+  const Offsets offsets = offsets_of(queue, segments->hits);
+  const auto candidate = list_by_length(queue, segments->is_piece, segments->hits);
   Pieces pieces{{queue, candidate.size()}, queue.allocate<std::int32_t>(offsets.total)};
   for (const Round& round : found.rounds) {
     queue.launch(per_track(round.candidates.steps.size()),
-                 CopyStretches{round, found.state.claims, *stretches, offsets.before, pieces.hits});
+                 CopySegments{round, found.state.claims, *segments, offsets.before, pieces.hits});
   }
-  queue.launch(candidate.size(), DescribePieces{candidate, stretches->hits, offsets.before, *pieces.legs});
+  queue.launch(candidate.size(), DescribePieces{candidate, segments->hits, offsets.before, *pieces.legs});
   clock.lap("selection");
   return pieces;
 }

@@ -20,25 +20,25 @@ MergedPieces merge_pieces(Queue& queue, const Conditions& conditions, const Trac
   const Chamber& chamber = conditions.view().chamber;
   const std::size_t count = pieces.legs.rows();
   const compute::Matrix<std::uint32_t> order(queue, count, 2);
-  const auto signature = queue.allocate<Signature>(count),
-             sorted_signature = queue.allocate<Signature>(count);
+  const auto invariants = queue.allocate<HelixInvariants>(count),
+             sorted_invariants = queue.allocate<HelixInvariants>(count);
   const auto ends = queue.allocate<Helix>(2 * count);
   const auto offers = queue.allocate<std::uint64_t>(2 * count);
   const auto links = queue.allocate<Link>(2 * count);
-  const PieceIndex index{shape, order[0], order[1], signature, ends};
+  const PieceIndex index{shape, order[0], order[1], invariants, ends};
   queue.launch(per_track(count), IndexPieces{chamber, conditions.view().gas.mip_charge, fits, index, offers});
   if (config.merge) {
     compute::sort_by_key(queue, index.key, index.piece,
                          PieceIndex::w_bits + static_cast<int>(std::bit_width(1U * PieceIndex::bins)));
-    queue.launch(count, SortSignatures{index, sorted_signature});
+    queue.launch(count, SortInvariants{index, sorted_invariants});
     if (const double pitch = std::ranges::max(conditions.detector().rows, {}, &PadRow::pitch).pitch;
         pitch > wide_pitch) {
       const auto is_ghost = queue.zeros<std::uint32_t>(count);
       queue.launch(per_track(count),
-                   MarkGhosts{chamber, static_cast<float>(pitch), fits, index, sorted_signature, is_ghost});
+                   MarkGhosts{chamber, static_cast<float>(pitch), fits, index, sorted_invariants, is_ghost});
       queue.launch(count, DropGhosts{is_ghost, fits});
     }
-    OfferLinks offer{chamber, conditions.detector().readout.continuous, fits, index, sorted_signature, {},
+    OfferLinks offer{chamber, conditions.detector().readout.continuous, fits, index, sorted_invariants, {},
                      offers};
     queue.launch(per_track(count), offer);
     const auto far_end = queue.allocate<std::int32_t>(2 * count);

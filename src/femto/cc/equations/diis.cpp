@@ -16,12 +16,12 @@ Diis::Diis(Device device, compute::Queue& queue, const std::vector<Unknowns>& un
            double damping)
     : device_(std::move(device)), most_kept_(std::max(depth - 1, 0)), damping_(damping) {
   for (const Unknowns& tensors : unknowns) {
-    std::vector<Stretch> own;
+    std::vector<Chunk> own;
     std::vector<int> owners;
     const auto add = [&](std::size_t offset, std::size_t size, int owner, bool is_held) {
-      for (std::size_t start = 0; start < size; start += Stretch::longest) {
+      for (std::size_t start = 0; start < size; start += Chunk::longest) {
         owners.push_back(owner);
-        if (is_held) own.push_back({offset + start, std::min(Stretch::longest, size - start)});
+        if (is_held) own.push_back({offset + start, std::min(Chunk::longest, size - start)});
       }
     };
     if (tensors.layout == nullptr) {
@@ -41,17 +41,17 @@ Diis::Vector Diis::new_vector(compute::Queue& queue) const {
   return made;
 }
 
-// The shares are added in the order of the stretches, whichever ranks have them.
+// The shares are added in the order of the chunks, whichever ranks have them.
 std::deque<double> Diis::overlaps_of(compute::Queue& queue, const Vector& step, std::size_t older) const {
   std::deque<double> sums(older + 1);
   for (std::size_t p = 0; p < parts_.size(); ++p) {
     VectorList list{};
     for (std::size_t k = 0; k <= older; ++k)
       list.vectors[list.count++] = (k < older ? kept_[k].step : step)[p].view().address();
-    const compute::Buffer<Stretch>& stretches = parts_[p].stretches;
-    const auto shares = queue.allocate<double>(stretches.size() * sums.size());
-    queue.launch({.count = stretches.size(), .scratch_bytes = Overlaps::scratch_bytes, .grain = 32},
-                 Overlaps{stretches, list, shares});
+    const compute::Buffer<Chunk>& chunks = parts_[p].chunks;
+    const auto shares = queue.allocate<double>(chunks.size() * sums.size());
+    queue.launch({.count = chunks.size(), .scratch_bytes = Overlaps::scratch_bytes, .grain = 32},
+                 Overlaps{chunks, list, shares});
     const std::vector<double> own = queue.download(shares);
     const std::vector<std::string> all =
         device_.ranks().all_gather({reinterpret_cast<const char*>(own.data()), own.size() * sizeof(double)});
@@ -114,9 +114,8 @@ void Diis::advance(compute::Queue& queue) {
   const std::vector<double> shares = coefficients();
   newest_.move = new_vector(queue);
   for (std::size_t p = 0; p < parts_.size(); ++p) {
-    Advance kernel{.stretches = parts_[p].stretches,
-                   .move = newest_.move[p],
-                   .amplitudes = parts_[p].tensors.amplitudes};
+    Advance kernel{
+        .chunks = parts_[p].chunks, .move = newest_.move[p], .amplitudes = parts_[p].tensors.amplitudes};
     const auto add = [&](const Vector& vector, double weight) {
       kernel.weights[kernel.list.count] = weight;
       kernel.list.vectors[kernel.list.count++] = vector[p].view().address();
@@ -128,7 +127,7 @@ void Diis::advance(compute::Queue& queue) {
       add(kept_[k].move, -so_far);
     }
     add(newest_.step, (1 - damping_) * (1 - so_far));
-    queue.launch({.count = kernel.stretches.size(), .scratch_bytes = Advance::scratch_bytes, .grain = 32},
+    queue.launch({.count = kernel.chunks.size(), .scratch_bytes = Advance::scratch_bytes, .grain = 32},
                  kernel);
   }
   kept_.push_back(std::exchange(newest_, {}));

@@ -43,8 +43,8 @@ class Diis {
   using Vector = std::vector<compute::Buffer<float>>;  // for each part
   struct Part {
     Unknowns tensors;
-    compute::Buffer<Stretch> stretches;  // this rank's
-    std::vector<int> owners;             // of all ranks' stretches, in order
+    compute::Buffer<Chunk> chunks;  // this rank's
+    std::vector<int> owners;        // of all ranks' chunks, in order
   };
   struct Record {
     Vector step, move;

@@ -20,21 +20,21 @@ FEMTO_DEVICE void Multiply::operator()(compute::Item item) const {
 FEMTO_KERNEL(Multiply);
 
 FEMTO_DEVICE void Overlaps::operator()(compute::Group group) const {
-  const Stretch stretch = stretches[group.index()];
+  const Chunk chunk = chunks[group.index()];
   const compute::Span<double> sums = group.scratch<double>(lanes);
-  const float* const last = list.vectors[list.count - 1] + stretch.start;
+  const float* const last = list.vectors[list.count - 1] + chunk.start;
   for (int k = 0; k < list.count; ++k) {
-    const float* const other = list.vectors[k] + stretch.start;
-    group_sum(group, sums, stretch.size, shares[group.index() * list.count + k],
+    const float* const other = list.vectors[k] + chunk.start;
+    group_sum(group, sums, chunk.size, shares[group.index() * list.count + k],
               [=](std::size_t i) { return static_cast<double>(last[i]) * other[i]; });
   }
 }
 FEMTO_KERNEL(Overlaps);
 
 FEMTO_DEVICE void SumProducts::operator()(compute::Group group) const {
-  const Stretch stretch = stretches[group.index()];
-  group_sum(group, group.scratch<double>(lanes), stretch.size, sums[group.index()],
-            [&](std::size_t i) { return first[stretch.start + i] * second[stretch.start + i]; });
+  const Chunk chunk = chunks[group.index()];
+  group_sum(group, group.scratch<double>(lanes), chunk.size, sums[group.index()],
+            [&](std::size_t i) { return first[chunk.start + i] * second[chunk.start + i]; });
 }
 FEMTO_KERNEL(SumProducts);
 
@@ -45,18 +45,18 @@ FEMTO_DEVICE void Precondition::operator()(compute::Item item) const {
 FEMTO_KERNEL(Precondition);
 
 FEMTO_DEVICE void Advance::operator()(compute::Group group) const {
-  const Stretch stretch = stretches[group.index()];
-  const compute::Span<double> sums = group.scratch<double>(Stretch::longest);
-  group.for_each(stretch.size, [&](std::size_t i) { sums[i] = 0; });
+  const Chunk chunk = chunks[group.index()];
+  const compute::Span<double> sums = group.scratch<double>(Chunk::longest);
+  group.for_each(chunk.size, [&](std::size_t i) { sums[i] = 0; });
   for (int k = 0; k < list.count; ++k) {
-    const float* const vector = list.vectors[k] + stretch.start;
+    const float* const vector = list.vectors[k] + chunk.start;
     const double weight = weights[k];
-    group.for_each(stretch.size, [=](std::size_t i) { sums[i] += weight * vector[i]; });
+    group.for_each(chunk.size, [=](std::size_t i) { sums[i] += weight * vector[i]; });
   }
-  group.for_each(stretch.size, [&](std::size_t i) {
+  group.for_each(chunk.size, [&](std::size_t i) {
     const auto rounded = static_cast<float>(sums[i]);
-    move[stretch.start + i] = rounded;
-    amplitudes[stretch.start + i] += rounded;
+    move[chunk.start + i] = rounded;
+    amplitudes[chunk.start + i] += rounded;
   });
 }
 FEMTO_KERNEL(Advance);

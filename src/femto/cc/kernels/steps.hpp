@@ -21,7 +21,7 @@ struct Multiply {
 };
 
 /// Neighbouring amplitudes that one group works on.
-struct Stretch {
+struct Chunk {
   static constexpr std::size_t longest = 2048;
 
   std::size_t start, size;
@@ -34,21 +34,21 @@ struct VectorList {
   int count;
 };
 
-/// For each stretch, its share of the product of the last vector with each vector.
+/// For each chunk, its share of the product of the last vector with each vector.
 struct Overlaps {
   static constexpr std::size_t lanes = 128, scratch_bytes = lanes * sizeof(double);
 
-  compute::Span<const Stretch> stretches;
+  compute::Span<const Chunk> chunks;
   VectorList list;
   compute::Span<double> shares;
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
-/// For each stretch, the sum of the products of two vectors' elements.
+/// For each chunk, the sum of the products of two vectors' elements.
 struct SumProducts {
   static constexpr std::size_t lanes = 128, scratch_bytes = lanes * sizeof(double);
 
-  compute::Span<const Stretch> stretches;
+  compute::Span<const Chunk> chunks;
   compute::Span<const double> first, second;
   compute::Span<double> sums;
   FEMTO_DEVICE void operator()(compute::Group group) const;
@@ -65,9 +65,9 @@ struct Precondition {
 
 /// move = the weighted sum of the vectors, rounded; amplitudes += move.
 struct Advance {
-  static constexpr std::size_t scratch_bytes = Stretch::longest * sizeof(double);
+  static constexpr std::size_t scratch_bytes = Chunk::longest * sizeof(double);
 
-  compute::Span<const Stretch> stretches;
+  compute::Span<const Chunk> chunks;
   VectorList list;
   double weights[VectorList::capacity];
   compute::Span<float> move;

@@ -78,7 +78,7 @@ struct Shifts {
     return shift > -far && shift < -near ? -near : shift > near && shift < far ? far : shift;
   }
   /// The last of the consecutive shifts that start at `shift`.
-  FEMTO_INLINE std::int32_t stretch_end(std::int32_t shift) const {
+  FEMTO_INLINE std::int32_t last_consecutive(std::int32_t shift) const {
     return far <= near + 1 || shift > near ? last : shift < -near ? -far : near < last ? near : last;
   }
 };
@@ -108,7 +108,7 @@ class CellRanges {
     std::int64_t offset = 0;
     for (std::uint32_t k = 1; k < count_; ++k) offset += std::int64_t{shift_[k]} * stride_[k];
     first = to_cell(low_ + offset + shift_[0]);
-    shift_[0] = shifts_[0].stretch_end(shift_[0]);
+    shift_[0] = shifts_[0].last_consecutive(shift_[0]);
     end = to_cell(high_ + offset + shift_[0] + 1);
     empty_ = true;
     for (std::uint32_t k = 0; k < count_ && empty_; ++k) {
@@ -166,11 +166,11 @@ FEMTO_INLINE void for_each_candidate(const CellIndex& index, const Run& run, flo
 
 /// Measures from the lanes' points to others, for any metric.
 template <class T>
-class AnyRuler {
+class AnyDistance {
  public:
   static constexpr std::uint32_t max_axes = max_grid_axes;
 
-  FEMTO_INLINE AnyRuler(const Space<T>& space, const compute::Rows<T>& rows) : space_(space) {
+  FEMTO_INLINE AnyDistance(const Space<T>& space, const compute::Rows<T>& rows) : space_(space) {
     for (std::size_t k = 0; k < space.position.count(); ++k) own_[k] = rows.load(space.position[k]);
   }
 
@@ -213,13 +213,13 @@ class AnyRuler {
   Lanes<T> own_[2 * max_dimensions];
 };
 
-/// The same bits as `AnyRuler` gives for the plain Euclidean plane, from registers.
+/// The same bits as `AnyDistance` gives for the plain Euclidean plane, from registers.
 template <class T>
-class PlaneRuler {
+class PlaneDistance {
  public:
   static constexpr std::uint32_t max_axes = 2;
 
-  FEMTO_INLINE PlaneRuler(const Space<T>& space, const compute::Rows<T>& rows)
+  FEMTO_INLINE PlaneDistance(const Space<T>& space, const compute::Rows<T>& rows)
       : x_(space.position[0]), y_(space.position[1]), own_x_(rows.load(x_)), own_y_(rows.load(y_)) {}
 
   FEMTO_INLINE Lanes<T> measure(std::uint32_t j) const {

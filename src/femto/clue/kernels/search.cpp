@@ -6,7 +6,7 @@ namespace femto::clue {
 namespace {
 
 template <class T, bool Plane>
-using Ruler = std::conditional_t<Plane, PlaneRuler<T>, AnyRuler<T>>;
+using DistanceFor = std::conditional_t<Plane, PlaneDistance<T>, AnyDistance<T>>;
 
 /// Tells whether other points are higher than the lanes' own, in one comparison of densities.
 template <class T>
@@ -35,18 +35,18 @@ class Height {
 // by definition they should, whatever the rounding.
 template <class T, bool Plane>
 FEMTO_DEVICE void SumDensity<T, Plane>::operator()(compute::Rows<T> rows) const {
-  const Ruler<T, Plane> ruler(space, rows);
+  const DistanceFor<T, Plane> metric(space, rows);
   Lanes<T> total = 0;
   for (Run run(index, rows); run; run.advance(index)) {
     const Mask<T> in_run = run.lanes(rows);
     const Lanes<T> limit = select(in_run, Lanes<T>(largest_measure), Lanes<T>(-1));
-    for_each_candidate<Ruler<T, Plane>::max_axes>(index, run, radius, [&](std::uint32_t j) {
-      const Lanes<T> measure = ruler.measure(j);
+    for_each_candidate<DistanceFor<T, Plane>::max_axes>(index, run, radius, [&](std::uint32_t j) {
+      const Lanes<T> measure = metric.measure(j);
       const Mask<T> near = measure <= limit;
       if (shape == Kernel::Shape::flat) [[likely]] {
         total = select(near, total + weight[j], total);
       } else if (any(near)) {
-        const Lanes<T> d = ruler.distance(measure);
+        const Lanes<T> d = metric.distance(measure);
         const Lanes<T> share = exp(-decay * (shape == Kernel::Shape::gaussian ? d * d : d));
         total = select(near, total + share * weight[j], total);
       }
@@ -63,9 +63,9 @@ FEMTO_KERNEL(SumDensity<double, false>);
 template <class T, bool Plane>
 FEMTO_DEVICE void FindNearestHigher<T, Plane>::operator()(compute::Rows<T> rows) const {
   using Places = Lanes<Whole<T>>;
-  constexpr std::uint32_t max_axes = Ruler<T, Plane>::max_axes;
+  constexpr std::uint32_t max_axes = DistanceFor<T, Plane>::max_axes;
   constexpr T infinity = compute::Limits<T>::infinity;
-  const Ruler<T, Plane> ruler(space, rows);
+  const DistanceFor<T, Plane> metric(space, rows);
   const Lanes<T> own = rows.load(density);
   const Height<T> height(own, rows.load(tag));
   const Mask<T> dense = own >= (sigma.empty() ? Lanes<T>(min_density) : min_density * rows.load(sigma));
@@ -83,28 +83,28 @@ FEMTO_DEVICE void FindNearestHigher<T, Plane>::operator()(compute::Rows<T> rows)
       best = second = infinity;
       for_each_candidate<max_axes>(index, run, radius, [&](std::uint32_t j) {
         const Lanes<T> measure =
-            select(height.is_below(density[j], tag[j]), ruler.measure(j), Lanes<T>(infinity));
+            select(height.is_below(density[j], tag[j]), metric.measure(j), Lanes<T>(infinity));
         place = select(measure < best, Places(static_cast<Whole<T>>(j)), place);
         second = min(second, max(measure, best));
         best = min(best, measure);
       });
-      gap = ruler.distance(best);
+      gap = metric.distance(best);
       if (!any(in_run & (gap > radius) & (reach > radius))) break;
     }
     const Mask<T> found = in_run & (gap <= reach);
 
     // Equal distances are settled in a pass of their own, which keeps roots and tags out of the one above.
     // Several measures can have the same root.
-    const Mask<T> tied = found & (ruler.distance(second) == gap);
+    const Mask<T> tied = found & (metric.distance(second) == gap);
     if (any(tied)) {
       const Lanes<T> limit = select(tied, best * (1 + 4 * compute::Limits<T>::epsilon), Lanes<T>(-1));
       Lanes<T> best_density = -infinity;
       Places best_tag = 0;
       for_each_candidate<max_axes>(index, run, radius, [&](std::uint32_t j) {
-        const Lanes<T> measure = ruler.measure(j);
+        const Lanes<T> measure = metric.measure(j);
         const Mask<T> close = (measure <= limit) & height.is_below(density[j], tag[j]);
         if (!any(close)) return;
-        const Mask<T> wins = close & (ruler.distance(measure) == gap) &
+        const Mask<T> wins = close & (metric.distance(measure) == gap) &
                              ((best_density < density[j]) |
                               ((best_density == density[j]) & (best_tag < tag[j]).template as<T>()));
         place = select(wins, Places(static_cast<Whole<T>>(j)), place);

@@ -23,7 +23,7 @@ enum class Column {
   own_density,  ///< the term of the density that belongs to the channel that made the point
   ring,         ///< of an ordered point: the map that made it, and its chance of passing the screening
   flow_class,   ///< likewise
-  lessons,      ///< likewise, for training: see `SampleRings`
+  training,     ///< likewise, for training: see `SampleRings`
   inside_cuts,  ///< has no numbers: points that fail are dropped
   selected,     ///< likewise, after every stage that drops points
 

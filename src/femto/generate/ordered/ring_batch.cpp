@@ -101,7 +101,8 @@ void RingSampler::Batch::draw(Points& points, Span<const RingTile> tiles) {
   kernel.density = points.add(Column::own_density, 1)[0];
   kernel.origin = points.add(Column::ring, 2);
   if (pass_.goal == RingPass::Goal::train)
-    kernel.lessons = points.add(Column::lessons, dimensions - 1 + sampler_.plan_.shapes[0][0].features());
+    kernel.training_inputs =
+        points.add(Column::training, dimensions - 1 + sampler_.plan_.shapes[0][0].features());
   queue_.launch(points.rows(), kernel);
   points.keep(survives);
   clock_.lap("phase space");
@@ -110,8 +111,8 @@ void RingSampler::Batch::draw(Points& points, Span<const RingTile> tiles) {
 // So few points come this far that the host can sum them.
 void RingSampler::Batch::measure(const Points& points) {
   const HostColumns value = points.on_host(Column::value), density = points.on_host(Column::own_density),
-                    lessons = points.on_host(Column::lessons);
-  const bool trains = lessons.count() > 0;
+                    inputs = points.on_host(Column::training);
+  const bool trains = inputs.count() > 0;
   const HostColumns origin = trains ? points.on_host(Column::ring) : HostColumns(),
                     flow_class = trains ? points.on_host(Column::flow_class) : HostColumns();
   for (std::size_t row = 0; row < points.rows(); ++row) {
@@ -120,11 +121,11 @@ void RingSampler::Batch::measure(const Points& points) {
     result_.moments.add({.nonzero = 1, .weight = scaled, .weight2 = scaled * scaled, .magnitude = scaled});
     if (weight < pass_.exact_level) result_.first_tail.add(weight);
     if (!trains || weight == 0) continue;
-    result_.lessons.push_back({static_cast<std::uint32_t>(origin(0, row)),
-                               static_cast<std::uint32_t>(flow_class(0, row)), value(0, row), weight,
-                               origin(1, row)});
-    for (std::size_t i = 0; i < lessons.count(); ++i)
-      result_.lesson_numbers.push_back(static_cast<float>(lessons(i, row)));
+    result_.training_points.push_back({static_cast<std::uint32_t>(origin(0, row)),
+                                       static_cast<std::uint32_t>(flow_class(0, row)), value(0, row), weight,
+                                       origin(1, row)});
+    for (std::size_t i = 0; i < inputs.count(); ++i)
+      result_.training_inputs.push_back(static_cast<float>(inputs(i, row)));
   }
   clock_.lap("statistics");
 }
@@ -135,7 +136,7 @@ void RingSampler::Batch::keep_survivors(Points& points, std::size_t offset) {
   queue_.launch(points.rows(),
                 Screen{points[value][0], points[own_density][0], pass_.exact_level, pass_.least_chance,
                        points.add_uniforms(stands_for, Draw::exact_colour)[0], survives});
-  for (const Column column : {lessons, first_pdfs, second_pdfs, scales, card_scales}) points.remove(column);
+  for (const Column column : {training, first_pdfs, second_pdfs, scales, card_scales}) points.remove(column);
   points.keep(survives);
   if (points.rows() == 0) return clock_.lap("unweighting");
 

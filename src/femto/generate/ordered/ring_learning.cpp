@@ -25,8 +25,8 @@ std::vector<double> shares_by(std::vector<double> importances, double exponent, 
 // A few huge weights would drown what the other points have to teach, so the largest are lowered to this.
 double weight_cap(const RingResult& found) {
   std::vector<double> weights;
-  weights.reserve(found.lessons.size());
-  for (const Lesson& lesson : found.lessons) weights.push_back(lesson.weight * lesson.chance);
+  weights.reserve(found.training_points.size());
+  for (const TrainingPoint& point : found.training_points) weights.push_back(point.weight * point.chance);
   const auto capped =
       weights.begin() + static_cast<std::ptrdiff_t>(std::sqrt(static_cast<double>(weights.size())) / 2);
   std::ranges::nth_element(weights, capped, std::greater{});
@@ -35,9 +35,9 @@ double weight_cap(const RingResult& found) {
 
 }  // namespace
 
-std::span<const float> RingLearning::MapLessons::numbers(std::size_t row) const {
-  const std::size_t count = found.lesson_numbers.size() / found.lessons.size();
-  return std::span(found.lesson_numbers).subspan(row * count, count);
+std::span<const float> RingLearning::TrainingSet::numbers(std::size_t row) const {
+  const std::size_t count = found.training_inputs.size() / found.training_points.size();
+  return std::span(found.training_inputs).subspan(row * count, count);
 }
 
 RingLearning::RingLearning(const RingSampler& sampler, RingTuning& tuning)
@@ -69,7 +69,8 @@ void RingLearning::learn(const RingResult& found, Manner manner) {
     for (RingTuning::Map& map : set.maps) maps.push_back(&map);
   }
   std::vector<std::vector<std::size_t>> rows(maps.size());
-  for (std::size_t row = 0; row < found.lessons.size(); ++row) rows[found.lessons[row].map].push_back(row);
+  for (std::size_t row = 0; row < found.training_points.size(); ++row)
+    rows[found.training_points[row].map].push_back(row);
   const auto points = static_cast<double>(found.points);
   weigh_classes(found);
   constexpr double cap_for_shares = 10;  // one number for a map can bear more noise than a grid
@@ -77,20 +78,20 @@ void RingLearning::learn(const RingResult& found, Manner manner) {
   std::vector<std::vector<KnotSums>> sums(maps.size());
 
   sampler_.device().for_each(maps.size(), [&](compute::Queue& /*queue*/, std::size_t i) {
-    const MapLessons lessons{found, rows[i]};
+    const TrainingSet training{found, rows[i]};
     double sum = 0, squares = 0;
     for (const std::size_t row : rows[i]) {
-      const Lesson& lesson = found.lessons[row];
-      sum += lesson.weight,
-          squares += lesson.weight * std::min(lesson.weight * lesson.chance, cap_for_shares * cap);
+      const TrainingPoint& point = found.training_points[row];
+      sum += point.weight,
+          squares += point.weight * std::min(point.weight * point.chance, cap_for_shares * cap);
     }
     // The variance is least if each map's share follows the root mean square of its own weights.
     const double mean = sum / points, root_mean_square = std::sqrt(squares * maps[i]->probability / points);
     double& importance = maps_[i].importance;
     importance = manner.squared ? std::lerp(root_mean_square, importance, 0.5)
                                 : std::sqrt(mean * root_mean_square) * 2;
-    sums[i] = knot_sums(lessons, manner.squared, cap);
-    learn_estimate(*maps[i], maps_[i], lessons);
+    sums[i] = knot_sums(training, manner.squared, cap);
+    learn_estimate(*maps[i], maps_[i], training);
   });
   learn_grids(std::move(sums), manner);
   share_among_maps();
@@ -98,16 +99,16 @@ void RingLearning::learn(const RingResult& found, Manner manner) {
 }
 
 // A point that passed the screening with the chance c stands for 1/c points of c times its weight.
-std::vector<KnotSums> RingLearning::knot_sums(const MapLessons& lessons, bool squared, double cap) const {
+std::vector<KnotSums> RingLearning::knot_sums(const TrainingSet& training, bool squared, double cap) const {
   std::vector<KnotSums> sums(dimensions_);
   double terms2 = 0;
-  for (const std::size_t row : lessons.rows) {
-    const Lesson& lesson = lessons.found.lessons[row];
-    const double capped = std::min(lesson.weight * lesson.chance, cap),
-                 term = squared ? lesson.weight * capped : capped / lesson.chance;
+  for (const std::size_t row : training.rows) {
+    const TrainingPoint& point = training.found.training_points[row];
+    const double capped = std::min(point.weight * point.chance, cap),
+                 term = squared ? point.weight * capped : capped / point.chance;
     terms2 += term * term;
     for (std::size_t d = 0; d < dimensions_; ++d) {
-      const double position = lessons.numbers(row)[d];
+      const double position = training.numbers(row)[d];
       const std::size_t interval = std::min(static_cast<std::size_t>(position), GridShape::intervals - 1);
       const double upper = std::min(position - static_cast<double>(interval), 1.0);
       sums[d].weights[interval] += (1 - upper) * term;
@@ -143,24 +144,25 @@ void RingLearning::learn_grids(std::vector<std::vector<KnotSums>> sums, Manner m
 
 // Least squares for the logarithm of the integrand, over the probability of the point's class. Points count
 // by their weights, so that the fit mends what it has underestimated; to overestimate costs only time.
-void RingLearning::learn_estimate(RingTuning::Map& map, MapMemory& memory, const MapLessons& lessons) const {
+void RingLearning::learn_estimate(RingTuning::Map& map, MapMemory& memory,
+                                  const TrainingSet& training) const {
   constexpr std::size_t most_rows = 1000;
   constexpr double least_rows_per_feature = 4;
   constexpr double typical_weight = 0.3,
                    most_count = 30;  // a point of that weight, over the level, counts once
   constexpr double stiffness = 0.1;  // holds a coefficient that the points leave open where it was
   const auto features = static_cast<Eigen::Index>(features_);
-  const std::size_t step = 1 + lessons.rows.size() / most_rows;
-  Eigen::MatrixXd table(features + 1, compute::divide_up(lessons.rows.size(), step));
+  const std::size_t step = 1 + training.rows.size() / most_rows;
+  Eigen::MatrixXd table(features + 1, compute::divide_up(training.rows.size(), step));
   for (Eigen::Index i = 0; i < table.cols(); ++i) {
-    const std::size_t row = lessons.rows[i * step];
-    const Lesson& lesson = lessons.found.lessons[row];
-    table.col(i) << Eigen::Map<const Eigen::VectorXf>(lessons.numbers(row).subspan(dimensions_).data(),
+    const std::size_t row = training.rows[i * step];
+    const TrainingPoint& point = training.found.training_points[row];
+    table.col(i) << Eigen::Map<const Eigen::VectorXf>(training.numbers(row).subspan(dimensions_).data(),
                                                       features)
                         .cast<double>(),
-        std::log(lesson.value / class_probabilities_[lesson.flow_class]);
+        std::log(point.value / class_probabilities_[point.flow_class]);
     table.col(i) *=
-        std::sqrt(std::min(lesson.weight / (typical_weight * tuning_.screening_level), most_count));
+        std::sqrt(std::min(point.weight / (typical_weight * tuning_.screening_level), most_count));
   }
   memory.products *= memory_kept;
   if (table.cols() > 0) memory.products.selfadjointView<Eigen::Lower>().rankUpdate(table);
@@ -206,9 +208,9 @@ void RingLearning::weigh_classes(const RingResult& found) {
     for (const std::uint32_t i : set.classes)
       classes_[i].draws += points * (chances[i] = chance * class_probabilities_[i]);
   }
-  for (const Lesson& lesson : found.lessons) {
-    classes_[lesson.flow_class].weight += lesson.weight * chances[lesson.flow_class];
-    classes_[lesson.flow_class].hits += std::min(lesson.weight / tuning_.screening_level, 1.0);
+  for (const TrainingPoint& point : found.training_points) {
+    classes_[point.flow_class].weight += point.weight * chances[point.flow_class];
+    classes_[point.flow_class].hits += std::min(point.weight / tuning_.screening_level, 1.0);
   }
 
   const std::vector<double>& sizes = sampler_.class_sizes();

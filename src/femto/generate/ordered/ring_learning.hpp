@@ -40,15 +40,15 @@ class RingLearning {
     double weight = 0;  ///< their sum, times the chance of the class
     double hits = 0;    ///< the points that it did get
   };
-  struct MapLessons {
+  struct TrainingSet {
     const RingResult& found;
     std::span<const std::size_t> rows;
     std::span<const float> numbers(std::size_t row) const;
   };
 
-  std::vector<KnotSums> knot_sums(const MapLessons& lessons, bool squared, double cap) const;
+  std::vector<KnotSums> knot_sums(const TrainingSet& training, bool squared, double cap) const;
   void learn_grids(std::vector<std::vector<KnotSums>> sums, Manner manner);
-  void learn_estimate(RingTuning::Map& map, MapMemory& memory, const MapLessons& lessons) const;
+  void learn_estimate(RingTuning::Map& map, MapMemory& memory, const TrainingSet& training) const;
   void share_among_maps();
   void weigh_classes(const RingResult& found);
   void share_among_classes();

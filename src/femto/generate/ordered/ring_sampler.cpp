@@ -20,8 +20,8 @@ void RingResult::add(const RingResult& other) {
   moments.add(other.moments);
   ratios.add(other.ratios);
   first_tail.add(other.first_tail), exact_tail.add(other.exact_tail);
-  lessons.insert(lessons.end(), other.lessons.begin(), other.lessons.end());
-  lesson_numbers.insert(lesson_numbers.end(), other.lesson_numbers.begin(), other.lesson_numbers.end());
+  training_points.insert(training_points.end(), other.training_points.begin(), other.training_points.end());
+  training_inputs.insert(training_inputs.end(), other.training_inputs.begin(), other.training_inputs.end());
   times.add(other.times);
 }
 

@@ -44,7 +44,7 @@ struct RatioSums {
 };
 
 /// A point to learn from.
-struct Lesson {
+struct TrainingPoint {
   std::uint32_t map, flow_class;
   double value, weight;  ///< at leading colour
   double chance;         ///< of its passing the screening
@@ -59,16 +59,16 @@ struct RingResult {
   RatioSums ratios;
   /// Of the first weights below `exact_level`, and of the exact weights of the other points.
   WeightTail first_tail, exact_tail;
-  std::vector<Lesson> lessons;        ///< in training, in the order of their maps
-  std::vector<float> lesson_numbers;  ///< for each in turn, its `Column::lessons`
+  std::vector<TrainingPoint> training_points;  ///< in training, in the order of their maps
+  std::vector<float> training_inputs;          ///< for each in turn, its `Column::training`
   std::vector<HardEvent> events;
   StageTimes times;
 
   /// Adds all but the events.
   void add(const RingResult& other);
   friend void transfer(auto& message, RingResult& r) {
-    message(r.points, r.invalid_points, r.moments, r.ratios, r.first_tail, r.exact_tail, r.lessons,
-            r.lesson_numbers, r.events, r.times);
+    message(r.points, r.invalid_points, r.moments, r.ratios, r.first_tail, r.exact_tail, r.training_points,
+            r.training_inputs, r.events, r.times);
   }
 };
 

@@ -26,7 +26,7 @@ RingObject object_of(const SubprocessGroup& group, LegSet legs, LegSet with_neig
   // The rapidity of a sum lies between those of its parts.
   for (LegSet left = legs; left != 0; left &= left - 1) {
     const double limit = cuts.most(Cut::Quantity::rapidity, single_leg(lowest_leg(left)));
-    object.most_growth = std::max(object.most_growth, std::exp(std::min(limit, beyond_any_rapidity)));
+    object.most_exp_y = std::max(object.most_exp_y, std::exp(std::min(limit, beyond_any_rapidity)));
   }
   return object;
 }

@@ -96,13 +96,13 @@ class RingWarmUp : public PartWarmUp {
                                        : 0.02 * (step_ + done),
                                    1.0));
         });
-    if (found.lessons.empty()) return 0;
+    if (found.training_points.empty()) return 0;
     const Stopwatch watch;
     ratios_.add(found.ratios);
     measure(found);
     learning_.learn(found, {.squared = step_ + 1 >= exploring_steps, .pooled = step_ < pooled_steps});
     times_.add("statistics", watch.seconds());
-    return static_cast<double>(found.lessons.size());
+    return static_cast<double>(found.training_points.size());
   }
 
   // Screening at L times the mean weight adds about L to the relative variance V, and weighs one point in L.
@@ -111,11 +111,11 @@ class RingWarmUp : public PartWarmUp {
   void measure(const RingResult& found) {
     const auto points = static_cast<double>(found.points);
     double sum = 0, squares = 0, unscreened = 0, operations = 0;
-    for (const Lesson& lesson : found.lessons) {
-      sum += lesson.weight, squares += lesson.weight * lesson.weight;
-      unscreened += lesson.weight * lesson.weight * lesson.chance;
+    for (const TrainingPoint& point : found.training_points) {
+      sum += point.weight, squares += point.weight * point.weight;
+      unscreened += point.weight * point.weight * point.chance;
       operations +=
-          sampler_.plan().amplitudes[sampler_.plan().classes[lesson.flow_class].amplitude].program.operations;
+          sampler_.plan().amplitudes[sampler_.plan().classes[point.flow_class].amplitude].program.operations;
     }
     mean_ = sum / points;
     // One large weight can double an estimate of the variance, which seldom rises from step to step.
@@ -125,9 +125,9 @@ class RingWarmUp : public PartWarmUp {
     follow(variance_, squares * points / (sum * sum));
     follow(unscreened_variance_, unscreened * points / (sum * sum));
     const double weighing =
-        RingSampler::weighing_operations + operations / static_cast<double>(found.lessons.size());
-    operations_ =
-        RingSampler::drawing_operations + weighing * static_cast<double>(found.lessons.size()) / points;
+        RingSampler::weighing_operations + operations / static_cast<double>(found.training_points.size());
+    operations_ = RingSampler::drawing_operations +
+                  weighing * static_cast<double>(found.training_points.size()) / points;
     constexpr double trained_variance = 100;  // more is seen only before the grids have settled
     tuning_.screening_level = mean_ * 2 *
                               std::sqrt(std::min(unscreened_variance_, trained_variance) * weighing /

@@ -10,13 +10,13 @@ constexpr double bytes_per_point = 2048;
 
 }  // namespace
 
-BatchCutter::BatchCutter(Interval whole, std::vector<Stretch> stretches, std::size_t workers)
+BatchCutter::BatchCutter(Interval whole, std::vector<Segment> segments, std::size_t workers)
     : left_(whole),
-      stretches_(std::move(stretches)),
+      segments_(std::move(segments)),
       workers_(workers),
       position_(static_cast<double>(whole.first)) {
-  std::ranges::reverse(stretches_);
-  for (const Stretch& stretch : stretches_) batches_left_ += stretch.points / stretch.per_batch;
+  std::ranges::reverse(segments_);
+  for (const Segment& segment : segments_) batches_left_ += segment.points / segment.per_batch;
 }
 
 std::vector<BatchCutter::Interval> BatchCutter::next(std::size_t count) {
@@ -27,7 +27,7 @@ std::vector<BatchCutter::Interval> BatchCutter::next(std::size_t count) {
   while (cuts.size() < count && left_.first < left_.end) {
     const double fair_share = batches_left_ / (1.5 * static_cast<double>(workers_));
     advance(workers_ == 1 ? 1 : std::clamp(fair_share, smallest, 1.0));
-    const bool is_last = stretches_.empty() || batches_left_ < smallest / 2;
+    const bool is_last = segments_.empty() || batches_left_ < smallest / 2;
     const std::uint64_t end =
         is_last ? left_.end : std::min(static_cast<std::uint64_t>(position_ + rounding), left_.end);
     if (end > left_.first) cuts.push_back({left_.first, end});
@@ -38,13 +38,13 @@ std::vector<BatchCutter::Interval> BatchCutter::next(std::size_t count) {
 
 void BatchCutter::advance(double batches) {
   batches_left_ -= batches;
-  for (; !stretches_.empty(); stretches_.pop_back()) {
-    Stretch& stretch = stretches_.back();
-    const double points = std::min(stretch.points, batches * stretch.per_batch);
+  for (; !segments_.empty(); segments_.pop_back()) {
+    Segment& segment = segments_.back();
+    const double points = std::min(segment.points, batches * segment.per_batch);
     position_ += points;
-    stretch.points -= points;
-    if (stretch.points > 0) return;
-    batches = std::max(batches - points / stretch.per_batch, 0.0);
+    segment.points -= points;
+    if (segment.points > 0) return;
+    batches = std::max(batches - points / segment.per_batch, 0.0);
   }
 }
 

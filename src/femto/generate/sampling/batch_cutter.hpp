@@ -13,7 +13,7 @@ namespace femto::generate {
 class BatchCutter {
  public:
   /// Points that follow each other and cost the same.
-  struct Stretch {
+  struct Segment {
     double points;
     double per_batch;  ///< at least one
   };
@@ -22,8 +22,8 @@ class BatchCutter {
     std::uint64_t end;
   };
 
-  /// The stretches make up `whole`, to rounding.
-  BatchCutter(Interval whole, std::vector<Stretch> stretches, std::size_t workers);
+  /// The segments make up `whole`, to rounding.
+  BatchCutter(Interval whole, std::vector<Segment> segments, std::size_t workers);
 
   /// The next batches, at most `count`. None is empty, and there are none after the last point.
   std::vector<Interval> next(std::size_t count);
@@ -32,7 +32,7 @@ class BatchCutter {
   void advance(double batches);
 
   Interval left_;
-  std::vector<Stretch> stretches_;  // what is left of them, with the next at the back
+  std::vector<Segment> segments_;  // what is left of them, with the next at the back
   std::size_t workers_;
   double batches_left_ = 0;
   double position_;

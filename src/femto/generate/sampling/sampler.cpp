@@ -90,10 +90,10 @@ double Sampler::gpu_batch(double more_bytes) const {
       device_, std::min(std::max(operations_in_a_batch / mean_operations_, least_points), most), more_bytes);
 }
 
-std::vector<BatchCutter::Stretch> Sampler::stretches(const Pass& pass, std::uint64_t points) const {
+std::vector<BatchCutter::Segment> Sampler::segments(const Pass& pass, std::uint64_t points) const {
   const auto all = static_cast<double>(points);
   if (!pass.trains()) return {{all, points_per_batch()}};
-  std::vector<BatchCutter::Stretch> by_group;
+  std::vector<BatchCutter::Segment> by_group;
   by_group.reserve(strata_.size());
   for (const Strata& strata : strata_)
     by_group.push_back({all * strata.probability, cpu_batch(operations(by_group.size()), 1)});
@@ -127,7 +127,7 @@ void Sampler::run(const Pass& pass, std::uint64_t points,
   const double batch_points = pass.trains() ? cpu_batch(mean_operations_, 1) : points_per_batch();
   const std::size_t round = batches_per_round(device_, batch_points * operations_per_point(), bytes);
   // Sums depend on where a batch ends, so they are always cut as for two workers, or for one GPU.
-  BatchCutter cutter({0, points}, stretches(pass, points),
+  BatchCutter cutter({0, points}, segments(pass, points),
                      pass.trains() || device_.least_gpu_memory() == 0 ? 2 : 1);
   for (auto batches = next_batches(cutter, pass, round); !batches.empty();
        batches = next_batches(cutter, pass, round)) {

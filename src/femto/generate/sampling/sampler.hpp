@@ -92,7 +92,7 @@ class Sampler {
   double gpu_batch(double more_bytes) const;
   std::vector<std::vector<BatchCutter::Interval>> next_batches(BatchCutter& cutter, const Pass& pass,
                                                                std::size_t count) const;
-  std::vector<BatchCutter::Stretch> stretches(const Pass& pass, std::uint64_t points) const;
+  std::vector<BatchCutter::Segment> segments(const Pass& pass, std::uint64_t points) const;
 
   Device device_;
   const Problem& problem_;

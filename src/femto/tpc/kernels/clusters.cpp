@@ -193,9 +193,9 @@ FEMTO_INLINE std::uint32_t count_before(Span<const ClusterRecord> records, Clust
   return count;
 }
 
-class TileCanvas {
+class ChargeMap {
  public:
-  FEMTO_INLINE TileCanvas(const FindClusters& job, compute::Group& group)
+  FEMTO_INLINE ChargeMap(const FindClusters& job, compute::Group& group)
       : job_(job),
         group_(group),
         stride_(job.stride()),
@@ -299,10 +299,10 @@ class TileCanvas {
 }  // namespace
 
 FEMTO_DEVICE void FindClusters::operator()(compute::Group group) const {
-  const TileCanvas canvas(*this, group);
+  const ChargeMap charge_map(*this, group);
   const std::size_t first = group.index() * tiles_per_group;
   for (std::size_t tile = first; tile < first + tiles_per_group && tile < tiles.first_digit.size(); ++tile)
-    canvas.find_clusters(tile);
+    charge_map.find_clusters(tile);
 }
 FEMTO_KERNEL(FindClusters);
 

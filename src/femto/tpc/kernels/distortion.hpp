@@ -15,7 +15,7 @@ FEMTO_INLINE float bounded(float value, float low, float high) {
 /// Applies the map, by trilinear interpolation, to a hit at a distance from the electrode. Beyond the grid
 /// the nearest values hold.
 FEMTO_INLINE Hit undistorted(Hit hit, float abs_z, const DistortionGrid& map) {
-  const float position[3] = {hit.detail.x, hit.spot.y, abs_z};
+  const float position[3] = {hit.detail.x, hit.measurement.y, abs_z};
   float steps[3], shift[3] = {0, 0, 0};
   for (int axis = 0; axis < 3; ++axis) {
     const auto last = static_cast<float>(map.nodes[axis] - 1);
@@ -34,8 +34,8 @@ FEMTO_INLINE Hit undistorted(Hit hit, float abs_z, const DistortionGrid& map) {
     for (int axis = 0; axis < 3; ++axis) shift[axis] += weight * map.shift[3 * node + axis];
   }
   hit.detail.x += shift[0];
-  hit.spot.y += shift[1];
-  hit.spot.w -= shift[2];
+  hit.measurement.y += shift[1];
+  hit.measurement.w -= shift[2];
   return hit;
 }
 

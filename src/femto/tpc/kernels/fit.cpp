@@ -35,7 +35,7 @@ class LegFit {
         count_(lanes.load(job.legs.count)) {
     while (any(count_ > longest_)) ++longest_;
     const Ints first_hit = hit_at(0);
-    w_origin_ = SpotLanes(job.grid, first_hit).w();
+    w_origin_ = MeasurementLanes(job.grid, first_hit).w();
     side_start_ = side_start(DetailLanes(job.grid, first_hit).sector());
     mirror_ = 2 * (lanes.load(job.legs.electrode_w) - w_origin_);
     if (corrects_charges()) first_drift_ = w_origin_ - lanes.load(job.time_offset);
@@ -74,10 +74,10 @@ class LegFit {
     Floats x, y, w, sector;
   };
   FEMTO_INLINE Position position_of(Ints hit) const {
-    const SpotLanes spot(job_.grid, hit);
+    const MeasurementLanes measurement(job_.grid, hit);
     const DetailLanes detail(job_.grid, hit);
-    const Floats sector = detail.sector(), start = side_start(sector), w = spot.w() - w_origin_;
-    return {detail.x(), spot.y(), select(start == side_start_, w, mirror_ - w), sector - start};
+    const Floats sector = detail.sector(), start = side_start(sector), w = measurement.w() - w_origin_;
+    return {detail.x(), measurement.y(), select(start == side_start_, w, mirror_ - w), sector - start};
   }
 
   // Apart from the filter, so that the cache misses overlap. The pad's sizes wait in the predictions' places.
@@ -88,8 +88,8 @@ class LegFit {
       const FitSlot to = slot(k);
       to.x() = position.x, to.sector() = position.sector;
       to.measured(Y) = position.y, to.measured(W) = position.w;
-      to.noise(Y) = SpotLanes(job_.grid, hit).variance_y(),
-      to.noise(W) = SpotLanes(job_.grid, hit).variance_w();
+      to.noise(Y) = MeasurementLanes(job_.grid, hit).variance_y(),
+      to.noise(W) = MeasurementLanes(job_.grid, hit).variance_w();
       const Ints row = to_index(DetailLanes(job_.grid, hit).row());
       to.predicted(Y) = gather(chamber_.row_pitch, row);
       to.charge_per_cm() = DetailLanes(job_.grid, hit).charge();
@@ -104,7 +104,7 @@ class LegFit {
   /// dE/dx.
   FEMTO_INLINE Floats clusters_per_cell(Ints hit) const {
     const GridShape& shape = job_.grid.shape;
-    const Floats bin = (SpotLanes(job_.grid, hit).w() - shape.first_w) * (1 / GridShape::bin_cm);
+    const Floats bin = (MeasurementLanes(job_.grid, hit).w() - shape.first_w) * (1 / GridShape::bin_cm);
     const Ints place = to_index(DetailLanes(job_.grid, hit).sector()) * shape.bins +
                        to_index(clamp(bin, 0, static_cast<float>(shape.bins - 1)));
     return to_real(gather(job_.grid.bin_hits, place)) *
@@ -146,11 +146,11 @@ class LegFit {
     track_.p[Sin] = clamp(sin, -0.97F, 0.97F);
     track_.p[Slope] = middle.w / (chord * (1 + square(half_sin) * (1.0F / 6)));
     span_ = span;
-    forget();
+    reset_covariance();
   }
 
   // Wide enough to carry no weight at the end, and narrow enough to keep the first steps linear.
-  FEMTO_INLINE void forget() {
+  FEMTO_INLINE void reset_covariance() {
     const Floats angle = 0.05F + 2 / span_;
     const Floats curvature = 0.2F * abs(chamber_.bending * track_.p[QOverPt]) + 12 / square(span_);
     track_.reset(2, square(angle) * track_.cos2(), square(angle * (1 + abs(track_.p[Slope]))),
@@ -196,11 +196,11 @@ class LegFit {
   }
 
   FEMTO_INLINE void pass_gas(Floats path, const GasEffect& gas) {
-    constexpr float loss_doubt_per_cm = 10;  // the loss is uncertain by a third over 100 cm
+    constexpr float straggling_cm = 10;  // the loss is uncertain by a third over 100 cm
     const Floats growth = track_.p[QOverPt] * gas.q_over_pt_growth;
     track_.scatter(abs(path) * gas.angle2);
     track_.p[QOverPt] += path * growth;
-    track_.variance(QOverPt) += abs(path) * loss_doubt_per_cm * square(growth);
+    track_.variance(QOverPt) += abs(path) * straggling_cm * square(growth);
   }
 
   /// Returns the lanes that have a k-th hit and got there.
@@ -248,14 +248,15 @@ class LegFit {
         hit.prediction_variance(i) = select(arrived, track_.variance(i), Floats(1e4F));
         chi2 += square(hit.measured(i) - track_.p[i]) / (track_.variance(i) + hit.noise(i));
       }
-      const Floats doubt = clamp(chi2 * (2 / outlier_chi2), 1, 1e4F);
-      track_.update(hit.measured(Y), hit.measured(W), doubt * hit.noise(Y), doubt * hit.noise(W), arrived);
+      const Floats inflation = clamp(chi2 * (2 / outlier_chi2), 1, 1e4F);
+      track_.update(hit.measured(Y), hit.measured(W), inflation * hit.noise(Y), inflation * hit.noise(W),
+                    arrived);
     }
   }
 
   /// Returns the number of accepted hits.
   FEMTO_INLINE Floats filter_inwards(const GasEffect& gas) {
-    forget();
+    reset_covariance();
     Floats accepted = 0, total_chi2 = 0;
     Ints word = 0;
     for (int k = longest_ - 1; k >= 0; --k) {

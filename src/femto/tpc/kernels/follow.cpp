@@ -35,9 +35,10 @@ class Follower {
 
   /// Returns the hit's χ², and takes it in if that is below the limit.
   FEMTO_INLINE Floats take(Ints hit, const AngularVariance& angular, float limit, Flags& wanted) {
-    const SpotLanes spot(grid_, hit);
-    const Floats y = spot.y(), w = spot.w() - w_origin;
-    const Floats noise_y = spot.variance_y() + angular.y, noise_w = spot.variance_w() + angular.w;
+    const MeasurementLanes measurement(grid_, hit);
+    const Floats y = measurement.y(), w = measurement.w() - w_origin;
+    const Floats noise_y = measurement.variance_y() + angular.y,
+                 noise_w = measurement.variance_w() + angular.w;
     const Floats chi2 = square(y - track.p[Y]) / (track.variance(Y) + noise_y) +
                         square(w - track.p[W]) / (track.variance(W) + noise_w);
     wanted &= chi2 < limit;
@@ -76,8 +77,9 @@ class Follower {
     Floats least = 1;
     Ints nearest = 0;
     for_hits_near(grid_, window, alive, [&](Ints hit, Flags valid) {
-      const SpotLanes spot(grid_, hit);
-      const Floats distance = square((spot.y() - window.y) * per_y) + square((spot.w() - window.w) * per_w);
+      const MeasurementLanes measurement(grid_, hit);
+      const Floats distance =
+          square((measurement.y() - window.y) * per_y) + square((measurement.w() - window.w) * per_w);
       valid &= distance < least;
       nearest = select(valid, hit, nearest);
       least = select(valid, distance, least);
@@ -146,18 +148,18 @@ FEMTO_DEVICE void FollowOutwards::operator()(compute::Rows<float> lanes) const {
   follower.sector = to_index(DetailLanes(grid, first).sector());
   follower.row = to_index(DetailLanes(grid, first).row());
   lanes.store(ends.seed_row, follower.row);
-  follower.w_origin = SpotLanes(grid, first).w();
+  follower.w_origin = MeasurementLanes(grid, first).w();
   follower.alive = Flags::filled(true);
   const auto x_of = [&](Ints hit, Ints row) {
     return chamber.circular ? DetailLanes(grid, hit).x() : gather(chamber.row_x, row);
   };
   track.x = x_of(first, follower.row);
-  track.p[Y] = SpotLanes(grid, first).y();
+  track.p[Y] = MeasurementLanes(grid, first).y();
   const Floats dx = x_of(third, follower.row + 2 * seed_row_step) - track.x;
-  const Floats dy = SpotLanes(grid, third).y() - track.p[Y], chord = sqrt(square(dx) + square(dy));
+  const Floats dy = MeasurementLanes(grid, third).y() - track.p[Y], chord = sqrt(square(dx) + square(dy));
   track.p[W] = track.p[QOverPt] = 0;
   track.p[Sin] = clamp(dy / chord, -0.95F, 0.95F);
-  track.p[Slope] = (SpotLanes(grid, third).w() - follower.w_origin) / chord;
+  track.p[Slope] = (MeasurementLanes(grid, third).w() - follower.w_origin) / chord;
   track.reset(1, 0.1F * track.cos2(), 1,
               q_over_pt_variance(typical_curvature * typical_curvature, chamber.bending));
 
@@ -194,14 +196,14 @@ FEMTO_KERNEL(KeyByOuterRow);
 
 FEMTO_DEVICE void FollowInwards::operator()(compute::Rows<float> lanes) const {
   // The same hits are about to be measured again.
-  constexpr float doubt = 4;
+  constexpr float inflation = 4;
   const Ints seed = lanes.load(
       Span<const std::int32_t>(reinterpret_cast<std::int32_t*>(ends.seed.address()), ends.seed.size()));
   const Floats last_row = gather(ends.row, seed);
   const Ints seed_row = gather(ends.seed_row, seed);
   Follower follower(conditions, grid, miss_penalty);
   follower.track.fetch(ends.state, seed);
-  follower.track.inflate(doubt);
+  follower.track.inflate(inflation);
   follower.w_origin = follower.track.p[W];
   follower.track.p[W] = 0;
   follower.sector = to_index(gather(ends.state.sector(), seed));

@@ -9,7 +9,7 @@ namespace {
 
 FEMTO_INLINE void add_hit(const NewHits& out, std::size_t i, const Hit& hit) {
   out.hits[i] = hit;
-  const auto whole = static_cast<std::int32_t>(hit.spot.w);
+  const auto whole = static_cast<std::int32_t>(hit.measurement.w);
   if (whole < compute::atomic_load(out.w_range[0])) compute::atomic_min(out.w_range[0], whole);
   if (whole > compute::atomic_load(out.w_range[1])) compute::atomic_max(out.w_range[1], whole);
 }
@@ -53,7 +53,7 @@ FEMTO_INLINE bool touches_dead_pad(const ConditionsView& conditions, int sector,
 }
 
 FEMTO_INLINE std::size_t bin_of(const GridShape& shape, const Hit& hit) {
-  const float bin = (hit.spot.w - shape.first_w) * (1 / GridShape::bin_cm);
+  const float bin = (hit.measurement.w - shape.first_w) * (1 / GridShape::bin_cm);
   return static_cast<int>(hit.detail.sector) * shape.bins +
          static_cast<int>(bounded(bin, 0, static_cast<float>(shape.bins - 1)));
 }
@@ -123,7 +123,7 @@ FEMTO_KERNEL(PointsToHits);
 FEMTO_DEVICE void UndistortHits::operator()(compute::Item item) const {
   const Hit hit = measured[item.index];
   const float abs_z =
-      continuous ? typical_slope * hit.detail.x : conditions.chamber.drift_length - hit.spot.w;
+      continuous ? typical_slope * hit.detail.x : conditions.chamber.drift_length - hit.measurement.w;
   corrected[item.index] = undistorted(hit, abs_z, conditions.distortion);
 }
 FEMTO_KERNEL(UndistortHits);
@@ -144,7 +144,7 @@ FEMTO_DEVICE void KeyByCell::operator()(compute::Item item) const {
   constexpr float half = 0.5F * GridShape::columns;
   const Hit& hit = hits[item.index];
   const auto row = static_cast<int>(hit.detail.row);
-  const float column = hit.spot.y * (half / (row_x[row] * shape.tan_half_sector)) + half;
+  const float column = hit.measurement.y * (half / (row_x[row] * shape.tan_half_sector)) + half;
   const std::uint32_t cell = first_cell[bin_of(shape, hit)] + row * GridShape::columns +
                              static_cast<int>(bounded(column, 0, GridShape::columns - 1));
   keys[item.index] = cell;
@@ -155,7 +155,7 @@ FEMTO_KERNEL(KeyByCell);
 
 FEMTO_DEVICE void ArrangeHits::operator()(compute::Item item) const {
   const Hit& hit = hits[source[item.index]];
-  spots[item.index] = hit.spot;
+  measurements[item.index] = hit.measurement;
   details[item.index] = hit.detail;
 }
 FEMTO_KERNEL(ArrangeHits);

@@ -66,7 +66,7 @@ struct KeyByCell {
 struct ArrangeHits {
   Span<const Hit> hits;
   Span<const std::uint32_t> source;
-  Span<Spot> spots;
+  Span<Measurement> measurements;
   Span<HitDetail> details;
   FEMTO_DEVICE void operator()(compute::Item item) const;
 };

@@ -51,7 +51,7 @@ FEMTO_INLINE float path_onwards(const Approach& approach) {
 }
 
 /// The χ² of residuals, and the determinant of their covariance, taken one residual at a time.
-struct Agreement {
+struct ChiSquare {
   float chi2 = 0, determinant = 1;
 
   FEMTO_INLINE void add(float residual, float variance) {
@@ -65,8 +65,8 @@ struct Agreement {
 };
 
 /// Compares `from`, carried over `path`, with `to` in the transverse plane. Both point the same way.
-FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const Approach& approach,
-                                       float path, float angle2, float slowness) {
+FEMTO_INLINE ChiSquare compare_circles(const Helix& from, const Helix& to, const Approach& approach,
+                                       float path, float angle2, float inverse_beta) {
   const float k = approach.curvature, cos = approach.turn_cos, sin = approach.turn_sin;
   const float versine = cos > 0 ? sin * sin / (1 + cos) : 1 - cos;
   // The transfer matrix of (d, φ, k) along a circle.
@@ -78,7 +78,7 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
            a[2] * (from.dk * b[0] + from.pk * b[1] + from.kk * b[2]);
   };
   const float lever2 = bounded(path * path / 3, 0, 1 / (k * k));
-  const float loss2 = squared((0.01F + 1e-4F * std::fabs(path)) * squared(slowness));
+  const float loss2 = squared((0.01F + 1e-4F * std::fabs(path)) * squared(inverse_beta));
   const float dd = carried(d_row, d_row) + to.dd + 0.01F + lever2 * (angle2 + loss2 * lever2 * k * k);
   const float dp = carried(d_row, p_row) + to.dp, dk = carried(d_row, k_row) + to.dk;
   const float pp = carried(p_row, p_row) + to.pp + angle2 + loss2 * lever2 * k * k;
@@ -89,11 +89,11 @@ FEMTO_INLINE Agreement compare_circles(const Helix& from, const Helix& to, const
   const float kink =
       std::atan2(there_cos * to.sin - there_sin * to.cos, there_cos * to.cos + there_sin * to.sin);
   const float bend = to.curvature - from.curvature;
-  Agreement agreement;
-  agreement.add(bend, kk);
-  agreement.add(approach.offset - dk / kk * bend, kink - pk / kk * bend, dd - dk * dk / kk, dp - dk * pk / kk,
-                pp - pk * pk / kk);
-  return agreement;
+  ChiSquare match;
+  match.add(bend, kk);
+  match.add(approach.offset - dk / kk * bend, kink - pk / kk * bend, dd - dk * dk / kk, dp - dk * pk / kk,
+            pp - pk * pk / kk);
+  return match;
 }
 
 /// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
@@ -124,14 +124,14 @@ struct Offer {
 
 /// `from` points away from its piece and `to` into its own. `turns_back` if both ends are inner or outer.
 FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool turns_back, bool crosses,
-                         float slowness, const OfferLinks& job) {
+                         float inverse_beta, const OfferLinks& job) {
   // The errors' tails are not Gaussian. The second limit weighs the χ² against the chance of an accident.
   constexpr float most_chi2 = 40, most_cost = -8;
   if (squared(to.curvature - from.curvature) >
-      most_chi2 * (from.kk + to.kk + squared(0.06F * slowness * to.curvature) + 1e-10F))
+      most_chi2 * (from.kk + to.kk + squared(0.06F * inverse_beta * to.curvature) + 1e-10F))
     return {};
   const Approach approach(from, to.x, to.y);
-  if (std::fabs(approach.offset) > most_offset * slowness) return {};
+  if (std::fabs(approach.offset) > most_offset * inverse_beta) return {};
   // The directions must agree roughly, which is known before any arc tangent.
   const float alignment = approach.turn_cos * (from.cos * to.cos + from.sin * to.sin) +
                           approach.turn_sin * (from.cos * to.sin - from.sin * to.cos);
@@ -156,8 +156,8 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
   const float softness =
       job.chamber.bending != 0 ? approach.curvature * bending_at_5_kg / job.chamber.bending : 0;
   const float angle2 =
-      1e-5F + squared(softness * slowness) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
-  Agreement agreement = compare_circles(from, to, approach, path, angle2, slowness);
+      1e-5F + squared(softness * inverse_beta) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
+  ChiSquare match = compare_circles(from, to, approach, path, angle2, inverse_beta);
   const float secant2 = 1 + slope * slope;
   const float path_variance = starts_leg ? path * path * (from.kk / squared(approach.curvature) + 1e-4F) : 0;
   const float ww = from.ww + path * (2 * from.wt + path * from.tt) + to.ww + 0.01F +
@@ -168,39 +168,40 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
     const float electrode = electrode_between(from, to.reversed(), path);
     const float beyond = (from.w > to.w ? from.w : to.w) - electrode;
     if (!job.continuous && std::fabs(electrode - job.chamber.drift_length) > 3) return {};
-    agreement.add(beyond > 0 ? 2 * beyond : 0, ww);
-    agreement.determinant *= 1 + squared(slope * path) / ww;
-    agreement.add(from.slope + to.slope, tt);
+    match.add(beyond > 0 ? 2 * beyond : 0, ww);
+    match.determinant *= 1 + squared(slope * path) / ww;
+    match.add(from.slope + to.slope, tt);
   } else {
-    agreement.add(to.w - from.w - from.slope * path, to.slope - from.slope, ww,
-                  from.wt + path * from.tt + to.wt, tt);
+    match.add(to.w - from.w - from.slope * path, to.slope - from.slope, ww, from.wt + path * from.tt + to.wt,
+              tt);
   }
   // A slow particle's wider errors would count against it, but so few are slow that accidents are no
   // likelier.
-  constexpr float powers_of_slowness = 12;
-  const float cost = agreement.chi2 + std::log(agreement.determinant + 1e-37F) -
-                     (slowness > 1 ? powers_of_slowness * std::log(slowness) : 0);
-  return {agreement.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + 0.05F * path};
+  constexpr float powers_of_inverse_beta = 12;
+  const float cost = match.chi2 + std::log(match.determinant + 1e-37F) -
+                     (inverse_beta > 1 ? powers_of_inverse_beta * std::log(inverse_beta) : 0);
+  return {match.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + 0.05F * path};
 }
 
 /// A track that crosses a row steeply leaves several clusters in it, and the search takes those that suit its
 /// guess. Now and then the fit of such a piece is therefore far off, which the second round allows for.
 FEMTO_INLINE Helix end_in_round(const OfferLinks& job, std::uint32_t end) {
-  constexpr float doubt_per_tan2 = 4, most_doubt = 6;
+  constexpr float inflation_per_tan2 = 4, most_inflation = 6;
   Helix helix = job.index.ends[end];
   if (job.far_end.empty()) return helix;
   const float sin2 =
       squared(0.5F * (job.fits.inner.parameter(Sin)[end / 2] + job.fits.outer.parameter(Sin)[end / 2]));
-  helix.widen_transverse(bounded(1 + doubt_per_tan2 * sin2 / (1.01F - sin2), 1, most_doubt));
+  helix.widen_transverse(bounded(1 + inflation_per_tan2 * sin2 / (1.01F - sin2), 1, most_inflation));
   return helix;
 }
 
 /// Tries the four pairs of ends, from the better measured piece to the other.
 FEMTO_INLINE void offer_links(const OfferLinks& job, std::uint32_t surer, std::uint32_t other) {
   const Span<Helix> ends = job.index.ends;
-  const float slowness = std::fmin(job.index.signature[surer].slowness, job.index.signature[other].slowness);
+  const float inverse_beta =
+      std::fmin(job.index.invariants[surer].inverse_beta, job.index.invariants[other].inverse_beta);
   if (std::fabs(Approach(ends[2 * surer], ends[2 * other].x, ends[2 * other].y).offset) >
-      2 * most_offset * slowness)
+      2 * most_offset * inverse_beta)
     return;
   const int sectors = job.chamber.sectors;
   const bool crosses = is_on_far_side(job.fits, surer, sectors) != is_on_far_side(job.fits, other, sectors);
@@ -210,7 +211,7 @@ FEMTO_INLINE void offer_links(const OfferLinks& job, std::uint32_t surer, std::u
         (job.far_end[from] < 0 || job.far_end[to] < 0 || job.far_end[from] == static_cast<std::int32_t>(to)))
       continue;
     const Offer offer = judge(end_in_round(job, from), end_in_round(job, to).reversed(), from % 2 == 1,
-                              from % 2 == to % 2, crosses, slowness, job);
+                              from % 2 == to % 2, crosses, inverse_beta, job);
     if (!offer.is_made) continue;
     compute::atomic_min(job.offers[from], ranked(offer.cost, 2 * to + offer.starts_leg));
     compute::atomic_min(job.offers[to], ranked(offer.cost, 2 * from + offer.starts_leg));
@@ -228,9 +229,10 @@ FEMTO_INLINE std::size_t first_at_least(Span<std::uint32_t> keys, std::uint32_t 
 /// with the less certain bearing finds the other.
 template <class Each>
 FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& index,
-                                   Span<Signature> sorted_signature, std::size_t place, Each each) {
-  const Signature own = sorted_signature[place];
-  const float bearing_reach = bounded(4.5F * own.bearing_sigma + 0.04F * own.slowness, 0, 0.48F * half_turn);
+                                   Span<HelixInvariants> sorted_invariants, std::size_t place, Each each) {
+  const HelixInvariants own = sorted_invariants[place];
+  const float bearing_reach =
+      bounded(4.5F * own.bearing_sigma + 0.04F * own.inverse_beta, 0, 0.48F * half_turn);
   const float steepness_reach =
       5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
   // The middles of a looper's half turns are a little over half a circle apart.
@@ -244,9 +246,9 @@ FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& ind
     for (std::size_t j =
              first_at_least(index.key, index_key(index.shape, steepness, bearing, own.w - w_reach));
          j < index.key.size() && index.key[j] <= last_key; ++j) {
-      const Signature& other = sorted_signature[j];
+      const HelixInvariants& other = sorted_invariants[j];
       const float bend_reach2 =
-          25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.slowness * own.bend);
+          25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.inverse_beta * own.bend);
       const bool is_alike = squared(other.bend - own.bend) <= bend_reach2;
       const bool is_as_steep = std::fabs(other.steepness - own.steepness) < steepness_reach;
       if (!(is_alike & is_as_steep & (other.bearing_sigma <= own.bearing_sigma))) continue;
@@ -289,7 +291,7 @@ FEMTO_DEVICE void IndexPieces::operator()(compute::Item piece) const {
   offers[2 * i] = offers[2 * i + 1] = no_offer;
   if (fits.accepted[i] == 0) {
     index.key[i] = PieceIndex::bins << PieceIndex::w_bits;
-    index.signature[i] = {};
+    index.invariants[i] = {};
     return;
   }
   const Helix inner = helix_of(chamber, fits.inner, i), outer = helix_of(chamber, fits.outer, i);
@@ -306,29 +308,29 @@ FEMTO_DEVICE void IndexPieces::operator()(compute::Item piece) const {
   // The ionisation of a slow particle goes with 1/β². An electron's is 1.6 times the minimum, at β = 1.
   constexpr float fast_ionisation = 1.6F;
   const float ionisation = mip_charge > 0 ? fits.dedx[i] / mip_charge : 1;
-  const Signature signature{.bearing = bounded(bearing, 0, half_turn),
-                            .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
-                            .steepness = std::fabs(inner.slope),
-                            .steepness_sigma = std::sqrt(inner.tt),
-                            .bend = std::fabs(inner.curvature),
-                            .bend_variance = inner.kk,
-                            .w = 0.5F * (inner.w + outer.w),
-                            .slowness = std::sqrt(bounded(ionisation / fast_ionisation, 1, 9))};
-  index.signature[i] = signature;
-  index.key[i] =
-      index_key(index.shape, steepness_bin(signature.steepness), bearing_bin(signature.bearing), signature.w);
+  const HelixInvariants invariants{.bearing = bounded(bearing, 0, half_turn),
+                                   .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
+                                   .steepness = std::fabs(inner.slope),
+                                   .steepness_sigma = std::sqrt(inner.tt),
+                                   .bend = std::fabs(inner.curvature),
+                                   .bend_variance = inner.kk,
+                                   .w = 0.5F * (inner.w + outer.w),
+                                   .inverse_beta = std::sqrt(bounded(ionisation / fast_ionisation, 1, 9))};
+  index.invariants[i] = invariants;
+  index.key[i] = index_key(index.shape, steepness_bin(invariants.steepness), bearing_bin(invariants.bearing),
+                           invariants.w);
 }
 FEMTO_KERNEL(IndexPieces);
 
-FEMTO_DEVICE void SortSignatures::operator()(compute::Item place) const {
-  sorted_signature[place.index] = index.signature[index.piece[place.index]];
+FEMTO_DEVICE void SortInvariants::operator()(compute::Item place) const {
+  sorted_invariants[place.index] = index.invariants[index.piece[place.index]];
 }
-FEMTO_KERNEL(SortSignatures);
+FEMTO_KERNEL(SortInvariants);
 
 FEMTO_DEVICE void MarkGhosts::operator()(compute::Item place) const {
   const std::uint32_t piece = index.piece[place.index];
   if (fits.accepted[piece] == 0) return;
-  for_alike_pieces(chamber, index, sorted_signature, place.index, [&](std::uint32_t other) {
+  for_alike_pieces(chamber, index, sorted_invariants, place.index, [&](std::uint32_t other) {
     const std::uint32_t shorter = fits.accepted[piece] <= fits.accepted[other] ? piece : other;
     if (is_ghost_of(*this, shorter, piece + other - shorter)) compute::atomic_max(is_ghost[shorter], 1);
   });
@@ -344,14 +346,14 @@ FEMTO_DEVICE void OfferLinks::operator()(compute::Item place) const {
   const std::uint32_t piece = index.piece[place.index];
   if (fits.accepted[piece] == 0) return;
   if (!far_end.empty()) {
-    const float radius = 1 / (sorted_signature[place.index].bend + 1e-9F),
+    const float radius = 1 / (sorted_invariants[place.index].bend + 1e-9F),
                 width = 2 * radius / chamber.row_x[chamber.rows - 1];
     if (width > widest_looper || width < narrowest_retried ||
         radius * std::fabs(chamber.bending) < least_pt_past_beam ||
         (far_end[2 * piece] < 0 && far_end[2 * piece + 1] < 0))
       return;
   }
-  for_alike_pieces(chamber, index, sorted_signature, place.index, [&](std::uint32_t other) {
+  for_alike_pieces(chamber, index, sorted_invariants, place.index, [&](std::uint32_t other) {
     if (fits.accepted[other] != 0) offer_links(*this, other, piece);
   });
 }

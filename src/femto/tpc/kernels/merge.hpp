@@ -13,12 +13,12 @@ namespace femto::tpc {
 inline constexpr float vertex_spread = 20;
 
 /// What is the same all along a helix, and in both directions.
-struct Signature {
+struct HelixInvariants {
   float bearing, bearing_sigma;      ///< the azimuth of the circle's centre, modulo π
   float steepness, steepness_sigma;  ///< |slope|
   float bend, bend_variance;         ///< |curvature|
   float w;                           ///< halfway between the piece's ends
-  float slowness;                    ///< about 1/β, from the ionisation
+  float inverse_beta;                ///< about 1/β, from the ionisation
 };
 
 /// Pieces are sorted by steepness, bearing and w, so that a piece's partners lie in a few short runs.
@@ -28,8 +28,8 @@ struct PieceIndex {
 
   GridShape shape;
   Span<std::uint32_t> key, piece;
-  Span<Signature> signature;  ///< of each piece
-  Span<Helix> ends;           ///< pointing away from their pieces
+  Span<HelixInvariants> invariants;  ///< of each piece
+  Span<Helix> ends;                  ///< pointing away from their pieces
 };
 
 struct IndexPieces {
@@ -50,15 +50,15 @@ struct OfferLinks {
   bool continuous;
   Fits fits;
   PieceIndex index;
-  Span<Signature> sorted_signature;
+  Span<HelixInvariants> sorted_invariants;
   Span<const std::int32_t> far_end;  ///< empty in the first round
   Span<std::uint64_t> offers;
   FEMTO_DEVICE void operator()(compute::Item place) const;
 };
 
-struct SortSignatures {
+struct SortInvariants {
   PieceIndex index;
-  Span<Signature> sorted_signature;
+  Span<HelixInvariants> sorted_invariants;
   FEMTO_DEVICE void operator()(compute::Item place) const;
 };
 
@@ -69,7 +69,7 @@ struct MarkGhosts {
   float row_pitch;
   Fits fits;
   PieceIndex index;
-  Span<Signature> sorted_signature;
+  Span<HelixInvariants> sorted_invariants;
   Span<std::uint32_t> is_ghost;  ///< zero before
   FEMTO_DEVICE void operator()(compute::Item place) const;
 };

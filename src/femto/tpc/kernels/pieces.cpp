@@ -26,8 +26,8 @@ FEMTO_DEVICE void ClaimHits::operator()(compute::Item candidate) const {
 }
 FEMTO_KERNEL(ClaimHits);
 
-// The stretch with the greatest sum (Kadane's algorithm), where a won hit counts twice as much as a lost one.
-FEMTO_DEVICE void FindStretches::operator()(compute::Item candidate) const {
+// The segment with the greatest sum (Kadane's algorithm), where a won hit counts twice as much as a lost one.
+FEMTO_DEVICE void FindSegments::operator()(compute::Item candidate) const {
   const std::uint64_t claim = claim_of(round, candidate.index);
   int sum = 0, best_sum = 0;
   std::uint32_t hits = 0, best_hits = 0, last_step = 0;
@@ -42,22 +42,22 @@ FEMTO_DEVICE void FindStretches::operator()(compute::Item candidate) const {
   }
   const std::size_t i = round.first_candidate + candidate.index;
   const bool is_piece = best_sum >= 2 * static_cast<int>(least_hits);
-  stretches.is_piece[i] = is_piece;
-  stretches.hits[i] = is_piece ? best_hits : 0;
-  stretches.last_step[i] = last_step;
+  segments.is_piece[i] = is_piece;
+  segments.hits[i] = is_piece ? best_hits : 0;
+  segments.last_step[i] = last_step;
 }
-FEMTO_KERNEL(FindStretches);
+FEMTO_KERNEL(FindSegments);
 
-FEMTO_DEVICE void CopyStretches::operator()(compute::Item candidate) const {
+FEMTO_DEVICE void CopySegments::operator()(compute::Item candidate) const {
   const std::uint64_t claim = claim_of(round, candidate.index);
   const std::size_t i = round.first_candidate + candidate.index;
-  std::uint32_t step = stretches.last_step[i];
-  for (std::uint32_t next = hits_before[i], end = next + stretches.hits[i]; next < end; --step) {
+  std::uint32_t step = segments.last_step[i];
+  for (std::uint32_t next = hits_before[i], end = next + segments.hits[i]; next < end; --step) {
     const std::int32_t hit = round.candidates.hit[step][candidate.index];
     if (hit >= 0 && claims[hit] == claim) hits[next++] = hit;
   }
 }
-FEMTO_KERNEL(CopyStretches);
+FEMTO_KERNEL(CopySegments);
 
 FEMTO_DEVICE void KeyByLength::operator()(compute::Item entry) const {
   constexpr std::uint32_t longest = (1U << length_bits) - 1;

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each hit goes to the best candidate that has it. A piece is the stretch of a candidate that it mostly won.
+// Each hit goes to the best candidate that has it. A piece is the segment of a candidate that it mostly won.
 
 #include "femto/tpc/kernels/follow.hpp"
 
@@ -19,25 +19,25 @@ struct ClaimHits {
 };
 
 /// For the candidates of all rounds.
-struct Stretches {
+struct Segments {
   Span<std::uint32_t> hits;  ///< 0 if too few
   Span<std::uint32_t> is_piece, last_step;
   void visit(auto column) { column(hits), column(is_piece), column(last_step); }
 };
 
-struct FindStretches {
+struct FindSegments {
   Round round;
   Span<const std::uint64_t> claims;
   std::uint32_t least_hits;
-  Stretches stretches;
+  Segments segments;
   FEMTO_DEVICE void operator()(compute::Item candidate) const;
 };
 
 /// Lists each piece's hits, outwards.
-struct CopyStretches {
+struct CopySegments {
   Round round;
   Span<const std::uint64_t> claims;
-  Stretches stretches;
+  Segments segments;
   Span<const std::uint32_t> hits_before;
   Span<std::int32_t> hits;
   FEMTO_DEVICE void operator()(compute::Item candidate) const;

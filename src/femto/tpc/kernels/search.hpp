@@ -26,12 +26,12 @@ class RecordLanes {
   Ints first_;
 };
 
-struct SpotLanes : RecordLanes<Spot> {
-  FEMTO_INLINE SpotLanes(const HitGrid& grid, Ints hit) : RecordLanes(grid.spots, hit) {}
-  FEMTO_INLINE Floats y() const { return field(offsetof(Spot, y)); }
-  FEMTO_INLINE Floats w() const { return field(offsetof(Spot, w)); }
-  FEMTO_INLINE Floats variance_y() const { return field(offsetof(Spot, variance_y)); }
-  FEMTO_INLINE Floats variance_w() const { return field(offsetof(Spot, variance_w)); }
+struct MeasurementLanes : RecordLanes<Measurement> {
+  FEMTO_INLINE MeasurementLanes(const HitGrid& grid, Ints hit) : RecordLanes(grid.measurements, hit) {}
+  FEMTO_INLINE Floats y() const { return field(offsetof(Measurement, y)); }
+  FEMTO_INLINE Floats w() const { return field(offsetof(Measurement, w)); }
+  FEMTO_INLINE Floats variance_y() const { return field(offsetof(Measurement, variance_y)); }
+  FEMTO_INLINE Floats variance_w() const { return field(offsetof(Measurement, variance_w)); }
 };
 
 struct DetailLanes : RecordLanes<HitDetail> {

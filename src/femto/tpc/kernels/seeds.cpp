@@ -75,8 +75,8 @@ FEMTO_DEVICE void FindTriplets::operator()(compute::Rows<float> lanes) const {
   const Ints middle = lanes.load(triplets.middle);
   const Ints sector = to_index(DetailLanes(grid, middle).sector()),
              row = to_index(DetailLanes(grid, middle).row());
-  const Floats x = gather(chamber.row_x, row), y = SpotLanes(grid, middle).y(),
-               w = SpotLanes(grid, middle).w();
+  const Floats x = gather(chamber.row_x, row), y = MeasurementLanes(grid, middle).y(),
+               w = MeasurementLanes(grid, middle).w();
 
   // Calls `each(hit, valid, dy/dx, dw/dx)`, and returns the distance to that row.
   const auto for_neighbours = [&](int step, auto each) {
@@ -85,7 +85,7 @@ FEMTO_DEVICE void FindTriplets::operator()(compute::Rows<float> lanes) const {
     const Window window{sector, row + step,        other_x,          y * other_x / x,
                         w,      most_slope_y * dx, most_slope_w * dx};
     for_hits_near(grid, window, Flags::filled(true), [&](Ints hit, Flags valid) {
-      const Floats other_y = SpotLanes(grid, hit).y(), dw = SpotLanes(grid, hit).w() - w;
+      const Floats other_y = MeasurementLanes(grid, hit).y(), dw = MeasurementLanes(grid, hit).w() - w;
       valid &= (abs(other_y - window.y) < window.half_y) & (abs(dw) < window.half_w) &
                as_flags(gather(claim_halves, hit + hit) == 0);
       if (any(valid)) each(hit, valid, (other_y - y) * over_dx, dw * over_dx);

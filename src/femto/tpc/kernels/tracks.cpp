@@ -136,8 +136,8 @@ FEMTO_DEVICE void UndistortChains::operator()(compute::Item chain) const {
   for (const std::int32_t hit : hits.slice(chains.first_hit[i], chains.hits[i])) {
     const Hit before = measured[source[hit]];
     const Hit after =
-        undistorted(before, chamber.drift_length - (before.spot.w - offset[i]), conditions.distortion);
-    grid.spots[hit] = after.spot;
+        undistorted(before, chamber.drift_length - (before.measurement.w - offset[i]), conditions.distortion);
+    grid.measurements[hit] = after.measurement;
     grid.details[hit] = after.detail;
   }
 }
@@ -149,7 +149,7 @@ FEMTO_DEVICE void SelectTracks::operator()(compute::Item item) const {
   const std::uint32_t needed =
       curvature * selection.stiff_radius < 1 ? selection.least_stiff_hits : selection.least_hits;
   const bool is_track = 2 * fits.accepted[i] > selection.least_hits && clusters_of(chains, fits, i) >= needed;
-  const Spot first = grid.spots[hits[chains.first_hit[i]]];
+  const Measurement first = grid.measurements[hits[chains.first_hit[i]]];
   keys[i] = is_track ? ranked(first.w, sortable(first.y)) : ~std::uint64_t{0};
   chain[i] = static_cast<std::uint32_t>(i);
   if (!is_track) return;

@@ -52,17 +52,17 @@ const CoupledLayout::Block* CoupledLayout::block_of(const QuantumNumbers& channe
 }
 
 double overlap(compute::Queue& queue, const CoupledTensor& first, const CoupledTensor& second) {
-  std::vector<Stretch> stretches;
+  std::vector<Chunk> chunks;
   std::vector<int> projections;
   for (const CoupledLayout::Block& block : first.layout->blocks) {
-    for (std::size_t start = 0; start < block.size(); start += Stretch::longest) {
-      stretches.push_back({block.offset + start, std::min(Stretch::longest, block.size() - start)});
+    for (std::size_t start = 0; start < block.size(); start += Chunk::longest) {
+      chunks.push_back({block.offset + start, std::min(Chunk::longest, block.size() - start)});
       projections.push_back(block.channel.twice_j + 1);
     }
   }
-  const auto listed = queue.upload(stretches);
-  const auto sums = queue.allocate<double>(stretches.size());
-  queue.launch({.count = stretches.size(), .scratch_bytes = SumProducts::scratch_bytes, .grain = 32},
+  const auto listed = queue.upload(chunks);
+  const auto sums = queue.allocate<double>(chunks.size());
+  queue.launch({.count = chunks.size(), .scratch_bytes = SumProducts::scratch_bytes, .grain = 32},
                SumProducts{listed, first.values, second.values, sums});
   return std::inner_product(projections.begin(), projections.end(), queue.download(sums).begin(), 0.0);
 }

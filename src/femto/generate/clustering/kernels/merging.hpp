@@ -112,10 +112,10 @@ class Merging {
 
  private:
   // The last two outgoing lines balance, and so tie. This tilts their measures, by more than rounding does
-  // and by less than `reluctance`.
+  // and by less than `penalty`.
   static constexpr double tie_breaker = 1e-8;
   // On the measures of mergers that should lose to an emission along the beam's own direction.
-  static constexpr double reluctance = 1 + 1e-6;
+  static constexpr double penalty = 1 + 1e-6;
   static constexpr double light_mass2 = 1;            // GeV^2
   static constexpr double least_boosted_mass2 = 100;  // GeV^2
 
@@ -156,8 +156,8 @@ class Merging {
         per_radius2 * apart * sqrt(min(p_[a].pt2(), p_[b].pt2()) / max(p_[a].pt2(), p_[b].pt2()));
     if (!kernel_.rules.light_lines_follow_heavy) return measure;
     const Flag a_is_light = mass2_[a] < light_mass2, b_is_light = mass2_[b] < light_mass2;
-    return select(a_is_light & !b_is_light, to_beam[a] * reluctance,
-                  select(b_is_light & !a_is_light, to_beam[b] * reluctance, measure));
+    return select(a_is_light & !b_is_light, to_beam[a] * penalty,
+                  select(b_is_light & !a_is_light, to_beam[b] * penalty, measure));
   }
 
   FEMTO_INLINE Pair nearest_pair() const {
@@ -171,7 +171,7 @@ class Merging {
         if (!any(allowed)) continue;
         Pair pair{to_beam[b], a, b, Flag::filled(false)};
         if (a < 2) {
-          pair.measure = select(p_[a].z * p_[b].z < 0, pair.measure * reluctance, pair.measure);
+          pair.measure = select(p_[a].z * p_[b].z < 0, pair.measure * penalty, pair.measure);
         } else {
           pair.resonant = is_resonance(legs);
           pair.measure = select(pair.resonant, (p_[a] + p_[b]).mass2(), outgoing_measure(a, b, to_beam));

@@ -14,9 +14,9 @@ FEMTO_INLINE Real rough_log2(Real x) { return to_real(compute::bits_as<std::int6
 ///
 /// With all objects but the recoil free, and one rapidity for the whole event,
 ///   dx1 dx2 dPhi = (2 pi/s) dy times, for each free object, pT dpT dy dphi/(2 (2 pi)^3).
-class RingWalk {
+class RingMapping {
  public:
-  FEMTO_INLINE RingWalk(const SampleRings& kernel, Rows rows, std::size_t map)
+  FEMTO_INLINE RingMapping(const SampleRings& kernel, Rows rows, std::size_t map)
       : kernel_(kernel),
         rows_(rows),
         ring_(kernel.rings[map]),
@@ -76,7 +76,7 @@ class RingWalk {
   static constexpr double pi = std::numbers::pi;
   static constexpr int most = Ring::most_objects;
 
-  struct Turn {
+  struct Rotation {
     Real cosine, sine;
   };
 
@@ -96,8 +96,9 @@ class RingWalk {
       const Real knot = in.at(GridShape::position), step = 2 * area / (density + there);
       units_[d] = knot + step;
       grid_density_ *= there;
-      if (kernel_.lessons.count() > 0)
-        rows_.store(kernel_.lessons[d], to_real(in.index) + step / (in.at_end(GridShape::position) - knot));
+      if (kernel_.training_inputs.count() > 0)
+        rows_.store(kernel_.training_inputs[d],
+                    to_real(in.index) + step / (in.at_end(GridShape::position) - knot));
     }
   }
   FEMTO_INLINE Real unit() { return units_[next_++]; }
@@ -128,7 +129,7 @@ class RingWalk {
 
   // An angle whose half has the tangent `narrowing` times tan(pi (u - 1/2)). Its density is then proportional
   // to 1/(c - cos), where narrowing^2 = (c - 1)/(c + 1). A ratio of polynomials stands in for that tangent.
-  FEMTO_INLINE Turn draw_turn(Real u, Real narrowing) {
+  FEMTO_INLINE Rotation draw_rotation(Real u, Real narrowing) {
     constexpr double linear = pi / 2, cubic = pi / 2 - 4 / pi;
     const Real v = 2 * u - 1, v2 = v * v, factor = linear - cubic * v2;
     const Real rise = narrowing * v * factor, run = 1 - v2, per_norm = 1 / (rise * rise + run * run);
@@ -139,20 +140,20 @@ class RingWalk {
   FEMTO_INLINE void draw_pair_mass() {
     const RingPair& pair = ring_.pair;
     const Real u = unit();
-    Real mass2 = 0, stretch = 0;
+    Real mass2 = 0, jacobian = 0;
     for (int i = 0; i < RingPair::ranges; ++i) {
       const double chance = pair.chances[i + 1] - pair.chances[i];
       const Flag is_reached = u >= pair.chances[i];
       if (chance == 0 || !any(is_reached & (u <= pair.chances[i + 1]))) continue;
-      const Flattening shape =
-          i == 1 ? Flattening(Shape::Kind::breit_wigner, pair.pole, pair.scale, pair.limits[i],
-                              pair.limits[i + 1])
-                 : Flattening(Shape::Kind::inverse, 0, 0, pair.limits[i], pair.limits[i + 1]);
+      const ShapeTransform shape =
+          i == 1 ? ShapeTransform(Shape::Kind::breit_wigner, pair.pole, pair.scale, pair.limits[i],
+                                  pair.limits[i + 1])
+                 : ShapeTransform(Shape::Kind::inverse, 0, 0, pair.limits[i], pair.limits[i + 1]);
       mass2 = select(is_reached, shape.value((u - pair.chances[i]) * (1 / chance)), mass2);
-      stretch = select(is_reached, shape.stretch(mass2) * (1 / chance), stretch);
+      jacobian = select(is_reached, shape.jacobian(mass2) * (1 / chance), jacobian);
     }
     mass2_[singlet_] = mass2;
-    volume_ *= stretch * (1 / (2 * pi));
+    volume_ *= jacobian * (1 / (2 * pi));
   }
 
   // The coloured objects first draw the sum of their pT above the cuts, which sets the scale of the event.
@@ -194,15 +195,15 @@ class RingWalk {
   }
 
   // Half the squared distance within which cuts or masses flatten the peak 1/(cosh Delta y - cos Delta phi).
-  FEMTO_INLINE Real blur(int i, int neighbour) const {
-    constexpr double of_cut = 0.28, of_mass = 0.5, most_blur = 1;
+  FEMTO_INLINE Real collinear_cutoff(int i, int neighbour) const {
+    constexpr double of_cut = 0.28, of_mass = 0.5, most_cutoff = 1;
     const RingObject& object = ring_.objects[i];
     const Real per_product = 1 / (pt_[i] * pt_[neighbour]);
     const Real by_cuts = max(Real(object.least_distance * object.least_distance),
                              object.least_mass * object.least_mass * per_product);
     const Real by_masses =
         (mass2_[i] * square(pt_[neighbour]) + mass2_[neighbour] * square(pt_[i])) * square(per_product);
-    return min(of_cut * by_cuts + of_mass * by_masses, Real(most_blur));
+    return min(of_cut * by_cuts + of_mass * by_masses, Real(most_cutoff));
   }
 
   // Also draws the steps in rapidity between neighbours. An object with no neighbour to lean on takes its
@@ -212,16 +213,16 @@ class RingWalk {
     bool is_first = true;
     for (int i = 0; i < ring_.count; ++i) {
       const int neighbour = ring_.neighbour_of(i);
-      growth_[i] = neighbour >= 0 ? draw_step() : Real(1);
+      exp_y_[i] = neighbour >= 0 ? draw_step() : Real(1);
       if (i == ring_.recoil) continue;
       Real along_x = 1, along_y = 0, narrowing = 1;
       if (neighbour >= 0 && neighbour != ring_.recoil) {
-        const Real c = 0.5 * (growth_[i] + 1 / growth_[i]) + blur(i, neighbour);
+        const Real c = 0.5 * (exp_y_[i] + 1 / exp_y_[i]) + collinear_cutoff(i, neighbour);
         along_x = x_[neighbour], along_y = y_[neighbour], narrowing = sqrt((c - 1) / (c + 1));
       } else if (!is_first) {
         along_x = sum_x, along_y = sum_y;
       }
-      const Turn turn = draw_turn(is_first ? uniform_of(dimensions_) : unit(), narrowing);
+      const Rotation turn = draw_rotation(is_first ? uniform_of(dimensions_) : unit(), narrowing);
       const Real scale = pt_[i] / sqrt(along_x * along_x + along_y * along_y);
       sum_x += x_[i] = scale * (along_x * turn.cosine - along_y * turn.sine);
       sum_y += y_[i] = scale * (along_y * turn.cosine + along_x * turn.sine);
@@ -242,12 +243,12 @@ class RingWalk {
       for (; end == first || (end < ring_.count && ring_.objects[end].follows); ++end) {
         mt_[end] =
             ring_.objects[end].mass > 0 || end == singlet_ ? sqrt(square(pt_[end]) + mass2_[end]) : pt_[end];
-        if (ring_.neighbour_of(end) >= 0) growth_[end] *= growth_[ring_.neighbour_of(end)];
-        run_plus += mt_[end] * growth_[end], run_minus += mt_[end] / growth_[end];
+        if (ring_.neighbour_of(end) >= 0) exp_y_[end] *= exp_y_[ring_.neighbour_of(end)];
+        run_plus += mt_[end] * exp_y_[end], run_minus += mt_[end] / exp_y_[end];
       }
       if (first > 0 && ring_.neighbour_of(first) < 0) {
         const Real shift = draw_step() * sqrt(total_plus_ * run_minus / (total_minus_ * run_plus));
-        for (int i = first; i < end; ++i) growth_[i] *= shift;
+        for (int i = first; i < end; ++i) exp_y_[i] *= shift;
         run_plus *= shift, run_minus /= shift;
       }
       total_plus_ += run_plus, total_minus_ += run_minus;
@@ -259,11 +260,10 @@ class RingWalk {
     volume_ *= 2 * pi / (4 * energies[0] * energies[1]);
     total_plus_ = total_minus_ = 0;
     for (int i = 0; i < ring_.count; ++i) {
-      growth_[i] *= boost;
-      valid_ &=
-          (growth_[i] <= ring_.objects[i].most_growth) & (growth_[i] * ring_.objects[i].most_growth >= 1);
-      total_plus_ += plus_[i] = mt_[i] * growth_[i];
-      total_minus_ += minus_[i] = mt_[i] / growth_[i];
+      exp_y_[i] *= boost;
+      valid_ &= (exp_y_[i] <= ring_.objects[i].most_exp_y) & (exp_y_[i] * ring_.objects[i].most_exp_y >= 1);
+      total_plus_ += plus_[i] = mt_[i] * exp_y_[i];
+      total_minus_ += minus_[i] = mt_[i] / exp_y_[i];
     }
   }
 
@@ -275,7 +275,7 @@ class RingWalk {
     const Real k = 0.5 * sqrt((mass2 - (first + second) * (first + second)) *
                               (mass2 - (first - second) * (first - second)) / mass2);
     const Real cosine = 2 * unit() - 1, across = k * sqrt(max(1 - cosine * cosine, 0));
-    const Turn turn = draw_turn(unit(), 1);
+    const Rotation turn = draw_rotation(unit(), 1);
     at_rest_ = {k, across * turn.cosine, across * turn.sine, k * cosine};
     volume_ *= k / (8 * pi * pi * sqrt(mass2));
   }
@@ -288,8 +288,8 @@ class RingWalk {
       const Real e = sqrt(square(at_rest_.e) + ring_.pair.masses[i] * ring_.pair.masses[i]);
       const Real energy = (mt * e + sign * pt * at_rest_.x) * per_mass,
                  along = (pt * e + sign * mt * at_rest_.x) * per_mass, aside = sign * at_rest_.y;
-      const Real plus = (energy + sign * at_rest_.z) * growth_[singlet_],
-                 minus = (energy - sign * at_rest_.z) / growth_[singlet_];
+      const Real plus = (energy + sign * at_rest_.z) * exp_y_[singlet_],
+                 minus = (energy - sign * at_rest_.z) / exp_y_[singlet_];
       store_momentum(rows_, kernel_.momenta, i == 0 ? ring_.objects[singlet_].leg : ring_.pair.second_leg,
                      {0.5 * (plus + minus), cosine * along - sine * aside, sine * along + cosine * aside,
                       0.5 * (plus - minus)});
@@ -337,7 +337,7 @@ class RingWalk {
   int next_ = 0;
   Real grid_density_ = 1, volume_ = 1;
   Flag valid_ = Flag::filled(true);
-  Real mass2_[most], pt_[most], mt_[most], x_[most], y_[most], growth_[most], plus_[most], minus_[most];
+  Real mass2_[most], pt_[most], mt_[most], x_[most], y_[most], exp_y_[most], plus_[most], minus_[most];
   Real total_plus_, total_minus_;
   Vector at_rest_;  // the first of a pair, with the size of its momentum in place of the energy
 };
@@ -354,27 +354,28 @@ FEMTO_KERNEL(FillTiles);
 FEMTO_DEVICE void SampleRings::operator()(Rows rows) const {
   static_assert(RingTile::rows % Rows::width == 0);
   const std::size_t tile = rows.first() / RingTile::rows, map = tiles[tile].map;
-  RingWalk walk(*this, rows, map);
-  walk.run();
+  RingMapping mapping(*this, rows, map);
+  mapping.run();
 
   std::size_t feature = 0;
   const std::size_t features = rings[map].features();
   Real sums[2] = {0, 0};
-  walk.features([&](Real value) {
-    if (lessons.count() > 0) rows.store(lessons[lessons.count() - features + feature], value);
+  mapping.features([&](Real value) {
+    if (training_inputs.count() > 0)
+      rows.store(training_inputs[training_inputs.count() - features + feature], value);
     const Real sum = fma(Real(coefficients[map * features + feature++]), value, sums[0]);
     sums[0] = sums[1], sums[1] = sum;
   });
-  const Real made = probabilities[map] * walk.density(),
+  const Real made = probabilities[map] * mapping.density(),
              ratio =
                  exp(double{softening} * (sums[0] + sums[1] - std::numbers::ln2 * rough_log2(level * made)));
   const Real chance = select(ratio < 1, max(ratio, Real(least_chance)), Real(1));
   const Flag is_point =
       to_real(rows.index()) < static_cast<double>(tile * RingTile::rows + tiles[tile].points);
-  const Flag kept = is_point & walk.valid() & (walk.spare_uniform() < chance);
+  const Flag kept = is_point & mapping.valid() & (mapping.spare_uniform() < chance);
   rows.store_flag(survives, kept);
   if (!any(kept)) return;
-  walk.store_momenta();
+  mapping.store_momenta();
   rows.store(density, made * chance);
   rows.store(origin[0], Real(static_cast<double>(map)));
   rows.store(origin[1], chance);

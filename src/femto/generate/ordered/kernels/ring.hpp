@@ -15,9 +15,9 @@ struct RingObject {
   int leg = 0;
   double mass = 0;
   double least_pt = 0, most_pt = 0;
-  double pt_scale = 0;     ///< its spectrum is taken to fall as a power of pT - least_pt + this
-  double most_growth = 0;  ///< the exponential of its largest rapidity
-  bool follows = false;    ///< it continues the run of the object before
+  double pt_scale = 0;    ///< its spectrum is taken to fall as a power of pT - least_pt + this
+  double most_exp_y = 0;  ///< the exponential of its largest rapidity
+  bool follows = false;   ///< it continues the run of the object before
   /// What the cuts keep between it and that object or, if it is colourless, any coloured one.
   double least_distance = 0, least_mass = 0;
 };
@@ -95,7 +95,7 @@ struct SampleRings {
   Span<double> density;    ///< with which the point is made and survives, over the map's share of it
   Columns<double> origin;  ///< its map, and its chance of surviving
   Columns<double>
-      lessons;  ///< in training, its place in each grid counted in intervals, and then its features
+      training_inputs;  ///< in training, its place in each grid counted in intervals, and then its features
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 

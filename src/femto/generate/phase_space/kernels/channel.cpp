@@ -44,22 +44,23 @@ struct RestFrame {
 };
 
 // The exponential of the rapidity.
-FEMTO_INLINE Real growth_of(const Vector& p, Real transverse_mass) {
+FEMTO_INLINE Real exp_y_of(const Vector& p, Real transverse_mass) {
   const Real large = p.e + abs(p.z);
   return select(p.z > 0, large, transverse_mass) / select(p.z > 0, transverse_mass, large);
 }
 
-FEMTO_INLINE Vector with_growth(Real x, Real y, Real transverse_mass, Real growth) {
-  return {0.5 * transverse_mass * (growth + 1 / growth), x, y, 0.5 * transverse_mass * (growth - 1 / growth)};
+FEMTO_INLINE Vector with_exp_y(Real x, Real y, Real transverse_mass, Real exp_y) {
+  return {0.5 * transverse_mass * (exp_y + 1 / exp_y), x, y, 0.5 * transverse_mass * (exp_y - 1 / exp_y)};
 }
 
-/// One description of a channel, walked by `Drawing` to make a point and by `Retracing` to weigh one.
+/// One description of a channel, walked by `ForwardMapping` to make a point and by `InverseMapping` to weigh
+/// one.
 template <class Variables>
-class Walk {
+class ChannelMapping {
  public:
   /// `p` has a place for every node; to retrace, the outgoing particles are in theirs.
-  FEMTO_INLINE Walk(const Collision& collision, const Channel& channel, Variables& variables, Vector* p,
-                    Vector* beams)
+  FEMTO_INLINE ChannelMapping(const Collision& collision, const Channel& channel, Variables& variables,
+                              Vector* p, Vector* beams)
       : collision_(collision),
         channel_(channel),
         variables_(variables),
@@ -182,8 +183,8 @@ class Walk {
     const Vector& partner = p_[emission.partner];
     const Azimuth reference(partner);
     const Real transverse_mass = sqrt(pt * pt + square(mass_[emission.node]));
-    const Real partner_growth = growth_of(partner, sqrt(partner.pt2() + square(mass_[emission.partner])));
-    Real along = given([&] { return log(growth_of(p, transverse_mass) / partner_growth); });
+    const Real partner_exp_y = exp_y_of(partner, sqrt(partner.pt2() + square(mass_[emission.partner])));
+    Real along = given([&] { return log(exp_y_of(p, transverse_mass) / partner_exp_y); });
     Real around = given([&] { return reference.angle_to(p); });
     const Real distance =
         shaped({Shape::Kind::inverse, 0, emission.distance_scale}, emission.least_distance,
@@ -194,7 +195,7 @@ class Walk {
       along = distance * cos(psi), around = distance * sin(psi);
       variables_.valid &= abs(around) < two_pi / 2;
       p = reference.from_own_plane({0, pt * cos(around), pt * sin(around), 0});
-      p = with_growth(p.x, p.y, transverse_mass, partner_growth * exp(along));
+      p = with_exp_y(p.x, p.y, transverse_mass, partner_exp_y * exp(along));
     }
     take_from_beams(p);
     return p;
@@ -221,11 +222,11 @@ class Walk {
     const Real transverse_mass = sqrt(x * x + y * y + mass * mass);
     const Real low = max(log(transverse_mass / backward_), -limit),
                high = min(log(forward_ / transverse_mass), limit),
-               known = given([&] { return log(growth_of(p, transverse_mass)); });
+               known = given([&] { return log(exp_y_of(p, transverse_mass)); });
     const Real rapidity = collision_.radiates ? near_both_limits(low, high, known) : flat(low, high, known);
     if constexpr (making) {
       variables_.valid &= (forward_ > 0) & (backward_ > 0);  // earlier emissions may have used up a beam
-      p = with_growth(x, y, transverse_mass, exp(rapidity));
+      p = with_exp_y(x, y, transverse_mass, exp(rapidity));
     }
     take_from_beams(p);
   }
@@ -302,8 +303,8 @@ class Walk {
 FEMTO_DEVICE void SampleChannel::operator()(Rows rows) const {
   Vector p[Channel::max_nodes];
   Vector beams[2];
-  Drawing drawing(rows, grids, uniforms);
-  Walk<Drawing>(collision, channel[0], drawing, p, beams).run();
+  ForwardMapping forward(rows, grids, uniforms);
+  ChannelMapping<ForwardMapping>(collision, channel[0], forward, p, beams).run();
 
   Real energy = beams[0].e + beams[1].e;
   for (int leaf = 0; leaf < collision.outgoing(); ++leaf) {
@@ -312,11 +313,11 @@ FEMTO_DEVICE void SampleChannel::operator()(Rows rows) const {
     store_momentum(rows, momenta, 2 + leaf, p[leaf]);
   }
   // This also drops NaN, and the extreme boosts that rounding has spoilt.
-  const Flag valid = drawing.valid & (abs(energy) < 1e-8 * (beams[0].e + beams[1].e));
+  const Flag valid = forward.valid & (abs(energy) < 1e-8 * (beams[0].e + beams[1].e));
   beams[0].e = select(valid, beams[0].e, Real(0));
   store_momentum(rows, momenta, 0, beams[0]);
   store_momentum(rows, momenta, 1, beams[1]);
-  rows.store(own_part, probability * drawing.density());
+  rows.store(own_part, probability * forward.density());
 }
 FEMTO_KERNEL(SampleChannel);
 
@@ -329,10 +330,10 @@ FEMTO_DEVICE void MixtureDensity::operator()(Rows rows) const {
   const bool training = parts.count() > 0;
   Real total = 0;
   for (std::size_t c = 0; c < channels.size(); ++c) {
-    Retracing retracing(rows, grids.slice(c * dimensions * GridShape::size, dimensions * GridShape::size),
-                        training ? positions.slice_columns(c * dimensions, dimensions) : positions);
-    Walk<Retracing>(collision, channels[c], retracing, p, beams).run();
-    const Real part = probabilities[c] * retracing.density();
+    InverseMapping inverse(rows, grids.slice(c * dimensions * GridShape::size, dimensions * GridShape::size),
+                           training ? positions.slice_columns(c * dimensions, dimensions) : positions);
+    ChannelMapping<InverseMapping>(collision, channels[c], inverse, p, beams).run();
+    const Real part = probabilities[c] * inverse.density();
     if (training) rows.store(parts[c], part);
     total += part;
   }

@@ -8,11 +8,11 @@
 namespace femto::generate {
 
 /// A shape between its limits, as a map onto a coordinate in which it is flat.
-class Flattening {
+class ShapeTransform {
  public:
   using Kind = Shape::Kind;
 
-  FEMTO_INLINE Flattening(Kind kind, Real pole, Real scale, Real low, Real high)
+  FEMTO_INLINE ShapeTransform(Kind kind, Real pole, Real scale, Real low, Real high)
       : kind_(kind),
         origin_(kind == Kind::breit_wigner    ? pole
                 : kind == Kind::towards_limit ? high + scale
@@ -46,7 +46,7 @@ class Flattening {
   }
 
   /// d value / d unit.
-  FEMTO_INLINE Real stretch(Real value) const {
+  FEMTO_INLINE Real jacobian(Real value) const {
     const Real offset = value - origin_;
     if (kind_ == Kind::flat) return length_;
     if (kind_ == Kind::breit_wigner) return length_ * (offset * offset / scale_ + scale_);
@@ -97,8 +97,8 @@ class ChannelDensity {
   FEMTO_INLINE Real density() const { return select(volume_ > 0, grid_density_ / volume_, Real(0)); }
 
  protected:
-  FEMTO_INLINE void take(Real grid_density, Real stretch) {
-    grid_density_ *= grid_density, volume_ *= stretch;
+  FEMTO_INLINE void take(Real grid_density, Real jacobian) {
+    grid_density_ *= grid_density, volume_ *= jacobian;
   }
 
  private:
@@ -107,11 +107,11 @@ class ChannelDensity {
 };
 
 /// Draws each variable in turn.
-class Drawing : public ChannelDensity {
+class ForwardMapping : public ChannelDensity {
  public:
   static constexpr bool makes_momenta = true;
 
-  FEMTO_INLINE Drawing(Rows rows, Span<const double> grids, Columns<const double> uniforms)
+  FEMTO_INLINE ForwardMapping(Rows rows, Span<const double> grids, Columns<const double> uniforms)
       : rows_(rows), grids_(grids), uniforms_(uniforms) {}
 
   FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real /*known*/) {
@@ -119,11 +119,11 @@ class Drawing : public ChannelDensity {
     const GridInterval in(grids_, next_++, GridShape::integral, uniform);
     const Real area = uniform - in.at(GridShape::integral), density = in.at(GridShape::density);
     const Real density_there = sqrt(max(square(density) + 2 * in.at(GridShape::slope) * area, 0));
-    const Flattening shape(kind, pole, scale, low, high);
+    const ShapeTransform shape(kind, pole, scale, low, high);
     const Real value =
         clamp(shape.value(in.at(GridShape::position) + 2 * area / (density + density_there)), low, high);
     valid &= high > low;
-    take(density_there, shape.stretch(value));
+    take(density_there, shape.jacobian(value));
     return value;
   }
 
@@ -137,16 +137,16 @@ class Drawing : public ChannelDensity {
 };
 
 /// Takes each variable from a known point.
-class Retracing : public ChannelDensity {
+class InverseMapping : public ChannelDensity {
  public:
   static constexpr bool makes_momenta = false;
 
-  FEMTO_INLINE Retracing(Rows rows, Span<const double> grids, Columns<double> positions)
+  FEMTO_INLINE InverseMapping(Rows rows, Span<const double> grids, Columns<double> positions)
       : rows_(rows), grids_(grids), positions_(positions) {}
 
   FEMTO_INLINE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real known) {
     const Real value = clamp(known, low, high);
-    const Flattening shape(kind, pole, scale, low, high);
+    const ShapeTransform shape(kind, pole, scale, low, high);
     const Real unit = clamp(shape.unit(value), 0, 1);
     const GridInterval in(grids_, next_, GridShape::position, unit);
     const Real knot = in.at(GridShape::position);
@@ -154,7 +154,7 @@ class Retracing : public ChannelDensity {
       rows_.store(positions_[next_],
                   to_real(in.index) + (unit - knot) / (in.at_end(GridShape::position) - knot));
     ++next_;
-    take(fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density)), shape.stretch(value));
+    take(fma(unit - knot, in.at(GridShape::slope), in.at(GridShape::density)), shape.jacobian(value));
     return value;
   }
 
