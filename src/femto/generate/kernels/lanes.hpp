@@ -1,6 +1,9 @@
 #pragma once
 
-// The types that the generator's kernels compute with.
+// The types that the generator's kernels compute with. A `Real` holds one number of several phase-space
+// points, a point in each lane, so a condition is a `Flag` and `select` stands in for `if`. Momenta are in
+// GeV with the metric (+, -, -, -). Legs 0 and 1 are the incoming particles, and the first of them moves
+// along +z.
 
 #include "femto/compute/kernel.hpp"
 #include "femto/core/four_vector.hpp"
@@ -29,7 +32,8 @@ FEMTO_INLINE void store_momentum(Rows rows, compute::Columns<double> momenta, st
 
 /// A particle that a boost has brought to rest has its spin along z, and not along what rounding has left.
 FEMTO_INLINE Vector at_rest_if_nearly(const Vector& p) {
-  const Flag moves = p.p2() > 1e-18 * p.e * p.e;
+  constexpr double least_speed2 = 1e-18;
+  const Flag moves = p.p2() > least_speed2 * p.e * p.e;
   return {p.e, select(moves, p.x, Real(0)), select(moves, p.y, Real(0)), select(moves, p.z, Real(0))};
 }
 

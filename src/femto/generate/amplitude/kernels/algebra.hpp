@@ -3,6 +3,11 @@
 // Complex numbers, spinors and vectors on lanes. Real operands keep their own overloads, which is where the
 // saving from real polarisation vectors comes from. Values are loaded from a `Scratch` or, where a group of
 // threads shares a point, from a plain pointer.
+//
+// The Dirac matrices are in the chiral representation, with sigma^mu = (1, sigma) and
+// sigmabar^mu = (1, -sigma), so a massless fermion needs only a two-component Weyl spinor. Two spinors of one
+// hand form the Lorentz scalar a^T epsilon b = a0 b1 - a1 b0, with epsilon = i sigma_2. Dreiner, Haber and
+// Martin (arXiv:0812.1594) review this formalism.
 
 #include "femto/generate/kernels/lanes.hpp"
 
@@ -120,6 +125,7 @@ FEMTO_INLINE Complex contract(const DiracSpinor& a, const DiracSpinor& b) {
   return contract(a.left, b.left) - contract(a.right, b.right);
 }
 
+// a^{mu nu} b_{mu nu}, with i = 4 mu + nu. A term is negative if exactly one of its indices is spatial.
 template <class Memory>
 FEMTO_INLINE Complex contract(const TensorAt<Memory>& a, const TensorAt<Memory>& b) {
   Complex sum{0, 0};
@@ -147,7 +153,7 @@ struct Slashed {
   }
 };
 
-/// left^T epsilon sigma^mu right.
+/// left^T epsilon sigma^mu right: the vector current of a fermion line, such as ubar gamma^mu P_R u.
 FEMTO_INLINE ComplexVector spinor_current(const Spinor& left, const Spinor& right) {
   const Complex p00 = left[0] * right[0], p01 = left[0] * right[1], p10 = left[1] * right[0],
                 p11 = left[1] * right[1];

@@ -1,3 +1,6 @@
+// Runs a program with one point in each lane, which is how a CPU does it. group_program.cpp has the same
+// steps for threads that share a point.
+
 #include "femto/generate/amplitude/kernels/amplitude.hpp"
 
 #include "femto/generate/amplitude/kernels/nodes.hpp"
@@ -66,7 +69,8 @@ FEMTO_INLINE void colour_amplitudes(const ProgramView& program, Scratch memory, 
   }
 }
 
-// Here and below, one state's amplitudes lie `step` values apart.
+// Changes to the basis in which the colour matrix is block diagonal (see `Butterfly`). Here and below, one
+// state's amplitudes lie `step` values apart.
 template <std::size_t step = 2>
 FEMTO_INLINE void apply_butterflies(const ProgramView& program, Scratch amplitudes) {
   for (const Butterfly butterfly : program.butterflies) {
@@ -78,7 +82,8 @@ FEMTO_INLINE void apply_butterflies(const ProgramView& program, Scratch amplitud
   }
 }
 
-// After the butterflies.
+// The colour sum of one state, after the butterflies. In mixed precision, an amplitude's two parts are
+// rounded to floats and share one lane, which halves the arithmetic.
 template <std::size_t step = 2>
 FEMTO_INLINE Real sum_over_colours(const ProgramView& program, Scratch amplitudes) {
   if (program.float_colour_factors.empty()) {

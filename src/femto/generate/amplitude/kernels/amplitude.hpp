@@ -1,5 +1,15 @@
 #pragma once
 
+// Tree-level |M|^2, summed over helicities and colours, by the off-shell recursion of Berends and Giele
+// (Nucl. Phys. B 306, 759 (1988)). A current is the sum of all subdiagrams that join a set of external legs
+// to one off-shell line. It is built from smaller currents, so what diagrams share is worked out once. The
+// host has planned the recursion as a program (see program.hpp), which has these steps:
+//
+//   1. the external wave functions (wave_functions.hpp);
+//   2. the currents, smallest first (nodes.hpp);
+//   3. the closings, which contract pairs of currents into the amplitudes A_i of a colour basis;
+//   4. the colour sum A_i^* C_ij A_j, and the sum over helicities (steps.hpp).
+
 #include "femto/compute/view.hpp"
 #include "femto/generate/amplitude/kernels/program.hpp"
 
@@ -8,6 +18,7 @@ namespace femto::generate {
 using compute::Columns;
 using compute::Span;
 
+/// The tables of a program, in the device's memory.
 struct ProgramView {
   Layout layout;
   Span<const External> externals;

@@ -1,6 +1,11 @@
 #pragma once
 
 // What only programs beyond the Standard Model's need: routines, and polarised propagators.
+//
+// A routine is the arithmetic of one vertex or propagator, which the host has derived from a UFO model's
+// Lorentz structure. MadGraph has ALOHA (arXiv:1108.2041) write and compile such code; here it is
+// interpreted, and the lanes share the cost of that. Polarised propagators are those of Buarque Franzosi,
+// Mattelaer, Ruiz and Shil (arXiv:1912.01725).
 
 #include "femto/generate/amplitude/kernels/amplitude.hpp"
 #include "femto/generate/amplitude/kernels/wave_functions.hpp"
@@ -40,6 +45,7 @@ class RoutineRunner {
       if constexpr (states == States::one) {
         return;
       } else {
+        // Counts like an odometer. Only the levels from the input that has changed are run again.
         for (--input; ++state[input] == operands[input].states; --input) {
           if (input == 0) return;
           state[input] = 0;

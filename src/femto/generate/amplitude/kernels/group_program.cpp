@@ -1,3 +1,7 @@
+// The phases that group_program.hpp describes. Each call of `for_tasks` ends in a barrier, so a phase may
+// read all that earlier ones wrote. Sums are taken by one thread in a fixed order, which keeps results
+// reproducible.
+
 #include "femto/generate/amplitude/kernels/group_program.hpp"
 
 #include "femto/compute/vectors.hpp"

@@ -1,6 +1,10 @@
 #pragma once
 
-// Works out one current: its vertices for every state of its legs, then its propagator.
+// One step of the Berends-Giele recursion. The current of a set of legs S, with the total momentum p, is
+//   J(S) = P(p) [ sum V3(J(A), J(B)) + sum V4(J(A), J(B), J(C)) ],
+// where the sums are over the ways to split S, V is a vertex and P the propagator. The bracket is called the
+// source. This is the perturbative solution of the classical field equations, so vertices and propagators
+// carry no factors of i.
 
 #include "femto/generate/amplitude/kernels/algebra.hpp"
 #include "femto/generate/amplitude/kernels/general.hpp"
@@ -125,7 +129,10 @@ class NodeRunner {
     }
   }
 
-  // (a.b)(p - q) + ((p + 2q).a) b - ((2p + q).b) a, where a brings the momentum p and b brings q.
+  // The Yang-Mills vertex of three vectors, without its coupling and colour factor:
+  //   (a.b) (p - q) + ((p + 2q).a) b - ((2p + q).b) a,
+  // where a brings the momentum p and b brings q. The currents need not be conserved, so it serves W and Z
+  // too.
   template <class A, class B>
   FEMTO_DEVICE void triple_vector(const Instruction& instruction) const {
     const RealVector p = RealVector::load(memory_ + instruction.a.momentum);
@@ -174,6 +181,7 @@ class NodeRunner {
     }
   }
 
+  // The vertices with a scalar, and the terms a (b.c) of those with four legs.
   template <class Value, class Factor>
   FEMTO_DEVICE void scale(const Instruction& instruction) const {
     const bool by_pair = instruction.operation == Operation::scale_by_pair;
@@ -194,7 +202,9 @@ class NodeRunner {
     }
   }
 
-  // From the equations of motion: a vector is +source/D, a scalar -source/D, a fermion -(p + m) source/D.
+  // From the equations of motion: a vector is +source/D, a scalar -source/D and a fermion -(pslash + m)
+  // source/D, with D = p^2 - M^2 + i M Gamma. The width is fixed, and numerators have the real mass, as in
+  // MadGraph.
   FEMTO_DEVICE void propagate() const {
     const RealVector p = RealVector::load(memory_ + node_.momentum);
     const Real p2 = get_vector(memory_ + node_.momentum).mass2();
@@ -251,6 +261,7 @@ class NodeRunner {
     }
   }
 
+  // A massive vector is in the unitary gauge, J - p (p.J)/M^2, and a massless one in Feynman's.
   template <class Value, class Factor>
   FEMTO_INLINE void multiply_vectors(const RealVector& p, Factor factor) const {
     const bool massive = node_.mass > 0;

@@ -14,6 +14,7 @@
 
 namespace femto::generate {
 
+/// The Lorentz representation of a current. `left` and `right` are Weyl spinors.
 enum class Form : std::uint8_t { scalar, left, right, dirac, real_vector, vector, tensor };
 
 /// Values in one entry of a current.
@@ -113,12 +114,16 @@ struct Closing {
   std::uint32_t order;          ///< which factor of the strong coupling it takes
 };
 
-/// (first, second) becomes (first + second, first - second).
+/// (first, second) becomes (first + second, first - second). If a symmetry of the colour matrix swaps two
+/// basis vectors, their sum and their difference do not interfere. So each such symmetry splits the matrix
+/// into two blocks.
 struct Butterfly {
   std::uint32_t first, second;
 };
 
-/// A few rows of the colour matrix's factor, stored by column.
+/// The colour matrix is positive semidefinite, so it is U^T U and the colour sum is |U A|^2. A panel is a few
+/// rows of U, stored by column. Each amplitude that is loaded then serves all of those rows, whose sums stay
+/// in registers.
 struct Panel {
   static constexpr std::uint32_t rows = 4;
   std::uint32_t first_column, columns;

@@ -33,7 +33,10 @@ FEMTO_INLINE Memory order_factors_after(const ProgramView& program, Memory ampli
   return amplitudes + 2 * program.layout.colours;
 }
 
-/// For the pass that starts at that place in `passes`.
+/// For the pass that starts at that place in `passes`. A pass is its own weight, followed by a factor on the
+/// amplitude of each coupling order. Most processes have one, with factors of 1. A process that selects terms
+/// of |M|^2, as `QED^2==2` does, gets an interference from two passes:
+///   2 Re(A B^*) = |A + B|^2/2 - |A - B|^2/2.
 FEMTO_INLINE void set_order_factors(const ProgramView& program, std::size_t pass, auto amplitudes,
                                     Real coupling) {
   for (std::size_t order = 0; order < program.strong_powers.size(); ++order) {
@@ -70,9 +73,11 @@ FEMTO_INLINE Real apply_panels(Span<const Panel> panels, Span<const Factor> fact
 
 /// |M|^2 from the sum of the passes, and of their sizes. An interference that cancels is zero, and not noise.
 FEMTO_INLINE Real normalised(const Layout& layout, Real total, Real size) {
-  return select(abs(total) < 1e-14 * size, Real(0), layout.normalisation * total);
+  constexpr double rounding = 1e-14;  // about 50 times the precision of a double
+  return select(abs(total) < rounding * size, Real(0), layout.normalisation * total);
 }
 
+/// Draws an index in proportion to its weight. The weights are replaced by their running sums.
 FEMTO_INLINE Real draw_outcome(auto weights, std::uint32_t count, Real uniform) {
   Real total = 0;
   for (std::uint32_t k = 0; k < count; ++k) weights[k] = total += weights[k];

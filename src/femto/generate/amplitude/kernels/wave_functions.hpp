@@ -1,7 +1,8 @@
 #pragma once
 
-// External wave functions. A particle counts as incoming if the momentum `p` that it brings in has positive
-// energy, so crossing needs no other change.
+// External wave functions in the helicity basis, after Hagiwara and Zeppenfeld (Nucl. Phys. B 274, 1 (1986)).
+// A particle counts as incoming if the momentum `p` that it brings in has positive energy, so crossing needs
+// no other change. The phases of the states drop out of |M|^2, and are not all those of HELAS.
 
 #include <numbers>
 
@@ -26,6 +27,11 @@ struct Polar {
   }
 };
 
+/// The solutions of the Dirac equation with the helicity h = -1 and then +1. Their left and right halves are
+///   u_h = (sqrt(E - h |p|) chi_h, sqrt(E + h |p|) chi_h),
+///   chi_- = (-exp(-i phi) sin(theta/2), cos(theta/2)),  chi_+ = (cos(theta/2), exp(i phi) sin(theta/2)).
+/// For an outgoing particle the right half changes its sign, which makes u the spinor v of negative energy.
+/// The root of E - |p| is taken as m/sqrt(E + |p|), in which nothing cancels.
 FEMTO_INLINE void put_spinors(auto to, const External& leg, const Polar& k, Real mass) {
   // The smaller of cos(theta/2) and sin(theta/2) comes from the larger, which avoids a cancellation.
   const Real larger = sqrt(0.5 + 0.5 * abs(k.cos_theta));
@@ -44,7 +50,10 @@ FEMTO_INLINE void put_spinors(auto to, const External& leg, const Polar& k, Real
   up.times(k.sign * large).store(to + 12);
 }
 
-// Transverse polarisations have no time component in the frame of the momenta.
+// The linear polarisations e1 and e2 point along theta and phi, with no time component in the frame of the
+// momenta, and the longitudinal one is (|p|, E p/|p|)/m. Any orthonormal basis gives the same sum over
+// polarisations, so the real one serves unless helicities are asked for. Those are (e1 - i e2)/sqrt(2) and
+// (e1 + i e2)/sqrt(2).
 FEMTO_INLINE void put_polarisations(auto to, const External& leg, const Polar& k, Real mass) {
   const RealVector along = {{1, k.sin_theta * k.cos_phi, k.sin_theta * k.sin_phi, k.cos_theta}};
   RealVector linear[3] = {{{0, k.cos_theta * k.cos_phi, k.cos_theta * k.sin_phi, -k.sin_theta}},
@@ -70,8 +79,9 @@ FEMTO_INLINE void put_polarisations(auto to, const External& leg, const Polar& k
   }
 }
 
-// Products of two polarisation vectors, with their Clebsch-Gordan coefficients. The state 0 has -1 where
-// tables have +1, since these vectors lack the sign of Condon and Shortley.
+// The states of spin 2, in the order -2, +2, -1, +1, 0: products of two polarisation vectors, with their
+// Clebsch-Gordan coefficients. The state 0 has -1 where tables have +1, since these vectors lack the sign of
+// Condon and Shortley.
 FEMTO_DEVICE inline void put_tensors(auto to, const External& leg, const Polar& k, Real mass) {
   put_polarisations(to, {.form = Form::vector, .mass = leg.mass}, k, mass);
   const ComplexVector minus = ComplexVector::load(to), plus = ComplexVector::load(to + 8),

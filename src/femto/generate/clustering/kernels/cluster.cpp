@@ -1,3 +1,8 @@
+// The scales of a clustering. Three vertices along each beam matter (see `History::BeamLine`): its first, the
+// last that it reaches by radiating jets alone, and the central one, after which it has no colour. Then
+//   mu_F = (d_last d_central)^(1/4) for each beam,  mu_R = sqrt(mu_F1 mu_F2).
+// So Drell-Yan gets the mass of its lepton pair, and a pair of top quarks their transverse mass.
+
 #include "femto/generate/clustering/kernels/merging.hpp"
 
 namespace femto::generate {
@@ -28,7 +33,7 @@ struct BeamVertices {
 
 // Returns whether the point passes. The measures are raised or replaced where the scales ask for it.
 FEMTO_INLINE Flag set_scales(const ClusterPartons& kernel, Rows rows, Clustering& clustering) {
-  constexpr double least_pair_measure = 4, least_factorisation_scale = 2;  // GeV^2 and GeV
+  constexpr double least_pair_measure = 4, least_factorisation_scale = 2;  // GeV^2 and GeV, as in MadGraph
   const ClusteringRules& rules = kernel.rules;
   ByVertex& d = clustering.measures;
   const Integer history = gather(kernel.tables.histories, to_index(clustering.history));
@@ -99,6 +104,7 @@ FEMTO_DEVICE void FindResonances::operator()(Rows rows) const {
     }
     rows.store(distances[i], select(has_it & (distance < bw_cutoff), distance, Real(-1)));
   }
+  // Of a mother and a daughter of one species, only the one nearer to its pole counts.
   for (const NestedLines& lines : tables.nested_lines) {
     const Real mother = rows.load(distances[lines.mother]), daughter = rows.load(distances[lines.daughter]);
     rows.store(distances[lines.mother], select((daughter >= 0) & (daughter <= mother), Real(-1), mother));

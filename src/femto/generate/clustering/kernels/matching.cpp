@@ -96,7 +96,7 @@ FEMTO_DEVICE void VaryBeam::operator()(Rows rows) const {
 FEMTO_KERNEL(VaryBeam);
 
 FEMTO_DEVICE void MultiplyByRatio::operator()(Rows rows) const {
-  constexpr double least_divisor = 1e-10;
+  constexpr double least_divisor = 1e-10;  // MadGraph's
   const Real below = divisor.empty() ? Real(1) : rows.load(divisor);
   rows.store(product,
              select(below < least_divisor, Real(0), rows.load(product) * rows.load(numerator) / below));

@@ -1,6 +1,11 @@
 #pragma once
 
 // The factors by which MLM matching gives each emission the alpha_s and the PDFs that a shower would.
+//
+// The scheme is MadGraph's kT-MLM (Alwall et al., arXiv:0706.2569). An emission with the measure d gets the
+// factor alpha_s(sqrt(d))/alpha_s(mu_R). Each beam's PDF is taken at its first emission, and is carried from
+// one vertex to the next by a ratio of PDFs, as in a shower's backward evolution. There are no Sudakov
+// factors, since the shower's veto of unmatched jets supplies them.
 
 #include "femto/generate/clustering/kernels/cluster.hpp"
 

@@ -1,6 +1,11 @@
 #pragma once
 
 // The clustering itself: lines merge in pairs, as far as some diagram allows it, until three are left.
+//
+// The pair with the least measure d merges first. With hadron beams, d is the longitudinally invariant
+// kT^2 (Catani, Dokshitzer, Seymour and Webber, Nucl. Phys. B 406, 187 (1993)), and that to a beam is mT^2.
+// With lepton beams it is the Durham measure (Catani et al., Phys. Lett. B 269, 432 (1991)). A resonance's
+// daughters have their mass squared.
 
 #include "femto/generate/clustering/kernels/vertices.hpp"
 
@@ -114,7 +119,8 @@ class Merging {
   // The last two outgoing lines balance, and so tie. This tilts their measures, by more than rounding does
   // and by less than `penalty`.
   static constexpr double tie_breaker = 1e-8;
-  // On the measures of mergers that should lose to an emission along the beam's own direction.
+  // On the measures of mergers that should lose to an emission along the beam's own direction. It is
+  // MadGraph's value, as are the next two.
   static constexpr double penalty = 1 + 1e-6;
   static constexpr double light_mass2 = 1;            // GeV^2
   static constexpr double least_boosted_mass2 = 100;  // GeV^2
@@ -214,6 +220,7 @@ class Merging {
     const Vector incoming = p_[0] + p_[1];
     core_measure_ = select(is_emission, beam_measure(incoming), core_measure_);
     result.measures.set(pair.removed, pair.measure);
+    // z is the ratio of the partonic s after and before an emission.
     result.fractions.set(pair.removed, incoming.mass2() / before);
     if (lines == 4)
       result.pair_measure = select(is_emission, Real(0), sqrt(beam_measure(kept) * beam_measure(removed)));

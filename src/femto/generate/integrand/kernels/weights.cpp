@@ -7,7 +7,7 @@
 namespace femto::generate {
 namespace {
 
-constexpr double picobarn_gev2 = 389379660;
+constexpr double picobarn_gev2 = 389379660;  // (hbar c)^2 in pb GeV^2, with MadGraph's digits
 
 FEMTO_INLINE Real term_of(Rows rows, const Luminosity& luminosity, const FlavourTerm& term) {
   Real product = term.factor;
@@ -61,6 +61,7 @@ FEMTO_DEVICE void FindKinematics::operator()(Rows rows) const {
              x2 = frame.minus / (2 * collision.beam_energy[1]);
   rows.store(fractions[0], x1);
   rows.store(fractions[1], x2);
+  // The PDFs come as x f, so the flux factor takes the 1/(x1 x2).
   rows.store(flux, picobarn_gev2 / (2 * sqrt(square(s - first2 - second2) - 4 * first2 * second2) * x1 * x2));
 }
 FEMTO_KERNEL(FindKinematics);
@@ -73,7 +74,8 @@ FEMTO_DEVICE void FindDecayKinematics::operator()(Rows rows) const {
     store_momentum(rows, centred, leg - 1,
                    frame.centred(load_momentum(rows, momenta, leg), collision.masses[leg]));
 
-  // The density is per dx, and ds = 4 E1 E2 dx.
+  // The width is int dPhi |M|^2/(2 M), and the peak is (M Gamma/pi) ds/((s - M^2)^2 + M^2 Gamma^2). The
+  // density is per dx, and ds = 4 E1 E2 dx.
   const double per_x = 4 * collision.beam_energy[0] * collision.beam_energy[1];
   const Real peak =
       per_x * mass * width / std::numbers::pi / (square(s - mass * mass) + mass * mass * width * width);
@@ -102,6 +104,7 @@ FEMTO_DEVICE void LeptonStructure::operator()(Rows rows) const {
   constexpr double zeta_2 = 1.6449340668482264, zeta_3 = 1.2020569031595943;
   const Real kept = rows.load(x), lost = max(1 - kept, Real(least_energy_loss));
   const Real beta = max(alpha / std::numbers::pi * (2 * log(rows.load(scale) * (1 / mass)) - 1), Real(0));
+  // ln Gamma(1 + beta) = -gamma_E beta + zeta(2) beta^2/2 - zeta(3) beta^3/3 + ..., so gamma_E drops out.
   const Real soft = exp(beta * (0.75 + beta * (-zeta_2 / 2 + beta * (zeta_3 / 3))) + (beta - 1) * log(lost));
   const Real hard = (1 + kept) * (3 * log(kept) - 4 * log(lost)) - 4 * log(kept) / lost - 5 - kept;
   rows.store(density, kept * select(lost > least_energy_loss,

@@ -1,5 +1,10 @@
 #pragma once
 
+// The factors of the integrand beside |M|^2. By collinear factorisation, the cross section is
+//   sigma = sum_ab int dx1 dx2 f_a(x1, mu_F) f_b(x2, mu_F) int dPhi |M_ab|^2/(2 sqrt(lambda(s, m1^2, m2^2))),
+// where s is that of the partons and Källén's lambda is s^2 if they are massless. Subprocesses with one
+// amplitude are the members of a group. Their sum of products of PDFs is its luminosity.
+
 #include "femto/generate/clustering/kernels/cluster.hpp"
 #include "femto/generate/phase_space/kernels/channel.hpp"
 
@@ -54,6 +59,7 @@ struct LeptonStructure {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// The numbers of the dynamical scales are those of MadGraph's `dynamical_scale_choice`.
 struct ScaleChoice {
   enum Dynamical {
     clustering = -1,
@@ -98,14 +104,16 @@ struct Luminosity {
   Columns<const double> first_pdfs, second_pdfs;
 };
 
-/// `member` brings a uniform number, and gets the term that it draws and that term's sign.
+/// `member` brings a uniform number, and gets the term that it draws and that term's sign. A PDF can be
+/// negative, so terms are drawn by their sizes.
 struct ChooseMember {
   Luminosity luminosity;
   Columns<double> member;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
-/// With MLM matching, the drawn member's factor stands for those of all.
+/// `value` gets the integrand, and the same with the size of each member's term. With MLM matching, the drawn
+/// member's factor stands for those of all.
 struct MultiplyParts {
   Luminosity luminosity;
   Span<const double> squared, flux;
@@ -121,6 +129,7 @@ struct Pole {
   double mass2;
 };
 
+/// `pole` gets the number, from 1, of the first pole that a point lies on, or 0.
 struct FindPole {
   Span<const Pole> poles;
   Columns<const double> momenta;

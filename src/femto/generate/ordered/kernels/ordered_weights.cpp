@@ -67,6 +67,7 @@ FEMTO_DEVICE void GuessScales::operator()(Rows rows) const {
   }
   if (matching_factor.empty()) return;
 
+  // At one loop, 1/alpha_s is proportional to ln(Q^2/Lambda^2).
   const auto per_coupling = [](Real scale2) {
     return log(max(scale2, Real(double{least_kt2})) * (1 / lambda2));
   };
@@ -79,6 +80,7 @@ FEMTO_DEVICE void GuessScales::operator()(Rows rows) const {
     for (int other = 2; other < collision.legs; ++other) {
       if (other == leg || !has_leg(jets, other)) continue;
       const Real other2 = p[other].pt2();
+      // For massless jets this is 2 pT^2 (cosh Delta y - cos Delta phi), or about (pT Delta R)^2.
       kt2 = select(other2 > pt2, min(kt2, 2 * dot(p[leg], p[other]) * sqrt(pt2 / other2)), kt2);
     }
     factor *= central / per_coupling(emission_factor * emission_factor * kt2);

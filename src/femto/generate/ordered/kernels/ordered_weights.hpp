@@ -1,5 +1,11 @@
 #pragma once
 
+// The first weight of a point of the many-jet sampler. At leading order in 1/N_c, colour flows do not
+// interfere, and |M|^2 is the sum of their ordered amplitudes' squares. Each point takes one flow. Only those
+// that survive a rejection on this weight get the exact colour sum, as Frederix and Vitos proposed
+// (arXiv:2601.19483). That later step corrects every approximation made here, so these cost efficiency and
+// never accuracy. A class is the flows that differ by swaps of identical outgoing particles.
+
 #include "femto/generate/integrand/kernels/weights.hpp"
 
 namespace femto::generate {
@@ -41,7 +47,8 @@ struct FindPrograms {
   FEMTO_DEVICE void operator()(compute::Item row) const;
 };
 
-/// Puts the momenta of row `order[i]` in row i, on the legs of its class's program.
+/// Puts the momenta of row `order[i]` in row i, on the legs of its class's program. A leg that moves between
+/// the initial and the final state has its momentum reversed, so one program serves all crossings.
 struct CrossMomenta {
   Span<const ClassRow> classes;
   Span<const double> flow_class;

@@ -1,3 +1,6 @@
+// The densities here only shape the sampling, and each comes with its exact Jacobian. So their tuned numbers
+// change the efficiency and never the result. The grids adapt to what they miss.
+
 #include "femto/generate/ordered/kernels/ring.hpp"
 
 #include <numbers>
@@ -10,7 +13,7 @@ namespace {
 // Within 0.09, which is enough for an estimate: a number's bits, read as an integer, rise with its logarithm.
 FEMTO_INLINE Real rough_log2(Real x) { return to_real(compute::bits_as<std::int64_t>(x)) * 0x1p-52 - 1023; }
 
-/// One map's walk from uniform numbers to momenta. Rapidities are kept as their exponentials, called growths.
+/// One map from uniform numbers to momenta. A rapidity is kept as exp(y), so that E +- pz need no logarithms.
 ///
 /// With all objects but the recoil free, and one rapidity for the whole event,
 ///   dx1 dx2 dPhi = (2 pi/s) dy times, for each free object, pT dpT dy dphi/(2 (2 pi)^3).
@@ -50,11 +53,13 @@ class RingMapping {
       for (int j = 0; j < i; ++j) take(rough_log2(abs(product(i, j))));
       sum += mt_[i], hardest = max(hardest, mt_[i]);
     }
+    // A PDF falls about as x^-a (1 - x)^b. The logarithm of the second factor must stay finite at x = 1.
+    constexpr double beyond_one = 1.001;
     const Real x1 = total_plus_ * (0.5 / kernel_.collision.beam_energy[0]),
                x2 = total_minus_ * (0.5 / kernel_.collision.beam_energy[1]);
     take(rough_log2(sum)), take(rough_log2(hardest));
-    take(rough_log2(x1)), take(sqrt(x1)), take(rough_log2(1.001 - x1));
-    take(rough_log2(x2)), take(sqrt(x2)), take(rough_log2(1.001 - x2));
+    take(rough_log2(x1)), take(sqrt(x1)), take(rough_log2(beyond_one - x1));
+    take(rough_log2(x2)), take(sqrt(x2)), take(rough_log2(beyond_one - x2));
     const RingPair& pair = ring_.pair;
     const Real mass2 = pair.second_leg >= 0 ? mass2_[singlet_] : Real(1);
     // The last is about the numerator of a photon's and a Z's propagators together.
@@ -103,7 +108,7 @@ class RingMapping {
   }
   FEMTO_INLINE Real unit() { return units_[next_++]; }
 
-  // From 1/(v - low + scale)^2.
+  // From 1/(v - low + scale)^2, whose integral from `low` is proportional to 1 - scale/(v - low + scale).
   FEMTO_INLINE Real falling(Real low, Real high, Real scale) {
     const Real reach = (high - low) / (high - low + scale), per_rest = 1 / (1 - unit() * reach);
     valid_ &= high > low;
@@ -111,7 +116,7 @@ class RingMapping {
     return low + scale * (per_rest - 1);
   }
 
-  // From 1/v.
+  // From 1/v. The Jacobian is that of ln v.
   FEMTO_INLINE Real spread_in_logarithm(Real low, Real high) {
     const Real length = log(high / low);
     valid_ &= high > low;
@@ -119,8 +124,9 @@ class RingMapping {
     return low * exp(length * unit());
   }
 
-  // The growth of a step in rapidity, whose density falls as exp(-|step|/2). Only the PDFs limit a step
-  // across which a gluon is exchanged, so a steeper fall would leave large weights.
+  // exp(step) of a step in rapidity. It is 2 ln(u/(1 - u)), whose density 1/(8 cosh^2(step/4)) falls as
+  // exp(-|step|/2). Only the PDFs limit a step across which a gluon is exchanged, so a steeper fall would
+  // leave large weights.
   FEMTO_INLINE Real draw_step() {
     const Real u = unit(), per_product = 1 / (u * (1 - u));
     volume_ *= 2 * per_product;
@@ -129,6 +135,9 @@ class RingMapping {
 
   // An angle whose half has the tangent `narrowing` times tan(pi (u - 1/2)). Its density is then proportional
   // to 1/(c - cos), where narrowing^2 = (c - 1)/(c + 1). A ratio of polynomials stands in for that tangent.
+  // With v = 2u - 1 it is v (linear - cubic v^2)/(1 - v^2), which has the tangent's slope at 0 and its poles'
+  // residues. The Jacobian is that of this ratio, and the sine and cosine follow from the half angle's
+  // tangent without any trigonometric function.
   FEMTO_INLINE Rotation draw_rotation(Real u, Real narrowing) {
     constexpr double linear = pi / 2, cubic = pi / 2 - 4 / pi;
     const Real v = 2 * u - 1, v2 = v * v, factor = linear - cubic * v2;
@@ -195,6 +204,8 @@ class RingMapping {
   }
 
   // Half the squared distance within which cuts or masses flatten the peak 1/(cosh Delta y - cos Delta phi).
+  // For small masses, p_i.p_j/(pT_i pT_j) gains m^2/(2 pT^2) from each, which is the dead cone. A cut is a
+  // sharp edge and not a flattening, so its factor is tuned.
   FEMTO_INLINE Real collinear_cutoff(int i, int neighbour) const {
     constexpr double of_cut = 0.28, of_mass = 0.5, most_cutoff = 1;
     const RingObject& object = ring_.objects[i];
@@ -301,7 +312,9 @@ class RingMapping {
   }
 
   // This map's part of the partition of unity. The recoil should be hard, and not close to a neighbour, since
-  // its azimuth is not drawn. An anchor should be close to the photon: within `anchor_reach` in Delta R^2.
+  // its azimuth is not drawn. So an object counts as the recoil with (pT^2 + m^2/4)^2, times
+  // 1 - cos Delta phi/cosh Delta y for each neighbour. An anchor should be close to the photon: within
+  // `anchor_reach` in Delta R^2.
   FEMTO_INLINE Real share() const {
     constexpr double least_apart = 1e-4, anchor_reach = 1.2;
     Real apart[most + 1], near[most], all_near = 0;
@@ -366,6 +379,7 @@ FEMTO_DEVICE void SampleRings::operator()(Rows rows) const {
     const Real sum = fma(Real(coefficients[map * features + feature++]), value, sums[0]);
     sums[0] = sums[1], sums[1] = sum;
   });
+  // The estimated weight is exp(sums)/made.
   const Real made = probabilities[map] * mapping.density(),
              ratio =
                  exp(double{softening} * (sums[0] + sums[1] - std::numbers::ln2 * rough_log2(level * made)));

@@ -5,6 +5,10 @@
 // rapidity and azimuth are drawn relative to the one before. One object takes the recoil, and a photon
 // may be drawn beside a coloured one, its anchor. Each choice of those two is a map of its own, which
 // integrates only its share of a partition of unity, so no sum over other maps' densities is needed.
+//
+// The model is the amplitude of Parke and Taylor (Phys. Rev. Lett. 56, 2459 (1986)), whose square for gluons
+// in the order 1, ..., n has the denominator s_12 s_23 ... s_n1. For massless neighbours, s_ij = 2 pT_i pT_j
+// (cosh Delta y - cos Delta phi).
 
 #include "femto/generate/phase_space/kernels/channel.hpp"
 

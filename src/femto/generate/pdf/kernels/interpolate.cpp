@@ -10,8 +10,11 @@ FEMTO_INLINE double highest(const Axis& axis, int inwards = 0) {
   return axis.knots[axis.knots.size() - 2 - inwards];
 }
 
-/// A cubic Hermite polynomial whose slopes are means of secants is linear in four values. These are their
-/// weights.
+/// On an interval of length L with the values f1 and f2 and the slopes m1 and m2, the cubic Hermite
+/// polynomial is
+///   f1 + (f2 - f1) t^2 (3 - 2t) + L m1 t (1 - t)^2 + L m2 t^2 (t - 1).
+/// A slope is the mean of the secants on both sides of its knot, or the one secant at an edge. So the
+/// polynomial is linear in the values at four knots. These are their weights, which all flavours share.
 struct Stencil {
   Integer first;
   Real t;      ///< the position within the interval, from 0 to 1
@@ -78,9 +81,10 @@ struct GridPoint {
 // The line in ln(position) through the values at the last two knots, for their logarithms if both are well
 // above zero.
 FEMTO_DEVICE Real continue_line(Real position, double edge, double inner, Real at_edge, Real at_inner) {
+  constexpr double well_above_zero = 1e-3;
   const Real t = log(position / edge) / log(Real(inner / edge));
-  return select((at_edge > 1e-3) & (at_inner > 1e-3), at_edge * pow(at_inner / at_edge, t),
-                at_edge + t * (at_inner - at_edge));
+  return select((at_edge > well_above_zero) & (at_inner > well_above_zero),
+                at_edge * pow(at_inner / at_edge, t), at_edge + t * (at_inner - at_edge));
 }
 
 FEMTO_DEVICE Real beyond_high_q(const PdfTables& grid, Integer plane, Real x, Real q) {
@@ -98,12 +102,17 @@ FEMTO_DEVICE Real beyond_low_x(const PdfTables& grid, Integer plane, Real x, Rea
   return select(x < edge, continue_line(x, edge, inner, value, beyond_high_q(grid, plane, inner, q)), value);
 }
 
+// Below the grid, with r = Q^2/Q_min^2, x f is its value at Q_min times r^(gamma r + 1 - r). The anomalous
+// dimension gamma = d ln f/d ln Q^2 comes from a step of 1% in Q^2. So the slope is continuous, and f
+// vanishes like Q^2.
 FEMTO_DEVICE Real extrapolate(const PdfTables& grid, Integer plane, Real x, Real q) {
+  constexpr double step = 1.01, per_step = 100, least_value = 1e-5, least_anomalous = -2.5;
   const double edge = lowest(grid.q_axis);
   const Real value = beyond_low_x(grid, plane, x, max(q, edge));
   if (!any(q < edge)) return value;
-  const Real just_above = beyond_low_x(grid, plane, x, edge * sqrt(Real(1.01)));
-  const Real anomalous = select(abs(value) >= 1e-5, max(100 * (just_above - value) / value, -2.5), Real(1));
+  const Real just_above = beyond_low_x(grid, plane, x, edge * sqrt(Real(step)));
+  const Real anomalous = select(abs(value) >= least_value,
+                                max(per_step * (just_above - value) / value, least_anomalous), Real(1));
   const Real ratio = square(q / edge);
   return select(q < edge, value * pow(ratio, anomalous * ratio + 1 - ratio), value);
 }

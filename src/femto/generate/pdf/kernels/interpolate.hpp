@@ -1,5 +1,10 @@
 #pragma once
 
+// Parton densities and alpha_s from the grids of LHAPDF 6, by its rules (Buckley et al., arXiv:1412.7420).
+// The default is a cubic Hermite polynomial in ln x and in ln Q. A grid is cut into subgrids at the quark
+// thresholds, where the densities may have kinks, and no polynomial reaches across one. All constants of the
+// extrapolation are LHAPDF's.
+
 #include "femto/generate/pdf/device_tables.hpp"
 
 namespace femto::generate {
@@ -26,6 +31,7 @@ struct InterpolatePdfOfEach {
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
 
+/// alpha_s(Q). Above the table it is frozen, and below it is the power law through the first two knots.
 struct InterpolateCoupling {
   Axis q_axis;
   Span<const double> values;

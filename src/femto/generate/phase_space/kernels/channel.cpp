@@ -1,3 +1,10 @@
+// The mapping of a channel rests on the factorisation of phase space (Byckling and Kajantie, Particle
+// Kinematics (1973)). With dPhi_n = (2 pi)^4 delta^4(P - sum p) prod d^3p/((2 pi)^3 2E), any set of particles
+// can be taken as one cluster of mass m that decays:
+//   dPhi_n = dPhi(the others and the cluster) dm^2/(2 pi) dPhi(the cluster's decay).
+// The masses are drawn first, then the trees' momenta, and then the decays from the roots down. Each step
+// hands its factor of the phase-space element to `measure`.
+
 #include <numbers>
 
 #include "femto/generate/phase_space/kernels/variables.hpp"
@@ -12,7 +19,8 @@ struct Azimuth {
   Real cosine, sine;
 
   FEMTO_INLINE explicit Azimuth(const Vector& p) {
-    const Flag defined = p.pt2() > 1e-18 * p.e * p.e;
+    constexpr double least_speed2 = 1e-18;
+    const Flag defined = p.pt2() > least_speed2 * p.e * p.e;
     const Real per_pt = 1 / sqrt(p.pt2());
     cosine = select(defined, p.x * per_pt, Real(1));
     sine = select(defined, p.y * per_pt, Real(0));
@@ -29,7 +37,8 @@ struct Azimuth {
   }
 };
 
-/// Boosts to and from the rest frame of a momentum in the x-z plane, with no further divisions.
+/// Boosts to and from the rest frame of a momentum in the x-z plane, with no further divisions. With P that
+/// momentum and M its mass, a boost gives E' = (E P0 -+ p.P)/M and p' = p -+ P (E + E')/(P0 + M).
 struct RestFrame {
   Vector frame;
   Real per_mass, per_sum;
@@ -43,7 +52,7 @@ struct RestFrame {
   FEMTO_INLINE Vector from(const Vector& p) const { return boost(p, 1); }
 };
 
-// The exponential of the rapidity.
+// exp(y) = (E + pz)/mT = mT/(E - pz), in the form in which nothing cancels.
 FEMTO_INLINE Real exp_y_of(const Vector& p, Real transverse_mass) {
   const Real large = p.e + abs(p.z);
   return select(p.z > 0, large, transverse_mass) / select(p.z > 0, transverse_mass, large);
@@ -53,12 +62,12 @@ FEMTO_INLINE Vector with_exp_y(Real x, Real y, Real transverse_mass, Real exp_y)
   return {0.5 * transverse_mass * (exp_y + 1 / exp_y), x, y, 0.5 * transverse_mass * (exp_y - 1 / exp_y)};
 }
 
-/// One description of a channel, walked by `ForwardMapping` to make a point and by `InverseMapping` to weigh
-/// one.
+/// One description of a channel. It makes a point with `ForwardMapping` and finds the density of a given one
+/// with `InverseMapping`, so the two cannot disagree.
 template <class Variables>
 class ChannelMapping {
  public:
-  /// `p` has a place for every node; to retrace, the outgoing particles are in theirs.
+  /// `p` has a place for every node; for the inverse, the outgoing particles are in theirs.
   FEMTO_INLINE ChannelMapping(const Collision& collision, const Channel& channel, Variables& variables,
                               Vector* p, Vector* beams)
       : collision_(collision),
@@ -87,7 +96,7 @@ class ChannelMapping {
   FEMTO_INLINE Real shaped(const Shape& shape, Real low, Real high, Real known) {
     return variables_.variable(shape.kind, shape.pole, shape.scale, low, high, known);
   }
-  /// Evaluates `known` only when retracing.
+  /// Evaluates `known` only in the inverse mapping.
   template <class Known>
   FEMTO_INLINE static Real given(Known known) {
     if constexpr (making) {
@@ -143,7 +152,9 @@ class ChannelMapping {
     }
   }
 
-  // dx1 dx2 dPhi = (2 pi/s) dy_core, times pT dpT dy dphi / (2 (2 pi)^3) for each emission.
+  // dx1 dx2 dPhi = (2 pi/s) dy_core, times pT dpT dy dphi/(2 (2 pi)^3) for each emission. The delta function
+  // of momentum conservation has fixed x1, x2 and the core's pT. With one PDF it fixes the core's rapidity
+  // too, and with none its mass.
   FEMTO_INLINE void produce() {
     forward_ = 2 * collision_.beam_energy[0];
     backward_ = 2 * collision_.beam_energy[1];
@@ -217,7 +228,8 @@ class ChannelMapping {
     return start + a;
   }
 
-  // Draws a rapidity within what is left of the beams' light-cone momenta.
+  // Draws a rapidity within what is left of the beams' light-cone momenta: E + pz = mT exp(y) is at most
+  // `forward_`, and E - pz = mT exp(-y) at most `backward_`.
   FEMTO_INLINE void place(Vector& p, Real x, Real y, Real mass, double limit) {
     const Real transverse_mass = sqrt(x * x + y * y + mass * mass);
     const Real low = max(log(transverse_mass / backward_), -limit),
@@ -231,6 +243,9 @@ class ChannelMapping {
     take_from_beams(p);
   }
 
+  // The two on-shell momenta along the beams that add up to `total`. The first has the share
+  // (s + m1^2 - m2^2 + sqrt(lambda))/(2 s) of E + pz, with Källén's function lambda(s, m1^2, m2^2), and the
+  // second likewise of E - pz.
   FEMTO_INLINE void set_incoming(const Vector& total) {
     const Real plus = total.e + total.z, minus = total.e - total.z, s = plus * minus;
     const double first2 = collision_.masses[0] * collision_.masses[0],
@@ -244,7 +259,8 @@ class ChannelMapping {
   }
 
   // dPhi_2 = k/(16 pi^2 M) dcos(theta) dphi, for the second child, about an axis in the plane of beam and
-  // parent.
+  // parent. Here k = sqrt(lambda(M^2, m1^2, m2^2))/(2 M) is the children's momentum in the parent's rest
+  // frame.
   FEMTO_INLINE void decay(int index) {
     const Cluster& cluster = channel_.clusters[index];
     const Real mass = mass_[leaves_ + index], first = mass_[cluster.first], second = mass_[cluster.second];
@@ -266,10 +282,15 @@ class ChannelMapping {
     const Real known = given([&] { return 1 - (axis_x * at_rest.x + axis_z * at_rest.z) / k; });
     Real opening;  // 1 - cos(theta)
     if (cluster.axis == Cluster::Axis::exchange) {
+      // A line of mass m between the beam b and the child has m^2 - t = (its value at theta = 0) + 2 |b| k
+      // (1 - cos(theta)), so the density 1/(1 - cos(theta) + scale) follows its propagator. The scale's
+      // limits keep it clear of rounding, and end where the density is flat to 2%.
+      constexpr double least_scale = 1e-13, most_scale = 100;
       const Real forward_virtuality = cluster.exchange_mass2 - square(Real(collision_.masses[1])) -
                                       second * second + 2 * (axis.e * energy - length * k);
       opening = variables_.variable(Shape::Kind::inverse, 0,
-                                    clamp(forward_virtuality / (2 * length * k), 1e-13, 100), 0, 2, known);
+                                    clamp(forward_virtuality / (2 * length * k), least_scale, most_scale), 0,
+                                    2, known);
     } else {
       opening = flat(0, 2, known);
     }
@@ -312,8 +333,9 @@ FEMTO_DEVICE void SampleChannel::operator()(Rows rows) const {
     energy -= p[leaf].e;
     store_momentum(rows, momenta, 2 + leaf, p[leaf]);
   }
+  constexpr double energy_tolerance = 1e-8;
   // This also drops NaN, and the extreme boosts that rounding has spoilt.
-  const Flag valid = forward.valid & (abs(energy) < 1e-8 * (beams[0].e + beams[1].e));
+  const Flag valid = forward.valid & (abs(energy) < energy_tolerance * (beams[0].e + beams[1].e));
   beams[0].e = select(valid, beams[0].e, Real(0));
   store_momentum(rows, momenta, 0, beams[0]);
   store_momentum(rows, momenta, 1, beams[1]);

@@ -5,6 +5,10 @@
 // and the last, the core, takes the recoil (as in Chili, arXiv:2302.10449); with other beams there is only
 // the core. Each inner node draws its mass and decays into two. Every channel covers all the phase space
 // inside the cuts.
+//
+// This is multichannel sampling (Kleiss and Pittau, hep-ph/9405257). Channel c is chosen with the probability
+// a_c and makes points with the density g_c, so a point's weight is the integrand over g = sum a_c g_c. A
+// peak of the integrand needs to be followed by only one channel.
 
 #include "femto/compute/view.hpp"
 #include "femto/generate/model/legs.hpp"
@@ -42,6 +46,7 @@ struct Cluster {
   double exchange_mass2 = 0;
 };
 
+/// A tree that is radiated from the beams. Its limits come from the cuts.
 struct Emission {
   int node = 0;
   Shape pt;
@@ -84,8 +89,9 @@ struct Collision {
   FEMTO_INLINE int dimensions() const { return 3 * outgoing() - 4 + int{has_pdf[0]} + int{has_pdf[1]}; }
 };
 
-/// The adaptive density of one random number (VEGAS), linear between knots rather than constant, which
-/// narrows the spread of weights in the tails. A grid is four rows with an entry for each knot.
+/// The adaptive density of one random number, as in VEGAS (Lepage, J. Comput. Phys. 27, 192 (1978)). It is
+/// linear between knots rather than constant, which narrows the spread of weights in the tails. A grid is
+/// four rows with an entry for each knot.
 struct GridShape {
   static constexpr std::size_t intervals = 32;
   static constexpr std::size_t knots = intervals + 1;

@@ -90,7 +90,11 @@ class Observables {
     return total;
   }
 
-  // Frixione, hep-ph/9801442. The sum only rises at a neighbour, so those are the radii to test.
+  // Frixione's smooth isolation (hep-ph/9801442): for every r up to R, the pT within r of the photon may be
+  // at most
+  //   epsilon pT(photon) ((1 - cos r)/(1 - cos R))^n.
+  // This returns the least epsilon that the point meets. The sum only rises at a neighbour, so those are the
+  // radii to test.
   FEMTO_DEVICE Real isolation(const Cut& cut) const {
     Real distances[max_legs];
     for (int leg = 2; leg < legs_; ++leg)

@@ -1,5 +1,9 @@
 #pragma once
 
+// The run card's cuts, which act on partons with no jet algorithm. The host turns each setting into windows
+// on a few quantities. As in MadGraph, the cuts named after eta use the true rapidity, and
+// Delta R^2 = Delta y^2 + Delta phi^2.
+
 #include "femto/compute/view.hpp"
 #include "femto/generate/model/legs.hpp"
 
@@ -13,8 +17,8 @@ struct Cut {
     mass,
     rapidity,        ///< in size, of one particle
     distance,        ///< Delta R of a pair
-    kt,              ///< min(pT) Delta R of a pair
-    lepton_kt,       ///< min(E) sqrt(2 (1 - cos theta)) of a pair
+    kt,              ///< min(pT) Delta R of a pair: the kT algorithm's distance
+    lepton_kt,       ///< min(E) sqrt(2 (1 - cos theta)) of a pair: the Durham algorithm's
     nth_pt,          ///< of the `rank`-th hardest
     hardest_pt_sum,  ///< of the `rank` hardest
     tag_rapidity,    ///< the lesser size of the two hardest's rapidities; negative if they share a hemisphere

@@ -1,5 +1,8 @@
 #pragma once
 
+// Checks the momenta that a user gives. Off the mass shell, or without momentum conservation, an amplitude is
+// not gauge invariant, and its value would mean nothing.
+
 #include "femto/compute/view.hpp"
 #include "femto/core/four_vector.hpp"
 #include "femto/generate/model/legs.hpp"

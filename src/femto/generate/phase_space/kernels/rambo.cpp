@@ -13,6 +13,9 @@ FEMTO_DEVICE void Rambo::operator()(Rows rows) const {
   store_momentum(rows, momenta, 1, {energy - first_energy, 0, 0, -beam});
   if (legs == 3) return store_momentum(rows, momenta, 2, {energy, 0, 0, 0});
 
+  // Independent, isotropic, massless momenta with the energy spectrum E exp(-E), which is that of -ln(u u').
+  // A boost and a scaling then give their sum the right value, with a Jacobian that is the same for all
+  // points.
   Vector p[max_legs];
   Vector total{0, 0, 0, 0};
   for (int leg = 2; leg < legs; ++leg) {
@@ -31,9 +34,11 @@ FEMTO_DEVICE void Rambo::operator()(Rows rows) const {
   }
 
   // Newton's method for the factor on the three-momenta that leaves room for the masses. The energy is convex
-  // in it and this start lies above the root, so it converges from there.
+  // in it and this start lies above the root, so it converges from there. That is Minkowski's inequality: sum
+  // sqrt((x p)^2 + m^2) is at least sqrt((x sum p)^2 + (sum m)^2).
+  constexpr int newton_steps = 8;
   Real shrink = sqrt(Real(1 - mass_sum * mass_sum / (energy * energy)));
-  for (int step = 0; step < (mass_sum > 0 ? 8 : 0); ++step) {
+  for (int step = 0; step < (mass_sum > 0 ? newton_steps : 0); ++step) {
     Real excess = -energy;
     Real slope = 0;
     for (int leg = 2; leg < legs; ++leg) {

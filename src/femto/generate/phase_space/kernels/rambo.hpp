@@ -5,8 +5,9 @@
 
 namespace femto::generate {
 
-/// Points spread over the phase space of a collision at rest (Kleiss, Stirling and Ellis), evenly if it is
-/// massless.
+/// RAMBO (Kleiss, Stirling and Ellis, Comput. Phys. Commun. 40, 359 (1986)): points spread over the phase
+/// space of a collision at rest, evenly if it is massless. With masses they would need a weight, which is not
+/// computed.
 struct Rambo {
   double energy;
   int legs;

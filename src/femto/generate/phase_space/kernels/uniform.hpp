@@ -1,5 +1,9 @@
 #pragma once
 
+// Counter-based random numbers (Philox: Salmon, Moraes, Dror and Shaw, SC11 (2011)). A number is a function
+// of the seed, the stream, the point and the draw, so an event does not depend on the batch or the thread
+// that makes it.
+
 #include "femto/compute/view.hpp"
 
 namespace femto::generate {

@@ -1,13 +1,19 @@
 #pragma once
 
 // One variable of a channel: from a uniform number through its grid and its shape to a value, and back.
+//
+// Both steps are inverse-transform sampling. The grid turns the uniform number into a `unit` between 0 and 1,
+// with a density that it has learnt. The shape turns that into the value v, with a density that follows a
+// known peak. The density of v is then the grid's over the Jacobian dv/d(unit).
 
 #include "femto/generate/kernels/lanes.hpp"
 #include "femto/generate/phase_space/kernels/channel.hpp"
 
 namespace femto::generate {
 
-/// A shape between its limits, as a map onto a coordinate in which it is flat.
+/// A shape between its limits, as a map onto a coordinate in which it is flat. That coordinate is the shape's
+/// integral. With w = v - origin, it is ln|w| for 1/|w|, 1/w for 1/w^2, and atan(w/scale) for a Breit-Wigner
+/// peak.
 class ShapeTransform {
  public:
   using Kind = Shape::Kind;
@@ -115,6 +121,8 @@ class ForwardMapping : public ChannelDensity {
       : rows_(rows), grids_(grids), uniforms_(uniforms) {}
 
   FEMTO_DEVICE Real variable(Shape::Kind kind, Real pole, Real scale, Real low, Real high, Real /*known*/) {
+    // At t from the knot the density is g = g0 + slope t, and its integral is A = t (g0 + g)/2. So
+    // g^2 = g0^2 + 2 slope A, and t = 2 A/(g0 + g), which holds for a slope of zero too.
     const Real uniform = rows_.load(uniforms_[next_]);
     const GridInterval in(grids_, next_++, GridShape::integral, uniform);
     const Real area = uniform - in.at(GridShape::integral), density = in.at(GridShape::density);

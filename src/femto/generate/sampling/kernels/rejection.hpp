@@ -1,5 +1,9 @@
 #pragma once
 
+// From points to unweighted events. A point's weight w is the integrand over the density with which it was
+// drawn. Keeping it with the probability |w|/maximum (von Neumann's rejection) leaves events that are
+// distributed as the integrand's size. A stratum is one channel of one subprocess group.
+
 #include "femto/generate/phase_space/kernels/channel.hpp"
 
 namespace femto::generate {

@@ -1,5 +1,9 @@
 #pragma once
 
+// The sums that the sampler learns from: moments for the cross section and its error, a histogram for the
+// maximum weight, and sums on the knots for the VEGAS grids. Floating-point sums are split in a fixed way and
+// never atomic, so they do not depend on the number of threads.
+
 #include <cstring>
 
 #include "femto/generate/sampling/kernels/rejection.hpp"
@@ -41,8 +45,8 @@ struct SumMoments {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
-/// Counts the magnitudes from `unit` up, in bins of equal ratio. Counts, unlike sums, can be added in any
-/// order.
+/// Counts the magnitudes from `unit` up, with each octave cut into equal bins. Counts, unlike sums, can be
+/// added in any order.
 struct CountLargeWeights {
   static constexpr std::size_t per_octave = 32;
   static constexpr std::size_t bins = 20 * per_octave;
@@ -62,7 +66,8 @@ struct CountLargeWeights {
   FEMTO_DEVICE void operator()(compute::Item row) const;
 };
 
-/// Turns each channel's part of the density into its share of the point.
+/// Turns each channel's part a_c g_c of the density g into its share a_c g_c/g of the point, which is the
+/// probability that this channel made it. So every point can train every channel.
 struct ShareAmongChannels {
   Span<const double> magnitude, density;
   Columns<double> parts;
