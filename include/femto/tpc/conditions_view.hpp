@@ -1,6 +1,9 @@
 #pragma once
 
 // The detector and its calibration as kernels see them.
+//
+// Each sector has its own frame, as in ALICE: x points outwards through its middle, so a pad row is a plane
+// of constant x, and y runs along the row. Lengths are in cm and momenta in GeV.
 
 #include "femto/compute/view.hpp"
 

@@ -9,7 +9,8 @@
 
 namespace femto::tpc {
 
-/// A track's parameters on a plane of constant x. The slope is dw/ds, for the transverse path s.
+/// A track's parameters on a plane of constant x. The slope is dw/ds, for the transverse path s. φ is the
+/// angle between the track and the x axis, in the transverse plane.
 inline constexpr int Y = 0, W = 1, Sin = 2, Slope = 3, QOverPt = 4;
 
 struct StateColumns {

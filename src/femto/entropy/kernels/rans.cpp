@@ -64,6 +64,7 @@ class BlockEncoder {
                             bits(rows));
           });
     }
+    // The new state is below 2^31 only if x < f 2^31/M. Otherwise a word is shed first.
     const int table_bits = job_.shape.table_bits;
     const auto slots = [&](BitRows rows) { return (rows.load(memory_.detail()) >> 12 & 0xfff) + 1; };
     push(

@@ -2,6 +2,16 @@
 
 // Interleaved rANS (J. Duda, arXiv:1311.2540). A group codes one block: value i goes to lane i mod 64, and
 // the lanes share one stack of 16-bit words. docs/ftf.md defines the format.
+//
+// The coder's state is one integer x. A token has f of its table's M = 2^table_bits slots, starting at c.
+// Then
+//   encoding:  x -> (x / f) M + c + x mod f,
+//   decoding:  the slot x mod M names the token, and x -> f (x / M) + x mod M - c.
+// So x grows by about the factor M/f, which costs the ideal log2(M/f) bits. It is kept from 2^15 up to 2^31
+// by moving words to and from the stack. Decoding undoes the last step first, so the encoder goes through the
+// values backwards. The lanes need no markers in the stack, since the decoder takes a word exactly where the
+// encoder shed one (F. Giesen, arXiv:1402.3392). A token may stand for a range of values, whose low bits are
+// then stored as they are.
 
 #include "femto/compute/view.hpp"
 #include "femto/entropy/token.hpp"

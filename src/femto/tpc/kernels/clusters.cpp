@@ -1,3 +1,7 @@
+// All arithmetic on charges is in integers. Several neighbouring cells are handled as one 64-bit word, with
+// masks in place of branches, since the pattern of charged cells cannot be predicted. `dp` and `dt` are
+// offsets in pad and time.
+
 #include "femto/tpc/kernels/clusters.hpp"
 
 #include <bit>
@@ -15,6 +19,8 @@ constexpr unsigned near_bit = 0x8000, split_bit = 0x4000;
 // peak.
 constexpr unsigned outer_claim = 1, inner_claim = 16, peak_mark = 128;
 
+// The first two are in sixteenths of an ADC count, and the last in counts. A dip must also be lower than its
+// peak by 76/255 of that.
 constexpr unsigned peak_threshold = 3 * 16, dip_depth = 10 * 16, least_qtot = 6;
 
 FEMTO_INLINE constexpr int sign_of(int value) { return (value > 0) - (value < 0); }
@@ -106,7 +112,9 @@ struct ShareRule {
   }
 };
 
-/// The charge-weighted sums of the offsets along one axis. Being integers, they are exact.
+/// The charge-weighted sums of the offsets along one axis. Being integers, they are exact. With the total
+/// charge Q, the mean is first/Q and the variance (second Q - first^2)/Q^2. They are rounded to 1/64 and, for
+/// the r.m.s., to 1/32 of a cell.
 struct Moments {
   int first, second;
 
@@ -157,7 +165,8 @@ struct Projections {
   }
 };
 
-/// False if the cluster has too little charge.
+/// False if the cluster has too little charge. In the two outer pads, a mean that lies further from the edge
+/// than the peak is set to the peak's pad.
 FEMTO_INLINE bool sum_cluster(Patch cell, DigitKey key, int pads, ClusterRecord& record) {
   const Projections sums(cell);
   const auto& [by_pad, by_time, off_pad, off_time] = sums;

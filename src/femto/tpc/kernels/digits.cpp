@@ -42,6 +42,8 @@ FEMTO_DEVICE void MarkTiles::operator()(compute::Item digit) const {
 FEMTO_KERNEL(MarkTiles);
 
 FEMTO_DEVICE void MuteNoisyPads::operator()(compute::Group group) const {
+  // O2's rule: a pad is noisy if it has digits in over half of a window, or in so many bins in a row, and
+  // never reaches a real signal's 700 counts.
   constexpr std::uint32_t most_occupied = noise_window / 2, noisy_run = 200, signal = 700 * 16;
   const std::size_t tile = group.index();
   const std::int64_t window = tiles.first_line(tile, noise_window);

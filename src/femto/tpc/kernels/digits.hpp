@@ -1,6 +1,8 @@
 #pragma once
 
 // Prepares digits for the cluster finder: keys that sort them, corrected charges, tiles and noisy pads.
+//
+// A digit is one ADC sample of one pad, above the threshold of the zero suppression.
 
 #include "femto/tpc/conditions_view.hpp"
 #include "femto/tpc/tables.hpp"

@@ -1,11 +1,16 @@
 #pragma once
 
+// Space charge bends the electrons' drift, and so displaces hits. A map on a regular grid gives the shift
+// that undoes this. It depends on the true z, which in continuous readout is known only once a track has its
+// time.
+
 #include "femto/compute/kernel.hpp"
 #include "femto/tpc/kernels/hits.hpp"
 
 namespace femto::tpc {
 
-/// |z|/x of a typical track, which stands in where nothing fixes a track's time.
+/// |z|/x of a typical track, which stands in where nothing fixes a track's time. It is O2's value, sinh(0.5),
+/// for a pseudorapidity of 0.5.
 inline constexpr float typical_slope = 0.5211F;
 
 FEMTO_INLINE float bounded(float value, float low, float high) {

@@ -59,6 +59,7 @@ class LegFit {
   }
 
  private:
+  // With two degrees of freedom, a Gaussian hit exceeds it with the probability exp(-6) = 0.25%.
   static constexpr float outlier_chi2 = 12;
 
   FEMTO_INLINE bool is_final() const { return !job_.time_offset.empty(); }
@@ -121,7 +122,10 @@ class LegFit {
     return to_index(select(turn < 0, turn + static_cast<float>(chamber_.sectors), turn));
   }
 
+  // The circle through the first, middle and last hits. For the sides a, b and c of their triangle, its
+  // curvature is 2 (a x b)/(|a| |b| |c|).
   FEMTO_INLINE void start_from_circle() {
+    constexpr float least_length2 = 0.01F, steepest_sin = 0.97F;
     const Position first = position_of(hit_at(0));
     sector_ = first.sector;
     const auto offset_of = [&](Ints k) {
@@ -130,7 +134,7 @@ class LegFit {
       const Floats sin = gather(chamber_.turn_sin, turn_to(hit.sector));
       return Position{hit.x * cos - hit.y * sin - first.x, hit.x * sin + hit.y * cos - first.y, hit.w, 0};
     };
-    const auto length = [](Floats x, Floats y) { return sqrt(square(x) + square(y) + 0.01F); };
+    const auto length = [&](Floats x, Floats y) { return sqrt(square(x) + square(y) + least_length2); };
     const Position middle = offset_of(to_index(0.5F * to_real(count_))), last = offset_of(count_);
     const Floats chord = length(middle.x, middle.y), span = length(last.x, last.y);
     const Floats curvature = 2 * (middle.x * last.y - middle.y * last.x) /
@@ -143,17 +147,21 @@ class LegFit {
     // The tangent is the chord, turned back by half of the arc's angle.
     const Floats half_sin = clamp(-0.5F * chamber_.bending * track_.p[QOverPt] * chord, -1, 1);
     const Floats sin = (middle.y * sqrt(1 - square(half_sin)) - middle.x * half_sin) / chord;
-    track_.p[Sin] = clamp(sin, -0.97F, 0.97F);
+    track_.p[Sin] = clamp(sin, -steepest_sin, steepest_sin);
     track_.p[Slope] = middle.w / (chord * (1 + square(half_sin) * (1.0F / 6)));
     span_ = span;
     reset_covariance();
   }
 
-  // Wide enough to carry no weight at the end, and narrow enough to keep the first steps linear.
+  // Wide enough to carry no weight at the end, and narrow enough to keep the first steps linear. A hit that
+  // is off by d, on a leg of the length L, changes the angle by about d/L and the curvature by 8 d/L².
   FEMTO_INLINE void reset_covariance() {
-    const Floats angle = 0.05F + 2 / span_;
-    const Floats curvature = 0.2F * abs(chamber_.bending * track_.p[QOverPt]) + 12 / square(span_);
-    track_.reset(2, square(angle) * track_.cos2(), square(angle * (1 + abs(track_.p[Slope]))),
+    constexpr float least_angle = 0.05F, curvature_share = 0.2F, position_variance = 2;
+    constexpr float offset_for_angle = 2, offset_for_curvature = 12;  // cm
+    const Floats angle = least_angle + offset_for_angle / span_;
+    const Floats curvature =
+        curvature_share * abs(chamber_.bending * track_.p[QOverPt]) + offset_for_curvature / square(span_);
+    track_.reset(position_variance, square(angle) * track_.cos2(), square(angle * (1 + abs(track_.p[Slope]))),
                  q_over_pt_variance(square(curvature), chamber_.bending));
   }
 
@@ -162,37 +170,48 @@ class LegFit {
   }
   // Hardly any slower pion gets as far as the gas.
   FEMTO_INLINE Floats usual_mass() const {
-    return select(momentum() < 0.07F, Floats(electron_mass), Floats(pion_mass));
+    constexpr float slowest_pion = 0.07F;  // GeV
+    return select(momentum() < slowest_pion, Floats(electron_mass), Floats(pion_mass));
   }
   FEMTO_INLINE Floats ionisation(Floats mass) const {
-    return clamp(relative_ionisation(max(momentum() / mass, 0.1F), job_.conditions.gas.ionisation_curve),
-                 0.5F, 100);
+    // The curve diverges for slow particles, and a poor momentum must not get there.
+    constexpr float least_beta_gamma = 0.1F, least = 0.5F, most = 100;
+    return clamp(
+        relative_ionisation(max(momentum() / mass, least_beta_gamma), job_.conditions.gas.ionisation_curve),
+        least, most);
   }
 
-  // A slow kaon or proton ionises several times more than a pion, and scatters more by as much.
+  // A slow kaon or proton ionises several times more than a pion, and scatters more by as much. The heavier
+  // mass wins if dE/dx is above the geometric mean of the two expectations, and only where it expects more
+  // than a fast particle can reach.
   FEMTO_INLINE Floats mass_by_ionisation(Floats dedx) const {
+    constexpr float lightest_hadron = 0.1F, slow_ionisation = 1.7F;  // GeV, and times the minimum
     Floats mass = usual_mass();
     if (job_.conditions.gas.mip_charge == 0 || chamber_.bending == 0) return mass;
     const Floats measured = dedx / job_.conditions.gas.mip_charge;
-    const Flags is_hadron = mass > 0.1F;
+    const Flags is_hadron = mass > lightest_hadron;
     Floats expected = ionisation(mass);
     const float heavier[] = {kaon_mass, proton_mass};
     for (const float other : heavier) {
       const Floats other_expected = ionisation(other);
       const Flags is_better =
-          is_hadron & (other_expected > 1.7F) & (square(measured) > expected * other_expected);
+          is_hadron & (other_expected > slow_ionisation) & (square(measured) > expected * other_expected);
       mass = select(is_better, Floats(other), mass);
       expected = other_expected;
     }
     return mass;
   }
 
+  // Over a path l, scattering has the variance (14.1 MeV/(β p))² l/X0, with 1/(β p) = E/p². A loss dE lowers
+  // p by dE E/p, and so raises q/pT by the share dE E/p². That share is capped, since it diverges as a
+  // particle stops.
   FEMTO_INLINE GasEffect gas_effect(Floats mass) const {
+    constexpr float most_growth = 0.003F;  // per cm
     const GasModel& gas = job_.conditions.gas;
     const Floats p2 = square(momentum()), energy2 = p2 + square(mass),
                  secant = sqrt(1 + square(track_.p[Slope]));
     return {secant * (scattering_scale2 / gas.radiation_length) * energy2 / square(p2),
-            min(secant * gas.mip_energy_loss * ionisation(mass) * sqrt(energy2) / p2, 0.003F)};
+            min(secant * gas.mip_energy_loss * ionisation(mass) * sqrt(energy2) / p2, most_growth)};
   }
 
   FEMTO_INLINE void pass_gas(Floats path, const GasEffect& gas) {
@@ -227,6 +246,7 @@ class LegFit {
 
   // With hits on one side only, an outlier cannot be told from a poor start, so it is only weighted down.
   FEMTO_INLINE void filter_outwards(const GasEffect& gas) {
+    constexpr float least_cos2 = 0.05F, unknown_variance = 1e4F, most_inflation = 1e4F;
     for (int k = 0; k < longest_; ++k) {
       const Flags arrived = go_to_hit(k, gas);
       const FitSlot hit = slot(k);
@@ -236,7 +256,7 @@ class LegFit {
       hit.noise(W) += angular.w;
       RowCrossing crossing{pitch, 1, crossing_sin(track_, chamber_), track_.p[Slope], 0};
       // An error along an arc, as seen in the plane of the hit's x.
-      if (chamber_.circular) hit.noise(Y) *= max(1 - square(crossing.sin), 0.05F) / track_.cos2();
+      if (chamber_.circular) hit.noise(Y) *= max(1 - square(crossing.sin), least_cos2) / track_.cos2();
       if (corrects_charges()) crossing.pad_width = hit.predicted(W), crossing.drift = drift_of(hit);
       const Floats charge = hit.charge_per_cm();
       hit.charge_per_cm() =
@@ -245,10 +265,10 @@ class LegFit {
       Floats chi2 = 0;
       for (int i = Y; i <= W; ++i) {
         hit.predicted(i) = select(arrived, track_.p[i], hit.measured(i));
-        hit.prediction_variance(i) = select(arrived, track_.variance(i), Floats(1e4F));
+        hit.prediction_variance(i) = select(arrived, track_.variance(i), Floats(unknown_variance));
         chi2 += square(hit.measured(i) - track_.p[i]) / (track_.variance(i) + hit.noise(i));
       }
-      const Floats inflation = clamp(chi2 * (2 / outlier_chi2), 1, 1e4F);
+      const Floats inflation = clamp(chi2 * (2 / outlier_chi2), 1, most_inflation);
       track_.update(hit.measured(Y), hit.measured(W), inflation * hit.noise(Y), inflation * hit.noise(W),
                     arrived);
     }
@@ -265,6 +285,8 @@ class LegFit {
       Floats chi2 = 0, smoothed_chi2 = 0;
       for (int i = Y; i <= W; ++i) {
         const Floats residual = hit.measured(i) - track_.p[i];
+        // The mean of two predictions with the variances V and V' moves from the first by the share
+        // V/(V + V') of their difference, and has the variance V V'/(V + V').
         const Floats weight = track_.variance(i) / (track_.variance(i) + hit.prediction_variance(i));
         chi2 += square(residual) / (track_.variance(i) + hit.noise(i));
         smoothed_chi2 += square(residual - weight * (hit.predicted(i) - track_.p[i])) /
@@ -286,8 +308,10 @@ class LegFit {
   }
 
   FEMTO_INLINE void go_to_reference(const GasEffect& gas) {
+    // A track that would turn much on the way, or get there at a steep angle, stays at its innermost hit.
+    constexpr float most_turn = 0.5F, steepest_sin = 0.95F;
     const Floats turn = -chamber_.bending * track_.p[QOverPt] * (chamber_.reference_x - track_.x);
-    Flags wanted = (abs(turn) < 0.5F) & (abs(track_.p[Sin] + turn) < 0.95F);
+    Flags wanted = (abs(turn) < most_turn) & (abs(track_.p[Sin] + turn) < steepest_sin);
     pass_gas(track_.propagate(chamber_.reference_x, chamber_.bending, wanted), gas);
   }
 
@@ -311,8 +335,12 @@ class LegFit {
     }
   }
 
-  /// The mean of the lowest 60% of the charges per cm. Lanes cannot sort, so the cut is found by bisection.
+  /// The mean of the lowest 60% of the charges per cm, which leaves out the long Landau tail of hard
+  /// collisions. Lanes cannot sort, so the cut is found by bisection. Before the final fit dE/dx only tells
+  /// slow particles from fast ones, and a few halvings are enough.
   FEMTO_INLINE Floats truncated_mean() {
+    constexpr float kept_share = 0.6F;
+    constexpr int final_halvings = 9, rough_halvings = 3;
     admit_doubtful_charges();
     struct Tally {
       Floats count = 0, sum = 0;
@@ -328,10 +356,10 @@ class LegFit {
       return tally;
     };
     const Tally all_hits = up_to(1e30F);
-    const Floats wanted = max(floor(0.6F * all_hits.count + 0.5F), 1.0F);
+    const Floats wanted = max(floor(kept_share * all_hits.count + 0.5F), 1.0F);
     // By Markov's inequality, at most a third of the values exceed three times their mean.
     Floats low = 0, high = 3 * all_hits.sum / max(all_hits.count, 1.0F);
-    for (int halving = 0; halving < (is_final() ? 9 : 3); ++halving) {
+    for (int halving = 0; halving < (is_final() ? final_halvings : rough_halvings); ++halving) {
       const Floats middle = 0.5F * (low + high);
       const Flags is_enough = up_to(middle).count >= wanted;
       high = select(is_enough, middle, high);

@@ -1,5 +1,10 @@
 #pragma once
 
+// The track fit: a Kalman filter in each direction, with multiple scattering and energy loss in the gas, and
+// the truncated mean for dE/dx. The weighted mean of the two filters' predictions uses every hit but the one
+// in question, so it is the best test for an outlier (Frühwirth, Nucl. Instrum. Meth. A 262, 444 (1987)). A
+// leg is a part of a track that does not turn back, which for a looper is half a turn.
+
 #include "femto/tpc/kernels/pieces.hpp"
 
 namespace femto::tpc {

@@ -25,11 +25,15 @@ class Follower {
     const Floats x = gather(chamber_.row_x, select(alive, to_row, row));
     const Floats path = abs(track.propagate(chamber_.circular ? x_at_radius(x) : x, chamber_.bending, alive));
     row = select(alive, to_row, row);
-    // The mass is unknown, so this allows for slow particles and for their energy loss.
+    // The mass is unknown, so this allows for slow particles and for their energy loss. 1/β² = 1 + m²/p², for
+    // which a pion has m² = 0.02 GeV² and a kaon 0.24.
+    constexpr float least_over_beta2 = 1.5F, typical_mass2 = 0.05F, most_mass_term = 2.5F;
+    constexpr float least_angle2 = 2e-8F, loss_variance = 4e-6F;  // per cm; the second is relative to q/pT
     const Floats q2 = inverse_pt2(track.p[QOverPt], chamber_.bending);
-    const Floats over_beta2 = 1.5F + min(0.05F * q2, 2.5F);
-    track.scatter(path * (q2 * over_beta2 * (scattering_scale2 / conditions_.gas.radiation_length) + 2e-8F));
-    track.variance(QOverPt) += path * q2 * 4e-6F;
+    const Floats over_beta2 = least_over_beta2 + min(typical_mass2 * q2, most_mass_term);
+    track.scatter(path *
+                  (q2 * over_beta2 * (scattering_scale2 / conditions_.gas.radiation_length) + least_angle2));
+    track.variance(QOverPt) += path * q2 * loss_variance;
     return x;
   }
 
@@ -53,7 +57,9 @@ class Follower {
   /// Goes one row further, and returns the hit that it took there or -1. A lane ends when its score has
   /// fallen by `most_deficit` from its best.
   FEMTO_INLINE Ints step(int direction, Floats most_deficit) {
-    constexpr float window_sigmas = 3.7F, widest_window = 2.5F, most_chi2 = 15;
+    // A Gaussian hit exceeds that χ² once in 1800 times. The window, in cm, is a little wider, since a hit's
+    // own errors are not known before it is found.
+    constexpr float window_sigmas = 3.7F, window_margin = 1.2F, widest_window = 2.5F, most_chi2 = 15;
     constexpr float gap_penalty = 0.1F, edge_cm = 0.4F;
     const Floats x = advance(row + direction);
     const AngularVariance angular = angular_variance();
@@ -68,8 +74,8 @@ class Follower {
                         x,
                         track.p[Y],
                         track.p[W] + w_origin,
-                        min(1.2F * window_sigmas * sigma_y, widest_window * coarseness),
-                        min(1.2F * window_sigmas * sigma_w, widest_window * coarseness)};
+                        min(window_margin * window_sigmas * sigma_y, widest_window * coarseness),
+                        min(window_margin * window_sigmas * sigma_w, widest_window * coarseness)};
     Flags is_in_gap = abs(window.y) > gather(chamber_.half_width, row) - edge_cm;
     if (conditions_.has_dead_pads) is_in_gap |= is_over_dead_pad(x);
 
@@ -87,8 +93,12 @@ class Follower {
     Flags found = least < 1;
     const Floats chi2 = take(nearest, angular, most_chi2, found);
 
-    // A hit proves less where the prediction is vague. Misses count only once the track has begun.
-    const Floats gain = max(5 - 6 * sqrt(sigma_y * sigma_w) / coarseness - 0.5F * chi2, -miss_penalty_);
+    // The log-likelihood ratio of a true hit to a chance one is a constant - ln(σy σw) - χ²/2, so a hit
+    // proves less where the prediction is vague. A line stands in for the logarithm. Misses count only once
+    // the track has begun.
+    constexpr float best_gain = 5, loss_per_cm = 6;
+    const Floats gain =
+        max(best_gain - loss_per_cm * sqrt(sigma_y * sigma_w) / coarseness - 0.5F * chi2, -miss_penalty_);
     const Floats loss = select(is_in_gap, Floats(gap_penalty), Floats(miss_penalty_));
     score += or_zero(alive, select(found, gain, or_zero(best_score > 0, -loss)));
     best_score = max(best_score, score);
@@ -100,7 +110,8 @@ class Follower {
   }
 
  private:
-  /// Where the tangent meets a circular row, which over one step is as good as where the track does.
+  /// Where the tangent meets a circular row, which over one step is as good as where the track does. The step
+  /// s along the unit tangent t from the point r solves s² + 2 s (r.t) + r² = radius².
   FEMTO_INLINE Floats x_at_radius(Floats radius) {
     const Floats cos = sqrt(track.cos2()), along = track.x * cos + track.p[Y] * track.p[Sin];
     const Floats reach2 = square(along) + square(radius) - square(track.x) - square(track.p[Y]);
@@ -140,7 +151,10 @@ class Follower {
 }  // namespace
 
 FEMTO_DEVICE void FollowOutwards::operator()(compute::Rows<float> lanes) const {
-  constexpr float most_seed_chi2 = 20, typical_curvature = 0.05F, seed_score = 1, steepest_sin = 0.94F;
+  constexpr float most_seed_chi2 = 20, typical_curvature = 0.05F, seed_score = 1;
+  constexpr float steepest_sin = 0.94F;  // 70°
+  // The filter starts along the chord to the third hit, with errors that are wide beside the seed's own.
+  constexpr float steepest_start = 0.95F, start_angle2 = 0.1F;
   const Chamber& chamber = conditions.chamber;
   const Ints first = lanes.load(seeds[0]), third = lanes.load(seeds[2]);
   Follower follower(conditions, grid, miss_penalty);
@@ -158,9 +172,9 @@ FEMTO_DEVICE void FollowOutwards::operator()(compute::Rows<float> lanes) const {
   const Floats dx = x_of(third, follower.row + 2 * seed_row_step) - track.x;
   const Floats dy = MeasurementLanes(grid, third).y() - track.p[Y], chord = sqrt(square(dx) + square(dy));
   track.p[W] = track.p[QOverPt] = 0;
-  track.p[Sin] = clamp(dy / chord, -0.95F, 0.95F);
+  track.p[Sin] = clamp(dy / chord, -steepest_start, steepest_start);
   track.p[Slope] = (MeasurementLanes(grid, third).w() - follower.w_origin) / chord;
-  track.reset(1, 0.1F * track.cos2(), 1,
+  track.reset(1, start_angle2 * track.cos2(), 1,
               q_over_pt_variance(typical_curvature * typical_curvature, chamber.bending));
 
   Floats chi2 = 0;

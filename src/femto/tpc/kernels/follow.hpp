@@ -2,6 +2,11 @@
 
 // Follows each seed outwards, across sectors, to where its track ends. From there it follows the track
 // inwards, and only then keeps the hits, which a filter that has converged picks better than the seed did.
+//
+// This is Kalman track following without branching: each row gives the hit nearest to the prediction, or
+// none. A score adds up the evidence. Good hits raise it, misses lower it, and the track ends where it was
+// highest. Its constants are empirical, and trade the efficiency for short and soft tracks against fakes;
+// `femto tpc evaluate` measures both.
 
 #include "femto/tpc/kernels/seeds.hpp"
 

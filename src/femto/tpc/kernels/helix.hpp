@@ -23,6 +23,8 @@ struct Helix {
 };
 
 #ifdef FEMTO_KERNEL_BUILD
+/// A filter's state in the global frame. Its errors turn into δd = cos φ δy, δφ = δ(sin φ)/cos φ and
+/// δk = -bending δ(q/pT).
 FEMTO_INLINE Helix helix_of(const Chamber& chamber, StateColumns states, std::size_t i) {
   const int sector = static_cast<int>(states.sector()[i]) % chamber.sectors;
   const float turn_cos = chamber.alpha_cos[sector], turn_sin = chamber.alpha_sin[sector];
@@ -47,7 +49,9 @@ FEMTO_INLINE Helix helix_of(const Chamber& chamber, StateColumns states, std::si
           c(Slope, Slope)};
 }
 
-/// Where a helix comes closest to a point, in the transverse plane.
+/// Where a helix comes closest to a point, in the transverse plane. With u and v as below, the point lies at
+/// (u, -v)/k from the circle's centre, along and to the left of the helix. So its offset is
+/// (1 - √(u² + v²))/k, which is written so that it holds for a straight line too.
 struct Approach {
   float curvature;           ///< the helix's, but never zero
   float turn_cos, turn_sin;  ///< of the angle that the helix turns on its way there
@@ -56,7 +60,8 @@ struct Approach {
   FEMTO_INLINE Approach(const Helix& helix, float x, float y) {
     const float along = (x - helix.x) * helix.cos + (y - helix.y) * helix.sin;
     const float left = (y - helix.y) * helix.cos - (x - helix.x) * helix.sin;
-    curvature = std::fabs(helix.curvature) > 1e-7F ? helix.curvature : 1e-7F;
+    constexpr float least_curvature = 1e-7F;  // per cm
+    curvature = std::fabs(helix.curvature) > least_curvature ? helix.curvature : least_curvature;
     const float u = curvature * along, v = 1 - curvature * left, radii = std::sqrt(u * u + v * v) + 1e-12F;
     turn_cos = v / radii;
     turn_sin = u / radii;

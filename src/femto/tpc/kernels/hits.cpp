@@ -14,6 +14,9 @@ FEMTO_INLINE void add_hit(const NewHits& out, std::size_t i, const Hit& hit) {
   if (whole > compute::atomic_load(out.w_range[1])) compute::atomic_max(out.w_range[1], whole);
 }
 
+// A mean over N electrons has a variance that falls as 1/N, and so with the charge. The other terms are
+// empirical, for clusters that are wide, split, one cell wide or at an edge. The geometry file's `[errors]`
+// has the constants.
 FEMTO_INLINE float cluster_variance(const ErrorModel& model, float over_qtot, float width, unsigned flags,
                                     unsigned split_flag) {
   const auto has = [flags](unsigned flag) { return static_cast<float>((flags & flag) != 0); };

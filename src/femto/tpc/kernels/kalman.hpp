@@ -2,6 +2,10 @@
 
 // The Kalman filter of a helix in a uniform field, with a track in each lane. A lane that an operation is not
 // meant for, or on which it fails, keeps its state.
+//
+// The filter is Frühwirth's (Nucl. Instrum. Meth. A 262, 444 (1987)), with ALICE's track parameters. A step
+// takes the covariance C to J C Jᵀ, for its Jacobian J, and then adds the scattering. J is sparse, so it is
+// applied as a few shears and scalings, and no matrices are multiplied.
 
 #include <utility>
 
@@ -22,7 +26,7 @@ FEMTO_INLINE Flags as_flags(compute::Mask<std::int32_t> mask) { return mask.as<f
 /// covariances in all. That is enough to find hits, and takes half the time.
 template <bool coupled>
 struct Filter {
-  static constexpr float most_sin = 0.985F;
+  static constexpr float most_sin = 0.985F;  // 80°; the Jacobian diverges for a track that runs along the row
 
   Floats x{};
   Floats p[5]{};
@@ -42,6 +46,10 @@ struct Filter {
 
   /// Moves to the plane `to_x`, and clears the flags of lanes that turn back before it. Returns the signed
   /// transverse path.
+  ///
+  /// With the curvature k = dφ/ds and dx = cos φ ds, sin φ grows by exactly k dx. The chord has the mean of
+  /// the two directions, so dy/dx = tan((φ0 + φ1)/2) = (sin φ0 + sin φ1)/(cos φ0 + cos φ1). A chord c spans
+  /// the arc (2/k) asin(k c/2), whose series holds without a field too.
   FEMTO_INLINE Floats propagate(Floats to_x, float bending, Flags& wanted) {
     const Floats curvature = -bending * p[QOverPt];
     wanted &= abs(p[Sin] + curvature * (to_x - x)) < most_sin;
@@ -76,8 +84,9 @@ struct Filter {
   /// Goes to a frame that is turned by the given angle, and clears the flags of lanes that would point
   /// backwards there.
   FEMTO_INLINE void rotate(Floats turn_cos, Floats turn_sin, float bending, Flags& wanted) {
+    constexpr float least_cos = 0.18F;  // keeps the new sine below `most_sin`
     const Floats cos0 = sqrt(cos2());
-    wanted &= cos0 * turn_cos + p[Sin] * turn_sin > 0.18F;
+    wanted &= cos0 * turn_cos + p[Sin] * turn_sin > least_cos;
     turn_cos = select(wanted, turn_cos, Floats(1));
     turn_sin = or_zero(wanted, turn_sin);
     const Floats cos1 = cos0 * turn_cos + p[Sin] * turn_sin;
@@ -92,7 +101,9 @@ struct Filter {
     p[Sin] = p[Sin] * turn_cos - cos0 * turn_sin;
   }
 
-  /// Adds multiple scattering with the variance `angle2` in each plane.
+  /// Adds multiple scattering with the variance `angle2` = θ² in each plane. With the dip angle λ, a sideways
+  /// kick changes φ by θ/cos λ. The other kick changes λ by θ, and so the slope tan λ by θ/cos² λ, and
+  /// q/pT = q/(p cos λ) by θ tan λ q/pT.
   FEMTO_INLINE void scatter(Floats angle2) {
     const Floats secant2 = 1 + square(p[Slope]), tilt = p[Slope] * p[QOverPt];
     variance(Sin) += angle2 * secant2 * cos2();
@@ -101,7 +112,8 @@ struct Filter {
     if constexpr (coupled) c[triangle(Slope, QOverPt)] += angle2 * secant2 * tilt;
   }
 
-  /// Takes in a measurement of y and w. Its values must be finite in all lanes.
+  /// Takes in a measurement of y and w. Its values must be finite in all lanes. Their errors are independent,
+  /// so they are two updates of one dimension, and no matrix is inverted.
   FEMTO_INLINE void update(Floats y, Floats w, Floats variance_y, Floats variance_w, Flags wanted) {
     measure<Y>(y, variance_y, wanted);
     measure<W>(w, variance_w, wanted);
@@ -171,6 +183,8 @@ struct Filter {
     });
   }
 
+  // The Kalman update for a measurement of parameter m alone: the gain is K_i = C_im/(C_mm + noise), and C_ij
+  // falls by K_i C_mj.
   template <int m>
   FEMTO_INLINE void measure(Floats value, Floats noise, Flags wanted) {
     const Floats weight = or_zero(wanted, 1 / (variance(m) + noise)), residual = value - p[m];
@@ -195,14 +209,17 @@ FEMTO_INLINE Floats crossing_sin(const Filter<coupled>& track, const Chamber& ch
          sqrt(square(track.x) + square(track.p[Y]));
 }
 
-/// The part of a hit's variances that depends on the track's angles.
+/// The part of a hit's variances that depends on the track's angles. An inclined track leaves a trace of some
+/// length u across the row, along which the ionisation is uneven. The variance grows as u², up to the u²/12
+/// of an even spread.
 struct AngularVariance {
   Floats y, w;
 
   template <bool coupled>
   FEMTO_INLINE AngularVariance(const Filter<coupled>& track, Floats pitch, const ConditionsView& conditions) {
+    constexpr float least_cos2 = 0.05F;
     const Floats sin2 = square(crossing_sin(track, conditions.chamber)),
-                 spread = pitch / max(1 - sin2, 0.05F);
+                 spread = pitch / max(1 - sin2, least_cos2);
     // A long trace breaks into several clusters, any of which may lie anywhere along it.
     const auto along = [&](Floats slope2, const ErrorModel& model) {
       const Floats trace2 = pitch * spread * slope2;
@@ -216,7 +233,8 @@ struct AngularVariance {
 
 /// (q/pT)² as multiple scattering needs it. Without a field, a typical momentum stands in.
 FEMTO_INLINE Floats inverse_pt2(Floats q_over_pt, float bending) {
-  return bending == 0 ? Floats(4) : square(q_over_pt);
+  constexpr float typical = 4;  // 0.5 GeV
+  return bending == 0 ? Floats(typical) : square(q_over_pt);
 }
 
 /// The variance of q/pT for a given one of the curvature.

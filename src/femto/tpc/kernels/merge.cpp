@@ -50,7 +50,8 @@ FEMTO_INLINE float path_onwards(const Approach& approach) {
   return path < -most_overlap ? path + 2 * half_turn / std::fabs(approach.curvature) : path;
 }
 
-/// The χ² of residuals, and the determinant of their covariance, taken one residual at a time.
+/// The χ² of residuals, and the determinant of their covariance, taken one residual at a time. A later
+/// residual is conditioned on the earlier ones, which is the Cholesky decomposition of the covariance.
 struct ChiSquare {
   float chi2 = 0, determinant = 1;
 
@@ -67,6 +68,9 @@ struct ChiSquare {
 /// Compares `from`, carried over `path`, with `to` in the transverse plane. Both point the same way.
 FEMTO_INLINE ChiSquare compare_circles(const Helix& from, const Helix& to, const Approach& approach,
                                        float path, float angle2, float inverse_beta) {
+  // The curvature's relative error from the energy loss, which goes with 1/β².
+  constexpr float least_loss = 0.01F, loss_per_cm = 1e-4F;
+  constexpr float least_offset_variance = 0.01F;  // cm²
   const float k = approach.curvature, cos = approach.turn_cos, sin = approach.turn_sin;
   const float versine = cos > 0 ? sin * sin / (1 + cos) : 1 - cos;
   // The transfer matrix of (d, φ, k) along a circle.
@@ -77,9 +81,12 @@ FEMTO_INLINE ChiSquare compare_circles(const Helix& from, const Helix& to, const
            a[1] * (from.dp * b[0] + from.pp * b[1] + from.pk * b[2]) +
            a[2] * (from.dk * b[0] + from.pk * b[1] + from.kk * b[2]);
   };
+  // Kicks all along the path displace the end with the variance θ² path²/3, but on a circle by no more than
+  // its radius allows.
   const float lever2 = bounded(path * path / 3, 0, 1 / (k * k));
-  const float loss2 = squared((0.01F + 1e-4F * std::fabs(path)) * squared(inverse_beta));
-  const float dd = carried(d_row, d_row) + to.dd + 0.01F + lever2 * (angle2 + loss2 * lever2 * k * k);
+  const float loss2 = squared((least_loss + loss_per_cm * std::fabs(path)) * squared(inverse_beta));
+  const float dd =
+      carried(d_row, d_row) + to.dd + least_offset_variance + lever2 * (angle2 + loss2 * lever2 * k * k);
   const float dp = carried(d_row, p_row) + to.dp, dk = carried(d_row, k_row) + to.dk;
   const float pp = carried(p_row, p_row) + to.pp + angle2 + loss2 * lever2 * k * k;
   const float pk = carried(p_row, k_row) + to.pk;
@@ -98,11 +105,12 @@ FEMTO_INLINE ChiSquare compare_circles(const Helix& from, const Helix& to, const
 
 /// Whether a particle could go unseen from one leg to the next. `from` is an outer end if `outwards`.
 FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const Chamber& chamber) {
+  constexpr float beam_reach = 0.3F, full_measurement = 0.35F;  // in radii of the first row and of the last
   const float inner_x = chamber.row_x[0], outer_x = chamber.row_x[chamber.rows - 1];
   const float radius = 1 / (std::fabs(from.curvature) + 1e-7F);
   const float centre = std::sqrt(squared(from.x - from.sin * std::copysign(radius, from.curvature)) +
                                  squared(from.y + from.cos * std::copysign(radius, from.curvature)));
-  const bool meets_beam = std::fabs(centre - radius) < 0.3F * inner_x;
+  const bool meets_beam = std::fabs(centre - radius) < beam_reach * inner_x;
   const bool is_one_turn = path < half_turn * radius;
   const bool passes_outside = outwards || !is_one_turn,
              passes_beam = meets_beam && (!outwards || !is_one_turn);
@@ -113,7 +121,7 @@ FEMTO_INLINE bool may_turn(const Helix& from, bool outwards, float path, const C
   // A half turn that spans most of the rows is a full measurement. Unless it comes from the beam line,
   // nothing tells its direction and so its charge, and joining it to the next would discard one of the two
   // answers.
-  return radius < 0.35F * outer_x || meets_beam;
+  return radius < full_measurement * outer_x || meets_beam;
 }
 
 struct Offer {
@@ -127,19 +135,24 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
                          float inverse_beta, const OfferLinks& job) {
   // The errors' tails are not Gaussian. The second limit weighs the χ² against the chance of an accident.
   constexpr float most_chi2 = 40, most_cost = -8;
+  // For the quick tests that come before the χ². The second is the cosine of 37°.
+  constexpr float curvature_slack = 0.06F, least_alignment = 0.8F;
+  constexpr float least_pitch = 2, electrode_slack = 3;  // cm: in w for each turn, and in triggered readout
+  constexpr float least_w_variance = 0.01F, least_path_error2 = 1e-4F;  // cm², and relative
+  constexpr float cost_per_cm = 0.05F;  // so that an end prefers the nearest of the pieces on its helix
   if (squared(to.curvature - from.curvature) >
-      most_chi2 * (from.kk + to.kk + squared(0.06F * inverse_beta * to.curvature) + 1e-10F))
+      most_chi2 * (from.kk + to.kk + squared(curvature_slack * inverse_beta * to.curvature) + 1e-10F))
     return {};
   const Approach approach(from, to.x, to.y);
   if (std::fabs(approach.offset) > most_offset * inverse_beta) return {};
   // The directions must agree roughly, which is known before any arc tangent.
   const float alignment = approach.turn_cos * (from.cos * to.cos + from.sin * to.sin) +
                           approach.turn_sin * (from.cos * to.sin - from.sin * to.cos);
-  if (alignment < 0.8F) return {};
+  if (alignment < least_alignment) return {};
   const float circle = 2 * half_turn / std::fabs(approach.curvature);
   float path = path_onwards(approach);
   const float slope = 0.5F * (from.slope + (crosses ? -to.slope : to.slope));
-  if (!crosses && std::fabs(slope) * circle > 2) {  // whole turns of a looper may have gone unseen
+  if (!crosses && std::fabs(slope) * circle > least_pitch) {  // whole turns of a looper may have gone unseen
     const float turns = std::floor(((to.w - from.w) / slope - path) / circle + 0.5F);
     if (turns > 0) path += turns * circle;
   }
@@ -153,21 +166,24 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
   // Scattering on the way, which for a looper may lead through the inner wall. It goes with 1/(β pT), and the
   // numbers are for the curvature in a field of 5 kG.
   constexpr float bending_at_5_kg = 1.5e-3F;
+  constexpr float least_angle2 = 1e-5F, fixed_scattering = 0.3F, scattering_per_cm = 0.02F;
   const float softness =
       job.chamber.bending != 0 ? approach.curvature * bending_at_5_kg / job.chamber.bending : 0;
-  const float angle2 =
-      1e-5F + squared(softness * inverse_beta) * (0.3F + 0.02F * std::fabs(path)) * (starts_leg ? 2 : 1);
+  const float angle2 = least_angle2 + squared(softness * inverse_beta) *
+                                          (fixed_scattering + scattering_per_cm * std::fabs(path)) *
+                                          (starts_leg ? 2 : 1);
   ChiSquare match = compare_circles(from, to, approach, path, angle2, inverse_beta);
   const float secant2 = 1 + slope * slope;
-  const float path_variance = starts_leg ? path * path * (from.kk / squared(approach.curvature) + 1e-4F) : 0;
-  const float ww = from.ww + path * (2 * from.wt + path * from.tt) + to.ww + 0.01F +
+  const float path_variance =
+      starts_leg ? path * path * (from.kk / squared(approach.curvature) + least_path_error2) : 0;
+  const float ww = from.ww + path * (2 * from.wt + path * from.tt) + to.ww + least_w_variance +
                    angle2 * squared(secant2 * path) / 3 + slope * slope * path_variance;
   const float tt = from.tt + to.tt + angle2 * secant2 * secant2;
   if (crosses) {
     // Only the place of the crossing is constrained, to lie between the ends, and that costs a dimension.
     const float electrode = electrode_between(from, to.reversed(), path);
     const float beyond = (from.w > to.w ? from.w : to.w) - electrode;
-    if (!job.continuous && std::fabs(electrode - job.chamber.drift_length) > 3) return {};
+    if (!job.continuous && std::fabs(electrode - job.chamber.drift_length) > electrode_slack) return {};
     match.add(beyond > 0 ? 2 * beyond : 0, ww);
     match.determinant *= 1 + squared(slope * path) / ww;
     match.add(from.slope + to.slope, tt);
@@ -180,7 +196,7 @@ FEMTO_INLINE Offer judge(const Helix& from, const Helix& to, bool outwards, bool
   constexpr float powers_of_inverse_beta = 12;
   const float cost = match.chi2 + std::log(match.determinant + 1e-37F) -
                      (inverse_beta > 1 ? powers_of_inverse_beta * std::log(inverse_beta) : 0);
-  return {match.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + 0.05F * path};
+  return {match.chi2 < most_chi2 && cost < most_cost, starts_leg, cost + cost_per_cm * path};
 }
 
 /// A track that crosses a row steeply leaves several clusters in it, and the search takes those that suit its
@@ -230,16 +246,23 @@ FEMTO_INLINE std::size_t first_at_least(Span<std::uint32_t> keys, std::uint32_t 
 template <class Each>
 FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& index,
                                    Span<HelixInvariants> sorted_invariants, std::size_t place, Each each) {
+  // Each window is so many standard deviations, plus an allowance for what happens between the pieces.
+  constexpr float bearing_sigmas = 4.5F, bearing_slack = 0.04F,
+                  widest_bearing = 0.48F;  // the last in half turns
+  constexpr float steepness_sigmas = 5, dip_slack = 0.03F, dip_slack_per_bend = 3;
+  constexpr float bend_sigmas2 = 25, bend_slack = 0.2F;
+  constexpr float w_slack = 10, open_arc_share = 0.7F;
   const HelixInvariants own = sorted_invariants[place];
-  const float bearing_reach =
-      bounded(4.5F * own.bearing_sigma + 0.04F * own.inverse_beta, 0, 0.48F * half_turn);
-  const float steepness_reach =
-      5 * own.steepness_sigma + (0.03F + 3 * own.bend) * (1 + squared(own.steepness));
+  const float bearing_reach = bounded(bearing_sigmas * own.bearing_sigma + bearing_slack * own.inverse_beta,
+                                      0, widest_bearing * half_turn);
+  const float steepness_reach = steepness_sigmas * own.steepness_sigma +
+                                (dip_slack + dip_slack_per_bend * own.bend) * (1 + squared(own.steepness));
   // The middles of a looper's half turns are a little over half a circle apart.
   const bool curls = own.bend * chamber.row_x[chamber.rows - 1] > 2 / widest_looper;
-  const float path_reach = bounded(4 * half_turn / own.bend, 100, curls ? longest_arc : 0.7F * longest_arc);
+  const float path_reach =
+      bounded(4 * half_turn / own.bend, longest_gap, curls ? longest_arc : open_arc_share * longest_arc);
   const float w_reach =
-      bounded(10 + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
+      bounded(w_slack + path_reach * (own.steepness + own.steepness_sigma), 0, chamber.drift_length);
 
   const auto search = [&](int steepness, int bearing) {
     const std::uint32_t last_key = index_key(index.shape, steepness, bearing, own.w + w_reach);
@@ -247,8 +270,8 @@ FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& ind
              first_at_least(index.key, index_key(index.shape, steepness, bearing, own.w - w_reach));
          j < index.key.size() && index.key[j] <= last_key; ++j) {
       const HelixInvariants& other = sorted_invariants[j];
-      const float bend_reach2 =
-          25 * (own.bend_variance + other.bend_variance) + squared(0.2F * own.inverse_beta * own.bend);
+      const float bend_reach2 = bend_sigmas2 * (own.bend_variance + other.bend_variance) +
+                                squared(bend_slack * own.inverse_beta * own.bend);
       const bool is_alike = squared(other.bend - own.bend) <= bend_reach2;
       const bool is_as_steep = std::fabs(other.steepness - own.steepness) < steepness_reach;
       if (!(is_alike & is_as_steep & (other.bearing_sigma <= own.bearing_sigma))) continue;
@@ -266,7 +289,8 @@ FEMTO_INLINE void for_alike_pieces(const Chamber& chamber, const PieceIndex& ind
 
 /// Whether both ends of `piece` lie within the traces that `longer` leaves across its rows.
 FEMTO_INLINE bool is_ghost_of(const MarkGhosts& job, std::uint32_t piece, std::uint32_t longer) {
-  constexpr float slack = 1;  // cm
+  constexpr float slack = 1;             // cm
+  constexpr float most_rows_beyond = 4;  // the end of `longer`
   const Chamber& chamber = job.chamber;
   if (is_on_far_side(job.fits, piece, chamber.sectors) != is_on_far_side(job.fits, longer, chamber.sectors))
     return false;
@@ -276,7 +300,7 @@ FEMTO_INLINE bool is_ghost_of(const MarkGhosts& job, std::uint32_t piece, std::u
     const float path = approach.path(),
                 sin = (side == 0 ? job.fits.inner : job.fits.outer).parameter(Sin)[piece];
     const float trace = job.row_pitch / std::sqrt(1.01F - sin * sin);
-    if (path > 4 * trace || std::fabs(approach.offset) > slack + trace * std::fabs(sin) ||
+    if (path > most_rows_beyond * trace || std::fabs(approach.offset) > slack + trace * std::fabs(sin) ||
         std::fabs(own.w - other.w - other.slope * path) > slack + trace * std::fabs(other.slope))
       return false;
   }
@@ -306,16 +330,17 @@ FEMTO_DEVICE void IndexPieces::operator()(compute::Item piece) const {
   const float variance = by_k * by_k * inner.kk + 2 * by_k * by_phi * inner.pk + by_phi * by_phi * inner.pp;
   const float bearing = std::atan2(y, x) + (y < 0 ? half_turn : 0);
   // The ionisation of a slow particle goes with 1/β². An electron's is 1.6 times the minimum, at β = 1.
-  constexpr float fast_ionisation = 1.6F;
+  constexpr float fast_ionisation = 1.6F, most_inverse_beta2 = 9;
   const float ionisation = mip_charge > 0 ? fits.dedx[i] / mip_charge : 1;
-  const HelixInvariants invariants{.bearing = bounded(bearing, 0, half_turn),
-                                   .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
-                                   .steepness = std::fabs(inner.slope),
-                                   .steepness_sigma = std::sqrt(inner.tt),
-                                   .bend = std::fabs(inner.curvature),
-                                   .bend_variance = inner.kk,
-                                   .w = 0.5F * (inner.w + outer.w),
-                                   .inverse_beta = std::sqrt(bounded(ionisation / fast_ionisation, 1, 9))};
+  const HelixInvariants invariants{
+      .bearing = bounded(bearing, 0, half_turn),
+      .bearing_sigma = bounded(std::sqrt(variance), 0, 1),
+      .steepness = std::fabs(inner.slope),
+      .steepness_sigma = std::sqrt(inner.tt),
+      .bend = std::fabs(inner.curvature),
+      .bend_variance = inner.kk,
+      .w = 0.5F * (inner.w + outer.w),
+      .inverse_beta = std::sqrt(bounded(ionisation / fast_ionisation, 1, most_inverse_beta2))};
   index.invariants[i] = invariants;
   index.key[i] = index_key(index.shape, steepness_bin(invariants.steepness), bearing_bin(invariants.bearing),
                            invariants.w);
@@ -374,6 +399,8 @@ FEMTO_DEVICE void AcceptLinks::operator()(compute::Item item) const {
     return offers[one < partner ? one : partner];
   };
   const std::int32_t low = end < other ? end : other, high = end + other - low;
+  // Follows the chain from this link. If it comes back here without meeting a dearer one, this link is the
+  // one to open.
   for (std::int32_t at = high ^ 1;;) {
     if (at == low) return;
     const std::int32_t next = partner_of(at);

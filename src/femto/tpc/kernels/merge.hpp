@@ -3,6 +3,12 @@
 // Joins the ends of pieces: over gaps and kinks, across the central electrode, and from one half turn of a
 // looper to the next. One test serves all three, since each asks whether two ends lie on one helix.
 // The ends of piece i are numbered 2 i (inner) and 2 i + 1 (outer).
+//
+// Each end is extrapolated to the other and compared in five parameters. A link's cost is χ² + ln det C,
+// which is -2 ln of the Gaussian likelihood up to a constant. So a vague match costs more than a sharp one
+// with the same χ². Every end keeps its cheapest offer, and a link needs both ends to agree. The limits and
+// the added errors are empirical: wider ones leave fewer clones and make more fakes, which
+// `femto tpc evaluate` measures.
 
 #include "femto/tpc/kernels/fit.hpp"
 #include "femto/tpc/kernels/helix.hpp"

@@ -1,6 +1,9 @@
 #pragma once
 
 // Each hit goes to the best candidate that has it. A piece is the segment of a candidate that it mostly won.
+//
+// Several seeds may have been followed along one track, so this is what removes clones. The claims are atomic
+// maxima, whose result does not depend on the order of the threads.
 
 #include "femto/tpc/kernels/follow.hpp"
 

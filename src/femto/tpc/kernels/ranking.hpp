@@ -1,5 +1,8 @@
 #pragma once
 
+// Packs a float and an index into one integer, so that an atomic minimum or maximum picks the best of many
+// offers and breaks ties in the same way on every run.
+
 #include <cstring>
 
 #include "femto/compute/kernel.hpp"

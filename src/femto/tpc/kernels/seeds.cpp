@@ -68,6 +68,8 @@ FEMTO_DEVICE void ListFreeHits::operator()(compute::Item item) const {
 FEMTO_KERNEL(ListFreeHits);
 
 FEMTO_DEVICE void FindTriplets::operator()(compute::Rows<float> lanes) const {
+  // A kink is the change of slope at the middle hit, times the step in x. A track of curvature k has about k
+  // dx², and the hits' errors add to that.
   constexpr float most_kink = 1.2F, far = 1e6F;  // cm
   // Both halves of a claim are non-zero.
   const Span<const std::int32_t> claim_halves(reinterpret_cast<const std::int32_t*>(claims.address()),

@@ -1,6 +1,11 @@
 #pragma once
 
 // Strings linked pieces into chains, and writes those that could be fitted as tracks.
+//
+// In continuous readout a hit's z depends on the unknown time of its collision. A chain that crosses the
+// central electrode fixes that time. Any other is taken to come from z = 0 if it points to the beam line, and
+// to have a typical slope if not, as in ALICE's O2. The time is then limited so that all of its hits lie in
+// the drift volume.
 
 #include "femto/tpc/kernels/merge.hpp"
 

@@ -11,8 +11,8 @@ FEMTO_INLINE Bits from_centre(Bits position) { return min(position & 63, 64 - (p
 /// The share of a cluster's charge in its highest cell along one axis, times 2^10.
 FEMTO_INLINE Bits peak_share(Bits sigma, Bits position) {
   const Bits variance = sigma * sigma, offset = from_centre(position);
-  // 0.73/(1 + 0.6 sigma^2). The half keeps each quotient three or more units in the last place from a whole
-  // number, so it rounds down alike on every back end.
+  // 0.73/(1 + 0.6 sigma^2), with sigma in 1/32 of a cell. The half keeps each quotient three or more units in
+  // the last place from a whole number, so it rounds down alike on every back end.
   const Bits if_wide = to_index(1'276'000.5F / to_real(1707 + variance));
   // While only the neighbours have any charge, their share is the second moment about the cell.
   return max(1024 - variance - (offset * offset >> 2), if_wide);

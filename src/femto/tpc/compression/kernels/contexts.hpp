@@ -2,6 +2,11 @@
 
 // Which table codes each symbol, from the columns before it. Encoder and decoder run the same kernels, and
 // these too are frozen with the format.
+//
+// A value costs its conditional entropy, so each context is something that narrows its distribution: the
+// charge and the flags for a residual, the position within the pad for a width, and qTot and the widths for
+// qMax. The limits between classes only affect the size of a file. docs/ftf.md defines them, with their
+// numbers.
 
 #include "femto/tpc/compression/kernels/record.hpp"
 

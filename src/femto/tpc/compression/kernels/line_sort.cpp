@@ -91,6 +91,8 @@ class LineSorter {
   struct Largest {
     std::uint32_t of_all, within_reach;
   };
+  // `find_places` makes as many comparisons for each record as the fullest bucket has records. Beyond
+  // `cheap_reach`, the buckets are evened out first.
   static constexpr std::uint32_t cheap_reach = 48, most_reach = SortLines::most_reach;
   static constexpr std::size_t records_per_bucket = 3;
 

@@ -2,6 +2,9 @@
 
 // Records into the canonical order: chunks of them are dealt to their lines, and each line is then sorted
 // where it stays in the cache.
+//
+// Both steps are counting sorts, so the time grows in proportion to the clusters. The order is total, so the
+// result does not depend on the order in which threads deal them.
 
 #include "femto/tpc/compression/kernels/contexts.hpp"
 

@@ -44,6 +44,8 @@ FEMTO_DEVICE void EncodeTracks::operator()(compute::Item track) const {
   const Span<std::uint32_t> fields = fields_of(frame, track.index);
   fields[TrackField::length] = length - 1;
   fields[TrackField::first_line] = records[begin].line;
+  // The offsets and scales put the usual range of each mean into a few classes. A poor class costs bits and
+  // loses nothing.
   fields[TrackField::pad_noise] = bounded(mean(pad_miss) - 14, 7);
   fields[TrackField::time_noise] = bounded(mean(time_miss) - 14, 7);
   fields[TrackField::charge] = bounded((mean(charge) - 22) * 2 / 3, 11);

@@ -2,12 +2,18 @@
 
 // The frozen predictor of format version 1. It is all in wrapping 64-bit integers, so that no back end or
 // compiler flag can change a bit, and no track can make it fail. Any change here needs a new version.
+//
+// Within a sector, a track's y and drift time are each nearly a parabola in x. The predictor is a recursive
+// least-squares fit of those, an alpha-beta-gamma filter: each residual corrects the value, the slope and the
+// curvature by the fixed `Gains`. A Kalman filter in floats would let one differing bit in the decoder spoil
+// the rest of a track.
 
 #include "femto/compute/kernel.hpp"
 #include "femto/tpc/compression/kernels/record.hpp"
 
 namespace femto::tpc {
 
+/// The zigzag code: 0, -1, 1, -2, ... become 0, 1, 2, 3, ...
 FEMTO_INLINE std::uint32_t fold_sign(std::int32_t value) {
   return static_cast<std::uint32_t>(value) << 1 ^ static_cast<std::uint32_t>(value >> 31);
 }
@@ -34,6 +40,8 @@ class Parabola {
     slope_ += 2 * turn;
   }
 
+  /// The shifts take out the 2^20 of the gains and the 2^16 of each `per_distance`. A doubtful cluster counts
+  /// half.
   FEMTO_INLINE void correct(std::int64_t measured, const Gains& gains, std::uint64_t per_distance,
                             bool is_doubtful) {
     const std::uint64_t miss =

@@ -1,5 +1,9 @@
 #pragma once
 
+// A cluster on its way between a table and the entropy coder. A `Record` has the fields of O2's
+// `ClusterNative`, with its row. `Symbols` are the columns that are coded. docs/ftf.md defines the format,
+// which fixes every number here.
+
 #include "femto/tpc/tables.hpp"
 
 namespace femto::tpc {
@@ -56,7 +60,8 @@ struct alignas(8) Record {
 };
 
 /// Numbers the values that keep only their `kept` leading bits. With `kept` at 16 every value is its own
-/// level.
+/// level. A level is like a small floating-point number, so the relative error is bounded. The numbers of
+/// bits and the limits are those of O2's truncation.
 struct Levels {
   std::uint32_t kept, most;
 
@@ -82,7 +87,10 @@ struct Gains {
   static constexpr std::uint32_t most_points = 40;  ///< the gains stop falling here, so that the fit forgets
   std::uint32_t value, slope, bend;
 
-  /// For the n-th point: the least-squares fit of a line to the first few, and later of a parabola.
+  /// For the n-th point: the least-squares fit of a line to the first few, and later of a parabola. For
+  /// evenly spaced points these are the expanding-memory polynomial filters (Morrison, Introduction to
+  /// Sequential Smoothing and Prediction (1969)). The parabola's are taken as if there had been four more
+  /// points, which damps its first steps.
   static constexpr Gains at(std::uint64_t n) {
     const auto share = [](std::uint64_t part, std::uint64_t whole) {
       return static_cast<std::uint32_t>((part << 20) / whole);

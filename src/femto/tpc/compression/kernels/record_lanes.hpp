@@ -1,6 +1,6 @@
 #pragma once
 
-// record.hpp on lanes.
+// The records and levels of record.hpp, with a cluster in each lane. Both must give the same numbers.
 
 #include "femto/compute/bit_lanes.hpp"
 #include "femto/tpc/compression/kernels/record.hpp"

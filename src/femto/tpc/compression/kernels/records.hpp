@@ -1,6 +1,9 @@
 #pragma once
 
 // Tables of clusters to records and symbols, and back.
+//
+// Lossy rejection follows ALICE's O2: clusters on or beside unwanted tracks are dropped, and those beside
+// good ones are kept, so that a later and better calibrated pass can still use them.
 
 #include "femto/tpc/compression/kernels/contexts.hpp"
 
