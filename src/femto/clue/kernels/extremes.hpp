@@ -1,5 +1,7 @@
 #pragma once
 
+// The bounds of a column, from which the host lays out the grid and finds values that are not finite.
+
 #include "femto/clue/device_tables.hpp"
 
 namespace femto::clue {

@@ -1,5 +1,9 @@
 #pragma once
 
+// CLUE's last step: each point takes the cluster of the seed at the end of its chain of nearest highers, or
+// none if that is an outlier. A chain can be as long as the input, so the walks shorten it for each other
+// (pointer jumping).
+
 #include "femto/clue/device_tables.hpp"
 
 namespace femto::clue {

@@ -78,8 +78,9 @@ FEMTO_DEVICE void FindNearestHigher<T, Plane>::operator()(compute::Rows<T> rows)
     // Most points have a higher one close by, so a long reach is searched in growing steps.
     Lanes<T> best, second, gap;
     Places place = 0;
+    constexpr int widening = 3;
     T radius = first_radius;
-    for (;; radius = 3 * radius < last_radius ? 3 * radius : last_radius) {
+    for (;; radius = widening * radius < last_radius ? widening * radius : last_radius) {
       best = second = infinity;
       for_each_candidate<max_axes>(index, run, radius, [&](std::uint32_t j) {
         const Lanes<T> measure =

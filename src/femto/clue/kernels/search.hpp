@@ -1,5 +1,17 @@
 #pragma once
 
+// CLUE (Rovere, Chen, Di Pilato, Pantaleo and Seez, arXiv:2001.09761), with the rules of CLUEstering:
+//
+//   1. A point's density is its own weight, plus K(d) times that of each other point within a radius.
+//   2. Its nearest higher is the closest point of a greater density. A dense point looks as far as the
+//   seeding
+//      distance, and any other as far as the outlier distance.
+//   3. A point without one is a seed if it is dense, and otherwise an outlier. The rest follow their nearest
+//      higher.
+//
+// On a lattice, equal densities and distances are the rule. So every tie is broken: equal densities by the
+// larger tag, and equal distances by the larger density and then the larger tag.
+
 #include "femto/clue/device_tables.hpp"
 
 namespace femto::clue {

@@ -1,5 +1,9 @@
 #pragma once
 
+// The cell list that makes the search for neighbours linear in the points. A cell's number has a digit for
+// each axis of the grid. Points are sorted by it, and a cell is later found by bisection, so empty cells take
+// no memory.
+
 #include "femto/clue/device_tables.hpp"
 
 namespace femto::clue {

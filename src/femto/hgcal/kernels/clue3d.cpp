@@ -85,7 +85,8 @@ class Neighbourhood {
     Box box{block, block, eta, eta, first_key % phi_bins, last_key % phi_bins};
     if (block > 0) box.first_block -= needs(level_ - layer_reach < static_cast<float>(block * depth));
     box.last_block += needs(level_ + layer_reach >= static_cast<float>((block + 1) * depth));
-    const ShowerLanes reach = radius + 0.01F, inner = r_ - reach;  // a little more, for rounding
+    constexpr float rounding = 0.01F;  // cm
+    const ShowerLanes reach = radius + rounding, inner = r_ - reach;
     const ShowerLanes position = (phi_ + pi_float) * phi_bins_per_radian,
                       place = phi_bin_ + (position - floor(position));
     for (int step = 0; step < bin_reach; ++step) {
@@ -100,7 +101,8 @@ class Neighbourhood {
     return box;
   }
 
-  /// To where the line from the origin through the other cluster meets this one's layer.
+  /// To where the line from the origin through the other cluster meets this one's layer. With r' the radius
+  /// there, it is (r - r')² + (r' Δφ)².
   FEMTO_INLINE ShowerLanes distance2(std::uint32_t other) const {
     const ShowerLanes r = binned_.r_over_z[other] * abs_z_, turn = abs(binned_.phi[other] - phi_);
     return square(r_ - r) + square(r * min(turn, 2 * pi_float - turn));

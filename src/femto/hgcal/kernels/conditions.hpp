@@ -1,5 +1,10 @@
 #pragma once
 
+// Each channel's position and calibration, in one table that is filled once for each interval of validity. A
+// DetId, CMS's 32-bit name of a channel, leads to its row in constant time: a silicon cell through its
+// wafer's first row and its rank within the wafer, and a scintillator tile through its ring and its place in
+// φ.
+
 #include "femto/hgcal/conditions_view.hpp"
 
 namespace femto::hgcal {

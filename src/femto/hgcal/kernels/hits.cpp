@@ -57,6 +57,8 @@ FEMTO_DEVICE void Calibrate::operator()(compute::Item hit) const {
   const Electronics& chip = conditions.electronics;
   const int sensor = id.sensor();
   const double counts = raw.counts[i];
+  // A charge beyond the ADC's range is measured by its time over threshold, and taken at the middle of the
+  // TDC's step.
   const double charge = raw.tdc[i] != 0 ? chip.tdc_base[sensor] + (counts + 0.5) * chip.tdc_step[sensor]
                                         : counts * chip.adc_step[sensor];
   const auto energy = static_cast<float>(charge * channel.gev_per_charge);
@@ -161,6 +163,9 @@ FEMTO_DEVICE void FindClusterStarts::operator()(compute::Item item) const {
 }
 FEMTO_KERNEL(FindClusterStarts);
 
+// In silicon the weights are max(0, offset + ln(E_i/E)), after Awes et al., Nucl. Instrum. Meth. A 311, 130
+// (1992). A shower falls off about exponentially, so weights that are linear in the energy would pull the
+// position to the centre of the highest cell.
 FEMTO_DEVICE void MeasureClusters::operator()(compute::Item cluster) const {
   const std::size_t c = cluster.index;
   const Span<const std::uint32_t> own = members.slice(start[c], start[c + 1] - start[c]);

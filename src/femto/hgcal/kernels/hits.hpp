@@ -1,5 +1,10 @@
 #pragma once
 
+// From HGCAL's raw samples to layer clusters, by the rules and with the constants of CMSSW. A hit is
+// calibrated, and dropped if it lies within the noise. CLUE (see clue/kernels/search.hpp) then clusters each
+// layer alone: silicon in x and y, and scintillator in η and φ. The last kernels measure each cluster's
+// energy, position and time.
+
 #include "femto/clue/device_tables.hpp"
 #include "femto/hgcal/device_tables.hpp"
 #include "femto/hgcal/kernels/conditions.hpp"
@@ -49,6 +54,8 @@ struct SelectHits {
   FEMTO_DEVICE void operator()(compute::Item hit) const;
 };
 
+/// CMSSW's "2x2" density for scintillator: a tile's energy, plus half that of the fullest of the four
+/// quadrants around it.
 struct SumQuadrantDensity {
   clue::CellIndex index;
   clue::Space<float> space;

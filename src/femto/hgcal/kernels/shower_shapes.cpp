@@ -35,17 +35,21 @@ class Moments {
   /// The principal components, by Jacobi's rotations. The axis points away from z = 0. A lone cluster gives
   /// zeros.
   FEMTO_INLINE Shape shape() const {
-    constexpr int most_sweeps = 8;
+    constexpr int most_sweeps = 8;      // they converge quadratically
+    constexpr double precision = 1e-8;  // below that of the floats that are stored
+    // With weights w, the divisor Σw - Σw²/Σw takes the place of n - 1.
     const double unbiased = energy_ - squares_ / energy_;
     if (count_ < 2 || !(unbiased > 0)) return {};
     double c[3][3], vectors[3][3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     for (int i = 0; i < 3; ++i) {
       for (int j = 0; j < 3; ++j) c[i][j] = (second_[i][j] - first_[i] * first_[j] / energy_) / unbiased;
     }
-    const double negligible = 1e-8 * (c[0][0] + c[1][1] + c[2][2]);
+    const double negligible = precision * (c[0][0] + c[1][1] + c[2][2]);
     for (int step = 0; step < 3 * most_sweeps; ++step) {
       const int p = step % 3, q = (step + 1) % 3, r = (step + 2) % 3;
       if (std::fabs(c[p][q]) <= negligible) continue;
+      // The angle that clears c[p][q] has this cotangent of its double. Of the two tangents, the smaller is
+      // stable.
       const double cot2 = (c[q][q] - c[p][p]) / (2 * c[p][q]);
       const double tan = std::copysign(1.0, cot2) / (std::fabs(cot2) + std::sqrt(1 + cot2 * cot2));
       const double cos = 1 / std::sqrt(1 + tan * tan), sin = tan * cos, rp = c[r][p], rq = c[r][q];
@@ -73,7 +77,7 @@ class Moments {
 
 /// Of each layer's most energetic cluster, in the layers around the most energetic of all.
 FEMTO_INLINE Moments core_moments(const LayerClusterColumns& clusters, Span<const std::uint32_t> own) {
-  constexpr int reach = 10;
+  constexpr int reach = 10;  // layers
   std::uint32_t peak = own[0];
   for (const std::uint32_t row : own) peak = clusters.energy[row] > clusters.energy[peak] ? row : peak;
   std::int32_t best[2 * reach + 1];

@@ -1,5 +1,9 @@
 #pragma once
 
+// The energy, barycentre, axis and time of each shower, which CMSSW calls a trackster. The axis is the first
+// principal component of its layer clusters' positions, weighted by their energies. The clean axis uses only
+// the core of the shower, so that outlying clusters do not tilt it.
+
 #include "femto/hgcal/kernels/clue3d.hpp"
 #include "femto/hgcal/kernels/timing.hpp"
 #include "femto/hgcal/shower_table.hpp"

@@ -1,6 +1,10 @@
 #pragma once
 
 // The time of a cluster from its hits, or of a shower from its clusters, by CMSSW's rule.
+//
+// Times have a long tail of late hits, which would pull a plain mean. So the rule finds the window of a fixed
+// width that holds the most times, widens it by half on each side, and takes the weighted mean there. The
+// constants are CMSSW's.
 
 #include <cmath>
 

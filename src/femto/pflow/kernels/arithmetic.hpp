@@ -81,6 +81,7 @@ FEMTO_INLINE V unclamped_power_of_half(V u) {
   constexpr T rounder = T{1.5} * static_cast<T>(Index<T>{1} << mantissa_bits<T>);
   const V whole = rounder - u;
   const V series = power_of_half_near_zero<T>(u + (whole - rounder));
+  // With u = n + r for a whole n, 2^-u is 2^-r with n taken from its exponent.
   return bits_as<T>(bits_as<Index<T>>(series) + shift_left<mantissa_bits<T>>(bits_as<Index<T>>(whole)));
 }
 
@@ -126,6 +127,7 @@ FEMTO_INLINE Lanes<float> azimuth(Point<Lanes<float>> at) {
   for (int step = 0; step < 2; ++step)
     along += sqrt(max(square(along) + square(at.y), static_cast<float>(least_radius_squared)));
   const Lanes<float> slope = abs(at.y) / along;
+  // The angle is now at most π/8, where the series of atan has converged to a float's precision by this term.
   const Lanes<float> angle = 4 * slope * odd_series<float, 1, 17>(-square(slope));
   return copysign(select(at.x < 0, std::numbers::pi_v<float> - angle, angle), at.y);
 }
@@ -137,7 +139,8 @@ FEMTO_INLINE double azimuth_gap(float a, float b) {
 }
 
 /// Δη² + Δφ² of a small step, from the derivatives at its middle. Subtracting two angles would lose the
-/// digits that the stopping rule looks at.
+/// digits that the stopping rule looks at. With η = asinh(z/r), those are dη = (dz - z dr/r)/√(r² + z²) and
+/// dφ = (x dy - y dx)/r².
 template <class T, class V>
 FEMTO_INLINE V angular_step_squared(Point<V> from, Point<V> step) {
   const Point<V> at = from + step * V(T{0.5});

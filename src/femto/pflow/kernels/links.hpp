@@ -3,6 +3,9 @@
 // Joining depths. Each event's clusters are binned in layers of depth, η strips and φ sectors, and each layer
 // knows its largest widths. So a cluster looks for its parent only in the cells that can hold one, and no
 // further than the nearest layer that does.
+//
+// The rule and its constants are CMSSW's. A cluster may link to a shallower one if they agree in η and in φ
+// within two standard deviations of their widths. Each tree of such links becomes one cluster.
 
 #include "femto/pflow/device_tables.hpp"
 

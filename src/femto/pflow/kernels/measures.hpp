@@ -1,5 +1,10 @@
 #pragma once
 
+// What is measured of a cluster once its fractions f are known, as in CMSSW. Its energy is Σ f E. Its
+// position and depth are means with the weights max(0, ln(f E/t)) for the hits' thresholds t, which follow a
+// shower's exponential profile better than linear ones (Awes et al., Nucl. Instrum. Meth. A 311, 130 (1992)).
+// Its widths are the mean absolute deviations in η and φ, weighted by f E.
+
 #include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {

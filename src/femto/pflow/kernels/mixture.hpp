@@ -1,15 +1,23 @@
 #pragma once
 
-// The Gaussian mixture of one topological cluster, worked on by one group.
+// The Gaussian mixture of one topological cluster, worked on by one group. It is fitted by
+// expectation-maximisation (CMS Collaboration, arXiv:1706.04965). Each seed k has a shower with the energy
+// A_k at the position μ_k, and all showers have one width σ. For a hit i with the energy E_i and the
+// threshold t_i, a round is
+//   D_ki = |x_i - μ_k|²/σ²,  g_ki = (A_k/t_i) exp(-D_ki/2),  f_ki = g_ki / Σ_k g_ki,
+//   A_k = Σ_i f_ki E_i,  μ_k = the mean of x_i with the weights max(0, ln(f_ki E_i/t_i)).
+// A seed is never shared, and μ_k uses only the seed and its edge neighbours. With S seeds, the rounds end
+// when no shower moves in η and φ by more than the tolerance times (S - 1)².
 //
-// The hit's threshold t cancels from f = g / Σg, so g here is A·exp(-D/2) and the cut on Σg is scaled by t.
-// Lengths are scaled (see `SharingRules`) and measured from the first seed, which saves a float's digits.
+// The threshold cancels from f, so g here is A·exp(-D/2) and the cut on Σg is scaled by t. Lengths are scaled
+// (see `SharingRules`) and measured from the first seed, which saves a float's digits.
 
 #include "femto/pflow/kernels/arithmetic.hpp"
 #include "femto/pflow/kernels/sharing.hpp"
 
 namespace femto::pflow {
 
+// These five are CMSSW's.
 inline constexpr double least_total_density = 1e-20;
 inline constexpr double reach_squared = 100 * std::numbers::log2e / 2;  ///< D = 100, in scaled lengths
 inline constexpr double sole_owner_fraction = 0.9999;                   ///< is kept even beyond the reach
@@ -60,8 +68,9 @@ class Mixture {
     group.for_each(shape_.hits, [&](std::size_t i) { load_hit(i); });
     group.for_each(extent_.seeds(), [&](std::size_t k) { load_seed(k); });
     // No more than the hits' energy lies out of reach, at e^-50; a part in 1e9 of Σg is negligible.
+    constexpr double at_reach = 2e-22, margin = 1e9;
     const double most_energy = bits_as<float>(flags_[strongest_hit]);
-    faint_total_ = static_cast<T>(2e-22 * 1e9 * most_energy * (extent_.end - extent_.begin));
+    faint_total_ = static_cast<T>(at_reach * margin * most_energy * (extent_.end - extent_.begin));
   }
 
   /// Iterates, and records the showers that went into the last round.
@@ -280,7 +289,8 @@ class Mixture {
         for (; in_reach != 0; in_reach &= in_reach - 1) {
           const std::size_t k = first + compute::lowest_bit(in_reach);
           const V distance2 = i.load(density[k]);
-          // The first factor is the height, or 0 for a lane beyond the reach.
+          // The first factor is the height, or 0 for a lane beyond the reach: a stored distance is 0 or at
+          // least 1e-15, and no energy reaches 1e16.
           const V g = min(distance2 * T{1e31}, height[k]) * unclamped_power_of_half<T>(distance2);
           i.store(density[k], g);
           total += g;

@@ -1,6 +1,9 @@
 #pragma once
 
 // Energy sharing. One pass iterates and counts each cluster's fractions, and a second writes them out.
+//
+// mixture.hpp has the method. The fractions are not kept between the passes, since a table for all pairs of
+// seeds and hits would grow with their product.
 
 #include "femto/pflow/device_tables.hpp"
 

@@ -1,5 +1,11 @@
 #pragma once
 
+// The first steps of CMS's particle-flow clustering (CMS Collaboration, arXiv:1706.04965). A hit is a seed if
+// it passes the seed threshold and no neighbour that shares an edge with it has more energy. A topological
+// cluster is a connected set of hits above their thresholds, joined by edges or corners; components.hpp finds
+// those. Each seed then becomes a cluster, and shares the energy of its topological cluster with the other
+// seeds there (mixture.hpp).
+
 #include "femto/pflow/device_tables.hpp"
 
 namespace femto::pflow {
