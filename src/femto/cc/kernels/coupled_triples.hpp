@@ -1,5 +1,10 @@
 #pragma once
 
+// The last step of the triples correction in the coupled scheme: the sum of products of triples amplitudes
+// over D = e_i + e_j + e_k - e_a - e_b - e_c, for the levels e of the holes and the particles. The amplitudes
+// are antisymmetrised as they are read, since exchanging coupled particles mixes several couplings.
+// cc/equations/j_scheme/triples.cpp has the formula and its source.
+
 #include "femto/compute/view.hpp"
 
 namespace femto::cc {

@@ -1,5 +1,7 @@
 #pragma once
 
+// Sums over a group in a fixed tree, so that an energy has the same bits for any number of threads.
+
 #include "femto/compute/kernel.hpp"
 
 namespace femto::cc {

@@ -1,6 +1,10 @@
 #pragma once
 
 // The matrix of four-particle elements, from a tabulated force.
+//
+// The particle-particle ladder, ½ Σ_cd <ab||cd> t_ij^cd, is the dearest term of CCSD, and its matrix the
+// largest. Where a force is tabulated, each element <ab||cd> = <ab|v|cd> - <ab|v|dc> is two look-ups. A place
+// in the table is the sum of a part from the bra and a part from the ket, so the matrix need not be stored.
 
 #include "femto/tensor/kernels/nest.hpp"
 #include "femto/tensor/matrix_product.hpp"

@@ -1,5 +1,9 @@
 #pragma once
 
+// Changes the order in which a tensor's angular momenta are coupled, as the Pandya transformation does
+// between the particle-particle and particle-hole forms. The coefficients depend on the angular momenta and
+// not on the radial numbers, so the host works them out once for each pair of tiles.
+
 #include "femto/compute/view.hpp"
 
 namespace femto::cc {

@@ -1,6 +1,10 @@
 #pragma once
 
 // The work on each amplitude between two evaluations of the equations.
+//
+// A Jacobi step divides each residual by its energy denominator. DIIS (Pulay, Chem. Phys. Lett. 73, 393
+// (1980)) then takes the combination of the last steps that has the least norm, for which it needs their
+// `Overlaps`.
 
 #include "femto/compute/view.hpp"
 
@@ -54,8 +58,8 @@ struct SumProducts {
   FEMTO_DEVICE void operator()(compute::Group group) const;
 };
 
-/// residual /= |diagonal - eigenvalue|, or `least_gap` if that is more. With its sign, the search for the
-/// lowest eigenvalues can stall.
+/// The preconditioner of Davidson (J. Comput. Phys. 17, 87 (1975)): residual /= |diagonal - eigenvalue|, or
+/// `least_gap` if that is more. With its sign, the search for the lowest eigenvalues can stall.
 struct Precondition {
   compute::Span<const double> diagonal;
   double eigenvalue, least_gap;

@@ -1,5 +1,10 @@
 #pragma once
 
+// The last step of (T) (Raghavachari et al., Chem. Phys. Lett. 157, 479 (1989)). The connected and
+// disconnected triples Tc and Td are antisymmetrised in the particles as they are read,
+// T = X[a,bc] - X[b,ac] + X[c,ab], and D = e_i + e_j + e_k - e_a - e_b - e_c.
+// cc/equations/m_scheme/triples.cpp defines X.
+
 #include "femto/compute/view.hpp"
 
 namespace femto::cc {

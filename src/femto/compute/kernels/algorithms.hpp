@@ -1,5 +1,9 @@
 #pragma once
 
+// The kernels behind the general algorithms. Stream compaction is an exclusive scan of the flags, which gives
+// each flagged row its place, and then a scatter. A reduction is a tree whose shape depends only on the
+// number of values, so a sum has the same bits on any number of threads.
+
 #include "femto/compute/view.hpp"
 
 namespace femto::compute {
@@ -9,6 +13,7 @@ struct Iota {
   FEMTO_DEVICE void operator()(Item item) const;
 };
 
+/// For each key, the first place whose sorted key is not below it.
 struct FindKeyOffsets {
   Span<const std::uint32_t> sorted_keys;
   Span<std::uint32_t> offsets;

@@ -1,6 +1,8 @@
 #pragma once
 
 // What lets the copies, scans and sorts of a convoy's tasks share launches, as their kernels do.
+//
+// A convoy is a set of tasks, such as events, whose commands a GPU runs together (see docs/architecture.md).
 
 #include "femto/compute/view.hpp"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Contractions that reuse no element, and so are limited by memory rather than by arithmetic. `Loops` is the
+// plain definition, and serves any nest.
+
 #include "femto/tensor/kernels/nest.hpp"
 
 namespace femto::tensor {

@@ -1,5 +1,9 @@
 #pragma once
 
+// A matrix product that took such a batch member by member would use one number of each cache line. So the
+// vectors run along the batch, and the blocking is that of packed_product.cpp with a vector in the place of
+// each number.
+
 #include "femto/tensor/kernels/nest.hpp"
 
 namespace femto::tensor {

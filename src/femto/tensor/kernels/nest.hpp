@@ -1,6 +1,11 @@
 #pragma once
 
 // A contraction as kernels see it: a nest of loops over three arrays.
+//
+// Every contraction of two tensors is a batch of matrix products, C[batch, rows, columns] = Σ A[batch, rows,
+// sums] B[batch, sums, columns], in which each index stands for a group of axes. An element's offset is the
+// sum of a part from each group. So kernels can read any layout through small tables of offsets, and need no
+// transposed copy.
 
 #include <cstdint>
 

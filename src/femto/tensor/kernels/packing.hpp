@@ -1,6 +1,9 @@
 #pragma once
 
 // Copies a block of a tensor into panels: packed[panel][sum][place] = from[free[panel, place] + sums[sum]].
+//
+// The micro-kernel then reads its factors in order. Where the tensor's contiguous axis is not the one that
+// the panel needs, a square of vectors is loaded along the first and transposed in registers.
 
 #include <algorithm>
 

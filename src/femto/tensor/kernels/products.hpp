@@ -2,15 +2,18 @@
 
 // Matrix products whose rows, columns and sums are each any set of axes.
 //
-// A complex product is done as a real one, by Van Zee's "1m" method. The fastest column axis is the (re, im)
-// pair of B and C, and the fastest summed axis is that of A. Where it meets A's imaginary part, B is taken
-// times i. Alpha goes into B too, and beta must be real.
+// A complex product is done as a real one, by Van Zee's "1m" method (SIAM J. Sci. Comput. 42, C221 (2020)).
+// The fastest column axis is the (re, im) pair of B and C, and the fastest summed axis is that of A. Where it
+// meets A's imaginary part, B is taken times i. Alpha goes into B too, and beta must be real.
+//
+// That is (a + ib) (c + id) = a (c, d) + b (-d, c), so the micro-kernel needs no complex form.
 
 #include "femto/tensor/kernels/nest.hpp"
 
 namespace femto::tensor {
 
-/// The registers of a CPU's micro-kernel: `rows` x `vectors` sums, and a few to spare for the factors.
+/// The registers of a CPU's micro-kernel: `rows` x `vectors` sums, and a few to spare for the factors. That
+/// is 24 of AVX-512's 32 registers, and otherwise 12 of 16. Each load then feeds several multiply-adds.
 struct RegisterTile {
   int width, rows, vectors;
 

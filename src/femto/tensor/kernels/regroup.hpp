@@ -1,5 +1,10 @@
 #pragma once
 
+// A block-sparse tensor is stored as a matrix for each channel, which is a value of its conserved charges. A
+// contraction may need other legs in the rows, as when coupled cluster goes from pairs of particles to
+// particle-hole pairs. These kernels move the elements between such groupings, by tables for the rows and
+// columns or by a list of every element.
+
 #include "femto/tensor/blocks/tuple_place.hpp"
 #include "femto/tensor/kernels/nest.hpp"
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// Products for which packing would cost as much as multiplying, such as the blocks of a block-sparse tensor.
+// A CPU multiplies them where they lie (strips.hpp), and copies only a factor whose layout does not suit its
+// vectors.
+
 #include "femto/tensor/kernels/nest.hpp"
 #include "femto/tensor/matrix_product.hpp"
 

@@ -1,5 +1,8 @@
 #pragma once
 
+// Permutations, sums and matrix-vector products use each element of A once, so packing would only slow them.
+// These loops follow A's order in memory instead.
+
 #include "femto/tensor/kernels/nest.hpp"
 
 namespace femto::tensor {

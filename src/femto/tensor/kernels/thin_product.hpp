@@ -1,5 +1,8 @@
 #pragma once
 
+// With n columns in B, each element of A takes part in only n multiply-adds, so the speed is that of reading
+// A. The tiles of strips.hpp therefore ask for A's next cache lines while they work.
+
 #include "femto/tensor/kernels/nest.hpp"
 #include "femto/tensor/matrix_product.hpp"
 

@@ -2,8 +2,8 @@
 
 // Turns clusters or points into hits, and sorts those into a grid.
 //
-// A hit is a cluster as a point in space, with its errors: y comes from the pad, w (see track_state.hpp) from
-// the time, and x from the row.
+// A hit is a cluster as a point in space, with its errors: y comes from the pad, w (see tpc/track_state.hpp)
+// from the time, and x from the row.
 
 #include "femto/tpc/device_tables.hpp"
 
