@@ -20,13 +20,4 @@ foreach(component IN ITEMS HEPMC3 HIP MPI)
   set(CPACK_DEBIAN_${component}_PACKAGE_DEPENDS "femto (= ${PROJECT_VERSION})")
 endforeach()
 
-# HDF5 is loaded on first use, where dpkg-shlibdeps cannot see it.
-if(NOT DEFINED FEMTO_HDF5_PACKAGE)
-  file(REAL_PATH ${HDF5_LIBRARY} hdf5_file)
-  execute_process(COMMAND dpkg-query --search ${hdf5_file} OUTPUT_VARIABLE owner ERROR_QUIET)
-  string(REGEX REPLACE ":.*" "" owner "${owner}")
-  set(FEMTO_HDF5_PACKAGE "${owner}" CACHE INTERNAL "")
-endif()
-set(CPACK_DEBIAN_MAIN_PACKAGE_DEPENDS ${FEMTO_HDF5_PACKAGE})
-
 include(CPack)

@@ -35,6 +35,8 @@ function(femto_write_tidy_flags backend)
   list(FILTER flags EXCLUDE REGEX "^-(fsycl|fp-model|Werror|-offload-arch)")
   if(backend STREQUAL "hip")
     list(APPEND flags --cuda-device-only -nogpulib --rocm-path=${toolkit})
+    # Debian's HIP headers need these, which the linter's newer Clang no longer declares.
+    list(APPEND flags -D__AMDGCN_WAVEFRONT_SIZE=64 -D__llvm_amdgcn_rcp_f16= -D__llvm_amdgcn_rcp_2f16=)
   else()
     list(APPEND flags -DSYCL_DISABLE_FSYCL_SYCLHPP_WARNING -D__SYCL_UNNAMED_LAMBDA__ -Xclang -fsycl-is-host
                       -isystem ${toolkit}include -isystem ${toolkit}include/sycl)

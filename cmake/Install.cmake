@@ -17,6 +17,7 @@ endif()
 # A plug-in that needs a large library of its own is a component, and so a Debian package, of its own.
 set(plugin_folder ${CMAKE_INSTALL_LIBDIR}/femto)
 set(CPACK_COMPONENTS_ALL main)
+femto_install_binary(femto_hdf5 ${plugin_folder} main)
 foreach(plugin IN LISTS femto_backends ITEMS hepmc3 mpi)
   if(plugin STREQUAL "sycl") # it runs only with the toolkit that built it, so it is in no package
     install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto/sycl.so DESTINATION ${plugin_folder} COMPONENT sycl)

@@ -9,6 +9,8 @@
 | first line `// FILE` | the lines must stand in that file of the source tree |
 | first line `# FILE.toml` | saved, and a later command must name it |
 | `text` | nothing |
+
+The examples of each release's manual are kept in tests/data/manual-VERSION, and must keep working too.
 """
 
 import os
@@ -22,11 +24,17 @@ import pytest
 from conftest import ROOT, Femto
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+RELEASED = sorted(ROOT.glob("tests/data/manual-*/*.md"))
 RUN_ELSEWHERE = re.compile(
-    r"(scripts/(test|lint|bench|fuzz|bundle|check-\S+|install-toolchains)|\.ci/run|cmake|cpack|pip|sudo|tar) "
+    r"(scripts/(test|lint|bench|fuzz|bundle|wheel|check-\S+|install-toolchains)"
+    r"|\.ci/run|cmake|cpack|pip|sudo|tar) "
 )
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$|(?:(?<=\n\n)|^#[^\n]*\n)((?:    [^\n]*\n)+)", re.M | re.S)
 NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]?\d+)?")
+
+
+def name_of(page):
+    return f"{page.parent.name}/{page.name}" if page in RELEASED else page.name
 
 
 def blocks(page):
@@ -73,11 +81,11 @@ def checkout(tmp_path, monkeypatch):
 def cpp_examples(tmp_path_factory):
     """One program for all pages, which is told the page, since the headers take most of the time."""
     includes, body = {"#include <string_view>"}, []
-    for page in PAGES:
+    for page in PAGES + RELEASED:
         code = [text for kind, text in blocks(page) if kind == "cpp" and not text.startswith("// ")]
         lines = "".join(code).splitlines()
         includes |= {line for line in lines if line.startswith("#include")}
-        body += [f'if (argv[1] == std::string_view("{page.name}")) {{']
+        body += [f'if (argv[1] == std::string_view("{name_of(page)}")) {{']
         body += [*(line for line in lines if not line.startswith("#include")), "}"]
     program = tmp_path_factory.mktemp("cpp") / "examples"
     source = program.with_suffix(".cpp")
@@ -88,7 +96,7 @@ def cpp_examples(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + RELEASED, ids=name_of)
 def test_examples_work(page, checkout, plugins, request):
     def run(command):
         if RUN_ELSEWHERE.match(command + " ") or ("mpirun" in command and not (plugins / "mpi.so").exists()):
@@ -120,10 +128,10 @@ def test_examples_work(page, checkout, plugins, request):
             has_cpp |= language == "cpp"
     assert not unused
     if has_cpp:
-        shell(f"{request.getfixturevalue('cpp_examples')} {page.name}")
+        shell(f"{request.getfixturevalue('cpp_examples')} {name_of(page)}")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())):
         target = page.parent / name if name else page

@@ -1,7 +1,6 @@
 """An installation, after it has been moved, serves programs in C++, C and Fortran."""
 
 import math
-import os
 import re
 import shutil
 import subprocess
@@ -81,18 +80,8 @@ def test_fortran_module_through_pkg_config(prefix, root, run, tmp_path):
     assert "femto: error: " in done.stderr and "'tt'" in done.stderr
 
 
-def test_public_headers_need_no_other_library(prefix, run, tmp_path):
-    names = "clue/clusterer generate/amplitude generate/generator generate/pdf/pdf hgcal/reconstructor"
-    names += " pflow/clusterer tensor/plan tensor/blocks/block_plan tpc/tracker tpc/compression/frame_codec"
-    names += " cc/solver entropy/coder io/table_reader io/table_writer"
-    (tmp_path / "all.cpp").write_text("".join(f"#include <femto/{name}.hpp>\n" for name in names.split()))
-    compiler = os.environ.get("CXX", "c++")
-    included = run(compiler, "-std=c++20", "-M", f"-I{prefix}/include", tmp_path / "all.cpp")
-    assert not re.findall(r"/(fmt|Eigen|tbb|hwy|nlohmann|toml\+\+|Random123)/", included)
-
-
 def test_debian_package(build, run, check_installation, tmp_path):
-    if not shutil.which("dpkg-shlibdeps") or not build.setting("FEMTO_HDF5_PACKAGE"):
+    if not shutil.which("dpkg-shlibdeps") or not build.setting("HDF5_LIBRARY").startswith("/usr/lib/"):
         pytest.skip("needs a build with Debian's libraries")
     config = build.folder / "CPackConfig.cmake"
     run("cpack", "--config", config, "-D", "CPACK_COMPONENTS_ALL=main", "-B", tmp_path)

@@ -30,8 +30,8 @@ add_dependencies(ptx_test femto_plugins_mock test_plugins_mock)
 # femto finds its plug-ins beside the library, so a program that preloads this link to it gets the mock.
 file(MAKE_DIRECTORY ${mock_folder}/femto)
 file(CREATE_LINK ../../lib/libfemto.so ${mock_folder}/libfemto.so SYMBOLIC)
-foreach(backend IN LISTS femto_cpu_backends)
-  file(CREATE_LINK ../../../lib/femto/${backend}.so ${mock_folder}/femto/${backend}.so SYMBOLIC)
+foreach(plugin IN LISTS femto_cpu_backends ITEMS hdf5)
+  file(CREATE_LINK ../../../lib/femto/${plugin}.so ${mock_folder}/femto/${plugin}.so SYMBOLIC)
 endforeach()
 
 femto_add_pytest(ptx)

@@ -5,13 +5,13 @@
 #include <dlfcn.h>
 
 #include "femto/core/error.hpp"
+#include "femto/core/plugin_file.hpp"
 
 namespace femto::io::hdf5 {
 namespace {
 
 void* load() {
-  void* library = dlopen(FEMTO_HDF5_FOLDER "/" FEMTO_HDF5_NAME, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) library = dlopen(FEMTO_HDF5_NAME, RTLD_LAZY | RTLD_LOCAL);
+  void* const library = dlopen((installed_plugin_folder() / "hdf5.so").c_str(), RTLD_LAZY | RTLD_LOCAL);
   if (library == nullptr) throw Error(std::string("HDF5 files need the HDF5 library: ") + dlerror());
   // Its exit handler crashes on a file that a full disk kept it from closing.
   reinterpret_cast<decltype(&H5dont_atexit)>(dlsym(library, "H5dont_atexit"))();

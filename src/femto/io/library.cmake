@@ -1,10 +1,8 @@
-# HDF5 is loaded on first use, by the name that its version of the interface has; only its headers are built in.
-file(REAL_PATH ${HDF5_LIBRARY} hdf5_file)
-cmake_path(GET hdf5_file PARENT_PATH hdf5_folder)
-cmake_path(GET hdf5_file FILENAME hdf5_name)
-string(REGEX REPLACE "(\\.so\\.[0-9]+).*" "\\1" hdf5_name ${hdf5_name})
-set_source_files_properties(femto/io/hdf5_library.cpp PROPERTIES COMPILE_DEFINITIONS
-                            "FEMTO_HDF5_FOLDER=\"${hdf5_folder}\";FEMTO_HDF5_NAME=\"${hdf5_name}\"")
+add_library(femto_hdf5 MODULE femto/io/hdf5/plugin.cpp)
+target_link_options(femto_hdf5 PRIVATE LINKER:--no-as-needed)
+target_link_libraries(femto_hdf5 PRIVATE ${HDF5_LIBRARY})
+femto_name_plugin(femto_hdf5 hdf5 ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/femto)
+add_dependencies(femto femto_hdf5)
 set_source_files_properties(femto/io/hdf5_library.cpp femto/io/hdf5_reader.cpp femto/io/hdf5_writer.cpp
                             PROPERTIES COMPILE_OPTIONS "-isystem${HDF5_INCLUDE_DIR}")
 target_include_directories(femto SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})

@@ -33,6 +33,7 @@ namespace math = std;
 /// The widest warp.
 inline constexpr std::size_t scratch_tile = 64;
 
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): shared memory is never initialised
 extern __shared__ double shared_words[];
 
 struct Thread {

@@ -17,7 +17,8 @@ class RecordLanes {
 
  protected:
   FEMTO_INLINE Floats field(std::size_t offset) const {
-    const float* const first = reinterpret_cast<const float*>(records_.address()) + offset / sizeof(float);
+    const std::size_t floats_before = offset / sizeof(float);
+    const float* const first = reinterpret_cast<const float*>(records_.address()) + floats_before;
     return gather(Span<const float>(first, 4 * records_.size()), first_);
   }
 
