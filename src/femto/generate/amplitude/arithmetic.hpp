@@ -1,5 +1,9 @@
 #pragma once
 
+// A small compiler for the routines of kernels/routine.hpp. It folds constants, eliminates common
+// subexpressions and dead code, and hoists each value out of the loops over helicities that it does not
+// depend on.
+
 #include <complex>
 #include <cstdint>
 #include <map>

@@ -1,5 +1,9 @@
 #pragma once
 
+// Splits each current by the chirality of its massless fermions. A gauge vertex keeps a massless line's
+// chirality, so most settings of their helicities vanish, and they are left out when the program is planned.
+// Each vertex term then becomes one of the kernel's operations on two-component spinors.
+
 #include <vector>
 
 #include "femto/generate/amplitude/currents.hpp"

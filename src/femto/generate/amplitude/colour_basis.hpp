@@ -1,5 +1,10 @@
 #pragma once
 
+// Colour is kept in the colour-flow representation (Maltoni, Paul, Stelzer and Willenbrock, hep-ph/0209271).
+// A gluon is a pair of a colour and an anticolour index, and every colour tensor is a sum of flows, which are
+// products of Kronecker deltas. Gaussian elimination then finds the smallest basis. For gluons alone it is as
+// small as that of Del Duca, Dixon and Maltoni (hep-ph/9910563).
+
 #include <complex>
 #include <cstdint>
 #include <span>

@@ -1,3 +1,6 @@
+// The colour matrix is C_kl = the sum over all colours of basis_k^* basis_l. In terms of flows that sum is a
+// count of closed lines, with a factor N = 3 for each.
+
 #include "femto/generate/amplitude/colour_sum.hpp"
 
 #include <algorithm>
@@ -28,8 +31,9 @@ std::optional<Symmetry> as_symmetry(std::span<const ColourTensor> basis,
     const ColourTensor image = transform(vector);
     const auto found = by_pivot.find(image.front().first);
     const double sign = image.front().second > 0 ? 1 : -1;
+    constexpr double rounding = 1e-9;
     const auto same = [sign](const auto& a, const auto& b) {
-      return a.first == b.first && std::abs(a.second - sign * b.second) < 1e-9;
+      return a.first == b.first && std::abs(a.second - sign * b.second) < rounding;
     };
     if (found == by_pivot.end() || !std::ranges::equal(image, basis[found->second], same))
       return std::nullopt;
@@ -96,7 +100,9 @@ std::vector<Symmetry> symmetries_of(std::span<const ColourTensor> basis, std::sp
   return symmetries;
 }
 
-// Removes each gluon's U(1) part, after which colour lines can be summed as if there were nine gluons.
+// Removes each gluon's U(1) part, after which colour lines can be summed as if there were nine gluons. This
+// is the Fierz identity, by which the sum of T^a_ij T^a_kl is proportional to delta_il delta_kj - delta_ij
+// delta_kl/N.
 ColourTensor without_traces(ColourTensor tensor, std::span<const Colour> legs) {
   for (int leg = 0; leg < std::ssize(legs); ++leg) {
     if (legs[leg] != Colour::octet) continue;
@@ -275,11 +281,12 @@ std::vector<unsigned> split_by_parity(Eigen::MatrixXd& matrix, const std::vector
 
 // Cholesky factorisation that skips vanishing pivots and keeps the order, so that the rows stay triangular.
 void add_panels(Eigen::MatrixXd block, std::size_t first_column, ColourSum& sum) {
+  constexpr double vanishing = 1e-11;  // of a pivot's first value
   const Eigen::Index size = block.rows();
   const Eigen::VectorXd norms = block.diagonal();
   Eigen::Index row_in_panel = Panel::rows;
   for (Eigen::Index k = 0; k < size; ++k) {
-    if (block(k, k) <= 1e-11 * norms(k)) continue;
+    if (block(k, k) <= vanishing * norms(k)) continue;
     const Eigen::VectorXd row = block.col(k).tail(size - k) / std::sqrt(block(k, k));
     block.bottomRightCorner(size - k, size - k).noalias() -= row * row.transpose();
     if (row_in_panel == Panel::rows) {

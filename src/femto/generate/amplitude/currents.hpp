@@ -1,5 +1,9 @@
 #pragma once
 
+// From diagrams to the currents of the Berends-Giele recursion (Nucl. Phys. B 306, 759 (1988)). Each current
+// carries its colour as components in a small basis, so the Lorentz part of a vertex is worked out once for
+// each combination of components, and a table of numbers does the colour algebra.
+
 #include <compare>
 #include <optional>
 #include <vector>
@@ -22,7 +26,7 @@ struct Fusion {
 /// current's component varies fastest.
 using ColourTable = std::vector<ColourBasis::Coordinates>;
 
-/// The sum of all subdiagrams between some external particles and one off-shell line (Berends and Giele).
+/// The sum of all subdiagrams between some external particles and one off-shell line.
 struct Current {
   enum class Ending { external, propagator, vetoed_propagator, amputated };
 
@@ -67,7 +71,7 @@ struct Currents {
   std::size_t components = 0;
 };
 
-/// The most independent colour structures in an amplitude.
+/// The most independent colour structures in an amplitude: 7!, which nine gluons have.
 inline constexpr std::size_t max_colour_structures = 5040;
 
 }  // namespace femto::generate

@@ -1,3 +1,6 @@
+// Lays the currents out in scratch memory, and writes the tables of kernels/program.hpp. The count of
+// operations is an estimate, from which batches are sized and channels are pruned without looking at a clock.
+
 #include "femto/generate/amplitude/program.hpp"
 
 #include <algorithm>
@@ -214,13 +217,14 @@ class Compiler {
       const Range targets{size_of(program_.targets), size_of(program_.targets) + size_of(colours)};
       for (const auto& [component, coefficient] : colours)
         program_.targets.push_back({component, coefficient * factor});
-      program_.operations += states_of(legs) * 6.0 * static_cast<double>(colours.size());
+      constexpr double operations_per_target = 6, operations_per_vertex = 24;
+      program_.operations += states_of(legs) * operations_per_target * static_cast<double>(colours.size());
       if (term.operation == Operation::general) {
         add_call(*term.routine, std::span(operands).first(term.inputs.size()), targets);
         continue;
       }
       program_.instructions.push_back({term.operation, operands[0], operands[1], operands[2], targets});
-      program_.operations += states_of(legs) * 24.0;
+      program_.operations += states_of(legs) * operations_per_vertex;
     }
   }
 
@@ -388,7 +392,10 @@ class Compiler {
             {size_of(program_.targets), size_of(program_.targets) + size_of(colours)});
         for (const auto& [component, coefficient] : colours)
           program_.targets.push_back({2 * colour_place_[component], sign * coefficient});
-        program_.operations += program_.layout.states * (14.0 + 4.0 * static_cast<double>(colours.size()));
+        constexpr double operations_per_product = 14, operations_per_colour = 4;
+        program_.operations +=
+            program_.layout.states *
+            (operations_per_product + operations_per_colour * static_cast<double>(colours.size()));
       }
     }
     return result;

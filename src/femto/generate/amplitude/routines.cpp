@@ -39,6 +39,8 @@ Number element_of(LorentzFactor::Kind kind, const std::array<int, 4>& at) {
   static const std::array gammas = {gamma_matrix(0), gamma_matrix(1), gamma_matrix(2), gamma_matrix(3)};
   const auto [a, b, c, d] = at;
   if (kind == metric) return a == b ? metric_sign(a) : 0;
+  // The product of all differences is 12 times the sign of a permutation of 0, 1, 2, 3, and
+  // epsilon^0123 = -1.
   if (kind == epsilon) return -(b - a) * (c - a) * (d - a) * (c - b) * (d - b) * (d - c) / 12.0;
   if (kind == gamma) return gammas[a][b][c];
   if (kind != sigma) return a != b || kind == (a < 2 ? right : left) ? 0 : kind == gamma5 && a < 2 ? -1 : 1;

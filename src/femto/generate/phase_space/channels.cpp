@@ -181,8 +181,10 @@ class Topologies {
   }
 
   TreePointer plain_chain(LegSet legs) {
+    constexpr double heavy_exchange = 1e3;  // GeV
     const TreePointer first = trees(single_leg(lowest_leg(legs)))[0];
-    return leg_count(legs) == 1 ? first : join(first, plain_chain(legs & (legs - 1)), true, {1e3}, 0);
+    return leg_count(legs) == 1 ? first
+                                : join(first, plain_chain(legs & (legs - 1)), true, {heavy_exchange}, 0);
   }
 
   // Jets leave the chain as emissions, but for the fewest that make a hard scattering, or one more. A lone
@@ -297,16 +299,20 @@ class ChannelBuilder {
     double most = 0;
     for (; legs != 0; legs &= legs - 1)
       most = std::max(most, cuts_.most(Cut::Quantity::rapidity, single_leg(lowest_leg(legs))));
-    return std::min(most, 100.0);
+    constexpr double beyond_any_rapidity = 100;
+    return std::min(most, beyond_any_rapidity);
   }
 
   Shape mass_shape(const Tree& tree, const Tree* sibling, double least) const {
     const Line& line = tree.line;
     if (line.width > 0) return {Shape::Kind::breit_wigner, line.mass * line.mass, line.mass * line.width};
     if (&tree == core_) {
+      // The cross section falls about as 1/s, so a core that cuts or masses keep heavy gets 1/s^2. Two
+      // particles with the transverse momentum pT have s of at least 4 pT^2.
       const double typical = std::pow(largest_pt_cut(tree.legs), 2) * (tree.is_link ? 4 : 1);
-      return least > 20 || (tree.is_link && typical > 0) ? Shape{Shape::Kind::inverse_square, 0, typical}
-                                                         : Shape{Shape::Kind::inverse, 0, no_cut};
+      return least > light_mass || (tree.is_link && typical > 0)
+                 ? Shape{Shape::Kind::inverse_square, 0, typical}
+                 : Shape{Shape::Kind::inverse, 0, no_cut};
     }
     if (tree.is_link) {
       const bool beside_radiation = leg_count(sibling->legs) == 1 && cuts_.rest_mass(sibling->legs) == 0 &&
@@ -415,7 +421,8 @@ bool can_resonate(const Edge& edge, const Model& model, const Cuts& cuts, const 
   const LegSet others = cuts.outgoing() ^ edge.legs;
   if (others == 0 && has_fixed_energy(collision)) return false;
 
-  const double reach = 5 * model[edge.particle].width;
+  constexpr double widths = 5;  // from the pole, within which a Breit-Wigner peak has 94% of its area
+  const double reach = widths * model[edge.particle].width;
   return mass > cuts.rest_mass(edge.legs) && mass + reach > cuts.least_mass(edge.legs) &&
          mass - reach + cuts.least_mass(others) < collision_energy(collision);
 }

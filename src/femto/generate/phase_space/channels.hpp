@@ -1,5 +1,10 @@
 #pragma once
 
+// Chooses the channels of kernels/channel.hpp. As in MadEvent (Maltoni and Stelzer, hep-ph/0208156), the
+// peaks of |M|^2 are those of its diagrams' propagators. A diagram is a t-channel chain between the beams
+// with s-channel trees hanging from it, and diagrams of one such shape share a channel. The shapes and their
+// scales only affect the efficiency, and the grids adapt to what they miss. The limits must be true ones.
+
 #include <vector>
 
 #include "femto/generate/phase_space/cuts.hpp"

@@ -75,7 +75,8 @@ void Cuts::classify(const RunCard& card, const Diagrams& diagrams, const Model& 
     const Particle& particle = model[diagrams.legs[leg]];
     const int code = std::abs(particle.pdg);
     // As in MadGraph, a new particle is in no class, and so has only the cuts by PDG code.
-    const char letter = particle.mass > 20                           ? 'h'
+    constexpr double heaviest_in_a_class = 20;  // GeV
+    const char letter = particle.mass > heaviest_in_a_class          ? 'h'
                         : code == 21 || code <= card.max_jet_flavour ? 'j'
                         : code <= 6                                  ? (code == 5 ? 'b' : '.')
                         : code >= 11 && code <= 16                   ? (code % 2 == 1 ? 'l' : 'n')
@@ -153,8 +154,10 @@ void Cuts::add_event_cuts(const RunCard& card) {
   add(window(card, Cut::Quantity::mass, outgoing(), card.partonic_energy));
   add(window(card, pt, of_class("n"), card.missing_pt));
   if (leg_count(of_class("ln")) > 1) add(window(card, Cut::Quantity::mass, of_class("ln"), card.lepton_mass));
+  constexpr double heavy_mass = 10;  // GeV, above which MadGraph's ptheavy applies
   LegSet heavy = 0;
-  for (int leg = 2; leg < std::ssize(masses_); ++leg) heavy |= masses_[leg] > 10 ? single_leg(leg) : 0;
+  for (int leg = 2; leg < std::ssize(masses_); ++leg)
+    heavy |= masses_[leg] > heavy_mass ? single_leg(leg) : 0;
   add(at_least(nth_pt, heavy, card.heavy_pt, 1));
   for (const char* x : {"j", "b", "a", "l"}) {
     const double& hardest = card.cuts_on(*x).hardest_pt;
@@ -255,6 +258,7 @@ double Cuts::least_mass(LegSet legs) const {
       const LegSet both = single_leg(i) | single_leg(j);
       const double apart = 2 * least(pt, single_leg(i)) * least(pt, single_leg(j)) *
                            (1 - std::cos(std::min(least(distance, both), std::numbers::pi)));
+      // 1 - cos x >= 2 (x/pi)^2 up to pi, so 2 p_i.p_j is also at least (2 kT/pi)^2.
       const double by_kt = std::pow(2 / std::numbers::pi * least(kt, both), 2);
       const double by_mass =
           std::pow(least(Cut::Quantity::mass, both), 2) - masses_[i] * masses_[i] - masses_[j] * masses_[j];

@@ -1,3 +1,8 @@
+// The warm-up has two phases. Training runs steps of a growing size, and after each it adapts the grids, the
+// channels' probabilities and the groups' shares. The survey then samples the frozen result, and alone gives
+// the cross section and the maximum weight, so the adaptation cannot bias them. The numbers here trade the
+// time of the warm-up against the efficiency of the unweighting.
+
 #include "femto/generate/sampling/channel_warm_up.hpp"
 
 #include <algorithm>
@@ -52,8 +57,10 @@ class ChannelWarmUp : public PartWarmUp {
       dimensions = std::max(dimensions, group.collision.dimensions());
     }
     importance_.assign(mixtures_.size(), 0);
-    scheduled_ = std::max(2048.0, thoroughness(config_) * 60 * dimensions * dimensions *
-                                      std::sqrt(static_cast<double>(mixtures_.size())));
+    constexpr double least_first_step = 2048, points_per_dimension2 = 60;
+    scheduled_ =
+        std::max(least_first_step, thoroughness(config_) * points_per_dimension2 * dimensions * dimensions *
+                                       std::sqrt(static_cast<double>(mixtures_.size())));
     times.add("setup", watch.seconds());
   }
 
@@ -63,8 +70,11 @@ class ChannelWarmUp : public PartWarmUp {
   }
 
   Survey finish(const Goal& goal) override {
+    // Training goes on until it has taken this share of the survey's points.
+    constexpr double from_scratch = 0.4, from_earlier_grids = 0.1;
     for (plan_survey(goal);
-         step_ < most_steps && static_cast<double>(points_) <= (is_trained_ ? 0.1 : 0.4) * survey_points_;
+         step_ < most_steps &&
+         static_cast<double>(points_) <= (is_trained_ ? from_earlier_grids : from_scratch) * survey_points_;
          plan_survey(goal))
       train();
     return survey(goal);
@@ -105,8 +115,9 @@ class ChannelWarmUp : public PartWarmUp {
   }
 
   void train() {
+    constexpr double exponent = 0.6, even_share = 0.1, step_growth = 1.4;
     const double points = scheduled_ * boost_;
-    share_among_groups(0.6, 0.1);
+    share_among_groups(exponent, even_share);
     const bool squared = step_ >= steps_on_weights;
     const auto done = [&](double so_far) {
       return step_ < least_steps ? 0.5 * (step_ + so_far) / least_steps
@@ -118,9 +129,12 @@ class ChannelWarmUp : public PartWarmUp {
     total.nonzero > 0 ? learn(found, step_, squared)
                       : require_valid_weights(found.invalid_points, found.points);
     // Tight cuts need more points, until the grids have found the region inside them.
-    const bool starved = total.nonzero < 200 && static_cast<double>(points_) <= most_points_without_a_hit;
-    boost_ = starved ? 3 * boost_ : std::clamp(boost_ * 500 / total.nonzero, 1.0, boost_);
-    if (!starved) ++step_, scheduled_ *= 1.4;
+    constexpr double least_hits = 200, wanted_hits = 500, starved_growth = 3;
+    const bool starved =
+        total.nonzero < least_hits && static_cast<double>(points_) <= most_points_without_a_hit;
+    boost_ =
+        starved ? starved_growth * boost_ : std::clamp(boost_ * wanted_hits / total.nonzero, 1.0, boost_);
+    if (!starved) ++step_, scheduled_ *= step_growth;
   }
 
   void learn(const BatchResult& found, int step, bool squared) {
@@ -133,10 +147,12 @@ class ChannelWarmUp : public PartWarmUp {
     for (const Mixture& mixture : mixtures_) latest_probabilities_.push_back(mixture.probability);
     mean_magnitude_ = total.magnitude / points;
     for (std::size_t g = 0; g < mixtures_.size(); ++g) {
-      // The cube weighs the tail, which sets the maximum weight.
+      // The cube weighs the tail, which sets the maximum weight. The group's weights are f/probability, and
+      // it has that share of the points, so this is the cube root of the mean of f^3.
+      constexpr double newest_share = 0.6;
       const double size =
           std::cbrt(found.moments[g].magnitude3 * std::pow(mixtures_[g].probability, 2) / points);
-      importance_[g] = step < steps_on_weights ? size : std::lerp(importance_[g], size, 0.6);
+      importance_[g] = step < steps_on_weights ? size : std::lerp(importance_[g], size, newest_share);
     }
     mixtures_ = compute::share_out(
         sampler_.device(), mixtures_.size(), compute::Deliver::to_all_ranks,
@@ -150,22 +166,26 @@ class ChannelWarmUp : public PartWarmUp {
     const Moments& moments = found.moments[group];
     const double points = static_cast<double>(found.points) * mixture.probability;
     mixture.adapt(found.knot_sums[group], points, squared);
-    if (step < 2 || moments.nonzero <= 100) return mixture;
+    constexpr double too_few_hits = 100;
+    if (step < 2 || moments.nonzero <= too_few_hits) return mixture;
     if (sampler_.has_cheap_estimate(group))
       mixture.screening_level = screening_share * moments.magnitude / static_cast<double>(found.points);
     // Every channel's density is worked out for every point, so they should cost about as much as the
     // amplitude.
+    constexpr double operations_per_variable = 1500, most_spread = 2.5, least_kept_share = 0.65;
     const auto dimensions = static_cast<double>(mixture.dimensions());
-    const double affordable = sampler_.operations(group) / (1500 * dimensions);
+    const double affordable = sampler_.operations(group) / (operations_per_variable * dimensions);
     // Where the weights are still uneven, more channels earn their keep.
     const double spread = std::sqrt(moments.magnitude2 * points) / moments.magnitude;
-    mixture.prune(static_cast<std::size_t>(std::max({affordable, dimensions * std::min(spread, 2.5),
-                                                     0.65 * static_cast<double>(mixture.channels.size())})));
+    mixture.prune(static_cast<std::size_t>(
+        std::max({affordable, dimensions * std::min(spread, most_spread),
+                  least_kept_share * static_cast<double>(mixture.channels.size())})));
     return mixture;
   }
 
   void refuse_divergence(const BatchResult& found, const Moments& total) const {
-    if (total.on_pole < 3e-3 * total.magnitude) return;
+    constexpr double most_share_on_poles = 3e-3;
+    if (total.on_pole < most_share_on_poles * total.magnitude) return;
     const std::size_t worst =
         std::ranges::max_element(found.moments, {}, &Moments::on_pole) - found.moments.begin();
     const SubprocessGroup& group = problem_.groups[worst];
@@ -197,16 +217,21 @@ class ChannelWarmUp : public PartWarmUp {
       operations +=
           latest_[g].magnitude / total.magnitude * (sampler_.operations(g) + Sampler::other_operations);
     }
+    // With the best shares of the groups, the r.m.s. of the weights is the sum of theirs. This is the
+    // relative variance of one point's weight, so an accuracy a needs variance/a^2 points.
+    constexpr double margin = 1.15, least_points = 2e4;
     const double variance = std::pow(root_mean_square * latest_points_ / total.magnitude, 2) - 1;
     // Weights of both signs also scatter by their signs.
     const double of_signs = 1 - std::pow(total.weight / total.magnitude, 2);
-    const double for_error = 1.15 * (variance + of_signs) / (goal.accuracy * goal.accuracy);
-    survey_points_ = std::max(2e4, std::min(std::max(for_error, points_for_maximum(config_, goal, variance)),
-                                            affordable_points(config_, operations)));
+    const double for_error = margin * (variance + of_signs) / (goal.accuracy * goal.accuracy);
+    survey_points_ =
+        std::max(least_points, std::min(std::max(for_error, points_for_maximum(config_, goal, variance)),
+                                        affordable_points(config_, operations)));
   }
 
   Survey survey(const Goal& goal) {
-    share_among_groups(0.85, 0.002);
+    constexpr double exponent = 0.85, even_share = 0.002;
+    share_among_groups(exponent, even_share);
     const BatchResult found = sample(Pass::Goal::survey, survey_points_, "integrating", 0, 1);
     const auto points = static_cast<double>(found.points);
     const Moments total = total_of(found);

@@ -67,10 +67,14 @@ std::vector<double> flat_grids(std::size_t count) {
   return grids;
 }
 
-double effort(double drawn, double passed) { return std::lerp(passed, drawn, 0.2); }
+double effort(double drawn, double passed) {
+  constexpr double cost_of_failing = 0.2;
+  return std::lerp(passed, drawn, cost_of_failing);
+}
 
 void adapt_grid(std::span<double> grid, const KnotSums& sums, double points, double exponent) {
   const double total = sum_of(sums.weights);
+  // So many points of equal weight would give the same relative error.
   const double effective_points = total * total / sums.weights2;
   if (!(effective_points > 0 && std::isfinite(effective_points))) return;
 
@@ -80,6 +84,7 @@ void adapt_grid(std::span<double> grid, const KnotSums& sums, double points, dou
     density[i] = grid[GridShape::density * knots + i];
     found[i] = sums.weights[i] / total;
   }
+  // The integral of the density times each knot's triangle, by which `SumOnKnots` spreads the points.
   for (std::size_t i = 0; i < intervals; ++i) {
     const double length = position[i + 1] - position[i];
     expected[i] += length * (2 * density[i] + density[i + 1]) / 6;
@@ -90,11 +95,14 @@ void adapt_grid(std::span<double> grid, const KnotSums& sums, double points, dou
     expected[i] = effort(points * expected[i], sums.points[i]) / all_effort;
   // The fewer the points, the more they are smoothed, and the more a few imagined ones hold the grid where it
   // is.
-  for (double enough = 20000; effective_points < enough && enough > 20; enough /= 4)
+  constexpr double needs_no_smoothing = 20000, last_level = 20, imagined_points = 2;
+  constexpr double least_ratio = 0.05, most_ratio = 20;
+  for (double enough = needs_no_smoothing; effective_points < enough && enough > last_level; enough /= 4)
     smooth(found), smooth(expected);
-  const double imagined = 2 / effective_points;
+  const double imagined = imagined_points / effective_points;
   for (std::size_t i = 0; i < knots; ++i) {
-    const double ratio = std::clamp((found[i] + imagined) / (expected[i] + imagined), 0.05, 20.0);
+    const double ratio =
+        std::clamp((found[i] + imagined) / (expected[i] + imagined), least_ratio, most_ratio);
     density[i] = std::max(density[i] * std::pow(ratio, exponent), least_density);
   }
   respace(position, density);

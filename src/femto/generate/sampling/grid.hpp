@@ -1,6 +1,8 @@
 #pragma once
 
-// How the grids of `GridShape` learn.
+// How the grids of `GridShape` learn. As in VEGAS (Lepage, J. Comput. Phys. 27, 192 (1978)), the density is a
+// product of one for each variable, and each is moved towards the integrand's projection on that variable. It
+// has arrived when every knot's share of the weights is its share of the effort.
 
 #include <span>
 #include <vector>

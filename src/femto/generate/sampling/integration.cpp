@@ -138,6 +138,8 @@ void Integration::draw_events(Stream& stream, const std::function<std::uint64_t(
                                             batch_points * efficiency * static_cast<double>(event_bytes)));
 
   const auto run_round = [&](Stream from, std::uint64_t events) {
+    // The count of events is Poissonian, so with two standard deviations to spare one round nearly always
+    // finishes.
     const auto wanted = static_cast<double>(events);
     const auto points =
         static_cast<std::uint64_t>(std::min((wanted + 2 * std::sqrt(wanted) + 4) / efficiency, round_points));

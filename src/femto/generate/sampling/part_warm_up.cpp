@@ -25,7 +25,11 @@ double PartWarmUp::thoroughness(const GeneratorConfig& config) {
 }
 
 double PartWarmUp::points_for_maximum(const GeneratorConfig& config, const Goal& goal, double variance) {
-  return thoroughness(config) * 3 / std::max(goal.overweight, 1e-4) * (3 + 10 * variance);
+  constexpr double events_per_excess = 3, least_excess = 1e-4;
+  // The points for each event are not known yet, and grow with the weights' variance.
+  constexpr double least_points_per_event = 3, per_variance = 10;
+  return thoroughness(config) * events_per_excess / std::max(goal.overweight, least_excess) *
+         (least_points_per_event + per_variance * variance);
 }
 
 double PartWarmUp::affordable_points(const GeneratorConfig& config, double operations) {

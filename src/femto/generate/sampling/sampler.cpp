@@ -15,8 +15,9 @@ namespace {
 
 // On a CPU a batch should stay in the cache and end within a second, but fill the lanes of all its groups.
 double cpu_batch(double operations, std::size_t groups) {
-  const double to_fill = std::max(256.0 * static_cast<double>(groups), 4096.0);
-  return std::clamp(std::min(4e9 / operations, to_fill), 256.0, 32768.0);
+  constexpr double per_group = 256, usual = 4096, most_operations = 4e9, least = 256, most = 32768;
+  const double to_fill = std::max(per_group * static_cast<double>(groups), usual);
+  return std::clamp(std::min(most_operations / operations, to_fill), least, most);
 }
 
 template <class Sum, class Term>

@@ -52,11 +52,14 @@ bool Mixture::inherit(const Mixture& earlier) {
                       std::span(grids).subspan(c * size).begin());
   }
   normalise(channel_probabilities);
-  return inherited > 0.9;
+  constexpr double most_of_it = 0.9;
+  return inherited > most_of_it;
 }
 
-// For magnitudes this is a step of expectation maximisation; for squares, of Kleiss and Pittau's variance
-// reduction.
+// For magnitudes this is a step of expectation maximisation: a channel's probability becomes its share of the
+// weights. For squares it is the step of Kleiss and Pittau (hep-ph/9405257). The variance is least when the
+// mean of w^2 g_c/g is the same for all channels, so each probability is multiplied by the root of that.
+// Steps are damped where few points count.
 void Mixture::adapt(std::span<const KnotSums> sums, double points, bool squared) {
   const double exponent = squared ? 0.5 : 1;
   const std::size_t per_channel = dimensions();
@@ -72,12 +75,14 @@ void Mixture::adapt(std::span<const KnotSums> sums, double points, bool squared)
     expected.push_back(effort(drawn, sum_of(any.points)));
     squares += any.weights2;
   }
-  const double trust = 1 / (1 + 5 * squares / std::pow(sum_of(found), 2));
+  constexpr double points_for_half_trust = 5, least_ratio = 0.05, most_ratio = 20;
+  const double trust = 1 / (1 + points_for_half_trust * squares / std::pow(sum_of(found), 2));
   if (!(trust > 0)) return;
   normalise(found);
   normalise(expected);
   for (std::size_t c = 0; c < channels.size(); ++c) {
-    channel_probabilities[c] *= std::pow(std::clamp(found[c] / expected[c], 0.05, 20.0), exponent * trust);
+    channel_probabilities[c] *=
+        std::pow(std::clamp(found[c] / expected[c], least_ratio, most_ratio), exponent * trust);
   }
   normalise(channel_probabilities);
 }
@@ -87,7 +92,8 @@ void Mixture::prune(std::size_t count) {
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t c) { return channel_probabilities[c]; });
   order.resize(std::clamp<std::size_t>(count, 1, order.size()));
-  std::erase_if(order, [&](std::size_t c) { return channel_probabilities[c] < 1e-4; });
+  constexpr double hardly_used = 1e-4;
+  std::erase_if(order, [&](std::size_t c) { return channel_probabilities[c] < hardly_used; });
 
   Mixture kept{.probability = probability, .screening_level = screening_level};
   const std::size_t size = dimensions() * GridShape::size;

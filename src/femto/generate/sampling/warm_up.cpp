@@ -44,13 +44,14 @@ void check_result(const Tuning& tuning, const GeneratorConfig& config, Progress&
                     "amplitude and PDFs that do not vanish",
                     tuning.points));
   }
-  if (!(tuning.total.error < 0.2 * tuning.mean_magnitude)) {
+  constexpr double hopeless_error = 0.2, times_the_accuracy = 3;
+  if (!(tuning.total.error < hopeless_error * tuning.mean_magnitude)) {
     throw Error(
         fmt::format("the integration does not converge: {:.4g} +- {:.2g} pb; check that the cuts remove "
                     "every singularity",
                     tuning.total.value, tuning.total.error));
   }
-  if (tuning.total.error > 3 * config.accuracy * tuning.mean_magnitude) {
+  if (tuning.total.error > times_the_accuracy * config.accuracy * tuning.mean_magnitude) {
     progress.warn(fmt::format(
         "the cross section's error is {:.2g}%; a smaller accuracy setting allows a longer warm-up",
         100 * tuning.total.error / tuning.mean_magnitude));

@@ -37,6 +37,7 @@ WeightTail WeightTail::times(const WeightTail& factors, double all) const {
 double WeightTail::weight_with_excess(double excess) const {
   double above = 0, found = 0;
   for (std::size_t bin = counts_.size(); bin-- > 0;) {
+    // The excess is the integral, from W up, of the number of weights above each level.
     found += (edge(bin + 1) - edge(bin)) * (above + counts_[bin] / 2);
     if (found > excess) return edge(bin + 1);
     above += counts_[bin];
@@ -45,7 +46,7 @@ double WeightTail::weight_with_excess(double excess) const {
 }
 
 // If n (W/W0)^-a weights lie above W, their excess is n W0 (W/W0)^(1 - a)/(a - 1). The best estimate of 1/a
-// is the mean of ln(w/W0) (Hill, Ann. Statist. 3, 1163).
+// is the mean of ln(w/W0) (Hill, Ann. Statist. 3, 1163 (1975)).
 double WeightTail::safe_weight_with_excess(double excess) const {
   constexpr double fitted_weights = 60;  // they give the power to 13%
   constexpr double least_power = 2.5;    // a fit that gives less has not reached the tail, which is steeper

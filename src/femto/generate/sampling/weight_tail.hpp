@@ -1,5 +1,10 @@
 #pragma once
 
+// Where to put the maximum weight W. The true maximum is not known, and would make the unweighting slow. A
+// point above W is always kept, but as one event, so the part w - W of its weight is lost from its region.
+// The sum of those parts is the excess, and W is the lowest that keeps it within the allowed share of the
+// cross section.
+
 #include <vector>
 
 namespace femto::generate {
