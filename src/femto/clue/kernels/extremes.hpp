@@ -7,7 +7,7 @@
 namespace femto::clue {
 
 /// Item i takes the values i, i + items, ..., and stores their least at 2 i and their greatest at 2 i + 1. If
-/// one of them is NaN, so is the least.
+/// one of them is NaN, so is one of the two.
 template <class T>
 struct FindExtremes {
   Span<const T> values;
