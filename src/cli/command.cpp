@@ -265,6 +265,8 @@ void Command::table(const std::string& name, TableFlags& table, const std::strin
       described);
 }
 
+void Command::footer(std::function<std::string()> text) { app_->footer(std::move(text)); }
+
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
   app_->add_flag(name, value, help)->take_last();
 }

@@ -47,6 +47,8 @@ class Command {
   /// The positional name of a table of events, and `--column`. `described` lists its columns for the help.
   void table(const std::string& name, TableFlags& table, const std::string& help,
              const std::string& described);
+  /// Follows the flags in the help.
+  void footer(std::function<std::string()> text);
   void flag(const std::string& name, bool& value, const std::string& help);
 
   /// Makes this a command that runs, and gives it the common flags.

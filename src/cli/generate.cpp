@@ -332,6 +332,10 @@ void add_generate(Command femto) {
   command.flag("--weighted", flags->weighted, "Keep every point inside the cuts, with its weight");
   command.output("--gridpack", flags->gridpack, "Store the settings and the tuned grids in this file");
   command.option("--from", flags->from, "Start from such a file");
+  command.footer([] {
+    return "Settings of the run card and of --set, with their defaults. --list-settings adds the cuts:\n" +
+           RunCard::help(/*with_cuts=*/false);
+  });
   command.shared_action([flags](Session& session) { run(*flags, session); });
 }
 

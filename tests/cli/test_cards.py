@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import xml.etree.ElementTree as ElementTree
 
@@ -235,3 +236,15 @@ def test_real_sets_pass_a_dry_run(femto, reference):
             "generate", "--cards", card, "--set", "lhaid=315200", *filled, "--dry-run", "--json", env=pdfs
         )
         assert json.loads(done.stdout)["subprocesses"] > 0, card
+
+
+def test_the_listed_defaults_are_those_of_a_run(femto, tmp_path):
+    listed = femto("generate", "--list-settings").stdout.splitlines()
+    in_help = set(listed) & set(femto("generate", "--help").stdout.splitlines())
+    assert {"ebeam1", "ickkw"} <= {line.split()[0] for line in in_help} and len(in_help) < len(listed) / 2
+    femto("generate", "p p > z j", "--events", 1, "--accuracy", 0.1, "--seed", 1, "-o", "z.lhe")
+    card = (tmp_path / "z.lhe").read_text().split("<MGRunCard>")[1].split("</MGRunCard>")[0]
+    used = {name: value for value, name in re.findall(r"^\s*(\S+)\s*= (\w+)", card, re.M)}
+    defaults = dict(line.split()[:2] for line in listed)
+    for name in ("ebeam1", "ptj", "etaj", "bwcutoff", "maxjetflavor", "scalefact"):
+        assert float(used[name]) == float(defaults[name])

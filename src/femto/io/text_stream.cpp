@@ -74,9 +74,9 @@ std::string TextDecoder::decode(std::string_view piece) {
   std::string text = to_utf8(piece);
   text.insert(0, std::exchange(carriage_returns_, {}));
   if (text.find('\0') != std::string::npos) {
-    throw InputError(
-        "cannot read " + name_ +
-        ": it is not text, since it has zero bytes; text is UTF-8, or UTF-16 with a byte-order mark");
+    throw InputError("cannot read " + name_ +
+                     ": it is not text, since it has zero bytes; text is UTF-8, or UTF-16 with a byte-order "
+                     "mark, and may be compressed with gzip, xz or zstd");
   }
   for (; !is_last && text.ends_with('\r') && carriage_returns_.size() < 2; text.pop_back())
     carriage_returns_ += '\r';

@@ -116,7 +116,7 @@ struct RunCard {
   /// The same as a card.
   std::string text(Dialect dialect = Dialect::femto) const;
   /// Every setting with its default and meaning.
-  static std::string help();
+  static std::string help(bool with_cuts = true);
 
   bool has_dynamical_scale() const;
   /// Whether the scales or a cut need the partons to be clustered.

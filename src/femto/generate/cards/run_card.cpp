@@ -201,11 +201,13 @@ std::string RunCard::text(Dialect dialect) const {
   return lines;
 }
 
-std::string RunCard::help() {
+std::string RunCard::help(bool with_cuts) {
   std::string lines;
   const RunCard card;
   for (const RunSetting& setting : settings_of(card)) {
-    if (setting.has_effect())
+    const bool is_cut =
+        setting.role == RunSetting::Role::lower_cut || setting.role == RunSetting::Role::upper_cut;
+    if (setting.has_effect() && (with_cuts || !is_cut))
       lines += fmt::format("{:<24}{:<9} {}\n", setting.name, setting.initial, setting.help);
   }
   return lines;
