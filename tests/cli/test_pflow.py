@@ -257,7 +257,7 @@ def test_the_manual_s_examples_print_what_they_say(femto, tmp_path, root):
     (tmp_path / "examples").symlink_to(root / "examples")
     examples = re.findall(r"```console\n(.*?)```", (root / "docs/pflow.md").read_text(), re.DOTALL)
     assert examples
-    for step in "".join(examples).split("$ scripts/run ")[1:]:
+    for step in "".join(examples).split("$ femto ")[1:]:
         command, printed = step.split("\n", 1)
         assert femto(*shlex.split(command)).stdout == printed
 

@@ -41,7 +41,7 @@ def small(root):
 @slow
 def test_the_example_runs_as_typed(femto, root):
     block = re.search(r"```console\n(.*?)```", (root / "docs/tpc.md").read_text(), re.DOTALL)[1]
-    for line in re.findall(r"^\$ scripts/run (.*)", block, re.MULTILINE):
+    for line in re.findall(r"^\$ femto (.*)", block, re.MULTILINE):
         output = femto(*shlex.split(line)).stdout
     assert float(re.search(r"efficiency, primaries +([\d.]+)%", output)[1]) > 99
 
