@@ -147,7 +147,7 @@ def test_ranks_share_blocks_and_agree(femto, mpirun, expression, extents, sector
 
 def test_the_manual_starts_with_an_example_that_runs(femto, root):
     manual = (root / "docs/tensor.md").read_text()
-    command = re.search(r"^    scripts/run (.*)", manual, re.MULTILINE)[1]
+    command = re.search(r"^    femto (.*)", manual, re.MULTILINE)[1]
     output = subprocess.check_output(f"{femto.program} {command}", shell=True, cwd=femto.folder, text=True)
     assert "GFLOP/s" in output
 
