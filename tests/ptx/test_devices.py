@@ -101,7 +101,7 @@ def test_arrays_of_other_libraries_are_used_where_they_lie(mock):
 
 
 def test_an_amplitude_keeps_its_currents_out_of_main_memory(femto, mock):
-    """The memory model of docs/devices.md."""
+    """The memory model of docs/gpu.md."""
     points, environment = 64, mock.environment(MOCK_CUDA_TRAFFIC="1")
     femto("amplitude", "g g > t t~ g g", "--rambo", points, "--device", "cuda", env=environment)
     moved = [int(line.split()[0]) for line in mock.logged("moved") if "RunProgram" in line]
