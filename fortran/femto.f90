@@ -1,4 +1,4 @@
-! femto's tensor contractions and amplitudes for Fortran 2018, over the C interface; docs/install.md and docs/tensor.md
+! femto's tensor contractions and amplitudes for Fortran 2018, over the C interface; docs/calling.md and docs/tensor-fortran.md
 ! have examples.
 !
 ! Every subroutine that can fail takes the optional arguments stat and errmsg, as ALLOCATE does: without stat, a

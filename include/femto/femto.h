@@ -115,7 +115,7 @@ femto_status femto_batch_run_tensors(femto_batch* batch, const femto_tensor* a, 
                                      femto_tensor* c, const femto_scalar* alpha, const femto_scalar* beta);
 void femto_batch_free(femto_batch* batch);
 
-/* ---- |M|^2 at tree level, with the conventions of docs/generate.md. Threads may share an amplitude. */
+/* ---- |M|^2 at tree level, with the conventions of docs/amplitudes.md. Threads may share an amplitude. */
 
 typedef struct femto_amplitude femto_amplitude;
 

@@ -248,3 +248,20 @@ def test_the_listed_defaults_are_those_of_a_run(femto, tmp_path):
     defaults = dict(line.split()[:2] for line in listed)
     for name in ("ebeam1", "ptj", "etaj", "bwcutoff", "maxjetflavor", "scalefact"):
         assert float(used[name]) == float(defaults[name])
+
+
+@pytest.mark.parametrize(
+    ("process", "settings", "remedy"),
+    [("p p > j j", ["ptj=0"], "ptj"), ("p p > e+ e-", ["ptl=0", "drll=0"], "mmll")],
+)
+def test_the_least_scale_hides_no_divergence(femto, process, settings, remedy):
+    message = femto.error("generate", process, *(f"--set={setting}" for setting in settings), *QUICK)
+    assert "diverges" in message and remedy in message
+
+
+def test_a_cut_below_the_least_scale_is_no_divergence(femto):
+    def cross_section(mass):
+        cuts = ("--set=ptl=0", "--set=drll=0", "--set=etal=-1", f"--set=mmll={mass}")
+        return femto.json("generate", "p p > e+ e-", *cuts, *QUICK)["cross_section_pb"]
+
+    assert cross_section(1) == pytest.approx(cross_section(2), rel=0.08)  # as in MadGraph

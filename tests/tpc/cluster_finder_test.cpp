@@ -33,7 +33,7 @@ void add_digit(Digits& digits, int sector, int row, int pad, int time, int charg
 
 int sign(int value) { return (value > 0) - (value < 0); }
 
-/// The rules of docs/tpc.md for one row, cell by cell, with charges in counts.
+/// The rules of docs/tpc-tracking.md for one row, cell by cell, with charges in counts.
 class NaiveFinder {
  public:
   NaiveFinder(std::map<Cell, double> charges, const std::set<int>& noisy) : charge_(std::move(charges)) {

@@ -23,7 +23,8 @@ struct ChannelFactors {
   std::filesystem::path file;  ///< where they were read, if anywhere
 };
 
-/// The geometry and calibration for one interval of validity. The members are the keys of docs/hgcal.md.
+/// The geometry and calibration for one interval of validity. The members are the keys of
+/// docs/hgcal-conditions.md.
 struct Constants {
   using BySensor = std::array<double, sensor_count>;
   using ByLayer = std::vector<double>;

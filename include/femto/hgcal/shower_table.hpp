@@ -4,8 +4,8 @@
 
 namespace femto::hgcal {
 
-/// A row for each shower (in CMSSW, a trackster), by its seed's plane and then row. docs/hgcal.md defines the
-/// columns.
+/// A row for each shower (in CMSSW, a trackster), by its seed's plane and then row. docs/hgcal-showers.md
+/// defines the columns.
 template <template <class> class Column>
 struct ShowerTable {
   Column<std::uint32_t> seed, clusters;

@@ -65,7 +65,7 @@ struct FoundShowers {
   StageTimes stages;
 };
 
-/// Joins layer clusters into three-dimensional showers with CLUE3D, as docs/hgcal.md defines.
+/// Joins layer clusters into three-dimensional showers with CLUE3D, as docs/hgcal-showers.md defines.
 class ShowerFinder : public compute::Configured<ShowerConfig> {
  public:
   /// Throws `InputError` for a setting outside its range.

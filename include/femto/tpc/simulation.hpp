@@ -31,8 +31,8 @@ struct SimulatedDigits {
   std::vector<std::int32_t> particle;  ///< the main contributor; -1 for an isolated deposit
 };
 
-/// Overlapping collisions in one time frame, as docs/tpc.md describes. Every result depends only on the
-/// arguments, not on the threads.
+/// Overlapping collisions in one time frame, as docs/tpc-simulation.md describes. Every result depends only
+/// on the arguments, not on the threads.
 class SimulatedFrame {
  public:
   /// Makes the collisions [first, first + count) and moves their particles through the gas. In triggered

@@ -35,8 +35,9 @@ struct DeviceTracks {
   compute::Buffer<std::int32_t> labels;
 };
 
-/// Finds and fits the tracks of a frame or a triggered event, as docs/tpc.md describes. The conditions must
-/// be on the tracker's device. Each call throws `RowError` for a row that is outside the geometry.
+/// Finds and fits the tracks of a frame or a triggered event, as docs/tpc-tracking.md describes. The
+/// conditions must be on the tracker's device. Each call throws `RowError` for a row that is outside the
+/// geometry.
 class Tracker : public compute::Configured<TrackerConfig> {
  public:
   explicit Tracker(Device device, const TrackerConfig& config = {});

@@ -1,7 +1,7 @@
 #pragma once
 
-// Calorimeters, thresholds and bad channels as table files; docs/pflow.md has their columns. Each reader
-// throws `InputError` with the file and line.
+// Calorimeters, thresholds and bad channels as table files; docs/pflow-channels.md has their columns. Each
+// reader throws `InputError` with the file and line.
 
 #include <filesystem>
 

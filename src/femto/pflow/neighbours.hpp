@@ -6,8 +6,8 @@
 
 namespace femto::pflow {
 
-/// Fills in each channel's neighbours within its depth, as docs/pflow.md describes. Throws `RowError` for two
-/// at one place.
+/// Fills in each channel's neighbours within its depth, as docs/pflow-channels.md describes. Throws
+/// `RowError` for two at one place.
 void find_neighbours(std::span<Channel> channels);
 
 /// How many of a channel's neighbours share an edge with it: 6 if most cells are hexagons, and otherwise 4.

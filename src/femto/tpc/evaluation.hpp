@@ -49,9 +49,9 @@ struct Evaluation {
   std::array<std::optional<Spread>, 5> pulls;
 };
 
-/// Compares tracks with the truth, by the definitions of docs/tpc.md. Of the particles it needs `kind`, `pt`,
-/// `eta` and `pt_in`, and of the tracks `q_over_pt`. Throws `RowError` for a cluster that points outside a
-/// table.
+/// Compares tracks with the truth, by the definitions of docs/tpc-simulation.md. Of the particles it needs
+/// `kind`, `pt`, `eta` and `pt_in`, and of the tracks `q_over_pt`. Throws `RowError` for a cluster that
+/// points outside a table.
 Evaluation evaluate(const Detector& detector, const ClusterTruth& clusters, const Particles& particles,
                     const Tracks& tracks, const EvaluationConfig& config = {});
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A checkpoint is a mark, a version, a header and arrays. docs/cc.md gives the layout.
+// A checkpoint is a mark, a version, a header and arrays. docs/cc-long-runs.md gives the layout.
 
 #include <filesystem>
 

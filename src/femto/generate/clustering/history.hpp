@@ -1,6 +1,6 @@
 #pragma once
 
-// What MadGraph's default scale and MLM matching make of a clustering (see docs/matching.md). A clustering
+// What MadGraph's default scale and MLM matching make of a clustering (see docs/scales.md). A clustering
 // ends in a diagram and a choice of its core vertex. Which jets count as radiated, and which vertices set the
 // scales, follows from those two alone, so it is worked out once and not for each point.
 

@@ -173,11 +173,27 @@ Stage estimate_stage(const GroupOnDevice& on, Span<const FlavourTerm> terms) {
           }};
 }
 
-Stage pole_stage(Span<const Pole> poles) {
-  return {"statistics", {Column::momenta}, {Column::pole}, [poles](Points& points) {
-            points.queue().launch(points.rows(),
-                                  FindPole{poles, points[Column::momenta], points.add(Column::pole, 1)[0]});
-          }};
+// The beam, if any, at which the clustering's least scale could hide a divergence. With xqcut, the clustering
+// is meant to cut.
+std::optional<std::size_t> beam_that_hides_poles(const GroupOnDevice& on) {
+  if (!on.card.needs_clustering() || on.card.xqcut > 0 ||
+      is_kept_from_poles(on.group, on.problem.setup.model))
+    return std::nullopt;
+  for (std::size_t side = 0; side < 2; ++side) {
+    if (on.card.beams[side].is_hadron() && !on.card.beams[side].has_fixed_scale) return side;
+  }
+  return std::nullopt;
+}
+
+Stage pole_stage(Span<const Pole> poles, std::optional<std::size_t> side) {
+  std::vector needs{Column::momenta};
+  if (side) needs.push_back(Column::scales);
+  return {
+      "statistics", needs, {Column::pole}, [poles, side](Points& points) {
+        const Span<double> scale = side ? points[Column::scales][ScaleColumn::pdf + *side] : Span<double>();
+        points.queue().launch(
+            points.rows(), FindPole{poles, points[Column::momenta], scale, points.add(Column::pole, 1)[0]});
+      }};
 }
 
 Stage reweighting_stage(const GroupOnDevice& on) {
@@ -213,7 +229,7 @@ void add_basic_stages(std::vector<Stage>& stages, compute::Queue& queue, GroupOn
                               on.card.needs_clustering() ? Column::card_scales : Column::scales),
                  selection_stage(on), estimate_stage(on, terms), pdfs_stage(on), bare_amplitude_stage(on),
                  amplitude_stage(on), member_stage(terms), value_stage(terms, on.card.ickkw == 1),
-                 pole_stage(on.tables.add(queue, on.group.poles)),
+                 pole_stage(on.tables.add(queue, on.group.poles), beam_that_hides_poles(on)),
                  outcome_stage(on.helicities, on.frame(), Column::helicities, Draw::helicities),
                  outcome_stage(on.colour_flows, on.frame(), Column::colour_flow, Draw::colour_flow)});
 }

@@ -255,4 +255,25 @@ Problem::Problem(const RunSetup& production, std::span<const WeightedDecay> deca
   grouping.finish(device, Progress::silent());
 }
 
+bool is_kept_from_poles(const SubprocessGroup& group, const Model& model) {
+  const Cuts& cuts = group.cuts;
+  const auto is_isolated = [&](LegSet pair) {
+    return std::ranges::any_of(cuts.list(), [&](const Cut& cut) {
+      return cut.quantity == Cut::Quantity::isolation && has_leg(pair, cut.rank) && (cut.legs & pair) != 0;
+    });
+  };
+  const auto is_far = [](double distance) { return distance * distance > Pole::least_distance; };
+  for (int leg = 2; leg < group.collision.legs; ++leg) {
+    const Particle& particle = model[group.diagrams.legs[leg]];
+    const bool is_radiated = particle.colour != Colour::singlet || particle.spin != Spin::fermion;
+    if (is_radiated && !is_far(particle.mass) && !is_far(cuts.least(Cut::Quantity::pt, single_leg(leg))))
+      return false;
+  }
+  return std::ranges::all_of(group.poles, [&](const Pole& pole) {
+    if (leg_count(pole.legs) != 2 || (pole.legs & first_legs(2)) != 0 || is_far(std::sqrt(pole.mass2)))
+      return true;
+    return is_far(cuts.least_mass(pole.legs)) || is_isolated(pole.legs);
+  });
+}
+
 }  // namespace femto::generate

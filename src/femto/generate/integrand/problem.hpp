@@ -58,6 +58,10 @@ struct SubprocessGroup {
   std::optional<Singlet> singlet;  ///< if the group is sampled by colour orderings, and not by channels
 };
 
+/// Whether the cuts plainly keep every point further from the poles than `FindPole` looks. If not, the cross
+/// section may still be finite.
+bool is_kept_from_poles(const SubprocessGroup& group, const Model& model);
+
 /// The decays that finished events will get, as the branching ratio of each line of a MadSpin card, by
 /// species.
 struct LaterDecays {

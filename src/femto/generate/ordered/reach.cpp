@@ -43,29 +43,6 @@ bool has_plain_colours(const Diagrams& diagrams, const Model& model) {
   });
 }
 
-// A ring takes its scales from the cuts, and would not notice a divergence. So it needs cuts that keep every
-// point further from the poles than the channels' test for a divergence looks.
-bool is_kept_from_poles(const SubprocessGroup& group, const Model& model) {
-  const Cuts& cuts = group.cuts;
-  const auto is_isolated = [&](LegSet pair) {
-    return std::ranges::any_of(cuts.list(), [&](const Cut& cut) {
-      return cut.quantity == Cut::Quantity::isolation && has_leg(pair, cut.rank) && (cut.legs & pair) != 0;
-    });
-  };
-  const auto is_far = [](double distance) { return distance * distance > Pole::least_distance; };
-  for (int leg = 2; leg < group.collision.legs; ++leg) {
-    const Particle& particle = model[group.diagrams.legs[leg]];
-    const bool is_radiated = particle.colour != Colour::singlet || particle.spin != Spin::fermion;
-    if (is_radiated && !is_far(particle.mass) && !is_far(cuts.least(Cut::Quantity::pt, single_leg(leg))))
-      return false;
-  }
-  return std::ranges::all_of(group.poles, [&](const Pole& pole) {
-    if (leg_count(pole.legs) != 2 || (pole.legs & first_legs(2)) != 0 || is_far(std::sqrt(pole.mass2)))
-      return true;
-    return is_far(cuts.least_mass(pole.legs)) || is_isolated(pole.legs);
-  });
-}
-
 std::optional<Singlet> singlet_of(const SubprocessGroup& group, const Model& model) {
   const Diagrams& diagrams = group.diagrams;
   Singlet singlet;
@@ -117,6 +94,7 @@ std::optional<Singlet> singlet_if_ordered(const SubprocessGroup& group, const Mo
   constexpr int paying_jets = 3, paying_objects = 4;
   if (objects < 2 || (only_if_it_pays && (jets < paying_jets || objects < paying_objects)))
     return std::nullopt;
+  // A ring takes its scales from the cuts, and would not notice a divergence.
   return has_plain_colours(diagrams, model) && is_kept_from_poles(group, model) ? singlet_of(group, model)
                                                                                 : std::nullopt;
 }

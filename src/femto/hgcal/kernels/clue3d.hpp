@@ -6,7 +6,7 @@
 // It is CLUE (arXiv:2001.09761) with layer clusters as its points, and follows CMSSW's
 // `PatternRecognitionbyCLUE3D`. Showers point to the origin, so another layer's cluster is first projected
 // along that line onto one's own layer, and the distance is measured there. A seed must also hold a share of
-// its own density. docs/hgcal.md has the rules.
+// its own density. docs/hgcal-showers.md has the rules.
 
 #include "femto/compute/view.hpp"
 #include "femto/hgcal/detid.hpp"

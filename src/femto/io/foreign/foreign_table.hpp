@@ -1,6 +1,6 @@
 #pragma once
 
-// Tables in ROOT, Parquet and Arrow files, as docs/files.md describes them.
+// Tables in ROOT, Parquet and Arrow files, as docs/root-files.md describes them.
 
 #include <optional>
 

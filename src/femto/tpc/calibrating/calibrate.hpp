@@ -24,8 +24,8 @@ struct Calibrated {
   StageTimes stages;
 };
 
-/// Finds the tracks, and from them the gains, the drift velocity and the distortions, as docs/tpc.md
-/// describes. Throws `InputError` if there are too few.
+/// Finds the tracks, and from them the gains, the drift velocity and the distortions, as
+/// docs/tpc-calibration.md describes. Throws `InputError` if there are too few.
 Calibrated calibrate_file(const Tracker& tracker, const CalibrationJob& job,
                           Progress& progress = Progress::silent());
 

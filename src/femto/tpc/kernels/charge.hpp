@@ -4,8 +4,8 @@
 //
 // A track leaves a trace across each row, of a length u in pads or in time bins. Its cluster is about
 // Gaussian, with the variance u^2/12 of an even spread, plus that of diffusion, which grows with the drift,
-// and that of the pad's width or the shaping. docs/tpc.md lists the corrections, and the samples that their
-// constants were fitted to.
+// and that of the pad's width or the shaping. docs/tpc-dedx.md lists the corrections, and the samples that
+// their constants were fitted to.
 
 #include <numbers>
 

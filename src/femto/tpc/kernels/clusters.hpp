@@ -3,7 +3,7 @@
 // The cluster finder, with the rules and constants of ALICE's O2, whose clusters it equals bit for bit. Each
 // pad row is an image in pad and time. Local maxima become peaks, a peak is suppressed if no dip separates it
 // from a higher one, and cells that several peaks claim are split equally. A cluster is then the sum, mean
-// and r.m.s. of its 5 x 5 cells. docs/tpc.md has the rules in full.
+// and r.m.s. of its 5 x 5 cells. docs/tpc-tracking.md has the rules in full.
 
 #include "femto/tpc/kernels/digits.hpp"
 

@@ -6,7 +6,7 @@
 // that a shower would most likely have had, as in the CKKW method (Catani, Krauss, Kuhn and Webber,
 // hep-ph/0109231). Each vertex has a measure d, which is about its kT^2, and a momentum fraction z. The rules
 // and their constants are those of MadGraph5_aMC@NLO 3.5 (arXiv:1405.0301) for `dynamical_scale_choice = -1`,
-// and docs/matching.md explains them.
+// and docs/scales.md explains them.
 
 #include "femto/compute/view.hpp"
 #include "femto/generate/model/legs.hpp"

@@ -173,16 +173,20 @@ FEMTO_DEVICE void MultiplyParts::operator()(Rows rows) const {
 FEMTO_KERNEL(MultiplyParts);
 
 FEMTO_DEVICE void FindPole::operator()(Rows rows) const {
-  Real first_pole = 0;
+  Real first_pole = 0, nearest_pole = 0, nearest = 1e300;
   for (std::size_t i = poles.size(); i-- > 0;) {
     Vector p{0, 0, 0, 0};
     for (std::size_t leg = 0; leg < momenta.count() / 4; ++leg) {
       if (has_leg(poles[i].legs, static_cast<int>(leg)))
         p = p + Real(leg < 2 ? -1.0 : 1.0) * load_momentum(rows, momenta, leg);
     }
-    first_pole = select(abs(p.mass2() - poles[i].mass2) < double{Pole::least_distance},
-                        Real(static_cast<double>(i + 1)), first_pole);
+    const Real distance = abs(p.mass2() - poles[i].mass2), number = static_cast<double>(i + 1);
+    first_pole = select(distance < double{Pole::least_distance}, number, first_pole);
+    nearest_pole = select(distance < nearest, number, nearest_pole);
+    nearest = min(distance, nearest);
   }
+  if (!pdf_scale.empty())
+    first_pole = select(rows.load(pdf_scale) < double{near_least_scale}, nearest_pole, first_pole);
   rows.store(pole, first_pole);
 }
 FEMTO_KERNEL(FindPole);

@@ -130,9 +130,15 @@ struct Pole {
 };
 
 /// `pole` gets the number, from 1, of the first pole that a point lies on, or 0.
+///
+/// The clustering drops points with a PDF scale below 2 GeV, which would pass for a cut and hide a
+/// divergence. So a point just above that scale counts as lying on its nearest pole.
 struct FindPole {
+  static constexpr double near_least_scale = 2.5;  // GeV
+
   Span<const Pole> poles;
   Columns<const double> momenta;
+  Span<const double> pdf_scale;  ///< empty where nothing can be hidden
   Span<double> pole;
   FEMTO_DEVICE void operator()(compute::Rows<double> rows) const;
 };
