@@ -12,6 +12,7 @@ import report
 PARTS = (
     "generate",
     "jets",
+    "cards",
     "models",
     "clue",
     "hgcal",
@@ -23,6 +24,7 @@ PARTS = (
     "tables",
     "compute",
 )
+NEED_REFERENCE = ("cards", "models")
 
 
 def main() -> None:
@@ -63,7 +65,7 @@ def main() -> None:
         "compute": [program("compute")],
     }
     failed = []
-    for part in options.parts or PARTS:
+    for part in options.parts or [part for part in PARTS if options.reference or part not in NEED_REFERENCE]:
         print(f"\n## {part}", flush=True)
         for command in commands.get(part, [script(part)]):
             if subprocess.run(list(map(str, command))).returncode != 0:

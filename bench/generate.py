@@ -41,6 +41,7 @@ RUNS = {
 LARGE_RUNS = ["g g > t t~ g g g", "p p > e+ e- j j j"]
 SCALING_RUNS = [("g g > t t~ g g g", 10_000), ("p p > t t~ j j", 500_000), ("p p > t t~ j j", 10_000)]
 LIKE_MADGRAPH = ("--overweight", 0.01, "--set", "fixed_ren_scale=T", "--set", "fixed_fac_scale=T")
+QUALITY = ("error", "efficiency", "overweight", "MB")
 STAGES = {
     "setup": ("setup",),
     "points and cuts": ("random numbers", "phase space", "cuts"),
@@ -122,10 +123,7 @@ class Bench:
             "CPU s",
             report.peer("MadGraph", False),
             "ratio",
-            "error",
-            "efficiency",
-            "overweight",
-            "MB",
+            *QUALITY,
             "CPU s at 0.1%",
         )
         medians = {}
@@ -166,7 +164,7 @@ class Bench:
             row(f"`{process}`", f"{plain:.2f}", *(f"{other / plain - 1:+.0%}" for other in others))
 
     def large(self) -> None:
-        heading("process", "CPU s", "error", "efficiency", "overweight", "MB")
+        heading("process", "CPU s", *QUALITY)
         for process in LARGE_RUNS:
             run = self.generate(process, "--set", "dynamical_scale_choice=3")
             row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))

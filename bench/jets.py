@@ -1,8 +1,7 @@
 """Times processes with many jets, once each.
 
 The folder of --amplicol holds AmpliCol with its two programs built, and with this script's settings in its
-run_card.dat. It then runs before femto does, which takes half an hour in all. The table `largest` takes ten
-minutes, and so is printed only if it is named.
+run_card.dat. It then runs before femto does, which takes a quarter of an hour or more in all.
 """
 
 import resource
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import report
-from generate import Bench, quality
+from generate import QUALITY, Bench, quality
 from report import heading, row
 
 SETTINGS = ("--set=lhc=14", "--set=ptj=30", "--set=dynamical_scale_choice=3", "--set=alphas_two_loop=F")
@@ -41,16 +40,6 @@ LARGEST = [
     ("p p > t t~ j j j j", ()),
     ("p p > j j j j j j j", ()),
 ]
-# CMS's card sets with up to four jets, and what stands for their placeholders.
-CARDS = {
-    "DYJetsToMuMu_LO_MLM_mll50": (),
-    "DYJets_HT-incl_Zpt-200": (),
-    "DYBJets_HT-incl_Zpt-100to200": (),
-    "WJetsToLNu_13TeV-madgraphMLM-pythia8": (),
-    "ZBJetsToNuNu_Zpt-HTx": ("--set=ptllmin=100", "--set=ptllmax=200"),
-    "GJets_DR-0p4_HT-40to100": (),
-}
-QUALITY = ("error", "efficiency", "overweight", "MB")
 
 
 def run_amplicol(folder: Path, recorded: PeerRun) -> PeerRun:
@@ -70,8 +59,8 @@ def run_amplicol(folder: Path, recorded: PeerRun) -> PeerRun:
 
 
 class JetBench:
-    def __init__(self, bench: Bench, amplicol: Path | None, reference: Path | None) -> None:
-        self.bench, self.amplicol, self.reference = bench, amplicol, reference
+    def __init__(self, bench: Bench, amplicol: Path | None) -> None:
+        self.bench, self.amplicol = bench, amplicol
 
     def run(self, process: str, events: int, *flags: object) -> dict[str, Any]:
         return self.bench.generate(process, *SETTINGS, *flags, "--events", events)
@@ -93,22 +82,13 @@ class JetBench:
             run = self.run(process, 1000, *cuts)
             row(f"`{process}`", f"{run['cpu']:.0f}", *quality(run))
 
-    def cards(self) -> None:
-        if self.reference is None:
-            return
-        heading("CMS card set", "CPU s", *QUALITY)
-        for name, flags in CARDS.items():
-            cards = self.reference.resolve() / "cards/sm" / name
-            run = self.bench.generate("--cards", cards, "--set=lhaid=315200", *flags, "--events", 10_000)
-            row(f"`{name}`", f"{run['cpu']:.0f}", *quality(run))
-
 
 if __name__ == "__main__":
     parser = report.parser(__doc__)
     parser.add_argument("--amplicol", type=Path)
-    parser.add_argument("tables", nargs="*", default=["peer", "cards"])
+    parser.add_argument("tables", nargs="*", default=["peer", "largest"])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        jets = JetBench(Bench(options.device, 1, None, Path(scratch)), options.amplicol, options.reference)
+        jets = JetBench(Bench(options.device, 1, None, Path(scratch)), options.amplicol)
         for table in options.tables:
             getattr(jets, table)()
