@@ -1,6 +1,7 @@
 // Takes its input as a .snt file and, if that is small, solves for the core and one more pair of each kind.
 
 #include "femto/cc/solver.hpp"
+#include "femto/io/text_file.hpp"
 #include "fuzz.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -1,5 +1,6 @@
 #include "femto/entropy/alphabet.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <span>
