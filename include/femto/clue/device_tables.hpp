@@ -43,7 +43,7 @@ struct Space {
   Columns<const T> position;  ///< sorted; followed by the variances if the norm needs them
   std::uint32_t dimensions;
   Norm norm;
-  bool is_periodic;
+  bool takes_root, is_periodic;
   T weights[max_dimensions];
   T periods[max_dimensions];  ///< the largest number where there is none
 };

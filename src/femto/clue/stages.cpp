@@ -15,7 +15,7 @@ namespace {
 
 template <class T>
 Space<T> make_space(const Metric& metric, Columns<const T> position, std::size_t dimensions) {
-  Space<T> space{position, static_cast<std::uint32_t>(dimensions), metric.norm};
+  Space<T> space{position, static_cast<std::uint32_t>(dimensions), metric.norm, metric.takes_root()};
   for (std::size_t k = 0; k < dimensions; ++k) {
     space.weights[k] = static_cast<T>(metric.weight(k));
     space.periods[k] =

@@ -16,10 +16,22 @@ double distance(const Metric& metric, const Points<T>& points, std::size_t i, st
   for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
     double gap = std::abs(static_cast<double>(points.coordinates[k][i]) - points.coordinates[k][j]);
     if (metric.period(k) > 0) gap = std::min(gap, std::abs(metric.period(k) - gap));
-    if (metric.norm == Norm::mahalanobis)
-      gap /= std::hypot(points.uncertainties[k][i], points.uncertainties[k][j]);
-    const double term = metric.weight(k) * gap * (metric.takes_root() ? gap : 1);
-    total = metric.norm == Norm::chebyshev ? std::max(total, term) : total + term;
+    const double weighted = metric.weight(k) * gap;
+    switch (metric.norm) {
+      case Norm::euclidean:
+        total += weighted * gap;
+        break;
+      case Norm::manhattan:
+        total += weighted;
+        break;
+      case Norm::chebyshev:
+        total = std::max(total, weighted);
+        break;
+      case Norm::mahalanobis:
+        total +=
+            weighted * gap / std::pow(std::hypot(points.uncertainties[k][i], points.uncertainties[k][j]), 2);
+        break;
+    }
   }
   return metric.takes_root() ? std::sqrt(total) : total;
 }

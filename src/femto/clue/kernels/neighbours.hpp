@@ -182,12 +182,13 @@ class AnyDistance {
         return measure_by<Norm::manhattan>(j);
       case Norm::chebyshev:
         return measure_by<Norm::chebyshev>(j);
-      default:
-        return measure_by<Norm::mahalanobis>(j);
+      case Norm::mahalanobis:
+        break;
     }
+    return measure_by<Norm::mahalanobis>(j);
   }
   FEMTO_INLINE Lanes<T> distance(Lanes<T> measure) const {
-    return space_.norm == Norm::manhattan || space_.norm == Norm::chebyshev ? measure : sqrt(measure);
+    return space_.takes_root ? sqrt(measure) : measure;
   }
 
  private:

@@ -49,9 +49,10 @@ class Observables {
         return cut.quantity == Quantity::tag_gap ? abs(first - second)
                                                  : copysign(min(abs(first), abs(second)), -first * second);
       }
-      default:
-        return isolation(cut);
+      case Quantity::isolation:
+        break;
     }
+    return isolation(cut);
   }
 
  private:
