@@ -129,6 +129,9 @@ def test_names_of_other_versions_are_known_and_the_later_of_two_counts(femto, tm
         (("g g > t t~, t > b e+ ve, (t > b w+, w+ > e+ ve)",), "counted twice"),
         (("g g > t t~, t > b w+, t~ > b~ w-", "g g > t w- b~, t > b w+"), "counted twice"),
         (("g g > t t~, t~ > b~ w-", "g g > t w- b~ $ t"), "counted twice"),
+        (("u u~ > z mu+ mu-, z > d d~", "u u~ > z d d~ QCD=0, z > mu+ mu-"), "counted twice"),
+        (("u u~ > z j j QCD=0, z > e+ e-", "u u~ > e+ e- j j QED=4"), "counted twice"),
+        (("u u~ > w+ j j QCD=0, w+ > j j", "u u~ > w- j j QCD=0, w- > j j"), "counted twice"),
         (("u u~ > t t t~ t~, t > b w+, (t > b w+, w+ > e+ ve)",), "decay alike"),
         (("define w = w+ w-", "e+ e- > w w, w > j j, w > all all"), "which particle takes which decay"),
         (("p p > t t~", "p p > t t~ j", "--set", "ptj=100"), "would change ptj from 100 to 30"),
@@ -160,6 +163,11 @@ def test_a_chain_may_stand_beside_a_process_that_lacks_it(femto, other):
         ("u u~ > z h, h > b b~, z > e+ e-", "u u~ > z z, z > b b~, z > e+ e-"),
         ("u d~ > w+ z, w+ > e+ ve, z > u u~", "u d~ > w+ u u~, w+ > e+ ve"),
         ("u u~ > z j j QCD=0, z > j j", "u u~ > z j j QED=1, z > j j"),
+        ("u u~ > z j j QCD=0, z > e+ e-", "u u~ > e+ e- j j QED=2"),
+        ("u u~ > t t~, t > b w+", "u u~ > b w+ t~ QCD=0"),
+        ("u u~ > z mu+ mu-, z > d d~", "u u~ > z d d~ $ z QCD=0, z > mu+ mu-"),
+        ("u u~ > z mu+ mu-, z > d d~", "u u~ > z d d~, z > mu+ mu-"),
+        ("u u~ > t t~ a, t > b w+", "u u~ > t t~, t > b w+ a"),
     ],
 )
 def test_chains_with_no_event_in_common_are_added(femto, processes):

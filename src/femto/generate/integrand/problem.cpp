@@ -142,6 +142,7 @@ class ProcessList {
       for (const Subprocess& subprocess : of_process) all.push_back(&subprocess);
     }
     refuse_overlapping_chains(all, model_);
+    refuse_crossed_chains(all_, model_);
   }
 
   void finish() {

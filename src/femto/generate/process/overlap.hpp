@@ -6,6 +6,7 @@
 // products in the other.
 
 #include <span>
+#include <vector>
 
 #include "femto/generate/process/subprocess.hpp"
 
@@ -14,5 +15,9 @@ namespace femto::generate {
 /// Throws `InputError` if two of the subprocesses that name different decays have events in common, as `t t~`
 /// and `t t~, t > b w+` have, or `e+ e-` and `z, z > e+ e-`; or if two decays of like particles in one have.
 void refuse_overlapping_chains(std::span<const Subprocess* const> subprocesses, const Model& model);
+
+/// Throws `InputError` if two processes share a peak because each has the resonances that the other names
+/// among its diagrams, as `z mu+ mu-, z > u u~` and `z u u~, z > mu+ mu-` have.
+void refuse_crossed_chains(std::span<const std::vector<Subprocess>> processes, const Model& model);
 
 }  // namespace femto::generate
