@@ -1,7 +1,9 @@
 """Two ways to ask for one run give one cross section."""
 
 import math
+import os
 import re
+import shutil
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -33,6 +35,40 @@ def test_cuts_by_pdg_code_add_up_unless_they_have_braces(run):
 def test_the_merging_cut_applies_to_b_quarks_alone(run):
     card, cut = "generate u u~ > z b b~", "ktdurham=30 fixed_scale=91"
     assert agree(run(card, cut), run(card, cut + " maxjetflavor=5 ptj=0 etaj=-1 drjj=0"))
+
+
+def test_the_merging_cut_applies_to_new_coloured_particles(run, root):
+    card = f"import model {root}/tests/data/generate/models/toy_octet; generate u u~ > o8 g g"
+    cut = "ktdurham=200 fixed_scale=500"
+    default = run(card, cut)
+    assert default == run(card, cut + " pdgs_for_merging_cut=21,9000001")
+    assert not agree(default, run(card, cut + " pdgs_for_merging_cut=21"))
+
+
+def test_a_weight_for_another_pdf_set_has_its_strong_coupling(femto, root, tmp_path):
+    """The other set is a copy of the default, whose own coupling runs at one loop and not at two."""
+    (tmp_path / "copy").mkdir()
+    for file in (root / "data/pdf/NNPDF23_lo_as_0130_qed").glob("NNPDF*"):
+        shutil.copy(file, tmp_path / "copy" / file.name.replace("NNPDF23_lo_as_0130_qed", "copy"))
+    pdfs = os.environ | {"LHAPDF_DATA_PATH": str(tmp_path)}
+    tops = ("generate", "g g > t t~", "--set", "fixed_scale=500", *QUICK)
+    options = "['--mur=1', '--muf=1', '--pdf=NNPDF23_lo_as_0130_qed', '--pdf=copy']"
+    weights = ("--set", "use_syst=T", "--set", f"systematics_arguments={options}")
+    own = femto.json(*tops, *weights, "--events", 1, "-o", "a.lhe", env=pdfs)["cross_section_pb"]
+    other = femto.json(*tops, "--set", "pdlabel=copy", env=pdfs)["cross_section_pb"]
+    central, same, varied = (float(w.text) for w in ElementTree.parse(tmp_path / "a.lhe").find("event/rwgt"))
+    assert same == central and other / own > 1.01
+    assert varied / central == pytest.approx(other / own, rel=1e-3)
+
+
+def test_repeated_options_for_variations_add_up(femto, tmp_path):
+    def weights(options):
+        settings = ("--set", "use_syst=T", "--set", f"systematics_arguments={options}")
+        femto("generate", "g g > t t~", *settings, *QUICK, "--events", 1, "-o", "a.lhe")
+        return [weight.text for weight in ElementTree.parse(tmp_path / "a.lhe").find("event/rwgt")]
+
+    repeated = weights("['--mur=0.5', '--muf=1', '--mur=2']")
+    assert repeated == weights("['--mur=0.5,2', '--muf=1']") and len(repeated) == 2
 
 
 def test_a_charm_quark_that_is_no_jet_has_the_cuts_of_a_b_quark(run):

@@ -25,6 +25,7 @@ class Defaults {
     settle_beams();
     settle_scales();
     settle_matching();
+    settle_merging_cut();
     if (card_.xqcut > 0) apply_xqcut();
     obstacles_.raise();
   }
@@ -176,6 +177,16 @@ class Defaults {
       obstacles_.add("ickkw = 1 (MLM) and ktdurham (CKKW-L) are two ways of merging; turn one off");
     if (card_.max_jet_flavour == 6) obstacles_.add("maxjetflavor = 6 cannot be used with ickkw = 1");
     if (card_.use_syst) replace("alpsfact", card_.alpsfact, 1, "use_syst");
+  }
+
+  // As in MadGraph, it is on all the coloured particles of the model.
+  void settle_merging_cut() {
+    if (card_.is_given("pdgs_for_merging_cut")) return;
+    for (const Particle& particle : model_.particles) {
+      const int code = std::abs(particle.pdg);
+      if (particle.colour != Colour::singlet && std::ranges::count(card_.merging_pdgs, code) == 0)
+        card_.merging_pdgs.push_back(code);
+    }
   }
 
   void replace(const std::string& name, double& member, double value, const char* cause) {

@@ -164,7 +164,7 @@ void declare_event_cuts(Settings& all, RunCard& card) {
        {"ktdurham", &card.kt_durham, "-1", "the least Durham kT, for CKKW-L merging", upper_cut},
        {"dparameter", &card.kt_radius, "0.4", "the radius in that kT", positive},
        {"pdgs_for_merging_cut", &card.merging_pdgs, "21, 1, 2, 3, 4, 5, 6",
-        "the particles that it applies to"},
+        "the particles that it applies to; by default also any new coloured ones"},
        {"pt_min_pdg", &card.least_pt, "{}", "the least pT by PDG code, as {6: 100}", lower_cut},
        {"pt_max_pdg", &card.most_pt, "{}", "the most pT by PDG code", upper_cut},
        {"e_min_pdg", &card.least_energy, "{}", "the least energy by PDG code", lower_cut},

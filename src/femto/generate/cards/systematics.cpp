@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -51,12 +52,16 @@ void add_members(std::vector<Variation>& variations, const std::string& wanted, 
 std::vector<Variation> variations_wanted(const RunCard& card, const PdfSet* pdf, Progress& progress) {
   std::map<std::string_view, std::vector<std::string_view>> arguments = {
       {"--mur", {"0.5", "1", "2"}}, {"--muf", {"0.5", "1", "2"}}, {"--alps", {}}, {"--pdf", {"errorset"}}};
+  std::set<std::string_view> given;
   for (const std::string_view argument : split(card.systematics_arguments, " \t[]'\"")) {
     const std::vector<std::string_view> words = split(argument, "=,");
     if (words.empty()) continue;
     if (!arguments.contains(words[0]))
       progress.note(fmt::format("systematics_arguments: {} has no effect in femto", quote(words[0])));
-    arguments[words[0]] = {words.begin() + 1, words.end()};
+    // An option's first use replaces the default, and as in MadGraph later ones add to it.
+    std::vector<std::string_view>& values = arguments[words[0]];
+    if (given.insert(words[0]).second) values.clear();
+    values.insert(values.end(), words.begin() + 1, words.end());
   }
 
   std::vector<Variation> variations;
