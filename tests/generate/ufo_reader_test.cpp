@@ -147,7 +147,7 @@ TEST(UfoModels, SlowAllPublishedOnesLoadWithEveryVertex) {
     if (entry.path().filename() == "taudecay_UFO") {
       EXPECT_THAT(test::input_error(use_all), testing::HasSubstr("Fortran"));
     } else if (entry.path().filename() == "hgg_plugin") {  // a fragment, to be added to another model
-      EXPECT_THAT(test::input_error(use_all), testing::HasSubstr("parameters.py:39: 'MZ'"));
+      EXPECT_THAT(test::input_error(use_all), testing::HasSubstr("parameters.py:39: 'aEW'"));
     } else {
       EXPECT_NO_THROW(use_all()) << entry.path();
     }

@@ -6,6 +6,7 @@
 #include <fmt/ranges.h>
 
 #include "femto/core/text.hpp"
+#include "femto/generate/model/ties.hpp"
 #include "femto/generate/process/process.hpp"
 #include "femto/io/text_file.hpp"
 
@@ -85,7 +86,9 @@ ParameterSettings parameter_settings(Words words, const Parameters& parameters) 
   ParameterSettings settings;
   for (const Theory::Input& input : parameters.theory->inputs()) {
     const bool is_stable = parameters.theory->is_built_in() && input.entry.is_width() && input.value == 0;
-    if (to_lower(name[1]) == "all" && input.entry.block == in_block->block && !input.frozen && !is_stable)
+    const bool follows = is_tied_by_restriction(input) && !parameters.stated.contains(input.entry);
+    if (to_lower(name[1]) == "all" && input.entry.block == in_block->block && !input.frozen && !is_stable &&
+        !follows)
       settings.emplace_back(input.entry, value);
   }
   if (!settings.empty()) return settings;

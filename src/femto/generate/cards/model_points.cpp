@@ -7,6 +7,7 @@
 
 #include "femto/core/text.hpp"
 #include "femto/generate/decays/widths.hpp"
+#include "femto/generate/model/ties.hpp"
 
 namespace femto::generate {
 namespace {
@@ -42,7 +43,7 @@ Parameters with_settings(Parameters parameters, const ReweightPoint& point) {
     const std::optional<CardEntry> entry = parameters.entry_named(name);
     if (!entry)
       throw InputError("the model has no parameter " + quote(name) + suggest(name, parameters.names()));
-    parameters.set_entry(*entry, value);
+    value == follows_its_leader ? void(parameters.stated.erase(*entry)) : parameters.set_entry(*entry, value);
     // A gridpack has the table that was worked out for the run, which a point must not take for a card's.
     if (entry->is_width() && parameters.automatic_widths.contains(entry->code[0]))
       parameters.decay_tables.erase(entry->code[0]);
@@ -111,6 +112,7 @@ std::vector<ModelPoint> model_points(GeneratorConfig& config, const Device& devi
       throw InputError("the reweighting point " + quote(point.name) +
                        " changes alpha_s; use_syst varies that");
     for (const auto& [name, value] : point.settings) {
+      if (value == follows_its_leader) continue;
       const CardEntry entry = *config.parameters.entry_named(name);
       added.changes += fmt::format("set param_card {} {} {} # {}\n", entry.block, fmt::join(entry.code, " "),
                                    value, config.parameters.name_of(entry));

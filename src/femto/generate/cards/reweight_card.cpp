@@ -5,6 +5,7 @@
 #include "femto/core/text.hpp"
 #include "femto/generate/cards/commands.hpp"
 #include "femto/generate/model/slha.hpp"
+#include "femto/generate/model/ties.hpp"
 #include "femto/io/text_file.hpp"
 
 namespace femto::generate {
@@ -71,26 +72,31 @@ class ReweightCard {
 
   void add(const CardEntry& entry, const std::string& value) {
     checked_.set_entry(entry, value, progress_);
+    record(entry, value);
+  }
+
+  void record(const CardEntry& entry, std::string_view value) {
     config_.reweighting.back().settings.emplace_back(
         fmt::format("{} {}", entry.block, fmt::join(entry.code, " ")), value);
   }
 
   void add_card(const std::filesystem::path& file) {
-    checked_.read_card(file, progress_);
-    const SlhaCard card(io::TextFile::read(file));
+    Parameters with_card = config_.parameters;
+    with_card.read_card(file, progress_);
+    const SlhaCard card(io::TextFile::read(file), *with_card.theory);
     for (const SlhaCard::Line& line : card.lines) {
       const Theory::Input* input = checked_.theory->input(line.entry);
-      if (input != nullptr ? !input->frozen
-                           : checked_.complex_mass_scheme && line.entry == CardEntry::mass(24))
+      if (input != nullptr && is_tied_by_restriction(*input) && !with_card.stated.contains(line.entry))
+        record(line.entry, follows_its_leader);
+      else if (input != nullptr ? !input->frozen
+                                : checked_.complex_mass_scheme && line.entry == CardEntry::mass(24))
         add(line.entry, line.value);
     }
     for (const auto& [pdg, modes] : card.decay_tables) config_.reweighting.back().decay_tables[pdg] = modes;
     // A Yukawa coupling that the card lacks follows its mass, which it would not after a `set`.
-    Parameters with_card = config_.parameters;
-    with_card.read_card(file);
     for (const Theory::Input& input : with_card.theory->inputs()) {
       const double value = with_card.value(input.entry);
-      if (input.tied_to && !with_card.stated.contains(input.entry) &&
+      if (input.tied_to && !is_tied_by_restriction(input) && !with_card.stated.contains(input.entry) &&
           value != config_.parameters.value(input.entry))
         add(input.entry, fmt::format("{}", value));
     }

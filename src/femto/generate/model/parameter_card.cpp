@@ -8,6 +8,7 @@
 #include "femto/generate/model/model.hpp"
 #include "femto/generate/model/parameters.hpp"
 #include "femto/generate/model/slha.hpp"
+#include "femto/generate/model/ties.hpp"
 #include "femto/generate/obstacles.hpp"
 #include "femto/io/text_file.hpp"
 
@@ -44,38 +45,50 @@ std::string quantum_numbers(const Particle& particle, const Model& model) {
                      signed_dimension(particle.colour), is_own_conjugate ? 0 : 1);
 }
 
+// A card lists the followers of a tie too, which must still follow when their leader is set or scanned.
+// MadGraph ignores their values, so one that differs may be meant, or may be left over from an earlier edit.
+void keep_ties(const SlhaCard& card, Parameters& parameters) {
+  Obstacles obstacles;
+  for (const SlhaCard::Line& line : card.lines) {
+    const Theory::Input* input = parameters.theory->input(line.entry);
+    if (input == nullptr || !is_tied_by_restriction(*input) || parameters.scans.contains(line.entry))
+      continue;
+    const double given = parameters.value(line.entry);
+    parameters.stated.erase(line.entry);
+    const double tied = parameters.value(line.entry);
+    if (agree_as_printed(given, tied) || !obstacles.has_room()) continue;
+    obstacles.add(fmt::format(
+        "{}{} is {}, but the model's restriction ties it to {}, which makes it {}. To keep the tie, remove "
+        "this line. To break it, use --set, or import the model with the restriction 'full'",
+        line.place, input->name, given, parameters.name_of(*input->tied_to), tied));
+  }
+  obstacles.raise();
+}
+
 }  // namespace
 
 void Parameters::read_card(const std::filesystem::path& file, Progress& progress) {
-  const SlhaCard card(io::TextFile::read(file));
+  const SlhaCard card(io::TextFile::read(file), *theory);
   Obstacles obstacles;
-  std::vector<std::string> fixed, unknown, untied;
+  std::vector<std::string> fixed, unknown;
+  for (const std::string& block : card.unused_blocks) unknown.push_back("block " + block);
   for (const auto& [entry, text, place] : card.lines) {
     bool takes_effect = true;
     obstacles.attempt([&, &key = entry, &given = text] { takes_effect = assign(key, given); }, place);
     if (theory->input(entry) != nullptr && !takes_effect) fixed.push_back(name_of(entry));
-    if (theory->input(entry) == nullptr && !takes_effect && !entry.is_mass() && !theory->is_built_in())
+    if (theory->input(entry) == nullptr && !takes_effect && !entry.is_mass() && !entry.is_width() &&
+        !theory->is_built_in())
       unknown.push_back(name_of(entry));
   }
   obstacles.raise();
   for (const auto& [pdg, modes] : card.decay_tables)
     modes.empty() ? void(decay_tables.erase(pdg)) : void(decay_tables[pdg] = modes);
   check_whole(card, progress);
+  keep_ties(card, *this);
 
-  for (const Theory::Input& input : theory->inputs()) {
-    if (input.tied_to && input.tied_to->block == input.entry.block &&
-        value(input.entry) != input.tie_sign * value(*input.tied_to))
-      untied.push_back(input.name);
-  }
   if (!fixed.empty()) {
     progress.warn(fmt::format("the model {} fixes {}, so as in MadGraph the values of {} have no effect",
                               model_name, first_few(fixed), card.name));
-  }
-  if (!untied.empty()) {
-    progress.warn(
-        fmt::format("the restriction of {} ties {} to other entries; femto takes the values of {}, "
-                    "which MadGraph would ignore",
-                    model_name, first_few(untied), card.name));
   }
   if (!unknown.empty())
     progress.note(fmt::format("the model has no use for {} in {}", first_few(unknown), card.name));

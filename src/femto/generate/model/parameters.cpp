@@ -8,6 +8,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/model/standard_model.hpp"
+#include "femto/generate/model/ties.hpp"
 #include "femto/generate/model/ufo/numbers.hpp"
 #include "femto/generate/model/ufo/ufo_theory.hpp"
 
@@ -47,11 +48,12 @@ Parameters::Parameters() : theory(standard_theory()) {}
 
 void Parameters::use_model(const ModelRequest& request) {
   const std::string family = request.name.substr(0, request.name.find('-'));
-  // At tree level, MadGraph's model for loops is the same.
+  // At tree level, MadGraph's model for loops differs only in the values of two restrictions.
   const bool is_standard = family == "sm" || family == "loop_sm";
   const std::string restriction = request.name.substr(std::min(family.size() + 1, request.name.size()));
   const std::shared_ptr<const Theory> chosen =
-      is_standard ? standard_theory(restriction, request.restriction_card) : ufo::find_theory(request);
+      is_standard ? standard_theory(restriction, request.restriction_card, family == "loop_sm")
+                  : ufo::find_theory(request);
   if (!is_standard || !theory->is_built_in())
     stated = {}, automatic_widths = {}, decay_tables = {}, scans = {}, held_ = {};
   theory = chosen;
@@ -140,11 +142,9 @@ bool Parameters::assign(const CardEntry& entry, std::string_view text) {
   for (const double each : values) theory->check(entry, each);
 
   const Theory::Input* input = theory->input(entry);
-  const auto has_anyway = [&](double other) {
-    constexpr double printed_digits = 1e-5;
-    return std::abs(values[0] - other) <= printed_digits * std::abs(other) && scan.values.size() < 2;
-  };
-  if (input != nullptr && input->frozen) return has_anyway(input->value);
+  if (input != nullptr && input->frozen)
+    return values.size() == 1 && agree_as_printed(values[0], input->value);
+  if (input == nullptr && entry.is_width() && theory->derives(name_of(entry))) return false;
   stated[entry] = values[0];
   held_.erase(entry);
   scan.values.empty() ? void(scans.erase(entry)) : void(scans[entry] = scan);
@@ -177,6 +177,8 @@ bool Parameters::set(std::string_view name, std::string_view value) {
     throw InputError(fmt::format("{} is fixed at {} in the model {}; import it with another restriction",
                                  name, input->value, model_name));
   }
+  if (entry && (entry->is_mass() || entry->is_width()) && !spectrum().find(entry->code[0]))
+    throw InputError(fmt::format("{}: the model {} has no particle {}", name, model_name, entry->code[0]));
   throw InputError(entry == CardEntry::mass(24) && theory->is_built_in()
                        ? "mw is derived from mz, gf and aewm1; set those, or use the complex-mass scheme"
                        : fmt::format("{} is derived from the inputs of the model; set those", name));
@@ -196,7 +198,7 @@ void Parameters::set_entry(const CardEntry& entry, std::string_view value, Progr
   } catch (const InputError& error) {
     throw InputError(name_of(entry) + ": " + error.what());
   }
-  if (input == nullptr && !entry.is_mass() && !theory->is_built_in())
+  if (input == nullptr && !entry.is_mass() && !entry.is_width() && !theory->is_built_in())
     throw InputError(fmt::format("the model {} has no entry '{}'", model_name, name_of(entry)));
   progress.warn(fmt::format("'{}' is {} in the model {}, so setting it has no effect, as in MadGraph",
                             name_of(entry), input != nullptr ? "fixed" : "derived", model_name));

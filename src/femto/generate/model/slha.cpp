@@ -19,13 +19,18 @@ int signed_code(std::string_view word) {
 
 class SlhaReader {
  public:
-  explicit SlhaReader(SlhaCard& card) : card_(card) {}
+  SlhaReader(SlhaCard& card, const Theory& theory) : card_(card), is_built_in_(theory.is_built_in()) {
+    for (const Theory::Input& input : theory.inputs()) own_blocks_.insert(input.entry.block);
+  }
 
   void read(std::span<const std::string_view> words, const std::string& place) {
     const std::string first = to_lower(words[0]);
     if (first == "block") return open_block(words);
     if (first == "decay") return open_decay(words, place);
-    if (first == "xsection") return void(block_ = skipped);
+    if (first == "xsection" || first == "decay1l") return void(block_ = skipped);
+    // Another word here may be a misspelt BLOCK, whose entries must not be lost.
+    const bool is_word = first[0] >= 'a' && first[0] <= 'z' && first != "nan" && !first.starts_with("inf");
+    if (block_ == skipped && !is_word) return;
     if (!block_ || (!parse_number(first) && !first.starts_with("scan")))
       throw InputError("expected BLOCK or DECAY, not " + quote(words[0]));
     if (block_ == skipped) return;
@@ -40,8 +45,12 @@ class SlhaReader {
     block_ = skipped;
     if (words.size() < 2) throw InputError("expected 'BLOCK name'");
     const std::string name = to_lower(words[1]);
+    if (name == "decay") return;
+    if (own_blocks_.contains(name)) return void(block_ = name);
     // These describe the program that wrote the card, or what the model itself says.
-    if (name != "qnumbers" && name != "decay" && !name.ends_with("info")) block_ = name;
+    if (name == "qnumbers" || name.ends_with("info")) return;
+    // The built-in model is taken when none is named, so it must see other blocks in order to refuse them.
+    is_built_in_ ? void(block_ = name) : void(card_.unused_blocks.insert(name));
   }
 
   void open_decay(std::span<const std::string_view> words, const std::string& place) {
@@ -81,6 +90,8 @@ class SlhaReader {
   }
 
   SlhaCard& card_;
+  bool is_built_in_;
+  std::set<std::string> own_blocks_ = {"mass"};
   std::optional<std::string> block_;
   int decaying_ = 0;
   std::map<CardEntry, std::optional<double>> seen_;
@@ -88,8 +99,8 @@ class SlhaReader {
 
 }  // namespace
 
-SlhaCard::SlhaCard(io::TextFile text) : name(text.name()) {
-  SlhaReader reader(*this);
+SlhaCard::SlhaCard(io::TextFile text, const Theory& theory) : name(text.name()) {
+  SlhaReader reader(*this, theory);
   Obstacles obstacles;
   while (text.next() && obstacles.has_room()) {
     const auto words = split(strip_comment(text.line(), "#!"));
@@ -97,7 +108,7 @@ SlhaCard::SlhaCard(io::TextFile text) : name(text.name()) {
     if (!words.empty()) obstacles.attempt([&] { reader.read(words, place); }, place);
   }
   obstacles.raise();
-  if (lines.empty()) throw InputError(name + " holds no parameters");
+  if (lines.empty()) throw InputError(name + " holds no parameters of the model");
 }
 
 }  // namespace femto::generate

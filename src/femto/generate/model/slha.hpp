@@ -3,6 +3,7 @@
 // Parameter cards, in the form of the SUSY Les Houches Accord (SLHA, hep-ph/0311123).
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,7 +12,7 @@
 
 namespace femto::generate {
 
-/// What a card says, whatever the model.
+/// What a card says in the blocks that a model reads. Spectrum generators write many more, in other forms.
 struct SlhaCard {
   struct Line {
     CardEntry entry;
@@ -20,11 +21,12 @@ struct SlhaCard {
   };
 
   /// Throws `Refusal` for the lines that are not in that form, and for an entry that has two values.
-  explicit SlhaCard(io::TextFile text);
+  SlhaCard(io::TextFile text, const Theory& theory);
 
   std::string name;
   std::vector<Line> lines;
   DecayTables decay_tables;
+  std::set<std::string> unused_blocks;
 };
 
 }  // namespace femto::generate

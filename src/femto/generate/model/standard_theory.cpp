@@ -7,6 +7,7 @@
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
 #include "femto/generate/model/parameters.hpp"
+#include "femto/generate/model/slha.hpp"
 #include "femto/generate/model/standard_model.hpp"
 
 namespace femto::generate {
@@ -15,31 +16,34 @@ namespace {
 struct Restriction {
   std::string_view name;
   std::string_view values;
+  std::string_view in_sm{}, in_loop_sm{};  // where those two models differ
 };
 
 constexpr std::array<Restriction, 11> restrictions = {{
     {"default", ""},
-    {"ckm_no_b_mass", "lamws=0.2253 aws=0.808 rhows=0.132 etaws=0.341 mb=0 wtau=2.27e-12"},
+    {"ckm_no_b_mass", "lamws=0.2253 aws=0.808 rhows=0.132 etaws=0.341 mb=0 ymb=0 wtau=2.27e-12"},
     {"ckm", "lamws=0.2253 aws=0.808 rhows=0.132 etaws=0.341"},
-    {"no_b_mass", "mb=0"},
-    {"no_tau_mass", "mta=0"},
-    {"no_masses", "mb=0 mta=0"},
-    {"zeromass", "mb=0 mta=0"},
+    {"no_b_mass", "mb=0 ymb=0"},
+    {"no_tau_mass", "mta=0 ymtau=0"},
+    {"no_masses", "mb=0 ymb=0 mta=0 ymtau=0"},
+    {"zeromass", "mb=0 ymb=0 mta=0 ymtau=0"},
     {"c_mass", "mc=1.55"},
     {"lepton_masses", "me=5.11e-4 mm=0.10566 wtau=2.27e-12"},
-    {"no_widths", "wt=0 wz=0 ww=0 wh=0 mh=120 ymb=4.2 ymt=164.5"},
+    {"no_widths", "wt=0 wz=0 ww=0 wh=0", "mh=120 ymb=4.2 ymt=164.5"},
     {"full",
-     "aewm1=132.50698 lamws=0.2253 aws=0.808 rhows=0.132 etaws=0.341 mc=1.27 mt=172 me=5.11e-4 mm=0.10566 "
-     "ymb=4.2 ymt=164.5 wz=2.44140351 ww=2.04759951 wt=1.50833649 wtau=2.27e-12"},
+     "aewm1=132.50698 lamws=0.2253 aws=0.808 rhows=0.132 etaws=0.341 mt=172 me=5.11e-4 mm=0.10566 "
+     "ymb=4.2 ymt=164.5 wz=2.44140351 ww=2.04759951 wt=1.50833649 wtau=2.27e-12",
+     "mc=1.27", "mc=1.42 ymc=1.27"},
 }};
 
 // The values of the parts that a name is joined from, or nothing if one is unknown.
-std::optional<std::string> restricted_values(std::string_view name) {
+std::optional<std::string> restricted_values(std::string_view name, bool for_loops) {
   if (name.empty()) return "";
-  for (const auto& [part, values] : restrictions) {
-    if (name == part) return std::string(values);
+  for (const auto& [part, shared, in_sm, in_loop_sm] : restrictions) {
+    std::string values = fmt::format("{} {}", shared, for_loops ? in_loop_sm : in_sm);
+    if (name == part) return values;
     if (!name.starts_with(std::string(part) + "_")) continue;
-    if (const auto rest = restricted_values(name.substr(part.size() + 1)))
+    if (const auto rest = restricted_values(name.substr(part.size() + 1), for_loops))
       return fmt::format("{} {}", values, *rest);
   }
   return std::nullopt;
@@ -47,9 +51,9 @@ std::optional<std::string> restricted_values(std::string_view name) {
 
 class StandardTheory final : public Theory {
  public:
-  StandardTheory(const std::string& restriction, const std::filesystem::path& card) {
+  StandardTheory(const std::string& restriction, const std::filesystem::path& card, bool for_loops) {
     add_inputs();
-    card.empty() ? restrict_by_name(restriction) : restrict_by_card(card);
+    card.empty() ? restrict_by_name(restriction, for_loops) : restrict_by_card(card);
   }
 
   const ModelFiles& files() const override { return no_files_; }
@@ -119,18 +123,18 @@ class StandardTheory final : public Theory {
       add_input({.name = name, .entry = {"wolfenstein", {code++}}, .omitted_if_zero = true});
   }
 
+  // A fermion's mass and its Yukawa coupling are each frozen if they are zero.
   void restrict(const CardEntry& entry, double value) {
     Input* restricted = changeable_input(entry);
     if (restricted == nullptr || restricted->frozen) return;
     restricted->value = value;
     restricted->tied_to.reset();
-    if (!entry.is_mass() || value != 0 || restricted->name.empty() || entry.code[0] > 20) return;
-    for (Input* fixed : {restricted, changeable_input({"yukawa", entry.code})})
-      fixed->value = 0, fixed->frozen = true;
+    restricted->frozen = value == 0 && (entry.is_mass() || entry.block == "yukawa") &&
+                         !restricted->name.empty() && entry.code[0] < 20;
   }
 
-  void restrict_by_name(const std::string& name) {
-    const auto values = name.size() < 100 ? restricted_values(name) : std::nullopt;
+  void restrict_by_name(const std::string& name, bool for_loops) {
+    const auto values = name.size() < 100 ? restricted_values(name, for_loops) : std::nullopt;
     if (!values) {
       std::vector<std::string_view> known(restrictions.size());
       std::ranges::transform(restrictions, known.begin(), &Restriction::name);
@@ -147,6 +151,11 @@ class StandardTheory final : public Theory {
     Parameters read;
     read.read_card(file);
     for (const auto& [entry, value] : read.stated) restrict(entry, value);
+    // The number 0.000001e-99 has been read as 0, but stays free.
+    for (const SlhaCard::Line& line : SlhaCard(io::TextFile::read(file), *this).lines) {
+      Input* own = changeable_input(line.entry);
+      if (own != nullptr && parse_number(line.value) != 0) own->frozen = false;
+    }
     for (const int pdg : read.automatic_widths) {
       if (Input* width = changeable_input(CardEntry::width(pdg))) width->automatic = true;
     }
@@ -158,11 +167,11 @@ class StandardTheory final : public Theory {
 }  // namespace
 
 std::shared_ptr<const Theory> standard_theory(const std::string& restriction,
-                                              const std::filesystem::path& restriction_card) {
-  static const auto plain = std::make_shared<const StandardTheory>("", "");
+                                              const std::filesystem::path& restriction_card, bool for_loops) {
+  static const auto plain = std::make_shared<const StandardTheory>("", "", false);
   return restriction.empty() && restriction_card.empty()
              ? plain
-             : std::make_shared<const StandardTheory>(restriction, restriction_card);
+             : std::make_shared<const StandardTheory>(restriction, restriction_card, for_loops);
 }
 
 }  // namespace femto::generate

@@ -36,6 +36,7 @@ class DefinitionReader {
   void read() {
     for_each_object("function_library.py", "Function", &DefinitionReader::add_function);
     for_each_object("parameters.py", "Parameter", &DefinitionReader::add_parameter);
+    for_each_object("running.py", "Running", &DefinitionReader::add_running);
     for_each_object("propagators.py", "Propagator", &DefinitionReader::add_propagator);
     for_each_object("form_factors.py", "FormFactor", &DefinitionReader::add_form_factor);
     for_each_object("coupling_orders.py", "CouplingOrder", &DefinitionReader::add_order);
@@ -101,6 +102,17 @@ class DefinitionReader {
     parameters_[object.variable] = result_.parameter_named[parameter.name] =
         static_cast<int>(result_.parameters.size());
     result_.parameters.push_back(std::move(parameter));
+  }
+
+  // Each list has the parameter that runs, and then the factors of its derivative (arXiv:2304.09883).
+  void add_running(const Object& object) {
+    for (const Expression& list : object.list("run_objects")) {
+      const std::span<const Expression> items = items_of(list);
+      if (items.empty()) continue;
+      Definition::RunningTerm term{.parameter = parameter_in(items[0]), .place = object.place};
+      for (const Expression& factor : items.subspan(1)) term.factors.push_back(parameter_in(factor));
+      result_.running_terms.push_back(std::move(term));
+    }
   }
 
   void add_propagator(const Object& object) {

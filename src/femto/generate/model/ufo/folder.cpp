@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "femto/generate/model/slha.hpp"
+#include "femto/core/text.hpp"
 #include "femto/generate/model/ufo/definition.hpp"
 #include "femto/generate/model/ufo/ufo_theory.hpp"
 #include "femto/io/text_file.hpp"
@@ -42,8 +42,10 @@ std::vector<std::string> names_in(const fs::path& folder, std::string_view start
 std::shared_ptr<const Theory> read_folder(const fs::path& folder, const std::string& restriction,
                                           const ModelRequest& request) {
   ModelFiles files;
+  std::map<std::string, std::string> paths;
   const auto add = [&](const std::string& name, const fs::path& file) {
     if (is_file(file)) files[name] = io::TextFile::read(file, Definition::max_file_bytes).text();
+    paths[name] = file.string();
   };
   for (const char* name : Definition::file_names) add(name, folder / name);
   if (request.own_names) files[own_names_mark] = "";
@@ -56,13 +58,10 @@ std::shared_ptr<const Theory> read_folder(const fs::path& folder, const std::str
                                    quote(restriction), names_in(folder, "restrict_").empty() ? "" : ", ",
                                    fmt::join(names_in(folder, "restrict_"), ", ")));
     }
-    // Reading them here lets a message name the file.
-    for (const auto& [role, file] :
-         {std::pair{restriction_file, card}, {defaults_file, folder / ("param_" + name + ".dat")}}) {
-      if (is_file(file)) SlhaCard(io::TextFile::read(file)), add(role, file);
-    }
+    add(restriction_file, card);
+    add(defaults_file, folder / ("param_" + name + ".dat"));
   }
-  return theory_of(folder.string(), std::move(files));
+  return theory_of(folder.string(), std::move(files), paths);
 }
 
 }  // namespace

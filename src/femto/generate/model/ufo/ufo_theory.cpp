@@ -16,14 +16,21 @@ namespace {
 
 class UfoTheory final : public Theory, public std::enable_shared_from_this<UfoTheory> {
  public:
-  UfoTheory(const std::string& folder, ModelFiles files)
-      : files_(std::move(files)), definition_(folder, files_) {
+  UfoTheory(const std::string& folder, ModelFiles files, std::map<std::string, std::string> paths)
+      : files_(std::move(files)), paths_(std::move(paths)), definition_(folder, files_) {
     for (const Definition::Parameter& parameter : definition_.parameters) {
-      if (!parameter.entry || input(*parameter.entry) != nullptr) continue;
+      if (!parameter.entry) continue;
       const Formula& formula = parameter.formula;
       if (!formula.error.empty()) throw InputError(formula.place + formula.error);
-      add_input(
-          {parameter.name, *parameter.entry, at_place(formula.place, [&] { return default_of(formula); })});
+      const double value = at_place(formula.place, [&] { return default_of(formula); });
+      const Input* earlier = input(*parameter.entry);
+      if (earlier == nullptr) {
+        add_input({parameter.name, *parameter.entry, value});
+      } else if (earlier->value != value) {
+        throw InputError(fmt::format(
+            "{}{} and {} have different values, but share the entry {} of the block {}", formula.place,
+            earlier->name, parameter.name, fmt::join(parameter.entry->code, " "), parameter.entry->block));
+      }
     }
     if (files_.contains(restriction_file)) restrict();
     for (const auto& [entry, value] : values_in(defaults_file)) {
@@ -45,6 +52,12 @@ class UfoTheory final : public Theory, public std::enable_shared_from_this<UfoTh
   }
 
   bool derives(std::string_view name) const override {
+    // A width that is no input can be given only to a particle that the model takes to be stable.
+    if (name.starts_with("decay ")) {
+      return std::ranges::none_of(definition_.species, [&](const Definition::Species& species) {
+        return definition_.is_stable(species) && name == fmt::format("decay {}", species.particle.pdg);
+      });
+    }
     return std::ranges::any_of(definition_.parameters,
                                [&, lower = to_lower(name)](const Definition::Parameter& parameter) {
                                  return !parameter.entry && to_lower(parameter.name) == lower;
@@ -84,7 +97,8 @@ class UfoTheory final : public Theory, public std::enable_shared_from_this<UfoTh
   std::map<CardEntry, double> values_in(const char* file) {
     std::map<CardEntry, double> values;
     if (!files_.contains(file)) return values;
-    for (const auto& [entry, text, place] : SlhaCard(io::TextFile(file, files_.at(file))).lines) {
+    const SlhaCard card(io::TextFile(paths_.contains(file) ? paths_.at(file) : file, files_.at(file)), *this);
+    for (const auto& [entry, text, place] : card.lines) {
       Input* own = changeable_input(entry);
       if (own == nullptr) continue;
       own->automatic = entry.is_width() && to_lower(text) == "auto";
@@ -169,6 +183,7 @@ class UfoTheory final : public Theory, public std::enable_shared_from_this<UfoTh
   }
 
   ModelFiles files_;
+  std::map<std::string, std::string> paths_;
   Definition definition_;
   Model names_;
   std::optional<Couplings> restricted_;
@@ -178,8 +193,9 @@ class UfoTheory final : public Theory, public std::enable_shared_from_this<UfoTh
 
 }  // namespace
 
-std::shared_ptr<const Theory> theory_of(const std::string& folder, ModelFiles files) {
-  return std::make_shared<UfoTheory>(folder, std::move(files));
+std::shared_ptr<const Theory> theory_of(const std::string& folder, ModelFiles files,
+                                        const std::map<std::string, std::string>& paths) {
+  return std::make_shared<UfoTheory>(folder, std::move(files), paths);
 }
 
 }  // namespace femto::generate::ufo

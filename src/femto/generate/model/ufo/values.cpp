@@ -1,6 +1,7 @@
 #include "femto/generate/model/ufo/values.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -30,9 +31,8 @@ Values::Values(const Definition& definition, const Inputs& input, bool complex_m
   for (const Definition::Species& species : definition.species) {
     masses_.push_back((*this)[species.mass].value.real());
     // A card may give a width, and so a lifetime, to a particle that the model takes to be stable.
-    const bool has_own_width = definition.parameters[species.width].name != "ZERO";
-    const double width =
-        has_own_width ? (*this)[species.width].value.real() : input(CardEntry::width(species.particle.pdg));
+    const double width = definition.is_stable(species) ? input(CardEntry::width(species.particle.pdg))
+                                                       : (*this)[species.width].value.real();
     widths_.push_back(masses_.back() != 0 ? std::abs(width) : 0);
     if (complex_masses && species.propagator)
       throw InputError("the complex-mass scheme cannot be used with a model that has propagators of its own");
@@ -69,35 +69,55 @@ std::map<int, Complex> Values::complex_inputs() const {
 
 void Values::evaluate(const Inputs& input, const std::map<int, Complex>& replaced,
                       bool keeps_imaginary_parts) {
-  results_.clear();
-  for (const Definition::Parameter& parameter : definition_.parameters) {
-    Result result;
-    if (const auto given = replaced.find(static_cast<int>(results_.size())); given != replaced.end()) {
-      result.value = given->second;
-    } else if (parameter.entry) {
-      const double value = input(*parameter.entry);
-      result.value = parameter.name == "aS" ? RunningValue::alpha_s(value) : RunningValue(value);
-    } else {
-      try {
-        result.value = of(parameter.formula);
-        if (parameter.is_real && !keeps_imaginary_parts) result.value = apply(Elementary::real, result.value);
-      } catch (const InputError& error) {
-        result.error = error.what();
-      }
+  const std::vector<Definition::Parameter>& parameters = definition_.parameters;
+  results_.assign(parameters.size(), {});
+  // As in MadGraph, a formula may use any input, wherever in the file that stands.
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!parameters[i].entry) continue;
+    const double value = input(*parameters[i].entry);
+    results_[i].value = parameters[i].name == "aS" ? RunningValue::alpha_s(value) : RunningValue(value);
+  }
+  for (const auto& [parameter, value] : replaced) results_[parameter].value = value;
+  refuse_running();
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (results_[i].value) continue;
+    try {
+      const RunningValue value = of(parameters[i].formula);
+      results_[i].value =
+          parameters[i].is_real && !keeps_imaginary_parts ? apply(Elementary::real, value) : value;
+    } catch (const InputError& error) {
+      results_[i].error = error.what();
     }
-    results_.push_back(std::move(result));
+  }
+}
+
+// A parameter runs unless each of its terms has a factor that is zero at all scales.
+void Values::refuse_running() {
+  const auto stays_zero = [&](int parameter) {
+    const Result& result = results_[parameter];
+    return result.error.empty() && result.value && result.value->value == 0.0;
+  };
+  for (bool found_more = true; std::exchange(found_more, false);) {
+    for (const auto& [parameter, factors, place] : definition_.running_terms) {
+      if (!results_[parameter].error.empty() || std::ranges::any_of(factors, stays_zero)) continue;
+      results_[parameter].error = fmt::format(
+          "{}{} runs with the scale, but femto can run only alpha_s; to keep it constant, remove this file",
+          place, definition_.parameters[parameter].name);
+      found_more = true;
+    }
   }
 }
 
 const RunningValue& Values::operator[](int parameter) const {
-  if (!results_[parameter].error.empty()) throw PlacedError(results_[parameter].error);
-  return results_[parameter].value;
+  const Result& result = results_[parameter];
+  if (!result.error.empty() || !result.value) throw PlacedError(result.error);
+  return *result.value;
 }
 
 std::optional<RunningValue> Values::named(const std::string& name) const {
   const auto found = definition_.parameter_named.find(name);
-  if (found == definition_.parameter_named.end() || found->second >= std::ssize(results_))
-    return std::nullopt;
+  if (found == definition_.parameter_named.end()) return std::nullopt;
+  if (!results_[found->second].value && results_[found->second].error.empty()) return std::nullopt;
   return (*this)[found->second];
 }
 

@@ -28,12 +28,13 @@ class Values {
 
  private:
   struct Result {
-    RunningValue value;
+    std::optional<RunningValue> value;  ///< nothing until it has been worked out
     std::string error;
   };
 
   /// `replaced` has the parameters that do not follow from their cards or formulas.
   void evaluate(const Inputs& input, const std::map<int, Complex>& replaced, bool keeps_imaginary_parts);
+  void refuse_running();
   std::map<int, Complex> complex_inputs() const;
 
   const Definition& definition_;
