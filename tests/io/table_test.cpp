@@ -75,7 +75,8 @@ TEST_F(Tables, TextAsPeopleSaveIt) {
   for (const char c : std::string("x\tid\tenergy\r\n1.5\t7\t0.25\r\n-2\t4000000000\t1000\r\n"))
     utf16 += {c, 0};
   for (const std::string& text : std::vector<std::string>{
-           utf16, "\xef\xbb\xbfX,ID,Energy\r\n1.5,7,.25\r\n-2,4000000000,1e3",
+           utf16,
+           "\xef\xbb\xbfX,ID,Energy\r\n1.5,7,.25\r\n-2,4000000000,1e3",
            "x,id,energy\r1.5,7,0.25\r\u22122,0xEE6B2800,+1.0D3\r",
            "sep=;\nx;id;energy\n1,5;7;0,25\n;;\n-2;4000000000;1000,0\n",
            "Hits of run 12, layer 3, raw\n\nx,id,energy\n\n1.5,7,0.25\n\n-2,4000000000,1000\n\n",
@@ -85,6 +86,9 @@ TEST_F(Tables, TextAsPeopleSaveIt) {
            "# x id energy\n# my own script\n1.5 7 0.25\n-2 4000000000 1000\n",
            "c,x,id,energy\n\"#f00\",1.5,7,0.25\n# b,1,2,3\n#a,\"n\n#b,\"1,5\",c\nb,-2,4e9,1000\n",
            "x,id,energy\n1.5,7,0.25\n#1,2,3\n-2,4000000000,1000\n",
+           "\"x\" \"id\" \"energy\"\n\"1\" 1.5 7 0.25\n\"x\" \"id\" \"energy\"\n\"b\" -2 4000000000 1000\n",
+           "x,id,energy,t,u\n1.5,7,0.25,,NA\nx,id,energy,t,u\n-2,4000000000,1000,1,2\n",
+           "# x, id, energy\n1.5 7 0.25\n# x and id are as above\n# x, id, energy\n-2 4000000000 1000\n",
            "# x, id, energy\n1.5 7 0.25\n-2 4000000000 1000\n",
            "# x id energy\n1.5,7,0.25\n-2,4000000000,1000\n",
            "# J\xfcrgen's, in \xb5m\nx,id,energy\n1.5,7,0.25\n-2,4000000000,1000\n",
@@ -106,6 +110,12 @@ TEST_F(Tables, FaultsNameTheLineAndTheCause) {
            {"x,id,enrgy\n", "t.csv:1: no column 'energy' among 'x, id, enrgy'; did you mean 'enrgy'?"},
            {"x,id,X,energy\n", "more than one column is named 'x'"},
            {"x,id,energy\na,b,c\n1,2,3\n", "t.csv:2: column 'x' needs a finite number"},
+           {"x,id,energy\n1,2,3\nx,id,t,energy\n1,2,3,4\n1,2,3,4\n", "t.csv:3: this header differs"},
+           {"# x id energy\n1 2 3\n# energy x id\n3 1 2\n",
+            "t.csv:3: this header differs from that of line 1"},
+           {"1,2,3,\nx,id,energy,t\n1,2,3,4\n1,2,3,4\n", "t.csv:1: there is no header"},
+           {"x,id,energy,note\n1,2,3,bad\n1,2,3,\"\n1,2,3,\"\n", "t.csv:3: a quote is closed only in"},
+           {"note,x,id,energy\n\"about,1,2,3\nso\",1,2,3\n", "t.csv:2: a quote is closed only in"},
            {start + "nan,2,3\n", "t.csv:4: column 'x' needs a finite number in single precision, not 'nan'"},
            {start + "1e39,2,3\n", "t.csv:4: column 'x'"},
            {start + "#N/A,2,3\n", "t.csv:4: column 'x'"},

@@ -118,6 +118,42 @@ struct HeaderRank {
   auto operator<=>(const HeaderRank&) const = default;
 };
 
+void take_header(const Line& line, std::vector<std::string> names, std::string_view text, CsvLayout& layout) {
+  layout.names = std::move(names);
+  layout.header_line = line.number;
+  layout.data_offset = line.text.data() + line.text.size() - text.data();
+}
+
+// Where files were joined, the typical row may be a later file's. The lines above its header are then no
+// titles: the table starts at the first file's header, or has none.
+void keep_earlier_rows(const std::vector<Line>& lines, std::string_view text, CsvLayout& layout) {
+  const char separator = layout.separator;
+  const std::size_t width = layout.names.size();
+  const Line* earlier = nullptr;
+  std::vector<std::string> earlier_names;
+  for (const Line& line : lines) {
+    if (line.number >= layout.header_line) return;
+    const std::size_t numbers = count_numbers(line, separator);
+    if (numbers > 0 && earlier != nullptr) return take_header(*earlier, earlier_names, text, layout);
+    const auto fields = fields_of(line.text, separator);
+    const std::size_t with_empty_ones = std::ranges::count(line.text, separator) + 1;
+    if (2 * numbers > width && looks_numeric(fields[0]) &&
+        (fields.size() == width || with_empty_ones == width))
+      return take_header(line, {}, text, layout);
+    for (const char own_separator : {' ', ';', ',', separator}) {
+      if (auto names = csv_names(line.text, own_separator); resembles_csv_header(names, layout.names))
+        earlier = &line, earlier_names = std::move(names);
+    }
+  }
+}
+
+// R's `write.table` starts each row with a name in quotes, which its numbers do not have.
+bool has_row_names(const CsvLayout& layout, std::string_view header, std::string_view row) {
+  const std::size_t width = fields_of(row, layout.separator).size(), quotes = std::ranges::count(row, '"');
+  return width == layout.names.size() + 1 && header.starts_with('"') && row.starts_with('"') &&
+         quotes < 2 * width;
+}
+
 }  // namespace
 
 std::optional<std::string_view> take_csv_field(std::string_view& text, char separator) {
@@ -146,6 +182,23 @@ std::vector<std::string> csv_names(std::string_view line, char separator) {
   std::vector<std::string> names;
   for (const std::string_view field : fields_of(line, separator)) names.push_back(plain_name(field));
   return names;
+}
+
+bool resembles_csv_header(const std::vector<std::string>& names, const std::vector<std::string>& header) {
+  const std::size_t shared = std::ranges::count_if(
+      names, [&](const std::string& name) { return std::ranges::count(header, name) > 0; });
+  return 2 * shared > names.size() && 2 * shared >= header.size() &&
+         std::ranges::none_of(names, looks_numeric);
+}
+
+bool may_hold_csv_row(std::string_view field, char separator, std::size_t columns) {
+  if (field.find('\n') == std::string_view::npos) return false;
+  const std::size_t separators = std::ranges::count(field, separator);
+  const auto pieces = split(field, std::string("\n\"") + separator);
+  // Blanks also separate the words of a sentence.
+  const std::size_t numbers =
+      std::ranges::count_if(pieces, [](auto piece) { return looks_numeric(trim(piece)); });
+  return separators + 1 >= columns && numbers > (separator == ' ' ? pieces.size() / 3 : 0);
 }
 
 bool is_csv_comment(std::string_view line) {
@@ -206,9 +259,12 @@ CsvLayout find_csv_layout(std::string_view text) {
                           .lateness = width > 0 || separator == ' ' ? line->number : 0};
     if (words == 0 || rank <= best) continue;
     best = rank;
-    layout.names = std::move(names);
-    layout.header_line = line->number;
-    layout.data_offset = line->text.data() + line->text.size() - text.data();
+    take_header(*line, std::move(names), text, layout);
+  }
+  keep_earlier_rows(lines, text, layout);
+  if (!layout.names.empty() && first_row != lines.end()) {
+    const auto header = std::ranges::find(lines, layout.header_line, &Line::number);
+    layout.has_row_names = has_row_names(layout, header[0].text, header[1].text);
   }
   for (auto line = first_row; line != lines.end(); ++line) {
     for (const std::string_view field : fields_of(line->text, separator)) {

@@ -71,6 +71,7 @@ class CsvSource final : public TableSource {
       throw InputError(fmt::format("{}: there is no header line that names the columns{}", header_place,
                                    encoding_hint(text_)));
     names = layout_.names;
+    if (layout_.has_row_names) names.insert(names.begin(), "");
     position_ = layout_.data_offset;
     line_ = layout_.header_line + 1;
   }
@@ -185,13 +186,30 @@ class CsvSource final : public TableSource {
   void pass_over_line() {
     if (std::exchange(open_quote_, false) && text_.size() - position_ < longest_line && refill()) return;
     const std::string_view text = line();
-    const std::vector<std::string> words = csv_names(text, layout_.separator);
     const bool blank = text.find_first_not_of(std::string(" \t\"\n") + layout_.separator) == npos;
-    if (!blank && !is_csv_comment(text) && words != names)
+    if (!blank && repeats_header(text)) {
+      joins.push_back(rows_);
+    } else if (!blank && !is_csv_comment(text)) {
       throw InputError(file_, line_, fault_ + std::string(encoding_hint(fault_)));
-    if (words == names) joins.push_back(rows_);
+    }
     position_ += text.size();
     ++line_;
+  }
+
+  // Refuses a header that differs, since its rows would be read under the wrong names.
+  bool repeats_header(std::string_view text) const {
+    for (const char separator : {layout_.separator, ',', ';', ' '}) {
+      const std::vector<std::string> words = csv_names(text, separator);
+      if (words == layout_.names) return true;
+      const bool may_be_remark = is_csv_comment(text) && words.size() != layout_.names.size();
+      if (may_be_remark || !resembles_csv_header(words, layout_.names)) continue;
+      throw InputError(
+          file_, line_,
+          fmt::format("this header differs from that of line {}; files can be joined only if they "
+                      "have the same columns in the same order",
+                      layout_.header_line));
+    }
+    return false;
   }
 
   std::optional<std::string_view> take_field(const char*& next) {
@@ -199,6 +217,12 @@ class CsvSource final : public TableSource {
     const auto field = take_csv_field(rest, layout_.separator);
     open_quote_ = !field;
     if (!field) fault_ = "a quote is never closed";
+    if (may_hold_csv_row({next, rest.data()}, layout_.separator, names.size())) {
+      fault_ =
+          "a quote is closed only in what seems to be a later row; remove any lone quotes, such as ditto "
+          "marks";
+      return std::nullopt;
+    }
     inner_line_ends_ += std::count(next, rest.data(), '\n');
     next = rest.data();
     return field;
