@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import re
 import string
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, overload
@@ -85,6 +86,7 @@ def contract(
     _refuse_stream(stream)
     arrays = [plain_array("an operand", operand) for operand in operands]
     plan = _shapes(expression, *(array.shape for array in arrays))
+    _check_names(expression, arrays)
     beta = _beta_for(plan, beta, out)
     types = [array.dtype for array in arrays] + ([out.dtype] if isinstance(out, np.ndarray) else [])
     if any(dtype.kind not in "biufc" for dtype in types):
@@ -98,6 +100,18 @@ def contract(
     _check_output(out, plan.output, dtype, "same_kind")
     _run(expression, plan, arrays, out, dtype, alpha, beta, algorithm, device)
     return out
+
+
+def _check_names(expression: str, arrays: list[Array]) -> None:
+    """Operands stand for the inputs in turn. Of one shape, those with one name must be one tensor."""
+    if "=" not in expression:
+        return
+    first: dict[tuple[str, Shape], Array] = {}
+    names = re.findall(r"(\w[\w']*)\s*(?:\([^)]*\))?", expression.partition("=")[2])
+    for name, array in zip(names, arrays, strict=True):
+        other = first.setdefault((name, array.shape), array)
+        if other is not array and not np.array_equal(other, array, equal_nan=array.dtype.kind in "fc"):
+            raise InputError(f"{name!r} stands for two arrays that differ; give each its own name")
 
 
 def einsum(

@@ -10,6 +10,7 @@
 #include "femto/core/text.hpp"
 #include "femto/tensor/blocks/block_plan.hpp"
 #include "femto/tensor/blocks/random_blocks.hpp"
+#include "femto/tensor/input_names.hpp"
 #include "femto/tensor/plan.hpp"
 #include "femto/tensor/tensor_file.hpp"
 
@@ -108,6 +109,30 @@ void measure_contraction(Session& session, Work work) {
   });
 }
 
+/// Files stand for the inputs by their order. This refuses names that say otherwise.
+void check_tensor_names(const ContractFlags& flags, const std::vector<io::NpyArray>& arrays) {
+  const std::vector<std::string> names = tensor::input_names(flags.expression);
+  if (names.size() != flags.inputs.size()) return;
+  std::vector<std::string> lower_names, stems;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    lower_names.push_back(to_lower(names[i]));
+    const std::string file = std::filesystem::path(flags.inputs[i]).filename().string();
+    stems.push_back(to_lower(file.substr(0, file.find('.'))));
+  }
+  if (stems != lower_names && std::ranges::is_permutation(stems, lower_names)) {
+    throw InputError(fmt::format("the files stand for the inputs in turn, so name them in the order {}",
+                                 fmt::join(names, ", ")));
+  }
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      if (names[i] == names[j] && arrays[i].shape == arrays[j].shape && arrays[i].data != arrays[j].data) {
+        throw InputError(fmt::format("{} stands for both {} and {}, which differ; give each its own name",
+                                     quote(names[i]), flags.inputs[j], flags.inputs[i]));
+      }
+    }
+  }
+}
+
 void contract_dense(const ContractFlags& flags, const tensor::Expression& expression, Session& session) {
   const bool is_random = flags.inputs.empty();
   if (!is_random && flags.inputs.size() != expression.inputs.size()) {
@@ -129,6 +154,7 @@ void contract_dense(const ContractFlags& flags, const tensor::Expression& expres
   shapes.reserve(expression.inputs.size() + 1);
   for (const std::string& name : flags.inputs)
     shapes.push_back(arrays.emplace_back(io::read_npy(name)).shape);
+  check_tensor_names(flags, arrays);
   if (is_random) {
     const tensor::Extents extents = random_extents(expression, flags.random);
     for (const tensor::Indices& input : expression.inputs) shapes.push_back(tensor::select(extents, input));

@@ -161,3 +161,17 @@ def test_extents_may_come_piecewise(femto, tmp_path):
 def test_a_wrong_ending_and_oversized_blocks_are_refused(femto):
     assert "end in .npy" in femto.error("contract", "i->i", "--random", "i=2", "-o", "x.npy.csv")
     assert "GB" in femto.error("contract", "ik,kj->ij", "--random", "i=2e6,j=2e6,k=2e6", "--sectors", 4)
+
+
+def test_names_must_not_contradict_the_order_of_the_files(femto, tmp_path):
+    a, b = sample((3, 3)), sample((3, 3))
+    np.save(tmp_path / "a.npy", a)
+    np.save(tmp_path / "b.npy", b)
+    files = ("a.npy", "b.npy", "-o", "c.npy")
+    assert "in the order b, a" in femto.error("contract", "c(i,j)=b(i,k)*a(k,j)", *files)
+    assert "'a' stands for both" in femto.error(
+        "contract", "c(i,j) += a(i,k) a(j,k)", *files, "--add-to=a.npy"
+    )
+    femto("contract", "c(i,j)=b(i,k)*a(k,j)", "b.npy", "a.npy", "-o", "c.npy")
+    assert np.load(tmp_path / "c.npy") == pytest.approx(b @ a)
+    assert contract(femto, "c(i,j)=a(i,k)*a(j,k)", [a, a]) == pytest.approx(a @ a.T)

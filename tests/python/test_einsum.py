@@ -177,3 +177,11 @@ def test_as_a_back_end_of_opt_einsum(monkeypatch):
     monkeypatch.setattr(femto._core, "contract", lambda *given: steps.append(contract(*given)))
     np.testing.assert_allclose(opt_einsum.contract(text, *arrays, backend="femto"), expected, atol=1e-12)
     assert len(steps) == 4
+
+
+def test_one_name_is_one_array():
+    a = np.arange(4.0).reshape(2, 2)
+    assert (femto.contract("c(i,j) = a(i,k) a(j,k)", a, a.copy()) == a @ a.T).all()
+    assert (femto.contract("c(i) = t(i,k) * t(k)", a, a[0]) == a @ a[0]).all()
+    with pytest.raises(femto.InputError, match="'a' stands for two arrays"):
+        femto.contract("c(i,j) = a(i,k) * a(j,k)", a, a + 1)

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/text.hpp"
+#include "femto/tensor/input_names.hpp"
 
 namespace femto::tensor {
 namespace {
@@ -154,6 +155,17 @@ class ExpressionParser {
 }  // namespace
 
 Expression::Expression(std::string_view text) { ExpressionParser(text, *this).parse(); }
+
+std::vector<std::string> input_names(std::string_view text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) return {};
+  std::vector<std::string> names;
+  for (const std::string_view tensor : split(text.substr(equals + 1), ")")) {
+    for (const std::string_view name : split(tensor.substr(0, tensor.find('(')), "* \t\r\n"))
+      names.emplace_back(name);
+  }
+  return names;
+}
 
 Expression Expression::expanded(std::span<const Layout> layouts) const {
   Expression result = *this;
