@@ -145,8 +145,10 @@ void run_showers(ShowerFlags flags, Session& session) {
       flags.config.*flag.member = parse_regions(flag.name, text);
   }
   const hgcal::ShowerFinder finder(session.device(), flags.config);
-  const hgcal::ClusterFile file{
-      {flags.input.file, flags.input.columns}, flags.conditions.run, flags.first_layer};
+  const hgcal::ClusterFile file{{flags.input.file, flags.input.columns},
+                                flags.conditions.run,
+                                flags.first_layer,
+                                /*insists_on_run=*/true};
   const hgcal::Intervals intervals = flags.conditions.read();
   session.require_rereadable(flags.input.file);
   const auto showers = io::TableWriter::if_named(flags.output, &session.device().threads());

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/hgcal/run_column.hpp"
 #include "femto/io/event_loop.hpp"
 
 namespace femto::hgcal {
@@ -24,6 +25,7 @@ class ShowerFileRun {
     if (reader_.has("time") != reader_.has("time_error"))  // either is useless alone
       std::erase_if(schema, [](const io::Field& field) { return field.name.starts_with("time"); });
     reader_.bind(schema);
+    check_run_column(reader_, file.input, conditions, file.run && file.insists_on_run);
   }
 
   ShowerReport run() {

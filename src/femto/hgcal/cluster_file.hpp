@@ -22,6 +22,7 @@ struct ClusterFile {
   io::TableInput input;
   std::optional<std::int64_t> run;  ///< for a table without a column `run`
   std::optional<int> first_layer;   ///< if `layer` counts from this in each endcap, and is not the plane
+  bool insists_on_run = false;      ///< a column `run` is then an error, if `run` is given
 };
 
 struct ShowerReport {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "femto/hgcal/run_column.hpp"
 #include "femto/io/event_loop.hpp"
 
 namespace femto::hgcal {
@@ -28,8 +29,7 @@ class ReconstructionRun {
     if (is_calibrated && (reader_.has("x") || reader_.has("y") || reader_.has("z")))
       reader_.header().require("x"), reader_.header().require("y");
     if (file.use_truth && reader_.has("particle")) report_.truth.emplace();
-    if (has_run_ && file.run && file.insists_on_run)
-      reader_.fail_at_header("the file has a column 'run', so --run cannot be given");
+    check_run_column(reader_, file.input, conditions.intervals(), file.run && file.insists_on_run);
   }
 
   FileReport run() {
