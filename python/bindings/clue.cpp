@@ -2,6 +2,7 @@
 #include "bindings/tables.hpp"
 #include "femto/clue/keyed_sets.hpp"
 #include "femto/clue/point_columns.hpp"
+#include "femto/clue/precision.hpp"
 #include "femto/clue/summary.hpp"
 
 namespace femto::python {
@@ -44,11 +45,16 @@ nb::tuple cluster_points(const QueuePool& queues, const clue::Config& config, co
 
   OutputTable labels, clusters;
   run([&](Progress&) {
-    for (std::size_t k = 0; k < points.coordinates.size(); ++k)
+    const clue::Clusterer clusterer(queues.device(), config);
+    config.check(points.coordinates.size());
+    for (std::size_t k = 0; k < points.coordinates.size(); ++k) {
       chosen.columns.check_coordinate(chosen.header, k, points.coordinates[k]);
+      // For its refusal, since the caller has chosen the type.
+      coordinate_needs_double(config, chosen.header, chosen.columns, k, points.coordinates[k],
+                              points.uncertainties.empty() ? std::span<const T>() : points.uncertainties[k]);
+    }
     const std::vector<std::uint32_t> tags = clue::tags_for(identifiers);
     points.tag = tags;
-    const clue::Clusterer clusterer(queues.device(), config);
     clue::Clustering<T> result;
     cluster_by_keys(clusterer, points, keys, result);
     clue::Summary summary = summarise(config.metric, points, result);

@@ -18,8 +18,19 @@ def column_names(table: Any) -> list[Any] | None:
     for attribute in ("keys", "column_names", "columns", "fields"):
         if hasattr(type(table), attribute):
             names = getattr(table, attribute)
-            return list(names() if callable(names) else names)
+            return list(names() if callable(names) else names) + index_names(table)
     return None
+
+
+def index_names(table: Any) -> list[Any]:
+    """The named levels of a data frame's index. They count as columns, since they often number events."""
+    if not hasattr(type(table), "reset_index") or not hasattr(type(table), "columns"):
+        return []
+    return [name for name in table.index.names if name is not None and name not in table.columns]
+
+
+def column_of(table: Any, key: Any) -> Any:
+    return table.index.get_level_values(key) if key in index_names(table) else table[key]
 
 
 class Columns:
@@ -54,7 +65,7 @@ class Columns:
             raise InputError(f"no column {name!r} among {', '.join(self.names) or 'none'}")
         if self.names.count(self.own_name(name)) > 1:
             raise InputError(f"several columns are called {name!r}")
-        return self._table[self._keys[self.names.index(self.own_name(name))]]
+        return column_of(self._table, self._keys[self.names.index(self.own_name(name))])
 
     def get(self, name: str, dtype: str = "float64") -> Array:
         if (name, dtype) not in self._converted:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
 from femto._arguments import Array, plain_array, real_array
-from femto._columns import Columns, column_names
+from femto._columns import Columns, column_names, index_names
 from femto.arrays import DeviceArray, GpuArray, _Call, _is_on_device, _refuse_stream
 from femto.device import DeviceLike, _handle
 from femto.errors import InputError
@@ -78,6 +78,11 @@ class Clue:
     def _fit_on_host(self, config: _core.ClueConfig, X: TableLike, sample_weight: ArrayLike | None) -> Self:
         points = _as_columns(X)
         chosen = _choose_columns(X, points, config, self.coords, self.weight, self.by)
+        # A data frame's index may divide the points, but is no coordinate unasked.
+        levels = dict(enumerate(index_names(X), len(points.names) - len(index_names(X))))
+        if self.coords is None and (unasked := {levels[at] for at in chosen.coordinates if at in levels}):
+            unnamed = X.rename_axis(index=[None if name in unasked else name for name in X.index.names])
+            return self._fit_on_host(config, unnamed, sample_weight)
         coords = [points.names[column] for column in chosen.coordinates]
         dtype = self._arithmetic(points, coords)
         rows = len(points.get(coords[0], dtype))
@@ -85,6 +90,9 @@ class Clue:
             weight = real_array("sample_weight", sample_weight, dtype)
             if weight.shape != (rows,):
                 raise InputError(f"sample_weight has the shape {weight.shape}, not ({rows},)")
+            if self.coords is None and column_names(X) and len(coords) > 1 and np.any(weight != weight[:1]):
+                for name in (name for name in coords if np.array_equal(points.get(name, dtype), weight)):
+                    raise InputError(f"the column {name!r} is the weight; name the coordinates with coords=")
         elif chosen.weight is not None:
             weight = points.get(points.names[chosen.weight], dtype)
         else:

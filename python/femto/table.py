@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from femto import _core
 from femto._arguments import Array, File, plain_array, rereadable
-from femto._columns import Columns, column_names
+from femto._columns import Columns, column_names, column_of
 from femto._wrong_types import explained
 from femto.errors import InputError, _warn
 
@@ -29,7 +29,7 @@ class Table(dict[str, Array]):
 
     def __init__(self, source: TableLike = None, /, **columns: ArrayLike) -> None:
         for name in _names_in(source) if source is not None else []:
-            self[str(name)] = source[name]
+            self[str(name)] = column_of(source, name)
         for name, values in columns.items():
             self[name] = values
 
@@ -42,7 +42,7 @@ class Table(dict[str, Array]):
         """
         table, counts, single = cls(), None, {}
         for name in _names_in(arrays):
-            entries = [np.asarray(entry) for entry in arrays[name]]
+            entries = [np.asarray(entry) for entry in column_of(arrays, name)]
             if not entries or entries[0].ndim == 0:
                 single[str(name)] = np.array(entries)
                 continue

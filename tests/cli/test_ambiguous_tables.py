@@ -104,3 +104,49 @@ def test_a_list_of_channels_has_no_column_that_would_change_its_meaning(femto, t
 def test_millimetres_are_refused_without_z_too(femto, tmp_path):
     (tmp_path / "in.csv").write_text("detid,energy,x,y\n2149633512,1,400,300\n")
     assert "positions are in cm" in femto.error("hgcal", "reconstruct", "in.csv")
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("x,y,Energy (GeV),time\n0,0,8.5,20.1\n0.5,0,6.5,20.2\n", "--weight"),
+        ("x,y,edep,toa\n0,0,8.5,20.1\n0.5,0,6.5,20.2\n", "the weight may be 'edep'"),
+        ("x,y,hit_e,weight\n0,0,8.5,1\n0.5,0,6.5,1\n", "the column 'hit_e' is not the weight"),
+        ('"X","eta","phi","energy"\n2,0,0,8\n5,0.5,0,6\n', "'x' seems to number rows"),
+        ("t,energy\n0,1\n1700000000000000000,8\n1700000000000000100,7\n", "subtract its offset"),
+    ],
+)
+def test_a_doubtful_weight_or_coordinate_is_refused(femto, tmp_path, text, cause):
+    (tmp_path / "in.csv").write_text(text)
+    assert cause in femto.error("clue", "in.csv", *CLUE)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,detid,energy\n0,0,3,7\n0.5,0,3,7\n",
+        '"x" "y" "energy"\n"1" 0 0 8\n"2" 0.5 0 6\n',
+        "t,energy\n0,8\n0.5,6\n1e30,1\n1e30,1\n1e18,1\n",
+    ],
+)
+def test_equal_tags_row_names_and_strays_split_no_cluster(energies, tmp_path, text):
+    (tmp_path / "in.csv").write_text(text)
+    assert energies("in.csv") == [14]
+
+
+@pytest.mark.parametrize("ending", ["parquet", "feather"])
+def test_an_evenly_spaced_index_numbers_events(energies, tmp_path, ending):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"x": [0, 0.5], "energy": [18.0, 16]}, pd.RangeIndex(3, 7, 2, name="event"))
+    getattr(frame, "to_" + ending)(tmp_path / f"in.{ending}")
+    assert energies(f"in.{ending}") == [18, 16]
+
+
+@pytest.mark.parametrize("step", ["reconstruct", "showers"])
+def test_only_a_true_run_chooses_the_conditions(femto, root, tmp_path, step):
+    command = ("hgcal", step, "in.csv", "--conditions", root / "examples/hgcal/ageing.toml")
+    rest = "event,detid,layer,energy,x,y,z\n1,1,2149633512,1,1,40,30,322\n"
+    (tmp_path / "in.csv").write_text("lumi," + rest)
+    assert "'lumi' would choose the conditions" in femto.error(*command, "--column", "run=lumi")
+    (tmp_path / "in.csv").write_text("run," + rest)
+    assert "--run cannot be given" in femto.error(*command, "--run", 2)

@@ -158,3 +158,32 @@ def test_columns_are_not_copied():
 def test_mistakes(points, settings, message):
     with pytest.raises(ValueError, match=message):
         femto.Clue(1, 1, **settings).fit(points)
+
+
+def test_an_index_divides_the_points_but_is_no_coordinate():
+    frame = pd.DataFrame({"event": [1, 1, 2, 2], "x": [0, 0.5, 0.1, 0.6], "energy": [8.0, 6, 8, 7]})
+    indexed, clue = frame.set_index("event"), femto.Clue(1, 1)
+    assert list(clue.fit_predict(indexed)) == [0, 0, 1, 1]
+    assert list(femto.Table(indexed).event) == [1, 1, 2, 2]
+    timed = frame.drop(columns="energy").assign(time=[0, 9, 18, 27]).set_index(["event", "time"])
+    assert list(clue.fit_predict(timed)) == [0, 0, 1, 1]
+    assert list(femto.Clue(1, 1, coords="x,time").fit_predict(timed)) == [0, 1, 2, 3]
+    entries = timed.rename_axis(["entry", "subentry"])  # as Awkward makes them
+    with pytest.raises(femto.InputError, match="'entry' may number events"):
+        clue.fit(entries)
+    assert list(femto.Clue(1, 1, by="entry").fit_predict(entries)) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("name", ["edep", "light"])
+def test_the_weights_are_no_coordinate(name):
+    frame = pd.DataFrame({"x": [0, 0.5], "y": [0.0, 0], name: [8.5, 6]})
+    with pytest.raises(femto.InputError, match=name):
+        femto.Clue(1, 5).fit(frame, sample_weight=frame[name])
+    assert list(femto.Clue(1, 5, coords="x,y").fit_predict(frame, sample_weight=frame[name])) == [0, 0]
+
+
+def test_timestamps_that_a_double_would_round_are_refused():
+    times = 100 * np.arange(6)
+    assert list(femto.Clue(20, 1).fit_predict({"t": times + 1_700_000_000_000_000})) == list(range(6))
+    with pytest.raises(femto.InputError, match="subtract its offset"):
+        femto.Clue(20, 1).fit({"t": times + 1_700_000_000_000_000_000})

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <limits>
 #include <map>
 
 #include "femto/clue/bounds.hpp"
@@ -115,16 +114,11 @@ void cluster_by_keys(const Clusterer& clusterer, Points<T> points, SetKeys keys,
 }
 
 std::vector<std::uint32_t> tags_for(std::span<const std::uint64_t> identifiers) {
-  std::vector<std::uint32_t> tags(identifiers.begin(), identifiers.end());
-  if (identifiers.empty() || std::ranges::max(identifiers) <= std::numeric_limits<std::uint32_t>::max())
-    return tags;
   std::vector<std::pair<std::uint64_t, std::uint32_t>> sorted(identifiers.size());
   for (std::uint32_t row = 0; row < sorted.size(); ++row) sorted[row] = {identifiers[row], row};
-  std::ranges::sort(sorted);
-  for (std::uint32_t i = 0, rank = 0; i < sorted.size(); ++i) {
-    rank += i > 0 && sorted[i].first != sorted[i - 1].first ? 1 : 0;
-    tags[sorted[i].second] = rank;
-  }
+  std::ranges::stable_sort(sorted);  // which is quick on the ascending stretches that files have
+  std::vector<std::uint32_t> tags(sorted.size());
+  for (std::uint32_t rank = 0; rank < sorted.size(); ++rank) tags[sorted[rank].second] = rank;
   return tags;
 }
 

@@ -33,6 +33,14 @@ bool is_usual_coordinate(std::string_view name) {
          name.find_first_not_of("0123456789") == std::string_view::npos;  // a data frame without names
 }
 
+// `energy_(gev)`, `hit_e`, `edep`, `adc`: names of what a detector measures at a point.
+bool is_usual_weight(std::string_view name) {
+  const auto usual = split("e et ene charge qtot adc amplitude signal");
+  return name.find("energy") != std::string_view::npos || name.find("edep") != std::string_view::npos ||
+         std::ranges::any_of(split(name, "_.[(/"),
+                             [&](std::string_view word) { return std::ranges::count(usual, word) > 0; });
+}
+
 class ColumnChoice {
  public:
   ColumnChoice(const io::TableHeader& header, const ColumnRequest& request, PointColumns& chosen,
@@ -178,8 +186,14 @@ class ColumnChoice {
         (chosen_.coordinates.empty() ? free.size() > 1 : free.back() > std::ranges::max(chosen_.coordinates));
     if (!is_last || !header_.keeps_column_order() ||
         io::numbering_of(names_[free.back()]) != Numbering::nothing ||
-        std::ranges::count(split("x y z eta phi"), names_[free.back()]) > 0)
+        std::ranges::count(split("x y z t time eta phi"), names_[free.back()]) > 0)
       header_.fail("no column 'weight'; name another with --weight, or give --weight none");
+    const auto likely =
+        std::ranges::find_if(free, [&](std::size_t column) { return is_usual_weight(names_[column]); });
+    if (likely != free.end() && !is_usual_weight(names_[free.back()])) {
+      header_.fail(fmt::format("the weight may be {} or the last column, {}; name it with --weight",
+                               quote(names_[*likely]), quote(names_[free.back()])));
+    }
     chosen_.weight = take(free.back());
     progress_.warn("taking the last column, " + quote(names_[*chosen_.weight]) +
                    ", as the weight; --weight picks it or another");
@@ -194,10 +208,12 @@ class ColumnChoice {
     }
     const std::string coords = header_.option("coords");
     for (const std::size_t column : taken) {
-      if (taken.size() > 1 && names_[column] == "energy")
-        header_.fail(
-            "the column 'energy' is not the weight, and may be no coordinate; name the coordinates with " +
-            coords);
+      if (taken.size() > 1 && is_usual_weight(names_[column])) {
+        header_.fail(fmt::format(
+            "the column {} is not the weight, and may be no coordinate; name the weight with {}, or the "
+            "coordinates with {}",
+            quote(names_[column]), header_.option("weight"), coords));
+      }
       const bool is_lone_row = names_[column] == "row" && !header_.find("col", "column pad");
       if (taken.size() > 1 && (is_lone_row || io::numbering_of(names_[column]) == Numbering::perhaps_place)) {
         header_.fail(fmt::format(
@@ -247,13 +263,18 @@ template <class T>
 void PointColumns::check_coordinate(const io::TableHeader& header, std::size_t k,
                                     std::span<const T> values) const {
   const std::string& name = header.names()[coordinates[k]];
+  // R calls the row numbers of a file that it has read `X`, or `X.1` if that name is taken.
+  const bool may_be_from_r = coordinates[k] == 0 && (name == "x.1" || (name == "x" && !header.find("y"))) &&
+                             !values.empty() && values[0] >= 1 &&
+                             std::ranges::adjacent_find(values, std::greater_equal{}) == values.end();
   if (coordinates_are_asked_for || coordinates.size() == 1 || values.size() < 2 ||
-      is_usual_coordinate(name) || header.is_chosen_by_user(name) ||
+      (is_usual_coordinate(name) && !may_be_from_r) || header.is_chosen_by_user(name) ||
       !std::ranges::all_of(values, [](T value) { return value == std::floor(value); }))
     return;
   constexpr T packed_fields = 1 << 24;  // no grid has so many lines, but an identifier's bits reach it
-  const bool counts_rows =
-      std::ranges::adjacent_find(values, [](T one, T next) { return next != one + 1; }) == values.end();
+  const bool counts_rows = may_be_from_r || std::ranges::adjacent_find(values, [](T one, T next) {
+                                              return next != one + 1;
+                                            }) == values.end();
   const auto [least, most] = std::ranges::minmax(values);
   const bool stands_out =
       least < most &&

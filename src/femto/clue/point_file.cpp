@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <limits>
 
 #include "femto/clue/keyed_sets.hpp"
+#include "femto/clue/precision.hpp"
 #include "femto/clue/summary.hpp"
 #include "femto/core/text.hpp"
 #include "femto/io/event_loop.hpp"
@@ -13,13 +13,6 @@
 
 namespace femto::clue {
 namespace {
-
-template <class T>
-double largest_size(std::span<const T> values) {
-  T largest = 0;
-  for (const T value : values) largest = std::max(largest, std::abs(value));
-  return largest;
-}
 
 /// Stops a run that reads floats, which then starts again with doubles.
 struct FloatIsTooCoarse : std::exception {};
@@ -71,23 +64,16 @@ class PointRun {
 
   /// The name of a column for which float is too coarse or too narrow, if there is one.
   std::optional<std::string> needs_double(const io::TableEvent& rows) const {
-    constexpr double most_rounding = 1e-3, most_weight = 1e27, least_weight = 1e-30;
-    const Config& config = clusterer_.config();
-    const double radius = std::min({config.density_radius, config.outlier_reach(), config.seeding_reach()});
+    constexpr double most_weight = 1e27, least_weight = 1e-30;
+    std::optional<std::string> coordinate;
     for (std::size_t k = 0; k < coordinates_.size() && rows.end > rows.begin; ++k) {
-      double scale =
-          config.metric.takes_root() ? std::sqrt(config.metric.weight(k)) : config.metric.weight(k);
-      if (!uncertainties_.empty()) scale /= std::ranges::min(io::rows_of(uncertainties_[k], rows));
-      const auto values = io::rows_of(coordinates_[k], rows);
-      const double largest_rounding = most_rounding * radius / scale;
-      if (largest_size(values) * std::numeric_limits<float>::epsilon() <= largest_rounding) continue;
-      const std::string& name = reader_.names()[columns_.coordinates[k]];
-      // Whole numbers, such as timestamps, are exact until the steps between doubles exceed 1.
-      const double most_offset = std::max(2.0, largest_rounding) / std::numeric_limits<double>::epsilon();
-      if (std::ranges::all_of(values, [&](double value) { return std::abs(value) > most_offset; }))
-        reader_.header().fail("even double is too coarse for " + quote(name) + "; subtract its offset");
-      return name;
+      const auto errors =
+          uncertainties_.empty() ? std::span<const Stored>() : io::rows_of(uncertainties_[k], rows);
+      if (coordinate_needs_double(clusterer_.config(), reader_.header(), columns_, k,
+                                  io::rows_of(coordinates_[k], rows), errors))
+        coordinate = reader_.names()[columns_.coordinates[k]];
     }
+    if (coordinate) return coordinate;
     const double weight = largest_size(io::rows_of(weight_, rows));
     // A float may have rounded them all to 0.
     const bool is_nothing = weight == 0 && (std::is_same_v<Stored, double> || weight_.empty());
@@ -99,7 +85,7 @@ class PointRun {
   void process(const io::TableEvent& rows) {
     for (std::size_t k = 0; k < coordinates_.size() && report_.points == 0; ++k)
       columns_.check_coordinate(reader_.header(), k, std::span<const Stored>(coordinates_[k]));
-    if (const auto name = precision_ == Precision::full ? std::nullopt : needs_double(rows)) {
+    if (const auto name = needs_double(rows); name && precision_ != Precision::full) {
       if (precision_ == Precision::enough) {
         if (std::is_same_v<Stored, float>) throw FloatIsTooCoarse();
         precision_ = Precision::full;

@@ -25,6 +25,21 @@ class ArrowFile:
         # pandas saves the row numbers of a filtered frame last, where they would pass for a weight.
         if "__index_level_1__" not in schema.names:
             self.leaves = [leaf for leaf in self.leaves if leaf.name != "__index_level_0__"]
+        self.ranges = self._named_ranges(schema)
+        self.leaves[:0] = [Leaf(name, False, True, (name,)) for name in self.ranges]
+
+    def _named_ranges(self, schema: Any) -> dict[str, range]:
+        """pandas keeps an evenly spaced index only in a note, which is stale if rows came or went."""
+        ranges = {
+            str(index["name"]): range(index["start"], index["stop"], index["step"])
+            for index in (schema.pandas_metadata or {}).get("index_columns", [])
+            if isinstance(index, dict) and index["name"] is not None and index["name"] not in schema.names
+        }
+        if not ranges:
+            return {}
+        batches = [self.reader.metadata] if self.is_parquet else self._batches([])
+        rows = sum(batch.num_rows for batch in batches)
+        return {name: values for name, values in ranges.items() if len(values) == rows}
 
     def _is_list(self, kind: Any) -> bool:
         types = self.arrow.types
@@ -57,9 +72,12 @@ class ArrowFile:
 
     def chunks(self, leaves: list[Leaf]) -> Chunks:
         first, size = 0, os.fstat(self.file.fileno()).st_size
-        for batch in self._batches(leaves):
+        for batch in self._batches([leaf for leaf in leaves if leaf.name not in self.ranges]):
 
             def read(leaf: Leaf, batch: Any = batch, first: int = first) -> Values:
+                if leaf.name in self.ranges:
+                    own = self.ranges[leaf.name][first : first + batch.num_rows]
+                    return library("numpy").arange(own.start, own.stop, own.step), None
                 values, counts, path = batch.column(leaf.path[0]), None, list(leaf.path[1:])
                 while True:
                     values = getattr(values, "storage", values)
