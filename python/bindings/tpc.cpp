@@ -55,8 +55,7 @@ class Tpc {
   nb::tuple compare_with(const Path& file) const {
     const auto stored =
         make<tpc::FrameFormat>([&](Progress&) { return tpc::FrameReader(file).header().format; });
-    const tpc::FrameFormat own(detector_);
-    return nb::make_tuple(stored.bz_kg, stored.sectors == own.sectors && stored.rows == own.rows);
+    return nb::make_tuple(stored.bz_kg, stored.has_pads_of(detector_));
   }
 
   nb::tuple simulate(int collisions, std::uint64_t seed, bool pp, double rate_khz,

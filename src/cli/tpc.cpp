@@ -143,8 +143,10 @@ struct TrackFlags {
 };
 
 void run_track(TrackFlags flags, Session& session) {
-  tpc::TrackingJob job{
-      {flags.input.file, flags.input.columns}, flags.detector.read(), {}, flags.detector.continuous()};
+  tpc::TrackingJob job{flags.detector.table(flags.input),
+                       flags.detector.read_for(flags.input),
+                       {},
+                       flags.detector.continuous()};
   if (!flags.pads.empty()) job.detector.pads_file = flags.pads;
   if (!flags.distortions.empty()) job.detector.distortions_file = flags.distortions;
   job.calibration = job.calibration.completed(job.detector);
@@ -167,7 +169,7 @@ void run_track(TrackFlags flags, Session& session) {
 
 void add_track(Command command) {
   const auto flags = std::make_shared<TrackFlags>();
-  command.table("clusters", flags->input, "A table of packed clusters, or of points",
+  command.table("clusters", flags->input, "A table of packed clusters or of points, or FILE.ftf",
                 tpc::describe_columns(tpc::Contents::clusters) + "or, of points:\n" +
                     tpc::describe_columns(tpc::Contents::points));
   command.output("-o,--output", flags->output, "A row for each track");

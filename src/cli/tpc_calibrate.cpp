@@ -17,9 +17,9 @@ struct CalibrateFlags {
 
 void run_calibrate(CalibrateFlags flags, Session& session) {
   tpc::CalibrationJob& job = flags.job;
-  job.clusters = {flags.input.file, flags.input.columns};
+  job.clusters = flags.detector.table(flags.input);
   if (!flags.reference.empty()) job.reference = flags.reference;
-  job.detector = flags.detector.read();
+  job.detector = flags.detector.read_for(flags.input);
   if (!flags.pads.empty()) job.detector.pads_file = flags.pads;
   if (!flags.distortions.empty()) job.detector.distortions_file = flags.distortions;
   job.calibration = job.calibration.completed(job.detector);

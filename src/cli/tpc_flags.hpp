@@ -3,6 +3,8 @@
 #include "cli/command.hpp"
 #include "femto/core/error.hpp"
 #include "femto/core/text.hpp"
+#include "femto/tpc/compression/frame_file.hpp"
+#include "femto/tpc/compression/frame_table.hpp"
 #include "femto/tpc/detector.hpp"
 
 namespace femto::cli {
@@ -34,6 +36,21 @@ struct DetectorFlags {
     detector.readout.continuous = continuous().value_or(detector.readout.continuous);
     detector.check();
     return detector;
+  }
+
+  /// A .ftf file brings its field.
+  tpc::Detector read_for(const TableFlags& input) const {
+    tpc::Detector detector = read();
+    if (!bz && tpc::is_frame_file(input.file))
+      detector.bz_kg = tpc::FrameReader(input.file).header().format.bz_kg;
+    return detector;
+  }
+
+  /// `--bz` overrides a field that is stored with the clusters.
+  io::TableInput table(const TableFlags& input) const {
+    io::TableInput table(input.file, input.columns);
+    if (bz) table.columns.emplace_back("bz_kg=none");
+    return table;
   }
 };
 

@@ -191,6 +191,8 @@ def test_calibration_restores_the_resolutions(femto, tmp_path, small):
         for name in ("true.csv", "new-pads.csv.gz")
     )
     assert np.polyfit(np.log(measured), np.log(true), 1)[0] == pytest.approx(1, abs=0.25)
+    old_clusters = ("tpc", "calibrate", "clusters.csv", "--geometry", "new.toml", "-o", "twice.toml")
+    assert "count twice" in femto.error(*old_clusters)
     mended = reconstruct(femto, "--geometry", "new.toml")
     assert mended["pt_resolution"] < 1.1 * sound["pt_resolution"]
     assert width(ionisation_of_pions(tmp_path)[0]) < 1.1 * sound_dedx
@@ -219,4 +221,89 @@ def test_a_calibration_needs_tracks(femto, tmp_path, small):
     assert "a calibration needs 100" in femto.error(*command, "new.toml")
     assert "must end in .toml" in femto.error(*command, "new.csv")
     assert "no column 'alpha'" in femto.error(*command, "new.toml", "--reference", "clusters.csv")
+    write(
+        tmp_path / "two.csv",
+        event=[1, 2],
+        **dict.fromkeys(("alpha", "x", "y", "z", "sin_phi", "tgl", "q_over_pt", "t0_bins"), [0, 0]),
+    )
+    assert "of several events" in femto.error(*command, "new.toml", "--reference", "two.csv")
     assert "2 or more nodes" in femto.error(*command, "new.toml", "--nodes-y", 1)
+
+
+@slow
+@pytest.mark.parametrize("name, rows", [("alice-run1", 70), ("small-chamber", 40), ("sphenix-like", 24)])
+def test_every_example_geometry_has_unit_pulls(femto, tmp_path, root, name, rows):
+    geometry = ("--geometry", root / f"examples/tpc/{name}.toml", "--readout", "triggered")
+    simulate(femto, ("--collisions", 4, "--dndeta", 80), *geometry)
+    for pull in reconstruct(femto, *geometry, min_rows=rows)["pulls"].values():
+        assert 0.7 < pull["width"] < 1.3 and abs(pull["median"]) < 0.4
+
+
+def helices(step, count=20):
+    """Points at even steps along each path, as Geant4 gives them, with a charge of 100 for each cm."""
+    random = np.random.default_rng(1)
+    q_over_pt = random.uniform(0.5, 4, (count, 1)) * random.choice([-1, 1], (count, 1))
+    tgl, phi = random.uniform(-0.9, 0.9, (count, 1)), random.uniform(0, 2 * np.pi, (count, 1))
+    path, curvature = np.arange(0, 320, step), 2.99792458e-4 * 5.00668 * q_over_pt
+    place = np.exp(1j * phi) * (np.exp(1j * curvature * path) - 1) / (1j * curvature)
+    inside = (abs(place) > 84) & (abs(place) < 247)
+    x, y, z = (v[inside] + random.normal(0, 0.08, inside.sum()) for v in (place.real, place.imag, tgl * path))
+    owner = np.nonzero(inside)[0]
+    return {"x": x, "y": y, "z": z, "qtot": 100 * step * np.hypot(1, tgl[owner, 0])}, owner, q_over_pt[:, 0]
+
+
+@pytest.mark.parametrize("step", [1, 0.7, 0.5, 0.2, 0.05])
+def test_steps_finer_than_the_rows_make_one_track(femto, tmp_path, step):
+    points, owner, q_over_pt = helices(step)
+    write(tmp_path / "steps.csv", **points)
+    femto("tpc", "track", "steps.csv", "-o", "tracks.csv", "--labels", "labels.csv")
+    tracks, labels = read(tmp_path / "tracks.csv"), read(tmp_path / "labels.csv")["track"].astype(int)
+    assert len(tracks) == len(q_over_pt)
+    own = np.array([np.median(labels[owner == i]) for i in range(len(q_over_pt))], int)
+    assert np.mean(labels == own[owner]) > 0.95
+    assert tracks["q_over_pt"][own] == pytest.approx(q_over_pt, rel=0.03, abs=0.02)
+    if step < 0.1:
+        assert np.median(tracks["dedx"]) == pytest.approx(100, rel=0.1)
+
+
+def test_the_unit_of_the_charges_of_points_changes_only_dedx(femto, tmp_path):
+    points, *_ = helices(1.5)
+    for name, factor in (("small", 2**-10), ("large", 16)):
+        write(tmp_path / "points.csv", **points | {"qtot": factor * points["qtot"]})
+        femto("tpc", "track", "points.csv", "-o", f"{name}.csv")
+    small, large = read(tmp_path / "small.csv"), read(tmp_path / "large.csv")
+    assert len(small) == 20 and (small["q_over_pt"] == large["q_over_pt"]).all()
+    assert large["dedx"] == pytest.approx(2**14 * small["dedx"], rel=1e-3)
+
+
+def test_clusters_long_after_their_trigger_are_refused(femto, tmp_path):
+    header = "sector,row,time64,pad64,sigma_time32,sigma_pad32,qmax,qtot,flags\n"
+    (tmp_path / "in.csv").write_text(
+        header + "".join(f"0,0,{64 * time},640,9,9,9,9,0\n" for time in (900, 5000))
+    )
+    assert "in.csv:3: time bin 5000" in femto.error("tpc", "track", "in.csv", "--readout", "triggered")
+    assert femto.json("tpc", "track", "in.csv")["clusters"] == 2
+
+
+@pytest.mark.parametrize(
+    "x, z", [((850, 2500), 2500), ((0, 2500), 2500), ((0.85, 2.5), 2.5), ((-250, 250), 250)]
+)
+def test_a_map_in_other_units_or_the_global_frame_is_refused(femto, tmp_path, x, z):
+    write(tmp_path / "points.csv", x=[100], y=[0], z=[1])
+    zeros = dict.fromkeys(("y", "dx", "dy", "dz"), np.zeros(4))
+    write(tmp_path / "map.csv", x=np.tile(x, 2), z=[0, 0, z, z], **zeros)
+    assert "a map is in cm" in femto.error("tpc", "track", "points.csv", "--distortions", "map.csv")
+
+
+@slow
+def test_the_delay_and_the_charges_follow_the_sampling(femto, tmp_path):
+    (tmp_path / "fast.toml").write_text("[readout]\ncontinuous = false\ntime_bin_us = 0.1\n")
+    simulate(femto, ("--collisions", 2, "--dndeta", 80), "--geometry", "fast.toml")
+    result = reconstruct(femto, "--geometry", "fast.toml")
+    assert result["pulls"]["z"]["width"] < 1.4 and 0.85 < result["pulls"]["y"]["width"] < 1.12
+    # The scaled mip_charge gives nearly every track the mass that the measured one does.
+    tracks = read(tmp_path / "tracks.csv")
+    measured = np.median(ionisation_of_pions(tmp_path)[0])
+    (tmp_path / "fast.toml").write_text((tmp_path / "fast.toml").read_text() + f"mip_charge = {measured}\n")
+    reconstruct(femto, "--geometry", "fast.toml")
+    assert np.mean(np.isin(read(tmp_path / "tracks.csv")["q_over_pt"], tracks["q_over_pt"])) > 0.97

@@ -108,3 +108,12 @@ def test_the_reference_samples(femto, reference, tmp_path, sample):
     assert femto.json("tpc", "compress", clusters, "-o", "a.ftf")["bits_per_cluster"] < 42
     femto("tpc", "decompress", "a.ftf", "-o", "a.csv")
     assert (tmp_path / "a.csv").read_text().splitlines() == packed_lines(clusters)
+
+
+def test_a_file_is_tracked_like_its_clusters(femto, frames, root, tmp_path):
+    for name in ("a.csv", "a.ftf"):
+        femto("tpc", "track", name, "-o", f"{name}-tracks.csv", "--labels", f"{name}-labels.csv")
+    for table in ("tracks", "labels"):
+        assert (tmp_path / f"a.ftf-{table}.csv").read_text() == (tmp_path / f"a.csv-{table}.csv").read_text()
+    other = ("--geometry", root / "examples/tpc/small-chamber.toml")
+    assert "give the geometry" in femto.error("tpc", "track", "a.ftf", *other)

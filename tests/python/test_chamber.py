@@ -104,3 +104,23 @@ def test_calibration_agrees_with_the_command(command, root, tmp_path):
     command("tpc", "calibrate", "clusters.h5", *flags)
     assert (tmp_path / "a-pads.csv.gz").read_bytes() == (tmp_path / "b-pads.csv.gz").read_bytes()
     assert femto.Tpc("a.toml").geometry.rows.x == pytest.approx(chamber.geometry.rows.x)
+
+
+def test_the_field_comes_back_from_a_compressed_file(command):
+    chamber = femto.Tpc(bz=2)
+    clusters = chamber.clusterize(chamber.simulate(dndeta=5, deposits=0).digits)
+    chamber.compress(clusters, "frame.ftf")
+    expected = chamber.track(clusters).tracks.q_over_pt
+    assert len(expected) > 10
+    command("tpc", "track", "frame.ftf", "-o", "direct.csv")
+    command("tpc", "decompress", "frame.ftf", "-o", "clusters.csv")
+    command("tpc", "track", "clusters.csv", "--bz", 2, "-o", "tracks.csv")
+    for file in ("direct.csv", "tracks.csv"):
+        assert femto.read_table(file).q_over_pt == pytest.approx(expected, rel=1e-6)
+    assert (femto.Tpc.for_file("frame.ftf").track("frame.ftf").tracks.q_over_pt == expected).all()
+    for stored in ("frame.ftf", "clusters.csv", chamber.decompress("frame.ftf")):
+        with pytest.raises(femto.InputError, match="taken at 2 kG"):
+            femto.Tpc().track(stored)
+    with pytest.raises(femto.InputError, match="taken at 2 kG"):
+        femto.Tpc().compress("clusters.csv", "again.ftf")
+    assert femto.Tpc(bz=-2).track("frame.ftf").tracks.q_over_pt == pytest.approx(-expected, rel=1e-3)

@@ -48,7 +48,7 @@ struct MergedPieces {
   Table<ChainHits> hits;
 };
 MergedPieces merge_pieces(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
-                          const GridShape& shape, const Pieces& pieces, const Fits& fits);
+                          const HitGrid& grid, const Pieces& pieces, const Fits& fits);
 
 DeviceTracks write_tracks(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
                           const SortedHits& sorted, const MergedPieces& merged, const Fits& fits);

@@ -33,6 +33,27 @@ double node_count(const DistortionMap& map) {
   return 1.0 * map.sectors * map.axes[0].nodes * map.axes[1].nodes * map.axes[2].nodes;
 }
 
+// Beyond its grid a map keeps its last value, so one in other units or in the global frame would pass.
+void check_extent(const DistortionMap& map, const Detector& detector, const io::TableReader& reader) {
+  constexpr double most_oversize = 5;
+  const double inner = detector.rows.front().x, outer = detector.rows.back().x;
+  const auto last_node = [](const DistortionMap::Axis& axis) {
+    return axis.first + axis.step * (axis.nodes - 1.0);
+  };
+  const DistortionMap::Axis &x = map.axes[0], &z = map.axes[2];
+  const auto refuse = [&](char name, const DistortionMap::Axis& axis, double from, double to) {
+    reader.fail_at_header(fmt::format(
+        "the nodes have {} from {:g} to {:g}, and the chamber from {:g} to {:g}; a map is in cm, and in the "
+        "frame of a sector",
+        name, axis.first, last_node(axis), from, to));
+  };
+  if (x.nodes > 1 && (x.first > outer || last_node(x) < inner || x.first < -outer / 2 ||
+                      last_node(x) > most_oversize * outer))
+    refuse('x', x, inner, outer);
+  if (z.nodes > 1 && last_node(z) > most_oversize * detector.drift_length)
+    refuse('z', z, 0, detector.drift_length);
+}
+
 }  // namespace
 
 PadCalibration PadCalibration::read(const std::filesystem::path& file, const Detector& detector) {
@@ -98,6 +119,7 @@ DistortionMap DistortionMap::read(const std::filesystem::path& file, const Detec
         fmt::format("a full grid of {} sectors and {} x {} x {} nodes needs {} rows, not {}", map.sectors,
                     map.axes[0].nodes, map.axes[1].nodes, map.axes[2].nodes, node_count(map), count));
   }
+  check_extent(map, detector, reader);
   map.shift.resize(3 * count);
   std::vector<bool> seen(count);
   for (std::size_t i = 0; i < count; ++i) {

@@ -158,6 +158,17 @@ void check_row(const Detector& detector, std::size_t index) {
     throw InputError(fmt::format("the {} pads of row {} are wider than their sector", row.pads, index));
 }
 
+// The pulse u⁴ exp(-4 u), with u = t/τ, has its mean at 5 τ/4. The threshold cuts its tail, which leaves
+// ALICE's delay at 1.22 τ. In time bins, both the delay and the sum of the samples therefore grow with τ.
+double peaking_bins(const Detector& detector) {
+  return detector.simulation.peaking_time_us / detector.readout.time_bin_us;
+}
+
+/// In proportion to the `qtot` that one electron gives.
+double electron_signal(const Detector& detector) {
+  return detector.simulation.gain * detector.simulation.counts_per_electron * peaking_bins(detector);
+}
+
 class DetectorFile {
  public:
   DetectorFile(std::string name, std::string_view text) : name_(std::move(name)) {
@@ -170,6 +181,7 @@ class DetectorFile {
   }
 
   Detector applied_to(Detector detector) const {
+    const Detector base = detector;
     const std::vector<Setting> settings = settings_of(detector);
     for (const auto& [key, node] : root_) {
       const std::string name(key.str());
@@ -182,6 +194,7 @@ class DetectorFile {
           assign(settings, name + "." + std::string(inner.str()), value);
       }
     }
+    scale_inherited(base, detector);
     if (const toml::node* regions = root_.get("region")) {
       if (!regions->is_array_of_tables()) fail(*regions, "each region starts with a line [[region]]");
       detector.rows.clear();
@@ -195,6 +208,19 @@ class DetectorFile {
   }
 
  private:
+  /// Values in time bins or ADC counts that the file does not set hold only for the electronics of `base`.
+  void scale_inherited(const Detector& base, Detector& detector) const {
+    const double signal = electron_signal(detector) / electron_signal(base);
+    const auto ionisation = [](const Detector& d) { return d.simulation.ionisations_per_cm * d.dedx.scale; };
+    if (!root_["readout"]["delay_bins"])
+      detector.readout.delay_bins *= peaking_bins(detector) / peaking_bins(base);
+    if (!root_["readout"]["mip_charge"])
+      detector.readout.mip_charge *= signal * (ionisation(detector) / ionisation(base));
+    if (!root_["errors"]["charge"]) {
+      for (double& variance : detector.errors.charge) variance *= signal;
+    }
+  }
+
   [[noreturn]] void fail(const toml::node& node, const std::string& cause) const {
     throw InputError(name_, std::max<std::size_t>(node.source().begin.line, 1), cause);
   }

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "femto/core/interrupt.hpp"
+#include "femto/tpc/compression/frame_table.hpp"
 #include "femto/tpc/file_columns.hpp"
 #include "femto/tpc/frame_loop.hpp"
 
@@ -27,9 +28,12 @@ class TrackingRun {
   template <class Table>
   FileReport run(const Conditions& conditions, const Table& table) {
     const std::size_t rows_at_once = tracker_.device().rows_at_once(1 << 20);
+    FieldColumn field(reader_, conditions.detector());
     write({}, {});
-    io::for_each_batch(reader_, rows_at_once,
-                       [&](std::span<const TableEvent> events) { process(conditions, table, events); });
+    io::for_each_batch(reader_, rows_at_once, [&](std::span<const TableEvent> events) {
+      field.check({.begin = events.front().begin, .end = events.back().end});
+      process(conditions, table, events);
+    });
     tracks_.finish();
     labels_.finish();
     return report_;
@@ -214,7 +218,7 @@ FileReport clusterize_file(const ClusterFinder& finder, const Conditions& condit
 
 FileReport track_file(const Tracker& tracker, const TrackingJob& job, io::TableWriter* tracks,
                       io::TableWriter* labels, Progress& progress) {
-  io::TableReader reader(job.input, progress);
+  io::TableReader reader(with_frames_decoded(job.input, tracker.device(), job.detector), progress);
   const Contents contents = contents_of(reader);
   if (contents == Contents::digits) reader.fail_at_header("these are digits; clusterize them first");
   if (contents == Contents::unknown)

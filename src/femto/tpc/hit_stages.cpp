@@ -40,12 +40,23 @@ Span<const std::int32_t> as_signed(const Buffer<std::uint32_t>& values) {
 }  // namespace
 
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const ClusterTable<OnDevice>& clusters) {
+  const Detector& detector = conditions.detector();
+  // A trigger's window also holds noise and later collisions, which seem to lie beyond the electrode.
+  const double latest_bin =
+      detector.readout.continuous
+          ? detector.readout.time_bins
+          : detector.readout.delay_bins +
+                (2 * detector.drift_length + PointsToHits::slack) / detector.cm_per_bin();
   MeasuredHits measured = run_conversion(
-      queue, clusters.size(), ClustersToHits{conditions.view(), clusters, {}}, [&](std::size_t i) {
+      queue, clusters.size(), ClustersToHits{conditions.view(), clusters, static_cast<float>(latest_bin), {}},
+      [&](std::size_t i) {
         const auto at = [&](auto column) { return download_one(queue, column, i); };
-        return geometry_fault(conditions.detector(), at(clusters.sector), at(clusters.row),
-                              at(clusters.pad64) / 64.0, at(clusters.time64) / 64.0)
-            .value();
+        return geometry_fault(detector, at(clusters.sector), at(clusters.row), at(clusters.pad64) / 64.0,
+                              at(clusters.time64) / 64.0)
+            .value_or(
+                fmt::format("time bin {} is over two drift times after the trigger; count the time from "
+                            "the trigger, or use continuous readout",
+                            at(clusters.time64) / 64));
       });
   measured.are_clusters = true;
   return measured;

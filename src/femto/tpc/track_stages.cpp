@@ -16,7 +16,7 @@ Table<Fits> fit_legs(Queue& queue, const Conditions& conditions, const HitGrid& 
 }
 
 MergedPieces merge_pieces(Queue& queue, const Conditions& conditions, const TrackerConfig& config,
-                          const GridShape& shape, const Pieces& pieces, const Fits& fits) {
+                          const HitGrid& grid, const Pieces& pieces, const Fits& fits) {
   const Chamber& chamber = conditions.view().chamber;
   const std::size_t count = pieces.legs.rows();
   const compute::Matrix<std::uint32_t> order(queue, count, 2);
@@ -25,8 +25,9 @@ MergedPieces merge_pieces(Queue& queue, const Conditions& conditions, const Trac
   const auto ends = queue.allocate<Helix>(2 * count);
   const auto offers = queue.allocate<std::uint64_t>(2 * count);
   const auto links = queue.allocate<Link>(2 * count);
-  const PieceIndex index{shape, order[0], order[1], invariants, ends};
-  queue.launch(per_track(count), IndexPieces{chamber, conditions.view().gas.mip_charge, fits, index, offers});
+  const PieceIndex index{grid.shape, order[0], order[1], invariants, ends};
+  const float mip_charge = grid.has_clusters ? conditions.view().gas.mip_charge : 0;
+  queue.launch(per_track(count), IndexPieces{chamber, mip_charge, fits, index, offers});
   if (config.merge) {
     compute::sort_by_key(queue, index.key, index.piece,
                          PieceIndex::w_bits + static_cast<int>(std::bit_width(1U * PieceIndex::bins)));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "femto/tpc/kernels/tracks.hpp"
+#include "femto/tpc/row_crossings.hpp"
 #include "femto/tpc/stages.hpp"
 #include "femto/tpc/transfer.hpp"
 
@@ -20,7 +21,7 @@ DeviceTracks track_hits(Queue& queue, const Conditions& conditions, const Tracke
   const Pieces pieces = find_pieces(queue, conditions, config, sorted.grid, clock);
   const Table<Fits> piece_fits = fit_legs(queue, conditions, sorted.grid, pieces.hits, *pieces.legs);
   clock.lap("piece fit");
-  const MergedPieces merged = merge_pieces(queue, conditions, config, sorted.grid.shape, pieces, *piece_fits);
+  const MergedPieces merged = merge_pieces(queue, conditions, config, sorted.grid, pieces, *piece_fits);
   clock.lap("merging");
 
   const auto time_offset = queue.allocate<float>(merged.chains.rows());
@@ -95,12 +96,21 @@ FoundTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
 FoundTracks Tracker::operator()(Queue& queue, const Conditions& conditions,
                                 const PointTable<Viewed>& points) const {
   check_columns(points, most_clusters, 3);
-  return track_from_host(queue, conditions, config_, [&] {
+  RowCrossings crossings;
+  FoundTracks found = track_from_host(queue, conditions, config_, [&] {
     const auto table = upload(queue, points);
     PointTable<OnDevice> given = *table;
     points.zip([](const char*, const auto& from, auto& to) { to = to.slice(0, from.size()); }, points, given);
-    return make_hits(queue, conditions, given);
+    MeasuredHits measured = make_hits(queue, conditions, given);
+    crossings = find_row_crossings(conditions.detector(), queue.download(measured.hits));
+    if (!crossings.hits.empty()) measured.hits = queue.upload(crossings.hits);
+    return measured;
   });
+  if (crossings.hits.empty()) return found;
+  for (std::uint32_t& hit : found.clusters.cluster) hit = crossings.first_point[hit];
+  const std::vector<std::int32_t> of_hit = std::exchange(found.labels, {});
+  for (const std::uint32_t hit : crossings.hit_of_point) found.labels.push_back(of_hit[hit]);
+  return found;
 }
 
 DeviceTracks Tracker::operator()(Queue& queue, const Conditions& conditions,

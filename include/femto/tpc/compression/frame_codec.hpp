@@ -25,6 +25,8 @@ struct FrameFormat {
   FrameFormat() = default;
   explicit FrameFormat(const Detector& detector, bool truncate = false, Rejection reject = Rejection::none);
   bool operator==(const FrameFormat&) const = default;
+  /// Whether the sectors and the pad rows are the same.
+  bool has_pads_of(const Detector& detector) const;
 
   std::uint32_t sectors = 0;  ///< of both sides
   std::vector<Row> rows;

@@ -7,6 +7,7 @@
 #include "femto/tpc/calibrating/distortion_fit.hpp"
 #include "femto/tpc/calibrating/gain_fit.hpp"
 #include "femto/tpc/calibrating/reference_tracks.hpp"
+#include "femto/tpc/compression/frame_table.hpp"
 #include "femto/tpc/file_columns.hpp"
 #include "femto/tpc/ionisation.hpp"
 
@@ -128,8 +129,27 @@ void require_tracks(std::size_t count, std::string_view what) {
                                  fewest_calibrating_tracks));
 }
 
+// Clusters do not say which gains they were found with. If those were applied, the errors that are left do
+// not depend on them. If not, the same gains are measured again, and the slope of the logarithms is near 1.
+void require_applied(std::span<const float> known, std::span<const float> measured) {
+  constexpr double most_slope = 0.6, least_spread = 0.003;
+  double count = 0, sum = 0, measured_sum = 0, squares = 0, products = 0;
+  for (std::size_t pad = 0; pad < known.size(); ++pad) {
+    if (known[pad] == 0 || measured[pad] == 1) continue;
+    const double x = std::log(known[pad]), y = std::log(measured[pad]);
+    ++count, sum += x, measured_sum += y, squares += x * x, products += x * y;
+  }
+  const double variance = count * squares - sum * sum, covariance = count * products - sum * measured_sum;
+  if (variance > std::pow(count * least_spread, 2) && covariance > most_slope * variance) {
+    throw InputError(
+        "the clusters were found without the pads' gains that are given, which would then count twice; "
+        "clusterize the digits with those gains first, or calibrate without them");
+  }
+}
+
 void apply_gains(const GainFit::Result& gains, Calibrated& result) {
   std::vector<float>& correction = result.calibration.pads.correction;
+  require_applied(correction, gains.correction);
   correction.resize(gains.correction.size(), 1);
   std::ranges::transform(correction, gains.correction, correction.begin(), std::multiplies{});
   result.detector.readout.mip_charge = gains.mip_charge.value_or(result.detector.readout.mip_charge);
@@ -154,18 +174,20 @@ Calibrated calibrate_file(const Tracker& tracker, const CalibrationJob& job, Pro
   const Detector& detector = job.detector;
   Calibrated result{detector, job.calibration.completed(detector)};
   const Conditions conditions(tracker.device(), detector, result.calibration);
-  io::TableReader reader(job.clusters, progress);
+  io::TableReader reader(with_frames_decoded(job.clusters, tracker.device(), detector), progress);
   if (contents_of(reader) != Contents::clusters)
     reader.fail_at_header("a calibration needs packed clusters, as `tpc clusterize` makes them");
   std::optional<ReferenceTracks> references;
   if (job.reference) references.emplace(*job.reference, detector, io::EventColumns::of(reader));
   Clusters table;
   bind_all(reader, table);
+  FieldColumn field(reader, detector);
 
   GainFit gains(detector);
   DistortionFit distortions(detector, job.nodes);
   double squares = 0, residual_count = 0;
   io::for_each_event(reader, [&](const io::TableEvent& event) {
+    field.check(event);
     const ClusterTable<Viewed> clusters = slice(view(table), event.begin, event.end);
     const FoundTracks found = tracker(conditions, clusters);
     result.stages.add(found.stages);

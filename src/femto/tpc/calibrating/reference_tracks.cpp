@@ -1,5 +1,6 @@
 #include "femto/tpc/calibrating/reference_tracks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace femto::tpc {
@@ -42,9 +43,17 @@ ReferenceTracks::ReferenceTracks(const io::TableInput& input, const Detector& de
                  {"q_over_pt", &stiffness}});
   }
   if (detector.readout.continuous) reader.bind("t0_bins", t0_bins);
-  if (events.run) reader.bind("run", run);
-  if (events.event) reader.bind("event", event);
+  if (events.run || reader.has("run")) reader.bind("run", run);
+  if (events.event || reader.has("event")) reader.bind("event", event);
   const std::size_t rows = reader.read_all();
+  const auto drop = [&](std::vector<std::int64_t>& numbers, const std::string& name) {
+    if (std::ranges::adjacent_find(numbers, std::not_equal_to{}) != numbers.end())
+      reader.fail_at_header("the tracks are of several " + name + "s, but the clusters have no column '" +
+                            name + "'");
+    numbers.clear();
+  };
+  if (!events.run) drop(run, "run");
+  if (!events.event) drop(event, "event");
   run.resize(rows), event.resize(rows), t0_bins.resize(rows);
   for (std::size_t i = 0; i < rows; ++i) {
     std::vector<ReferenceTrack>& tracks = by_run_and_event_[{run[i], event[i]}];

@@ -3,18 +3,13 @@
 #include <fmt/format.h>
 
 #include "femto/entropy/bits.hpp"
+#include "femto/tpc/compression/frame_table.hpp"
 #include "femto/tpc/file_columns.hpp"
 #include "femto/tpc/frame_loop.hpp"
 #include "femto/tpc/transfer.hpp"
 
 namespace femto::tpc {
 namespace {
-
-std::string frame_damage(const std::string& file, const FrameReader::Frame& frame,
-                         const entropy::Damaged& error) {
-  return fmt::format("{}: the frame of event {}, at byte {}, is damaged: {}", file, frame.name.event,
-                     frame.offset, error.what());
-}
 
 struct EncodedFrame {
   std::string bytes;
@@ -110,7 +105,7 @@ void CompressionReport::add(const FrameContents& frame) {
 CompressionReport compress_file(const Device& device, const CompressionJob& job, FrameWriter* output,
                                 Progress& progress) {
   if (job.rejection != Rejection::none && !job.use_tracks) throw InputError("rejection needs tracks");
-  io::TableReader reader(job.input, progress);
+  io::TableReader reader(with_frames_decoded(job.input, device, job.detector), progress);
   const bool is_packed = contents_of(reader) == Contents::clusters;
   if (!is_packed && contents_of(reader) != Contents::digits)
     reader.fail_at_header(
@@ -125,7 +120,9 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
   if (is_packed) {
     Clusters clusters;
     bind_all(reader, clusters);
+    FieldColumn field(reader, job.detector);
     compress_frames(reader, chain, output, report, [&](const io::TableEvent& event) {
+      field.check(event);
       return slice(view(clusters), event.begin, event.end);
     });
   } else {
@@ -144,14 +141,24 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
   FrameCodec codec(device, reader.header().format);
   CompressionReport report{.bytes = reader.bytes()};
   io::EventWriter writer(clusters, {reader.header().has_runs, reader.header().has_events});
-  writer.add({}, columns_of(Clusters()));
+  // Clusters in ALICE's pads are tracked without a geometry, which would otherwise bring the field.
+  const FrameFormat& format = reader.header().format;
+  const Detector alice = Detector::built_in();
+  const bool keeps_field = format.has_pads_of(alice) && format.bz_kg != alice.bz_kg;
+  const auto add = [&](const io::TableEvent& name, const Clusters& frame) {
+    const std::vector<double> field(keeps_field ? frame.size() : 0, format.bz_kg);
+    std::vector<io::Column> columns = columns_of(frame);
+    if (keeps_field) columns.emplace_back("bz_kg", field);
+    writer.add(name, columns);
+  };
+  add({}, {});
   std::vector<StoredFrame> batch;
   std::vector<std::size_t> rows;
   const auto unless_damaged = [&](StoredFrame& frame, auto step) {
     try {
       if (frame.damage.empty()) step();
     } catch (const entropy::Damaged& error) {
-      frame.damage = frame_damage(job.input, *frame.place, error);
+      frame.damage = frame.place->damage(job.input, error);
     }
   };
   const auto decode = [&](std::size_t i, auto&... own) {
@@ -164,7 +171,7 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
     const auto& [place, bytes, damage] = batch[i];
     if (!damage.empty() && !job.recover) throw InputError(damage + "; --recover saves the intact frames");
     if (!damage.empty()) return progress.warn(damage);
-    writer.add({.number = place->name.event, .run = place->name.run}, columns_of(decoded.clusters));
+    add({.number = place->name.event, .run = place->name.run}, decoded.clusters);
     report.add(FrameContents::of(bytes));
   };
   std::size_t batch_rows = 0;
@@ -196,7 +203,7 @@ CompressionReport describe_file(FrameReader& reader, const std::string& name) {
     try {
       report.add(FrameContents::of(reader.read(frame)));
     } catch (const entropy::Damaged& error) {
-      throw InputError(frame_damage(name, frame, error));
+      throw InputError(frame.damage(name, error));
     }
   }
   return report;

@@ -27,6 +27,11 @@ FrameFormat::FrameFormat(const Detector& detector, bool truncate, Rejection reje
     rows.push_back({microns(row.x), microns(row.pad_width), static_cast<std::uint32_t>(row.pads)});
 }
 
+bool FrameFormat::has_pads_of(const Detector& detector) const {
+  const FrameFormat other(detector);
+  return sectors == other.sectors && rows == other.rows;
+}
+
 FrameCodec::FrameCodec(const Device& device, FrameFormat format)
     : state_(new State{std::move(format), device.queue(), device.queue()}) {
   const std::vector<FrameFormat::Row>& rows = state_->format.rows;

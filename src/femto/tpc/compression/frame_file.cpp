@@ -75,6 +75,11 @@ std::unique_ptr<std::istream> open_seekable(const std::filesystem::path& file) {
 
 }  // namespace
 
+std::string FrameReader::Frame::damage(const std::string& file, const std::exception& error) const {
+  return fmt::format("{}: the frame of event {}, at byte {}, is damaged: {}", file, name.event, offset,
+                     error.what());
+}
+
 FrameWriter::FrameWriter(const std::filesystem::path& file) : file_(file) {}
 
 std::size_t FrameWriter::write_header(const FileHeader& header) {

@@ -47,6 +47,9 @@ class FrameReader {
     FrameName name;
     std::uint64_t offset, size;
     std::uint32_t crc;
+
+    /// The message for damage that decoding has found.
+    std::string damage(const std::string& file, const std::exception& error) const;
   };
 
   /// Lists the frames without reading them. Throws `InputError` for any damage that it meets or, if it is to

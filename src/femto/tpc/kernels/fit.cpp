@@ -187,7 +187,8 @@ class LegFit {
   FEMTO_INLINE Floats mass_by_ionisation(Floats dedx) const {
     constexpr float lightest_hadron = 0.1F, slow_ionisation = 1.7F;  // GeV, and times the minimum
     Floats mass = usual_mass();
-    if (job_.conditions.gas.mip_charge == 0 || chamber_.bending == 0) return mass;
+    // The charges of points may be in any unit.
+    if (!job_.grid.has_clusters || job_.conditions.gas.mip_charge == 0 || chamber_.bending == 0) return mass;
     const Floats measured = dedx / job_.conditions.gas.mip_charge;
     const Flags is_hadron = mass > lightest_hadron;
     Floats expected = ionisation(mass);

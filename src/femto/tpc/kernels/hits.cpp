@@ -67,7 +67,9 @@ FEMTO_DEVICE void ClustersToHits::operator()(compute::Item cluster) const {
   const std::size_t i = cluster.index;
   const Chamber& chamber = conditions.chamber;
   const int sector = clusters.sector[i], row = clusters.row[i], pad64 = clusters.pad64[i];
-  if (sector >= chamber.all_sectors || row >= chamber.rows || pad64 > 64 * chamber.pads[row] - 32 ||
+  const float time = static_cast<float>(static_cast<std::int32_t>(clusters.time64[i])) / 64;
+  if (time > latest_bin || sector >= chamber.all_sectors || row >= chamber.rows ||
+      pad64 > 64 * chamber.pads[row] - 32 ||
       clusters.time64[i] / 64 >= static_cast<std::uint32_t>(chamber.time_bins)) {
     compute::atomic_min(out.first_bad[0], static_cast<std::uint32_t>(i));
     return;
@@ -79,7 +81,6 @@ FEMTO_DEVICE void ClustersToHits::operator()(compute::Item cluster) const {
     const float turn = y / x;
     y = x * std::sin(turn), x *= std::cos(turn);
   }
-  const float time = static_cast<float>(static_cast<std::int32_t>(clusters.time64[i])) / 64;
   const float width_y = static_cast<float>(clusters.sigma_pad32[i]) * (pad_width / 32);
   const float width_w = static_cast<float>(clusters.sigma_time32[i]) * (chamber.cm_per_bin / 32);
   const float over_qtot = 1 / (qtot > 1 ? qtot : 1);

@@ -19,6 +19,7 @@ struct NewHits {
 struct ClustersToHits {
   ConditionsView conditions;
   ClusterTable<OnDevice> clusters;
+  float latest_bin;  ///< a later cluster is bad
   NewHits out;
   FEMTO_DEVICE void operator()(compute::Item cluster) const;
 };
