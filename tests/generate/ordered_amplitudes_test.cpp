@@ -121,7 +121,8 @@ TEST_P(OrderedAmplitudes, SharedByCrossingAreThoseOfEachGroupSlow) {
       const double shared = member.crossing.factor *
                             squared(plan.amplitudes[each.amplitude].program, crossed(p, each.group_legs));
       ASSERT_NEAR(shared / squared(own, p), 1, 1e-9) << member.group->name;
-      flows[each.group] += each.multiplicity;
+      flows[each.group] +=
+          each.multiplicity / static_cast<double>(std::max<std::size_t>(each.joints.size(), 1));
     }
     for (std::size_t g = 0; g < plan.groups.size(); ++g) {
       const auto& [group, crossing, identical] = plan.groups[g];

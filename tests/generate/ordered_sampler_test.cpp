@@ -66,7 +66,9 @@ TEST(OrderedSampler, GivesTheCrossSectionsOfTheChannelsSlow) {
                                           {"g u > e+ ve d g", "ptllmin=100 ptllmax=200 lpp2=-1 ebeam2=4000"},
                                           {"g u > w+ d g, w+ > ta+ vt", "ptj1min=150 etal=1"},
                                           {"p p > t t~ j", "ihtmin=100"},
-                                          {"g g > b b~ z", ""}}) {
+                                          {"g g > b b~ z", ""},
+                                          {"u u~ > u u u~ u~", "ptj=40"},
+                                          {"u u > w+ d u u u~", "ptj=40"}}) {
     const auto found = [&](const std::string& sampler) {
       return Generator(device, configure(process, settings + (" sampler=" + sampler), 0.005))
           .info()
@@ -129,6 +131,12 @@ TEST(OrderedSampler, FollowsANarrowPeak) {
   EXPECT_LT(ordered.warm_up_points, 300000);
   EXPECT_NEAR(ordered.cross_section.value, channels.cross_section.value,
               4 * std::hypot(ordered.cross_section.error, channels.cross_section.error));
+}
+
+// Over six seeds the maximum is 66 to 100 times the mean. With one ring for each flow it is 230 to 360 times.
+TEST(OrderedSampler, FollowsBothRingsOfThreeLikeQuarkLinesSlow) {
+  const RunInfo info = Generator(Device("cpu"), {.processes = {"u u > u u u u~"}}).info();
+  EXPECT_LT(info.maximum_weight, 150 * info.cross_section.value);
 }
 
 // One process takes channels and the other rings.

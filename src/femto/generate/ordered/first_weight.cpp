@@ -48,6 +48,12 @@ double colour_factor(const Flow& flow, int legs) {
   return std::pow(3.0, lines) * (ends == 0 ? 8.0 / 9 : 1);
 }
 
+RingJoints packed_joints(const std::vector<Joint>& joints) {
+  RingJoints ring{};
+  for (const Joint& joint : joints) std::ranges::copy(joint, ring.legs[ring.count++]);
+  return ring;
+}
+
 std::vector<double> typical_pdfs(compute::Queue& queue, const Pdf& pdf, const std::vector<int>& flavours) {
   constexpr double x = 0.05, scale = 100;
   const auto values = queue.allocate<double>(flavours.size());
@@ -88,18 +94,25 @@ void FirstWeight::add_classes(compute::Queue& queue) {
     starts.push_back(static_cast<std::uint32_t>(terms.size()));
   }
   std::vector<ClassRow> rows;
+  std::vector<RingJoints> rings;
   for (const RingPlan::FlowClass& each : plan_.classes) {
+    const auto first_ring = static_cast<std::uint32_t>(rings.size());
+    std::ranges::transform(each.joints, std::back_inserter(rings), packed_joints);
     ClassRow& row = rows.emplace_back(ClassRow{each.amplitude,
                                                starts[each.group],
                                                starts[each.group + 1],
+                                               first_ring,
+                                               static_cast<std::uint32_t>(rings.size()),
                                                {},
                                                each.multiplicity * plan_.groups[each.group].crossing.factor,
                                                colour_factor(each.flow, joint_.collision.legs)});
     for (int leg = 0; leg < joint_.collision.legs; ++leg)
       row.sources[leg] = each.sources[each.group_legs[leg]];
-    class_sizes_.push_back(row.factor * row.colour_factor * luminosities[each.group]);
+    class_sizes_.push_back(row.factor * row.colour_factor * luminosities[each.group] /
+                           static_cast<double>(std::max<std::size_t>(each.joints.size(), 1)));
   }
   classes_ = on_.tables.add(queue, rows);
+  rings_ = on_.tables.add(queue, rings);
   terms_ = on_.tables.add(queue, terms);
 }
 
@@ -150,8 +163,8 @@ Stage FirstWeight::amplitude_stage() const {
                                    results.view().slice(starts[i], count), 1);
               }
             });
-            queue.launch(rows, GatherOrdered{classes_, flow_class, order, results,
-                                             points.add(Column::bare_squared, 1)[0]});
+            queue.launch(rows, GatherOrdered{classes_, rings_, points[Column::centred], flow_class, order,
+                                             results, points.add(Column::bare_squared, 1)[0]});
           }};
 }
 

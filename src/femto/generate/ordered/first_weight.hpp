@@ -35,6 +35,7 @@ class FirstWeight {
   GroupOnDevice on_;
   std::vector<DeviceProgram> programs_;
   Span<const ClassRow> classes_;
+  Span<const RingJoints> rings_;
   Span<const FlavourTerm> terms_;
   std::vector<double> class_sizes_;
   std::vector<Stage> stages_;

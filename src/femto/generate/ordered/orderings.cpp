@@ -37,27 +37,31 @@ Flow Ordering::flow() const {
   return all;
 }
 
-std::array<std::vector<int>, 2> Ordering::runs(const Diagrams& diagrams, const Model& model) const {
-  std::vector<std::size_t> turn(strings.size()), best;
+std::vector<JoinedStrings> Ordering::rings(const Diagrams& diagrams, const Model& model) const {
+  const auto keeps_flavour = [&](const Joint& joint) {
+    return as_incoming(diagrams, model, joint[0]) == model[as_incoming(diagrams, model, joint[1])].anti;
+  };
+  std::vector<std::size_t> turn(strings.size());
   std::iota(turn.begin(), turn.end(), 0);
-  int best_score = -1;
+  std::vector<JoinedStrings> best;
+  std::ptrdiff_t most_kept = 0;
   do {
-    int score = 0;
+    std::vector<int> ring;
+    std::vector<Joint> joints;
     for (std::size_t i = 0; i < turn.size(); ++i) {
-      const int end = strings[turn[i]].back(), start = strings[turn[(i + 1) % turn.size()]].front();
-      // An outgoing pair counts for more, since only neighbours are drawn close together.
-      if (as_incoming(diagrams, model, end) == model[as_incoming(diagrams, model, start)].anti)
-        score += std::min(end, start) < 2 ? 2 : 3;
+      ring.insert(ring.end(), strings[turn[i]].begin(), strings[turn[i]].end());
+      joints.push_back({ring.back(), strings[turn[(i + 1) % turn.size()]].front()});
     }
-    if (score > best_score) best_score = score, best = turn;
+    const std::ptrdiff_t kept = std::ranges::count_if(joints, keeps_flavour);
+    if (kept < most_kept) continue;
+    if (kept > most_kept) best.clear(), most_kept = kept;
+    std::ranges::rotate(ring, std::ranges::find(ring, 0));
+    const auto second_beam = std::ranges::find(ring, 1);
+    best.push_back({{std::vector(ring.begin() + 1, second_beam),
+                     std::vector(ring.rbegin(), std::reverse_iterator(second_beam + 1))},
+                    std::move(joints)});
   } while (std::next_permutation(turn.begin() + 1, turn.end()));
-
-  std::vector<int> ring;
-  for (const std::size_t i : best) ring.insert(ring.end(), strings[i].begin(), strings[i].end());
-  std::ranges::rotate(ring, std::ranges::find(ring, 0));
-  const auto second_beam = std::ranges::find(ring, 1);
-  return {std::vector(ring.begin() + 1, second_beam),
-          std::vector(ring.rbegin(), std::reverse_iterator(second_beam + 1))};
+  return best;
 }
 
 LegMap identical_legs(const SubprocessGroup& group, const Model& model) {

@@ -24,11 +24,14 @@ std::vector<double> shares_by(std::vector<double> importances, double exponent, 
 
 // A few huge weights would drown what the other points have to teach, so the largest are lowered to this.
 double weight_cap(const RingResult& found) {
+  // So many are lowered, times the root of their number. With 1/2 the grids learn less of the tails: with
+  // that and 3/5 of the training, five and six jets lost an eighth to a fifth of their efficiency.
+  constexpr double lowered = 1.0 / 8;
   std::vector<double> weights;
   weights.reserve(found.training_points.size());
   for (const TrainingPoint& point : found.training_points) weights.push_back(point.weight * point.chance);
   const auto capped =
-      weights.begin() + static_cast<std::ptrdiff_t>(std::sqrt(static_cast<double>(weights.size())) / 2);
+      weights.begin() + static_cast<std::ptrdiff_t>(lowered * std::sqrt(static_cast<double>(weights.size())));
   std::ranges::nth_element(weights, capped, std::greater{});
   return *capped;
 }

@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "femto/generate/integrand/stage.hpp"
-#include "femto/generate/ordered/orderings.hpp"
 #include "femto/generate/ordered/ring_shapes.hpp"
 
 namespace femto::generate {
@@ -48,11 +47,18 @@ class RingPlanner {
       : plan_(plan), model_(plan.setup.model), alike_(alike_to_cuts(plan.first_group())) {}
 
   void add(std::uint32_t group) {
-    for (const Ordering& ordering : orderings_of(*plan_.groups[group].group, model_)) {
-      RingPlan::FlowClass& added = plan_.classes.emplace_back(RingPlan::FlowClass{
-          .group = group, .multiplicity = ordering.multiplicity, .flow = ordering.flow()});
-      find_amplitude(ordering, added);
-      find_shape(ordering, added);
+    const SubprocessGroup& own = *plan_.groups[group].group;
+    for (const Ordering& ordering : orderings_of(own, model_)) {
+      RingPlan::FlowClass common{
+          .group = group, .multiplicity = ordering.multiplicity, .flow = ordering.flow()};
+      find_amplitude(ordering, common);
+      std::vector<JoinedStrings> rings = ordering.rings(own.diagrams, model_);
+      for (std::size_t i = 0; i < rings.size(); ++i) {
+        RingPlan::FlowClass& added = plan_.classes.emplace_back(common);
+        find_shape(ordering, rings[0].runs, added);
+        if (rings.size() > 1) add_joints(rings, added);
+        std::ranges::rotate(rings, rings.begin() + 1);
+      }
     }
   }
 
@@ -86,9 +92,8 @@ class RingPlanner {
       plan_.amplitudes.push_back({crossing.family, standard.flow()});
   }
 
-  void find_shape(const Ordering& ordering, RingPlan::FlowClass& flow_class) {
+  void find_shape(const Ordering& ordering, Runs runs, RingPlan::FlowClass& flow_class) {
     const SubprocessGroup& group = *plan_.groups[flow_class.group].group;
-    Runs runs = ordering.runs(group.diagrams, model_);
     Runs kinds = runs, partons;
     for (int side = 0; side < 2; ++side) {
       for (int& leg : kinds[side]) leg = alike_[leg];
@@ -116,6 +121,13 @@ class RingPlanner {
     flow_class.beam_kind =
         number_of(beam_kinds_, {hardness(group, 0), hardness(group, 1), ordering.strings.size() > 2});
     flow_class.parton_kind = number_of(parton_kinds_, {flow_class.beam_kind, partons});
+  }
+
+  static void add_joints(const std::vector<JoinedStrings>& rings, RingPlan::FlowClass& flow_class) {
+    for (const JoinedStrings& ring : rings) {
+      for (Joint& joint : flow_class.joints.emplace_back(ring.joints))
+        joint = {flow_class.sources[joint[0]], flow_class.sources[joint[1]]};
+    }
   }
 
   static int take_next(const LegMap& kind_of, int kind, LegSet& used) {

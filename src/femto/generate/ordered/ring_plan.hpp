@@ -6,6 +6,7 @@
 #include "femto/generate/amplitude/program.hpp"
 #include "femto/generate/ordered/crossings.hpp"
 #include "femto/generate/ordered/kernels/ring.hpp"
+#include "femto/generate/ordered/orderings.hpp"
 
 namespace femto::generate {
 
@@ -34,6 +35,9 @@ struct RingPlan {
     std::uint32_t shape;        ///< equal for classes with the same maps
     std::uint32_t beam_kind;    ///< equal if their incoming partons reach the same x
     std::uint32_t parton_kind;  ///< equal if they also have quarks and colour lines in the same places
+    /// If the flow has several rings, and so a class for each: their joints on the ring's legs, its own
+    /// first.
+    std::vector<std::vector<Joint>> joints;
   };
 
   RingPlan(const RunSetup& setup, const std::vector<const SubprocessGroup*>& members, const Device& device);

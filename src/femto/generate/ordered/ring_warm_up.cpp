@@ -66,7 +66,7 @@ class RingWarmUp : public PartWarmUp {
   // With other values of these within a factor two, the variance for e+ e- + 4 jets changed by under 10%.
   static constexpr int exploring_steps = 5, splitting_step = 6, pooled_steps = 9, most_steps = 25;
   static constexpr double first_points_per_dimension = 200;  // times the square root of the number of maps
-  static constexpr double training_share = 0.3;              // of the survey's points
+  static constexpr double training_share = 0.5;              // of the survey's points
   static constexpr double growth = 1.4;
   static constexpr double least_points = 4096, most_points = 1e6;  // of one step
 
@@ -178,7 +178,7 @@ class RingWarmUp : public PartWarmUp {
     constexpr double share_of_ratio = 0.2;
     // The tail is so long that one event can carry a sample's excess, so the aim is well below the limit.
     // With a third of it, one run of e+ e- + 4 jets in twenty had twice the limit.
-    constexpr double aimed_excess = 1.0 / 8;
+    constexpr double aimed_excess = 1.0 / 12;
     const double excess = aimed_excess * goal.overweight;
     const double most_ratio =
         ratios.tail.safe_weight_with_excess(share_of_ratio * excess * ratios.ratio / exact_level_);

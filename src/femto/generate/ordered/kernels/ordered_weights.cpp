@@ -10,6 +10,18 @@ FEMTO_INLINE const ClassRow& class_of(Span<const ClassRow> classes, Span<const d
   return classes[static_cast<std::uint32_t>(flow_class[row])];
 }
 
+// A joint's gluon has the propagator 1/(2 p_i.p_j), whether it splits into the pair or is exchanged.
+FEMTO_INLINE double squared_propagators(const RingJoints& ring, Columns<const double> p, std::size_t row) {
+  double product = 1;
+  for (std::size_t joint = 0; joint < ring.count; ++joint) {
+    const std::size_t a = 4 * std::size_t{ring.legs[joint][0]}, b = 4 * std::size_t{ring.legs[joint][1]};
+    double dot = p[a][row] * p[b][row];
+    for (std::size_t i = 1; i < 4; ++i) dot -= p[a + i][row] * p[b + i][row];
+    product *= dot;
+  }
+  return 1 / (product * product);
+}
+
 }  // namespace
 
 FEMTO_DEVICE void ChooseFlowClass::operator()(compute::Item row) const {
@@ -41,7 +53,15 @@ FEMTO_KERNEL(CrossMomenta);
 
 FEMTO_DEVICE void GatherOrdered::operator()(compute::Item row) const {
   const std::size_t to = order[row.index];
-  bare_squared[to] = class_of(classes, flow_class, to).factor * results[row.index];
+  const ClassRow& own = class_of(classes, flow_class, to);
+  double share = 1;
+  if (own.first_ring < own.end_ring) {
+    double all = 0;
+    for (const RingJoints& ring : rings.slice(own.first_ring, own.end_ring - own.first_ring))
+      all += squared_propagators(ring, centred, to);
+    share = squared_propagators(rings[own.first_ring], centred, to) / all;
+  }
+  bare_squared[to] = own.factor * share * results[row.index];
 }
 FEMTO_KERNEL(GatherOrdered);
 

@@ -14,9 +14,17 @@ namespace femto::generate {
 struct ClassRow {
   std::uint32_t program;
   std::uint32_t first_term, end_term;  ///< of its group's luminosity
-  std::uint8_t sources[max_legs];      ///< for each leg of the program, that of the ring with its momentum
-  double factor;         ///< on the program's result: the multiplicity, and the couplings' ratio
-  double colour_factor;  ///< about |M|^2 over the sum of the flows' squares
+  std::uint32_t first_ring,
+      end_ring;                    ///< among the `RingJoints`, its own first; none if its flow has but one
+  std::uint8_t sources[max_legs];  ///< for each leg of the program, that of the ring with its momentum
+  double factor;                   ///< on the program's result: the multiplicity, and the couplings' ratio
+  double colour_factor;            ///< about |M|^2 over the sum of the flows' squares
+};
+
+/// The pairs of a quark and an antiquark that one of a flow's rings makes neighbours.
+struct RingJoints {
+  std::uint8_t count;
+  std::uint8_t legs[max_legs / 2][2];
 };
 
 /// One of the classes that a map serves.
@@ -58,9 +66,12 @@ struct CrossMomenta {
   FEMTO_DEVICE void operator()(compute::Item row) const;
 };
 
-/// Takes the programs' results back to their rows, with the classes' factors.
+/// Takes the programs' results back to their rows, with the classes' factors. The classes of a flow with
+/// several rings share its amplitude, each taking the peaks that its own maps follow.
 struct GatherOrdered {
   Span<const ClassRow> classes;
+  Span<const RingJoints> rings;
+  Columns<const double> centred;
   Span<const double> flow_class;
   Span<const std::uint32_t> order;
   Span<const double> results;
