@@ -63,7 +63,12 @@ def test_a_card_keeps_the_ties_of_a_restriction(femto, model, tmp_path):
     assert "-2.000000000e-01 # gL" in card
 
 
-def test_a_card_that_breaks_a_tie_is_refused(femto, model, tmp_path):
+def test_a_card_may_give_a_tied_input_its_own_value(femto, model, tmp_path):
+    (tmp_path / "card").write_text(TIED.replace("-0.3", "0.2"))
+    assert model.lepton_coupling("--param-card", "card", restriction="-tied") == pytest.approx(0.04)
+
+
+def test_a_card_that_leaves_a_tied_input_behind_is_refused(femto, model, tmp_path):
     (tmp_path / "card").write_text(TIED.replace("1 0.3", "1 0.5"))
     message = femto.error(*MUONS, "--param-card", "card")
     assert "card:3: gL is -0.3" in message and "ties it to gq, which makes it -0.5" in message

@@ -45,24 +45,31 @@ std::string quantum_numbers(const Particle& particle, const Model& model) {
                      signed_dimension(particle.colour), is_own_conjugate ? 0 : 1);
 }
 
-// A card lists the followers of a tie too, which must still follow when their leader is set or scanned.
-// MadGraph ignores their values, so one that differs may be meant, or may be left over from an earlier edit.
-void keep_ties(const SlhaCard& card, Parameters& parameters) {
+// A card lists the followers of a tie too, which must still follow when their leader is set or scanned. One
+// with a value of its own breaks its tie, and is returned. But one that has kept the restriction's value
+// while its leader has not may be meant, or may have been left because MadGraph ignores it.
+std::vector<std::string> settle_ties(const SlhaCard& card, Parameters& parameters) {
   Obstacles obstacles;
+  std::vector<std::string> untied;
   for (const SlhaCard::Line& line : card.lines) {
     const Theory::Input* input = parameters.theory->input(line.entry);
     if (input == nullptr || !is_tied_by_restriction(*input) || parameters.scans.contains(line.entry))
       continue;
-    const double given = parameters.value(line.entry);
-    parameters.stated.erase(line.entry);
-    const double tied = parameters.value(line.entry);
-    if (agree_as_printed(given, tied) || !obstacles.has_room()) continue;
-    obstacles.add(fmt::format(
-        "{}{} is {}, but the model's restriction ties it to {}, which makes it {}. To keep the tie, remove "
-        "this line. To break it, use --set, or import the model with the restriction 'full'",
-        line.place, input->name, given, parameters.name_of(*input->tied_to), tied));
+    const double given = parameters.value(line.entry),
+                 tied = input->tie_sign * parameters.value(*input->tied_to);
+    if (agree_as_printed(given, tied)) {
+      parameters.stated.erase(line.entry);
+    } else if (!agree_as_printed(given, input->value)) {
+      untied.push_back(input->name);
+    } else if (obstacles.has_room()) {
+      obstacles.add(fmt::format(
+          "{}{} is {}, but the model's restriction ties it to {}, which makes it {}. To keep the tie, remove "
+          "this line. To break it, use --set, or import the model with the restriction 'full'",
+          line.place, input->name, given, parameters.name_of(*input->tied_to), tied));
+    }
   }
   obstacles.raise();
+  return untied;
 }
 
 }  // namespace
@@ -84,11 +91,17 @@ void Parameters::read_card(const std::filesystem::path& file, Progress& progress
   for (const auto& [pdg, modes] : card.decay_tables)
     modes.empty() ? void(decay_tables.erase(pdg)) : void(decay_tables[pdg] = modes);
   check_whole(card, progress);
-  keep_ties(card, *this);
+  const std::vector<std::string> untied = settle_ties(card, *this);
 
   if (!fixed.empty()) {
     progress.warn(fmt::format("the model {} fixes {}, so as in MadGraph the values of {} have no effect",
                               model_name, first_few(fixed), card.name));
+  }
+  if (!untied.empty()) {
+    progress.warn(
+        fmt::format("the restriction of {} ties {} to other entries; femto takes the values of {}, "
+                    "which MadGraph would ignore",
+                    model_name, first_few(untied), card.name));
   }
   if (!unknown.empty())
     progress.note(fmt::format("the model has no use for {} in {}", first_few(unknown), card.name));
