@@ -76,7 +76,6 @@ class Tpc:
             bool(merge),
         )
         self._device = _handle(device)
-        self._overrides = {} if bz is None else {"bz_kg": "none"}
         self._files = _core.FileLedger()
         with self._files:
             self._core = _core.Tpc(
@@ -130,7 +129,7 @@ class Tpc:
 
     def track(self, clusters: TableLike, *, columns: Mapping[str, str] | None = None) -> Tracking:
         """Finds the tracks of packed clusters, those of FILE.ftf, or points `x,y,z[,sector][,row][,qtot]`."""
-        tracks, labels = self._core.track(self._input(clusters, columns))
+        tracks, labels = self._core.track(_Input(clusters, columns))
         return Tracking(Table(tracks), labels["track"])
 
     def calibrate(
@@ -150,7 +149,7 @@ class Tpc:
         tracks = None if reference is None else _Input(reference, None)
         counts = (whole("nodes", count) for count in nodes)
         with self._files:
-            return self._core.calibrate(self._input(clusters, columns), tracks, file, *counts)
+            return self._core.calibrate(_Input(clusters, columns), tracks, file, *counts)
 
     def positions(self, clusters: TableLike, tracking: Tracking | None = None) -> Table:
         """The `x,y,z` of packed clusters in the global frame, without the distortions' corrections.
@@ -221,7 +220,7 @@ class Tpc:
             raise InputError(f"the name must end in .ftf, unlike {os.fspath(file)!r}")
         with self._files:
             return self._core.compress(
-                self._input(clusters, columns), file, bool(truncate), rejection, bool(use_tracks)
+                _Input(clusters, columns), file, bool(truncate), rejection, bool(use_tracks)
             )
 
     def decompress(self, file: File, *, event: int | None = None, recover: bool = False) -> Table:
@@ -232,10 +231,6 @@ class Tpc:
         """
         number = None if event is None else whole("event", event, -MAX_SEED, MAX_SEED)
         return Table(_core.decompress(self._device, file, number, bool(recover)))
-
-    def _input(self, clusters: TableLike, columns: Mapping[str, str] | None) -> _Input:
-        """`bz` overrides a field that is stored with the clusters."""
-        return _Input(clusters, self._overrides | dict(columns or {}))
 
 
 def _labels_of(tracking: Tracking, clusters: int) -> Array:

@@ -143,7 +143,7 @@ struct TrackFlags {
 };
 
 void run_track(TrackFlags flags, Session& session) {
-  tpc::TrackingJob job{flags.detector.table(flags.input),
+  tpc::TrackingJob job{{flags.input.file, flags.input.columns},
                        flags.detector.read_for(flags.input),
                        {},
                        flags.detector.continuous()};

@@ -17,7 +17,7 @@ struct CalibrateFlags {
 
 void run_calibrate(CalibrateFlags flags, Session& session) {
   tpc::CalibrationJob& job = flags.job;
-  job.clusters = flags.detector.table(flags.input);
+  job.clusters = {flags.input.file, flags.input.columns};
   if (!flags.reference.empty()) job.reference = flags.reference;
   job.detector = flags.detector.read_for(flags.input);
   if (!flags.pads.empty()) job.detector.pads_file = flags.pads;

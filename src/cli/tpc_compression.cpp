@@ -43,7 +43,7 @@ void run_compress(const CompressFlags& flags, Session& session) {
   const auto* const strategy = std::ranges::find(rejection_names, to_lower(flags.reject));
   if (strategy == rejection_names.end())
     throw InputError("--reject must be a or b, not " + quote(flags.reject));
-  tpc::CompressionJob job{flags.detector.table(flags.input),
+  tpc::CompressionJob job{{flags.input.file, flags.input.columns},
                           flags.detector.read_for(flags.input),
                           {},
                           flags.truncate,

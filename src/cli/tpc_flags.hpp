@@ -45,13 +45,6 @@ struct DetectorFlags {
       detector.bz_kg = tpc::FrameReader(input.file).header().format.bz_kg;
     return detector;
   }
-
-  /// `--bz` overrides a field that is stored with the clusters.
-  io::TableInput table(const TableFlags& input) const {
-    io::TableInput table(input.file, input.columns);
-    if (bz) table.columns.emplace_back("bz_kg=none");
-    return table;
-  }
 };
 
 void add_tpc_calibrate(Command command);

@@ -118,9 +118,7 @@ def test_the_field_comes_back_from_a_compressed_file(command):
     for file in ("direct.csv", "tracks.csv"):
         assert femto.read_table(file).q_over_pt == pytest.approx(expected, rel=1e-6)
     assert (femto.Tpc.for_file("frame.ftf").track("frame.ftf").tracks.q_over_pt == expected).all()
-    for stored in ("frame.ftf", "clusters.csv", chamber.decompress("frame.ftf")):
-        with pytest.raises(femto.InputError, match="taken at 2 kG"):
-            femto.Tpc().track(stored)
     with pytest.raises(femto.InputError, match="taken at 2 kG"):
-        femto.Tpc().compress("clusters.csv", "again.ftf")
-    assert femto.Tpc(bz=-2).track("frame.ftf").tracks.q_over_pt == pytest.approx(-expected, rel=1e-3)
+        femto.Tpc().track("frame.ftf")
+    with pytest.raises(femto.InputError, match="taken at 2 kG"):
+        femto.Tpc().compress("frame.ftf", "again.ftf")

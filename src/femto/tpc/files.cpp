@@ -28,12 +28,9 @@ class TrackingRun {
   template <class Table>
   FileReport run(const Conditions& conditions, const Table& table) {
     const std::size_t rows_at_once = tracker_.device().rows_at_once(1 << 20);
-    FieldColumn field(reader_, conditions.detector());
     write({}, {});
-    io::for_each_batch(reader_, rows_at_once, [&](std::span<const TableEvent> events) {
-      field.check({.begin = events.front().begin, .end = events.back().end});
-      process(conditions, table, events);
-    });
+    io::for_each_batch(reader_, rows_at_once,
+                       [&](std::span<const TableEvent> events) { process(conditions, table, events); });
     tracks_.finish();
     labels_.finish();
     return report_;

@@ -181,13 +181,11 @@ Calibrated calibrate_file(const Tracker& tracker, const CalibrationJob& job, Pro
   if (job.reference) references.emplace(*job.reference, detector, io::EventColumns::of(reader));
   Clusters table;
   bind_all(reader, table);
-  FieldColumn field(reader, detector);
 
   GainFit gains(detector);
   DistortionFit distortions(detector, job.nodes);
   double squares = 0, residual_count = 0;
   io::for_each_event(reader, [&](const io::TableEvent& event) {
-    field.check(event);
     const ClusterTable<Viewed> clusters = slice(view(table), event.begin, event.end);
     const FoundTracks found = tracker(conditions, clusters);
     result.stages.add(found.stages);

@@ -120,9 +120,7 @@ CompressionReport compress_file(const Device& device, const CompressionJob& job,
   if (is_packed) {
     Clusters clusters;
     bind_all(reader, clusters);
-    FieldColumn field(reader, job.detector);
     compress_frames(reader, chain, output, report, [&](const io::TableEvent& event) {
-      field.check(event);
       return slice(view(clusters), event.begin, event.end);
     });
   } else {
@@ -141,17 +139,7 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
   FrameCodec codec(device, reader.header().format);
   CompressionReport report{.bytes = reader.bytes()};
   io::EventWriter writer(clusters, {reader.header().has_runs, reader.header().has_events});
-  // Clusters in ALICE's pads are tracked without a geometry, which would otherwise bring the field.
-  const FrameFormat& format = reader.header().format;
-  const Detector alice = Detector::built_in();
-  const bool keeps_field = format.has_pads_of(alice) && format.bz_kg != alice.bz_kg;
-  const auto add = [&](const io::TableEvent& name, const Clusters& frame) {
-    const std::vector<double> field(keeps_field ? frame.size() : 0, format.bz_kg);
-    std::vector<io::Column> columns = columns_of(frame);
-    if (keeps_field) columns.emplace_back("bz_kg", field);
-    writer.add(name, columns);
-  };
-  add({}, {});
+  writer.add({}, columns_of(Clusters()));
   std::vector<StoredFrame> batch;
   std::vector<std::size_t> rows;
   const auto unless_damaged = [&](StoredFrame& frame, auto step) {
@@ -171,7 +159,7 @@ CompressionReport decompress_file(const Device& device, const DecompressionJob& 
     const auto& [place, bytes, damage] = batch[i];
     if (!damage.empty() && !job.recover) throw InputError(damage + "; --recover saves the intact frames");
     if (!damage.empty()) return progress.warn(damage);
-    add({.number = place->name.event, .run = place->name.run}, decoded.clusters);
+    writer.add({.number = place->name.event, .run = place->name.run}, columns_of(decoded.clusters));
     report.add(FrameContents::of(bytes));
   };
   std::size_t batch_rows = 0;

@@ -1,5 +1,7 @@
 #include "femto/tpc/compression/frame_table.hpp"
 
+#include <cmath>
+
 #include <fmt/format.h>
 
 #include "femto/entropy/bits.hpp"
@@ -16,7 +18,6 @@ class FrameTable final : public io::TableSource {
       : reader_(file), codec_(device, reader_.header().format) {
     header_place = file.string();
     for (const io::Column& column : columns_of(clusters_)) names.emplace_back(column.name);
-    names.emplace_back("bz_kg");
     if (reader_.header().has_runs) names.emplace_back("run");
     if (reader_.header().has_events) names.emplace_back("event");
   }
@@ -58,7 +59,6 @@ class FrameTable final : public io::TableSource {
 
   template <class T>
   void append_column(const std::string& name, std::size_t count, std::vector<T>& values) const {
-    if (name == "bz_kg") values.insert(values.end(), count, static_cast<T>(format().bz_kg));
     if (name == "run" || name == "event")
       values.insert(values.end(), count, static_cast<T>(name == "run" ? name_.run : name_.event));
     Clusters::zip(
@@ -88,26 +88,15 @@ io::TableInput with_frames_decoded(io::TableInput input, const Device& device, c
                      ": its sectors or pad rows are not the detector's; give the geometry that it was "
                      "compressed with");
   }
+  constexpr double rounding = 1e-4;  // kG
+  if (std::abs(table->format().bz_kg - detector.bz_kg) > rounding) {
+    throw InputError(
+        fmt::format("{}: its clusters were taken at {} kG, but the detector has {}; give it that field, or "
+                    "decompress them first",
+                    input.path.string(), table->format().bz_kg, detector.bz_kg));
+  }
   input.in_memory = table;
   return input;
-}
-
-FieldColumn::FieldColumn(io::TableReader& reader, const Detector& detector)
-    : header_(reader.header()), bz_kg_(detector.bz_kg) {
-  reader.bind_if_present("bz_kg", values_);
-}
-
-void FieldColumn::check(const io::TableEvent& rows) const {
-  constexpr double rounding = 1e-4;  // kG
-  for (std::size_t row = 0; const double own : io::rows_of(values_, rows)) {
-    if (std::abs(own - bz_kg_) > rounding) {
-      throw RowError(
-          row,
-          fmt::format("the clusters were taken at {} kG, but the detector has {}; give the field with {}",
-                      own, bz_kg_, header_.option("bz")));
-    }
-    ++row;
-  }
 }
 
 }  // namespace femto::tpc
