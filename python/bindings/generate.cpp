@@ -264,8 +264,11 @@ void bind_generator(nb::module_& module) {
                    [](const Generator& self) {
                      nb::list all;
                      for (const generate::Variation& v : self.info().variations)
-                       all.append(nb::make_tuple(v.renormalisation_factor, v.factorisation_factor,
-                                                 v.emission_factor, v.pdf_id, v.point));
+                       all.append(nb::make_tuple(
+                           v.renormalisation_factor, v.factorisation_factor, v.emission_factor,
+                           v.pdf_id > 0 || v.pdf.empty() ? std::to_string(v.pdf_id)
+                                                         : v.pdf_set + "/" + std::to_string(v.pdf_member),
+                           v.point));
                      return all;
                    })
       .def("events", make_events)

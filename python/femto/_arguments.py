@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,6 +30,15 @@ def choice(name: str, value: str, choices: Sequence[str]) -> int:
     if str(value).lower() not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
     return choices.index(str(value).lower())
+
+
+def as_in_a_card(value: object) -> str:
+    """A setting's text. Inside a container, `str` would write NumPy's numbers with their types."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {each}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1:
+        return str([each.item() if isinstance(each, np.generic) else each for each in value])
+    return str(value)
 
 
 def rereadable(file: File) -> File:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from femto import _core
-from femto._arguments import MAX_SEED, File, OnProgress, whole
+from femto._arguments import MAX_SEED, File, OnProgress, as_in_a_card, whole
 from femto.amplitude import _read_cards
 from femto.device import DeviceLike, _handle
 from femto.errors import _warn
@@ -134,12 +134,11 @@ class Generator:
         if count is None:
             count = self._config.nevents
         count = whole("the number of events", count, most=2**40)
-        if seed is not None:
-            return count, _choose_seed(seed)
-        if self._later_seeds is None:
+        if seed is None:
+            seed = self.seed if self._later_seeds is None else int(self._later_seeds.random() * 2**53)
+        if seed == self.seed and self._later_seeds is None:
             self._later_seeds = random.Random(self.seed)
-            return count, self.seed
-        return count, int(self._later_seeds.random() * 2**53)
+        return count, _choose_seed(seed)
 
     def _check(self, overweight: float) -> None:
         if overweight > (limit := self._config.overweight):
@@ -231,9 +230,9 @@ def _configure(
             raise TypeError(f"a process is a string, not {given!r}; the other arguments need their names")
         config.processes += [given] if isinstance(given, str) else list(given)
     for name, value in settings.items():
-        config.set(name, str(value))
+        config.set(name, as_in_a_card(value))
     for name, point in (reweight or {}).items():
-        config.add_reweighting_point(name, [(key, str(value)) for key, value in point.items()])
+        config.add_reweighting_point(name, [(key, as_in_a_card(value)) for key, value in point.items()])
     config.seed = _choose_seed(seed if seed is not None else config.iseed or None)
     config.accuracy, config.overweight = accuracy, overweight
     return config

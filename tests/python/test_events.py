@@ -227,3 +227,25 @@ def test_matching_scales_reach_the_columns(tmp_path):
         matched = quarks.pt_clust < 13000
         assert matched.sum() > 25 and (events.outgoing(23).pt_clust == 13000).all()
         assert quarks.pt_clust[matched] == pytest.approx(quarks.pt[matched], rel=1e-4)
+
+
+def test_a_sample_with_no_seed_is_not_one_that_was_asked_for_by_the_generators_own():
+    generator = femto.Generator("p p > t t~", **QUICK)
+    assert generator.events(5, seed=3).particles.px.tolist() != generator.events(5).particles.px.tolist()
+
+
+def test_a_setting_may_hold_numpys_numbers():
+    events = femto.generate("p p > t t~", events=20, pt_min_pdg={np.int64(6): np.float64(300)}, **QUICK)
+    assert events.particles.pt[abs(events.particles.pdg) == 6].min() > 300
+
+
+def test_the_members_of_a_set_with_no_id_keep_their_weights_apart(root, tmp_path, monkeypatch):
+    built_in, name = root / "data/pdf/NNPDF23_lo_as_0130_qed", "NNPDF23_lo_as_0130_qed"
+    info = re.sub(r"SetIndex:.*\n", "", (built_in / f"{name}.info").read_text())
+    (tmp_path / "Own").mkdir()
+    (tmp_path / "Own/Own.info").write_text(re.sub(r"NumMembers:.*", "NumMembers: 2", info))
+    for member in range(2):
+        (tmp_path / f"Own/Own_000{member}.dat").symlink_to(built_in / f"{name}_0000.dat")
+    monkeypatch.setenv("LHAPDF_DATA_PATH", str(tmp_path))
+    events = femto.generate("p p > t t~", events=5, pdlabel="Own", use_syst=True, **QUICK)
+    assert len(events.variations) == 9 + 2 and "MUR=1 MUF=1 PDF=Own/1" in events.variations

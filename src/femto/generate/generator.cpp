@@ -169,6 +169,11 @@ EventSummary Generator::generate(const EventRequest& request,
         "weighted events need event_norm = average, the only one that a Les Houches file can declare for "
         "them");
   }
+  if (norm != "average" && tuning.mean_magnitude - tuning.total.value > tuning.total.error) {
+    progress.warn(
+        "some weights are negative, and Pythia 8 takes the cross section of such a file rightly only with "
+        "event_norm = average");
+  }
   const double mean_weight =
       norm == "unity" ? 1 : tuning.mean_magnitude / (norm == "sum" ? static_cast<double>(request.events) : 1);
 

@@ -28,10 +28,13 @@ GenParticlePtr make_particle(const EventParticle& given) {
 }
 
 std::string weight_name(const Variation& variation, const std::vector<std::string>& taken) {
-  if (!variation.point.empty()) return variation.point;
   std::ostringstream name;
-  name << "MUR=" << variation.renormalisation_factor << "_MUF=" << variation.factorisation_factor
-       << "_PDF=" << variation.pdf_id;
+  if (variation.point.empty()) {
+    name << "MUR=" << variation.renormalisation_factor << "_MUF=" << variation.factorisation_factor
+         << "_PDF=" << variation.pdf_id;
+  } else {
+    name << variation.point;
+  }
   if (variation.emission_factor != 1) name << "_ALPSFACT=" << variation.emission_factor;
   if (variation.pdf_id <= 0 && !variation.pdf.empty()) name << '_' << variation.pdf;
   // Names must differ, but the run's own member is also among the variations of the scales.
