@@ -51,6 +51,9 @@ void bind_generator_config(nb::module_& module) {
       .def("add_reweighting_point",
            [](GeneratorConfig& self, const std::string& name,
               const std::vector<std::pair<std::string, std::string>>& settings) {
+             // Like a keyword, and unlike a card, a point may not set what is derived or fixed.
+             generate::Parameters checked = self.parameters;
+             for (const auto& [parameter, value] : settings) checked.set(parameter, value);
              self.reweighting.push_back({name, settings});
            })
       .def("raise_obstacles", [](const GeneratorConfig& self) { self.obstacles.raise(); });

@@ -26,6 +26,12 @@ def index_names(table: Any) -> list[Any]:
     """The named levels of a data frame's index. They count as columns, since they often number events."""
     if not hasattr(type(table), "reset_index") or not hasattr(type(table), "columns"):
         return []
+    for level, name in enumerate(table.index.names[:-1]):
+        if name is None and len(table.index.unique(level)) > 1:
+            raise InputError(
+                f"level {level} of the index may number events; call it 'event' with rename_axis, or drop "
+                "the index with reset_index(drop=True)"
+            )
     return [name for name in table.index.names if name is not None and name not in table.columns]
 
 

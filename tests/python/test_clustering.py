@@ -187,3 +187,11 @@ def test_timestamps_that_a_double_would_round_are_refused():
     assert list(femto.Clue(20, 1).fit_predict({"t": times + 1_700_000_000_000_000})) == list(range(6))
     with pytest.raises(femto.InputError, match="subtract its offset"):
         femto.Clue(20, 1).fit({"t": times + 1_700_000_000_000_000_000})
+
+
+def test_an_outer_level_of_an_index_needs_a_name():
+    event = pd.DataFrame({"x": [0, 0.5], "energy": [8.0, 6]})
+    joined, clue = pd.concat([event, event], keys=[1, 2]), femto.Clue(1, 1)
+    with pytest.raises(femto.InputError, match="may number events"):
+        clue.fit(joined)
+    assert list(clue.fit_predict(joined.rename_axis(["event", None]))) == [0, 0, 1, 1]

@@ -89,6 +89,7 @@ def test_mistakes(generator, command):
         ("'tt'", lambda: femto.generate("p p > tt")),
         ("process", femto.Generator),
         ("seed must be a whole number", lambda: femto.generate("p p > t t~", seed=-1)),
+        ("derived", lambda: femto.generate("p p > t t~", reweight={"light": {"mass 24": 70}})),
         ("not 2.5", lambda: generator.events(2.5)),
         ("accuracy", lambda: femto.Generator("p p > t t~", accuracy=np.nan)),
         ("'double', 'mixed'", lambda: femto.Generator("p p > t t~", precision="half")),
