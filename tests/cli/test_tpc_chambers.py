@@ -266,6 +266,19 @@ def test_steps_finer_than_the_rows_make_one_track(femto, tmp_path, step):
         assert np.median(tracks["dedx"]) == pytest.approx(100, rel=0.1)
 
 
+@pytest.mark.parametrize("by_radius", [False, True])
+def test_the_points_of_two_close_particles_stay_apart(femto, tmp_path, by_radius):
+    points, *_ = helices(1.6)
+    twins = {name: np.tile(points[name], 2) for name in "xyz"}
+    for name, shift in (("x", 0.1), ("z", 0.45)):
+        twins[name][len(points["x"]) :] += shift
+    order = np.argsort(np.hypot(twins["x"], twins["y"])) if by_radius else slice(None)
+    write(tmp_path / "twins.csv", **{name: values[order] for name, values in twins.items()})
+    femto("tpc", "track", "twins.csv", "-o", "tracks.csv")
+    # Joined in pairs, the points would give half as many hits at most.
+    assert read(tmp_path / "tracks.csv")["n_clusters"].sum() > 2 / 3 * len(twins["x"])
+
+
 def test_the_unit_of_the_charges_of_points_changes_only_dedx(femto, tmp_path):
     points, *_ = helices(1.5)
     for name, factor in (("small", 2**-10), ("large", 16)):
@@ -283,6 +296,8 @@ def test_clusters_long_after_their_trigger_are_refused(femto, tmp_path):
     )
     assert "in.csv:3: time bin 5000" in femto.error("tpc", "track", "in.csv", "--readout", "triggered")
     assert femto.json("tpc", "track", "in.csv")["clusters"] == 2
+    (tmp_path / "window.toml").write_text("[readout]\ncontinuous = false\ntime_bins = 6000\n")
+    assert femto.json("tpc", "track", "in.csv", "--geometry", "window.toml")["clusters"] == 2
 
 
 @pytest.mark.parametrize(

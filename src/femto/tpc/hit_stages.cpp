@@ -41,9 +41,13 @@ Span<const std::int32_t> as_signed(const Buffer<std::uint32_t>& values) {
 
 MeasuredHits make_hits(Queue& queue, const Conditions& conditions, const ClusterTable<OnDevice>& clusters) {
   const Detector& detector = conditions.detector();
-  // A trigger's window also holds noise and later collisions, which seem to lie beyond the electrode.
+  // A trigger's window also holds noise and later collisions, which seem to lie beyond the electrode. Where
+  // the geometry has the frame of continuous readout in place of a window, two drift times stand in for one.
+  constexpr double longest_window = 100;  // drift times
+  const bool has_window =
+      detector.readout.time_bins * detector.cm_per_bin() < longest_window * detector.drift_length;
   const double latest_bin =
-      detector.readout.continuous
+      detector.readout.continuous || has_window
           ? detector.readout.time_bins
           : detector.readout.delay_bins +
                 (2 * detector.drift_length + PointsToHits::slack) / detector.cm_per_bin();

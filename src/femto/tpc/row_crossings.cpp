@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <tuple>
 
 namespace femto::tpc {
 namespace {
@@ -22,42 +20,29 @@ float depth_in_row(const Detector& detector, const Hit& point) {
   return depth - static_cast<float>(row_of(detector, point).x);
 }
 
-/// For each point, the first that a chain of steps within its row leads to.
-std::vector<std::uint32_t> link_steps(const Detector& detector, std::span<const Hit> points,
-                                      std::span<const float> depth) {
-  constexpr float longest_step = 1.5F;     // row pitches; with longer ones, few rows have two points
-  constexpr float steepest_slope = 2;      // of a step; finer ones at steeper angles are within the errors
-  constexpr float most_sigmas = 2;         // of the difference of two points
-  constexpr std::size_t most_tried = 256;  // the nearest in w, so that the time stays linear
-  std::vector<std::uint32_t> order(points.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::vector<std::uint32_t> first = order;
-  const auto root = [&](std::uint32_t i) {
-    while (first[i] != i) i = first[i] = first[first[i]];
-    return i;
+/// For each point, the first of its crossing. Nearness alone would also join the points of two particles, in
+/// a dense event. So a crossing is consecutive in the input, which goes on from it into another row.
+std::vector<std::uint32_t> link_steps(const Detector& detector, std::span<const Hit> points) {
+  constexpr float longest_step = 1.5F;  // row pitches; with longer ones, few rows have two points
+  const auto are_near = [&](std::size_t i, std::size_t j) {
+    const Hit &from = points[i], &to = points[j];
+    return from.detail.sector == to.detail.sector &&
+           std::hypot(to.detail.x - from.detail.x, to.measurement.y - from.measurement.y,
+                      to.measurement.w - from.measurement.w) <= longest_step * row_of(detector, to).pitch;
   };
-  std::ranges::stable_sort(order, {}, [&](std::uint32_t i) {
-    return std::tuple(points[i].detail.sector, points[i].detail.row, points[i].measurement.w);
-  });
-  const double error_y = most_sigmas * std::sqrt(2 * detector.errors.point[0]),
-               error_w = most_sigmas * std::sqrt(2 * detector.errors.point[1]);
-  for (std::size_t at = 0; at < order.size(); ++at) {
-    const Hit& one = points[order[at]];
-    const double reach = longest_step * row_of(detector, one).pitch;
-    for (std::size_t next = at + 1; next < std::min(order.size(), at + most_tried); ++next) {
-      const Hit& other = points[order[next]];
-      const float dx = std::abs(depth[order[next]] - depth[order[at]]),
-                  dy = std::abs(other.measurement.y - one.measurement.y),
-                  dw = other.measurement.w - one.measurement.w;
-      if (other.detail.sector != one.detail.sector || other.detail.row != one.detail.row || dw > reach) break;
-      if (dx < least_step_depth || dy > error_y + steepest_slope * dx || dw > error_w + steepest_slope * dx ||
-          dx * dx + dy * dy + dw * dw > reach * reach)
-        continue;
-      const std::uint32_t a = root(order[at]), b = root(order[next]);
-      first[std::max(a, b)] = std::min(a, b);
-    }
+  const auto is_step_to = [&](std::size_t i) { return i > 0 && i < points.size() && are_near(i - 1, i); };
+  const auto share_a_crossing = [&](std::size_t i, std::size_t j) {
+    return points[i].detail.row == points[j].detail.row && are_near(i, j);
+  };
+  std::vector<std::uint32_t> first(points.size());
+  for (std::uint32_t before = 0, begin = 0, end = 0; begin < points.size(); before = begin, begin = end) {
+    for (++end; end < points.size() && share_a_crossing(end - 1, end);) ++end;
+    // Steps that are shorter than their errors go to and fro across the edge of a row.
+    const bool comes_back = is_step_to(before) && is_step_to(begin) && share_a_crossing(before - 1, begin);
+    const std::uint32_t start = comes_back ? first[before - 1] : begin;
+    const bool is_on_a_path = is_step_to(begin) || is_step_to(end);
+    for (std::uint32_t i = begin; i < end; ++i) first[i] = is_on_a_path ? start : i;
   }
-  for (std::uint32_t i = 0; i < first.size(); ++i) first[i] = root(i);
   return first;
 }
 
@@ -69,7 +54,7 @@ RowCrossings find_row_crossings(const Detector& detector, std::span<const Hit> p
                          [&](const Hit& point) { return depth_in_row(detector, point); });
   if (std::ranges::all_of(depth, [](float one) { return 2 * std::abs(one) < least_step_depth; })) return {};
 
-  RowCrossings crossings{.hit_of_point = link_steps(detector, points, depth)};
+  RowCrossings crossings{.hit_of_point = link_steps(detector, points)};
   std::vector<float> counts;
   std::vector<bool> is_over_pads;
   for (std::uint32_t i = 0; i < points.size(); ++i) {
