@@ -8,6 +8,8 @@ from femto import _core
 from femto._arguments import Array, plain_array, real_array
 from femto.errors import InputError
 
+_DIVISIONS = ("run", "event", "layer")
+
 
 def column_names(table: Any) -> list[Any] | None:
     """Of a dictionary, data frame, structured array, or Awkward or Arrow table; None for anything else."""
@@ -23,20 +25,42 @@ def column_names(table: Any) -> list[Any] | None:
 
 
 def index_names(table: Any) -> list[Any]:
-    """The named levels of a data frame's index. They count as columns, since they often number events."""
-    if not hasattr(type(table), "reset_index") or not hasattr(type(table), "columns"):
+    """The levels of a data frame's index that group its rows. They count as columns."""
+    if not _has_index(table):
         return []
-    for level, name in enumerate(table.index.names[:-1]):
-        if name is None and len(table.index.unique(level)) > 1:
+    levels, names = table.index.names, []
+    for level, name in enumerate(levels):
+        is_outer = level + 1 < len(levels)
+        if name is None and is_outer and _splits_events(table, level):
             raise InputError(
                 f"level {level} of the index may number events; call it 'event' with rename_axis, or drop "
                 "the index with reset_index(drop=True)"
             )
-    return [name for name in table.index.names if name is not None and name not in table.columns]
+        if name is None or name in table.columns:
+            continue
+        if is_outer or not table.index.is_unique or any(_numbers(name, what) for what in _DIVISIONS):
+            names.append(name)
+    return names
+
+
+def _has_index(table: Any) -> bool:
+    return hasattr(type(table), "reset_index") and hasattr(type(table), "columns")
+
+
+def _numbers(name: object, what: str) -> bool:
+    return _core.numbers(_core.plain_name(str(name)), what)
+
+
+def _splits_events(table: Any, level: int) -> bool:
+    """Without a column of events, the whole frame is one."""
+    for name in table.columns:
+        if _numbers(name, "event"):
+            return bool(table[name].groupby(level=level).nunique().sum() > table[name].nunique())
+    return len(table.index.unique(level)) > 1
 
 
 def column_of(table: Any, key: Any) -> Any:
-    return table.index.get_level_values(key) if key in index_names(table) else table[key]
+    return table.index.get_level_values(key) if _has_index(table) and key not in table.columns else table[key]
 
 
 class Columns:
@@ -58,9 +82,7 @@ class Columns:
         if lower in self.names:
             return lower
         plain = _core.plain_name(lower)
-        others = (
-            own for own in self.names if plain in ("run", "event", "layer") and _core.numbers(own, plain)
-        )
+        others = (own for own in self.names if plain in _DIVISIONS and _core.numbers(own, plain))
         return plain if plain in self.names else next(others, lower)
 
     def has(self, name: str) -> bool:

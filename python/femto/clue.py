@@ -78,11 +78,10 @@ class Clue:
     def _fit_on_host(self, config: _core.ClueConfig, X: TableLike, sample_weight: ArrayLike | None) -> Self:
         points = _as_columns(X)
         chosen = _choose_columns(X, points, config, self.coords, self.weight, self.by)
-        # A data frame's index may divide the points, but is no coordinate unasked.
-        levels = dict(enumerate(index_names(X), len(points.names) - len(index_names(X))))
-        if self.coords is None and (unasked := {levels[at] for at in chosen.coordinates if at in levels}):
-            unnamed = X.rename_axis(index=[None if name in unasked else name for name in X.index.names])
-            return self._fit_on_host(config, unnamed, sample_weight)
+        levels = dict(enumerate(reversed(index_names(X))))  # they are the last columns
+        for at in chosen.coordinates if self.coords is None else []:
+            if (level := levels.get(len(points.names) - 1 - at)) is not None:
+                raise InputError(f"the index {level!r} may divide the points; name it in by= or coords=")
         coords = [points.names[column] for column in chosen.coordinates]
         dtype = self._arithmetic(points, coords)
         rows = len(points.get(coords[0], dtype))

@@ -126,6 +126,8 @@ def test_a_doubtful_weight_or_coordinate_is_refused(femto, tmp_path, text, cause
     [
         "x,y,detid,energy\n0,0,3,7\n0.5,0,3,7\n",
         '"x" "y" "energy"\n"1" 0 0 8\n"2" 0.5 0 6\n',
+        "e_eta,e_phi,weight\n0,0,8\n0.5,0,6\n",
+        "x,z,energy\n3,0,14\n20,0,0\n",
         "t,energy\n0,8\n0.5,6\n1e30,1\n1e30,1\n1e18,1\n",
     ],
 )

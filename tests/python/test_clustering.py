@@ -167,7 +167,9 @@ def test_an_index_divides_the_points_but_is_no_coordinate():
     assert list(femto.Table(indexed).event) == [1, 1, 2, 2]
     timed = frame.drop(columns="energy").assign(time=[0, 9, 18, 27]).set_index(["event", "time"])
     assert list(clue.fit_predict(timed)) == [0, 0, 1, 1]
-    assert list(femto.Clue(1, 1, coords="x,time").fit_predict(timed)) == [0, 1, 2, 3]
+    assert list(clue.fit_predict(frame.rename_axis("hit"))) == [0, 0, 1, 1]
+    with pytest.raises(femto.InputError, match="'sample' may divide"):
+        clue.fit(timed.rename_axis(["sample", None]))
     entries = timed.rename_axis(["entry", "subentry"])  # as Awkward makes them
     with pytest.raises(femto.InputError, match="'entry' may number events"):
         clue.fit(entries)
@@ -195,3 +197,6 @@ def test_an_outer_level_of_an_index_needs_a_name():
     with pytest.raises(femto.InputError, match="may number events"):
         clue.fit(joined)
     assert list(clue.fit_predict(joined.rename_axis(["event", None]))) == [0, 0, 1, 1]
+    assert list(clue.fit_predict(joined.assign(event=[5, 5, 6, 6]))) == [0, 0, 1, 1]
+    with pytest.raises(femto.InputError, match="may number events"):
+        clue.fit(joined.assign(event=5))

@@ -37,8 +37,9 @@ bool is_usual_coordinate(std::string_view name) {
 bool is_usual_weight(std::string_view name) {
   const auto usual = split("e et ene charge qtot adc amplitude signal");
   return name.find("energy") != std::string_view::npos || name.find("edep") != std::string_view::npos ||
-         std::ranges::any_of(split(name, "_.[(/"),
-                             [&](std::string_view word) { return std::ranges::count(usual, word) > 0; });
+         (!is_usual_coordinate(name) && std::ranges::any_of(split(name, "_.[(/"), [&](std::string_view word) {
+           return std::ranges::count(usual, word) > 0;
+         }));
 }
 
 class ColumnChoice {
@@ -264,7 +265,8 @@ void PointColumns::check_coordinate(const io::TableHeader& header, std::size_t k
                                     std::span<const T> values) const {
   const std::string& name = header.names()[coordinates[k]];
   // R calls the row numbers of a file that it has read `X`, or `X.1` if that name is taken.
-  const bool may_be_from_r = coordinates[k] == 0 && (name == "x.1" || (name == "x" && !header.find("y"))) &&
+  const bool may_be_from_r = coordinates[k] == 0 &&
+                             (name == "x.1" || (name == "x" && !header.find("y", "z t time"))) &&
                              !values.empty() && values[0] >= 1 &&
                              std::ranges::adjacent_find(values, std::greater_equal{}) == values.end();
   if (coordinates_are_asked_for || coordinates.size() == 1 || values.size() < 2 ||

@@ -134,11 +134,15 @@ void keep_earlier_rows(const std::vector<Line>& lines, std::string_view text, Cs
   for (const Line& line : lines) {
     if (line.number >= layout.header_line) return;
     const std::size_t numbers = count_numbers(line, separator);
-    if (numbers > 0 && earlier != nullptr) return take_header(*earlier, earlier_names, text, layout);
     const auto fields = fields_of(line.text, separator);
     const std::size_t with_empty_ones = std::ranges::count(line.text, separator) + 1;
-    if (2 * numbers > width && looks_numeric(fields[0]) &&
-        (fields.size() == width || with_empty_ones == width))
+    const auto has_width = [&](std::size_t columns) {
+      return fields.size() == columns || with_empty_ones == columns;
+    };
+    if (numbers > 0 && earlier != nullptr && (looks_numeric(fields[0]) || has_width(earlier_names.size())))
+      return take_header(*earlier, earlier_names, text, layout);
+    const std::size_t missing = std::ranges::count(fields, "") + std::ranges::count(fields, "NA");
+    if (2 * numbers > width && numbers + missing == fields.size() && has_width(width))
       return take_header(line, {}, text, layout);
     for (const char own_separator : {' ', ';', ',', separator}) {
       if (auto names = csv_names(line.text, own_separator); resembles_csv_header(names, layout.names))
@@ -193,12 +197,13 @@ bool resembles_csv_header(const std::vector<std::string>& names, const std::vect
 
 bool may_hold_csv_row(std::string_view field, char separator, std::size_t columns) {
   if (field.find('\n') == std::string_view::npos) return false;
-  const std::size_t separators = std::ranges::count(field, separator);
-  const auto pieces = split(field, std::string("\n\"") + separator);
-  // Blanks also separate the words of a sentence.
+  const std::size_t rows = std::ranges::count(field, '\n'), separators = std::ranges::count(field, separator);
+  const auto pieces = split(field, std::string("\n\t\"") + separator);
   const std::size_t numbers =
       std::ranges::count_if(pieces, [](auto piece) { return looks_numeric(trim(piece)); });
-  return separators + 1 >= columns && numbers > (separator == ' ' ? pieces.size() / 3 : 0);
+  if (separator != ' ') return separators == rows * (columns - 1) && numbers > 0;
+  // Blanks also separate the words of a sentence.
+  return pieces.size() + 1 == rows * columns && numbers > pieces.size() / 3;
 }
 
 bool is_csv_comment(std::string_view line) {

@@ -201,7 +201,7 @@ class CsvSource final : public TableSource {
     for (const char separator : {layout_.separator, ',', ';', ' '}) {
       const std::vector<std::string> words = csv_names(text, separator);
       if (words == layout_.names) return true;
-      const bool may_be_remark = is_csv_comment(text) && words.size() != layout_.names.size();
+      const bool may_be_remark = is_csv_comment(text) && (rows_ == 0 || words.size() != layout_.names.size());
       if (may_be_remark || !resembles_csv_header(words, layout_.names)) continue;
       throw InputError(
           file_, line_,

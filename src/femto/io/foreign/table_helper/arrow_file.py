@@ -29,11 +29,16 @@ class ArrowFile:
         self.leaves[:0] = [Leaf(name, False, True, (name,)) for name in self.ranges]
 
     def _named_ranges(self, schema: Any) -> dict[str, range]:
-        """pandas keeps an evenly spaced index only in a note, which is stale if rows came or went."""
+        """pandas keeps an evenly spaced index only in a note, which is stale if rows came or went.
+
+        It differs from row to row, and so is only needed if it numbers events.
+        """
         ranges = {
             str(index["name"]): range(index["start"], index["stop"], index["step"])
             for index in (schema.pandas_metadata or {}).get("index_columns", [])
-            if isinstance(index, dict) and index["name"] is not None and index["name"] not in schema.names
+            if isinstance(index, dict)
+            and index["name"] not in schema.names
+            and any(word in str(index["name"]).lower() for word in ("event", "evt", "frame"))
         }
         if not ranges:
             return {}
